@@ -21,13 +21,17 @@ type Election struct {
 	SessionTimeout time.Duration
 	// Digest is USER:PASSWORD, or empty.
 	Digest string
-	Dial   func(ctx context.Context, network, address string) (net.Conn, error)
+	// Lookup returns the addresses of a server's name, and Dial connects to one of them.
+	Lookup func(ctx context.Context, name string) ([]string, error)
+	Dial   func(ctx context.Context, name, address string) (net.Conn, error)
 	// Fit returns why the node should not lead, or nil.
 	Fit func() error
 	// Gone reports whether the node with an ID is known to be unfit. Its place is then
 	// taken away, since ZooKeeper expires a session up to one and a half ticks late.
 	Gone func(ctx context.Context, id string) bool
 	Log  *slog.Logger
+
+	rotation rotation
 }
 
 // Run stands for election until ctx ends, and calls lead each time that it wins.

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -42,10 +44,30 @@ func (c *candidate) logged() string {
 	return c.log.String()
 }
 
+func dialTCP(ctx context.Context, _, address string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
+}
+
+// withRecords answers for the name zk.invalid alone. Each of its addresses stands for one test server.
+func withRecords(records func() map[string]*zktest.Server) func(*Election) {
+	return func(e *Election) {
+		e.Lookup = func(_ context.Context, name string) ([]string, error) {
+			if name != "zk.invalid" {
+				return nil, &net.DNSError{Err: "no such host", Name: name}
+			}
+			return slices.Collect(maps.Keys(records())), nil
+		}
+		e.Dial = func(ctx context.Context, name, address string) (net.Conn, error) {
+			return dialTCP(ctx, name, records()[strings.TrimSuffix(address, ":2181")].Address)
+		}
+	}
+}
+
 func stand(t *testing.T, name, ensemble string, edits ...func(*Election)) *candidate {
 	c := &candidate{t: t}
 	e := &Election{
-		Cluster: "c", Node: name, ID: name, SessionTimeout: 2 * time.Second, Dial: new(net.Dialer).DialContext,
+		Cluster: "c", Node: name, ID: name, SessionTimeout: 2 * time.Second,
+		Lookup: net.DefaultResolver.LookupHost, Dial: dialTCP,
 		Log:  slog.New(slog.NewTextHandler(c, nil)),
 		Gone: func(context.Context, string) bool { return false },
 		Fit: func() error {
@@ -180,19 +202,27 @@ func TestLeaderStepsDownAndTheElectionRecoversByItself(t *testing.T) {
 func TestNamesAreLookedUpAtEachDial(t *testing.T) {
 	t.Parallel()
 	old, moved := zktest.Start(t, 1)[0], zktest.Start(t, 1)[0]
-	var record atomic.Pointer[string]
-	record.Store(&old.Address)
-	a := stand(t, "a", "gone.invalid,zk.invalid", func(e *Election) {
-		e.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
-			if address != "zk.invalid:2181" {
-				return nil, &net.DNSError{Err: "no such host", Name: address}
-			}
-			return new(net.Dialer).DialContext(ctx, network, *record.Load())
-		}
-	})
+	var record atomic.Pointer[zktest.Server]
+	record.Store(old)
+	a := stand(t, "a", "gone.invalid,zk.invalid", withRecords(func() map[string]*zktest.Server {
+		return map[string]*zktest.Server{"only": record.Load()}
+	}))
 	awaitLeaders(t, 1, a)
 	old.Kill()
 	awaitLeaders(t, 0, a)
-	record.Store(&moved.Address)
+	record.Store(moved)
 	awaitLeaders(t, 1, a)
+}
+
+func TestANameWithSeveralAddressesPassesOverAServerWithNoQuorum(t *testing.T) {
+	t.Parallel()
+	split, healthy := zktest.Start(t, 2), zktest.Start(t, 1)[0]
+	records := map[string]*zktest.Server{"first": split[0], "second": split[1], "third": healthy}
+	a := stand(t, "a", "zk.invalid", withRecords(func() map[string]*zktest.Server { return records }))
+	awaitLeaders(t, 1, a)
+	a.withdraw()
+
+	split[1].Kill() // the first still accepts connections, and the second refuses them
+	split[0].AwaitNoQuorum()
+	awaitLeaders(t, 1, stand(t, "b", "zk.invalid", withRecords(func() map[string]*zktest.Server { return records })))
 }

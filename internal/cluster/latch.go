@@ -71,10 +71,8 @@ func (c *candidacy) connect(ctx context.Context, end context.CancelCauseFunc) (e
 	var hadSession atomic.Bool
 	c.conn, _, err = zk.Connect(c.Ensemble.Servers, c.SessionTimeout,
 		zk.WithHostProvider(&hosts{}), zk.WithLogger(log.New(io.Discard, "", 0)),
-		zk.WithDialer(func(network, address string, _ time.Duration) (net.Conn, error) {
-			limited, cancel := context.WithTimeout(ctx, c.SessionTimeout/3)
-			defer cancel()
-			conn, err := c.Dial(limited, network, address)
+		zk.WithDialer(func(_, server string, _ time.Duration) (net.Conn, error) {
+			conn, err := c.dial(ctx, server, c.SessionTimeout/3)
 			if err != nil {
 				if ctx.Err() == nil {
 					c.dialErr.Store(&err)

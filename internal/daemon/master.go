@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"net"
 	"sync"
 	"time"
 
@@ -41,7 +42,8 @@ func (n *node) seekOffice(ctx context.Context, session store.Session) {
 	silence := max(timeout, 3*n.beat())
 	election := &cluster.Election{
 		Ensemble: n.Zookeeper, Cluster: n.db.ClusterID(), Node: n.identity.Name, ID: n.identity.Folder,
-		SessionTimeout: timeout, Digest: n.ZookeeperDigest, Dial: n.secured.dialZooKeeper, Log: n.Log,
+		SessionTimeout: timeout, Digest: n.ZookeeperDigest, Log: n.Log,
+		Lookup: net.DefaultResolver.LookupHost, Dial: n.secured.dialZooKeeper,
 		Fit: func() error {
 			if n.contact.silence() > silence {
 				return errors.New("this node cannot reach the database")

@@ -57,9 +57,11 @@ func LoadAuthorities(name string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-func (s secured) dialZooKeeper(ctx context.Context, network, address string) (net.Conn, error) {
-	if s.zookeeper != nil {
-		return (&tls.Dialer{Config: s.zookeeper}).DialContext(ctx, network, address)
+func (s secured) dialZooKeeper(ctx context.Context, name, address string) (net.Conn, error) {
+	if s.zookeeper == nil {
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
 	}
-	return new(net.Dialer).DialContext(ctx, network, address)
+	config := s.zookeeper.Clone()
+	config.ServerName = name
+	return (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", address)
 }

@@ -123,6 +123,17 @@ func (e Ensemble) Await() {
 	}
 }
 
+// AwaitNoQuorum waits until a running server has stopped serving.
+func (s *Server) AwaitNoQuorum() {
+	s.t.Helper()
+	pgtest.Eventually(s.t, func() error {
+		if s.serving() {
+			return fmt.Errorf("ZooKeeper %s still serves", s.Address)
+		}
+		return nil
+	})
+}
+
 // Wipe starts the ensemble again with no data.
 func (e Ensemble) Wipe() {
 	for _, s := range e {
