@@ -52,9 +52,12 @@ func Start(ctx context.Context, dir, bin string, log *slog.Logger) (*Server, err
 		return nil, err
 	}
 	if version == nil {
-		if err := s.initialize(ctx, dir); err != nil {
-			return nil, errors.Join(err, s.folder.Close())
-		}
+		err = s.initialize(ctx, dir)
+	} else {
+		err = removeStaleLocks(dir)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.folder.Close())
 	}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stop = stop
