@@ -18,6 +18,8 @@ x-node: &node
 services:
   postgres:
     image: postgres:17
+    # A report over all days locks the tables and indexes of each.
+    command: [postgres, -c, max_locks_per_transaction=1024]
     restart: unless-stopped
     environment:
       POSTGRES_USER: taierd

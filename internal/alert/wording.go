@@ -150,6 +150,9 @@ func troubleAlert(t store.Trouble, now time.Time) store.Outgoing {
 	case store.NodeLost:
 		d.Title, over = "Node "+t.Subject+" is lost", "Node "+t.Subject+" is back"
 		text = "Its lease ran out. The jobs that it ran start again elsewhere, unless their tasks say on_lost: fail."
+	case store.DiskLow:
+		d.Title, over = "Node "+t.Subject+" is short of disk", "Node "+t.Subject+" has enough disk again"
+		text = "It runs jobs, but stores no logs, because " + t.Detail + ".\nFree some space, or lower keep_logs and run `taierd purge`."
 	case store.BuildPartial:
 		d.Title, over = t.Subject+" is only partly built", t.Subject+" is wholly built"
 		text = "Tasks that could not be built: " + t.Detail + "\nThe rest run, and these are tried again. `taierd status` lists them."

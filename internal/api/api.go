@@ -47,7 +47,7 @@ type Server struct {
 	Taier http.Handler
 	URL   string // where people reach it
 	// Ready returns why the node cannot work, or nil.
-	Ready func(context.Context) error
+	Ready func() error
 	// WakeTrigger and WakeDealer say that there is new work.
 	WakeTrigger, WakeDealer func()
 	Log                     *slog.Logger
@@ -68,7 +68,7 @@ func (s *Server) Handler() http.Handler {
 	})
 	root.Get("/healthz", answerOK)
 	root.Get("/readyz", func(w http.ResponseWriter, r *http.Request) {
-		if err := s.Ready(r.Context()); err != nil {
+		if err := s.Ready(); err != nil {
 			problem(http.StatusServiceUnavailable, err.Error()).write(w)
 			return
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"taierd/internal/clock"
 	"taierd/internal/store"
 	"taierd/internal/task"
 	"taierd/internal/words"
@@ -80,6 +81,9 @@ func (s *Server) explain(err error) *ProblemDetails {
 	}
 	if errors.Is(err, context.Canceled) {
 		return problem(http.StatusServiceUnavailable, "the node is shutting down")
+	}
+	if jump, ok := errors.AsType[clock.Jump](err); ok {
+		return problem(http.StatusServiceUnavailable, jump.Error())
 	}
 	s.Log.Error("a request failed", "error", err)
 	if store.Unavailable(err) {

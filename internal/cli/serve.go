@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"taierd/internal/daemon"
@@ -31,6 +32,10 @@ func (c *serveCommand) Run(ctx context.Context, s *session) error {
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
 	// A closed standard error must not kill the daemon in mid-drain.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	// Nor must a terminal that closes. Notify, since commands would inherit an ignored signal.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	// A crash then ends with SIGABRT. Go's own exit code is 2, which systemd would take for a bad setting.
+	debug.SetTraceback("crash")
 	go func() {
 		<-signals
 		stop()

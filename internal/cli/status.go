@@ -39,6 +39,14 @@ func (statusCommand) Run(ctx context.Context, s *session, server *client) error 
 		queues.flush()
 		fmt.Fprintln(w)
 		printBuilds(w, status.Builds...)
+		if status.ClockProblem != "" {
+			fmt.Fprintf(w, "\nOn hold: %s\n", status.ClockProblem)
+		}
+		for _, n := range status.Nodes {
+			if n.DiskProblem != "" {
+				fmt.Fprintf(w, "\nNode %s stores no logs: %s\n", n.Name, tame(n.DiskProblem))
+			}
+		}
 		for _, b := range status.Outbox {
 			fmt.Fprintf(w, "\nChannel %s has not taken %s: %s\n", tame(b.Channel), words.Count(b.Unsent, "alert"), *cmp.Or(b.Error, new("no node has tried yet")))
 		}

@@ -58,11 +58,14 @@ type Config struct {
 	BuildPage       int            `setting:"" default:"500" help:"How many tasks make a page."`
 	BuildTries      int            `setting:"" default:"5" help:"How often a task's build is tried in one pass."`
 	BuildRetryDelay cycle.Duration `setting:"" default:"200ms" help:"The pause between those tries."`
+	MaxJobsPerDay   int            `setting:"" default:"5000000" help:"An apply that raises a day's jobs above this is refused."`
 
 	CatchupGrace  cycle.Duration     `setting:"" default:"60s" help:"A slot that no node looked at within this time is missed."`
+	ClockSettle   cycle.Duration     `setting:"" default:"5m" help:"How long a jump of the database's clock must last before it is believed."`
 	KillGrace     cycle.Duration     `setting:"" default:"10s" help:"The time between SIGTERM and SIGKILL."`
 	DrainTimeout  cycle.Duration     `setting:"" default:"30s" help:"How long running jobs may go on at shutdown."`
 	LogKeepKiB    int                `setting:"" name:"log-keep-kib" default:"8192" help:"How much of a log's start, and of its end, is kept."`
+	MinFreeMiB    int                `setting:"" name:"min-free-mib" default:"1024" help:"Logs are not stored while less than this, and less than a quarter, of the data folder's disk is free."`
 	PassEnv       []string           `setting:"" placeholder:"NAME" help:"More of the daemon's variables for commands to inherit."`
 	Secrets       secret.Sources     `setting:"" placeholder:"YAML" help:"Where the secrets of tasks are kept, as in {NAME: {file: PATH}, OTHER: {env: VARIABLE}}."`
 	Connections   engine.Connections `setting:"" placeholder:"YAML" help:"What sql and spark bodies run on, as in {NAME: {url: URL}, OTHER: {master: MASTER}}."`
@@ -72,6 +75,7 @@ type Config struct {
 	KeepJobs      int                `setting:"" default:"90" placeholder:"DAYS" help:"How many days of jobs are kept before today. 0 keeps all."`
 	KeepLogs      int                `setting:"" default:"30" placeholder:"DAYS" help:"The same for their logs."`
 	KeepAudit     int                `setting:"" default:"400" placeholder:"DAYS" help:"The same for the audit."`
+	KeepResults   int                `setting:"" default:"1100" placeholder:"DAYS" help:"The same for which slots of a purged day did not succeed."`
 	AdminToken    string             `setting:"" hidden:""`
 
 	Alerting
@@ -90,7 +94,10 @@ func (c *Config) Check() error {
 	within("keep-jobs", c.KeepJobs, 0, 36_600)
 	within("keep-logs", c.KeepLogs, 0, 36_600)
 	within("keep-audit", c.KeepAudit, 0, 36_600)
-	within("build-workers", c.BuildWorkers, 1, 12) // the pool has 16 connections
+	within("keep-results", c.KeepResults, 0, 36_600)
+	within("max-jobs-per-day", c.MaxJobsPerDay, 1, 2_000_000_000)
+	within("min-free-mib", c.MinFreeMiB, 0, 1<<30)
+	within("build-workers", c.BuildWorkers, 1, 12)
 	within("build-page", c.BuildPage, 1, 100_000)
 	within("build-tries", c.BuildTries, 1, 100)
 	within("log-keep-kib", c.LogKeepKiB, 1, 256<<10)
@@ -127,7 +134,7 @@ func (c *Config) Check() error {
 }
 
 func (c *Config) retention() store.Retention {
-	return store.Retention{Jobs: c.KeepJobs, Logs: c.KeepLogs, Audit: c.KeepAudit}
+	return store.Retention{Jobs: c.KeepJobs, Logs: c.KeepLogs, Audit: c.KeepAudit, Results: c.KeepResults}
 }
 
 func (c *Config) clustered() bool { return !c.Zookeeper.IsZero() }

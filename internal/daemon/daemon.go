@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"taierd/internal/disk"
 	"taierd/internal/executor"
 	"taierd/internal/job"
 	"taierd/internal/runner"
@@ -67,7 +68,10 @@ func (d *Daemon) Serve(ctx context.Context, hurry <-chan struct{}) error {
 		return err
 	}
 	defer closeDatabase()
-	if _, err := db.Migrate(ctx); err != nil {
+	if _, err := migrate(ctx, db, d.Log); err != nil {
+		return err
+	}
+	if err := d.guardClock(ctx, db); err != nil {
 		return err
 	}
 	// A first start that is refused must not fix the cluster's zone.
@@ -87,7 +91,7 @@ func (d *Daemon) Serve(ctx context.Context, hurry <-chan struct{}) error {
 	if err != nil {
 		return err
 	}
-	if err := n.join(ctx, db.Join); err != nil {
+	if err := n.insist(ctx, func() error { return n.join(ctx, db.Join) }); err != nil {
 		return err
 	}
 	defer n.leave(ctx)
@@ -121,6 +125,7 @@ func (d *Daemon) newNode(db *store.Store, secured secured, secrets *secret.Vault
 			Name: cmp.Or(d.Node, host, "taierd"), Folder: id, Inode: d.Folder.inode(), Slots: d.Slots, Lease: time.Duration(d.Lease),
 			Labels: names(d.Labels), Queues: names(d.Queues), Election: d.Zookeeper.Root, Site: site,
 		},
+		disk:        &disk.Space{Dir: string(d.Folder), MinFree: int64(d.MinFreeMiB) << 20, DatabaseFull: db.DiskFull},
 		office:      office{taken: make(signal, 1)},
 		wakeTrigger: make(signal, 1), wakeDealer: make(signal, 1), wakeLease: make(signal, 1),
 	}, nil
@@ -179,7 +184,7 @@ func (n *node) apply(ctx context.Context, files *task.Files) error {
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
 		for ; applying.Err() == nil; pause(applying, n.beat(), nil) {
-			_, _ = n.db.Renew(applying, store.Session(n.session.Load()), false) // keepLease deals with a failure
+			_, _ = n.db.Renew(applying, store.Session(n.session.Load()), store.Condition{}) // keepLease deals with a failure
 		}
 	})
 	var applied store.Applied

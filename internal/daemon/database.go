@@ -3,7 +3,10 @@ package daemon
 import (
 	"context"
 	"log/slog"
+	"time"
 
+	"taierd/internal/clock"
+	"taierd/internal/cycle"
 	"taierd/internal/postgres"
 	"taierd/internal/store"
 )
@@ -52,5 +55,24 @@ func Migrate(ctx context.Context, s Storage, dataDir string, log *slog.Logger) (
 		return done, err
 	}
 	defer closeAll()
-	return db.Migrate(ctx)
+	return migrate(ctx, db, log)
+}
+
+func migrate(ctx context.Context, db *store.Store, log *slog.Logger) (store.Migration, error) {
+	if !db.Unicode() {
+		log.Warn("the database's encoding is not UTF8, so SQL clients see garbled names; CHANGELOG.md says how to convert it")
+	}
+	return db.Migrate(ctx, func() { log.Warn("the migration waits for a long query or transaction to let go of its tables") })
+}
+
+// guardClock waits while the database's clock is in doubt, and has the store watch it from then on.
+func (d *Daemon) guardClock(ctx context.Context, db *store.Store) error {
+	if d.ClockSettle == 0 {
+		return nil
+	}
+	return db.GuardClock(ctx, time.Duration(d.ClockSettle), func(jump clock.Jump) {
+		d.Log.Warn("the database's clock is far from where a node last saw it, as after a long outage; "+
+			"the start waits to see that it stays there, unless clock_settle is 0s",
+			"moved", cycle.Duration(jump.By.Abs().Round(time.Second)), "wait", jump.Left.Round(time.Second))
+	})
 }

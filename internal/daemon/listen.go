@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/pem"
-	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -33,20 +32,13 @@ func (n *node) announce(listener net.Listener) (string, error) {
 	return url, n.Folder.write(urlFile, url)
 }
 
-func (n *node) serveAPI(ctx context.Context, listener net.Listener) error {
+func (n *node) serveAPI(ctx context.Context, listener net.Listener, ready func() error) error {
+	db := n.db.ForRequests()
 	routes := &api.Server{
-		Store: n.db, Secrets: n.secrets, Node: n.facilities(), Keep: n.retention(),
+		Store: db, Secrets: n.secrets, Node: n.facilities(), Keep: n.retention(),
 		Forecaster: n.forecaster, Sender: n.sender, Metrics: n.metrics, Console: console.Handler, URL: n.sender.URL,
-		Version: n.Version, WakeTrigger: n.wakeTrigger.send, WakeDealer: n.wakeDealer.send, Log: n.Log,
-		Taier: &taierapi.Server{Store: n.db, Secrets: n.secrets, Version: n.Version, Log: n.Log, Wake: func() { n.wakeTrigger.send(); n.wakeDealer.send() }},
-		Ready: func(ctx context.Context) error {
-			if held, err := n.db.HoldsLease(ctx, store.Session(n.session.Load())); err != nil {
-				return errors.New("the database is unavailable")
-			} else if !held {
-				return errors.New("this node does not hold its lease")
-			}
-			return nil
-		},
+		Version: n.Version, WakeTrigger: n.wakeTrigger.send, WakeDealer: n.wakeDealer.send, Ready: ready, Log: n.Log,
+		Taier: &taierapi.Server{Store: db, Secrets: n.secrets, Version: n.Version, Log: n.Log, Wake: func() { n.wakeTrigger.send(); n.wakeDealer.send() }},
 	}
 	server := &http.Server{
 		Handler: routes.Handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,

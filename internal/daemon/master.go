@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"taierd/internal/builder"
+	"taierd/internal/clock"
 	"taierd/internal/cluster"
 	"taierd/internal/store"
 	"taierd/internal/trigger"
@@ -51,6 +52,9 @@ func (n *node) seekOffice(ctx context.Context, session store.Session) {
 			return nil
 		},
 		Gone: func(ctx context.Context, id string) bool {
+			if doubted := clock.Instant(n.contact.doubted.Load()); doubted != 0 && doubted.Age() < silence {
+				return false // its last renewal may bear the wrong time
+			}
 			ctx, cancel := context.WithTimeout(ctx, timeout/4)
 			defer cancel()
 			silent, err := n.db.Silent(ctx, id, silence)

@@ -12,7 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"taierd/internal/alert"
+	"taierd/internal/clock"
 	"taierd/internal/dealer"
+	"taierd/internal/disk"
 	"taierd/internal/executor"
 	"taierd/internal/job"
 	"taierd/internal/metrics"
@@ -32,6 +34,8 @@ type node struct {
 	identity store.Node
 	session  atomic.Int32 // a store.Session
 	contact  contact
+	peers    peers
+	disk     *disk.Space
 	office   office
 	// madeToken says that this start made the folder's admin token.
 	madeToken bool
@@ -85,7 +89,7 @@ func (n *node) run(ctx context.Context, hurry <-chan struct{}, listener net.List
 			n.Log.Warn("no link to the console could be made", "error", err)
 		}
 		notifyReady()
-		return n.serveAPI(alive, listener)
+		return n.serveAPI(alive, listener, func() error { return n.ready(claiming.Err() != nil) })
 	})
 	services.Go(func() error { n.sender.Run(alive); return nil })
 	services.Go(func() error {
@@ -96,11 +100,26 @@ func (n *node) run(ctx context.Context, hurry <-chan struct{}, listener net.List
 		n.wakeLease.send()
 		pause(alive, drain, hurry)
 		interrupt(runner.Stop{Outcome: job.OutcomeInterrupted, Cause: "its node was shut down while it ran"})
-		pause(alive, grace, nil)
+		n.awaitResults(alive, grace, hurry)
 		stop()
 		return nil
 	})
 	return services.Wait()
+}
+
+// awaitResults gives interrupted jobs time to end and be recorded. After a
+// second signal it does not wait for a database that has stopped answering.
+func (n *node) awaitResults(alive context.Context, grace time.Duration, hurry <-chan struct{}) {
+	const moment = 2 * time.Second
+	waiting, cancel := context.WithTimeout(alive, grace)
+	defer cancel()
+	pause(waiting, grace, hurry)
+	for waiting.Err() == nil {
+		pause(waiting, moment, nil)
+		if n.contact.silence() > moment {
+			return
+		}
+	}
 }
 
 // stay runs one session after another, since a node that was taken for dead may
@@ -130,7 +149,7 @@ func (n *node) work(outer dealer.Life) error {
 	record, end := context.WithCancelCause(outer.Record)
 	claim, stopClaiming := context.WithCancel(outer.Claim)
 	finish := func(err error) error {
-		n.commands.AllowUntil(runner.Now())
+		n.commands.AllowUntil(clock.Now())
 		stopClaiming()
 		end(err)
 		return err
@@ -165,7 +184,7 @@ func pause(ctx context.Context, d time.Duration, cut <-chan struct{}) {
 
 func (n *node) dealer(session store.Session) *dealer.JobDealer {
 	return &dealer.JobDealer{
-		Store: n.db, Runner: n.commands, Executor: n.executor, Secrets: n.secrets, Session: session, Slots: n.Slots,
+		Store: n.db, Runner: n.commands, Executor: n.executor, Secrets: n.secrets, Disk: n.disk, Session: session, Slots: n.Slots,
 		CatchupGrace: time.Duration(n.CatchupGrace), LogKeep: int64(n.LogKeepKiB) << 10, OutputsKeep: time.Duration(n.OutputsKeep),
 		Wake: n.wakeDealer, Count: n.metrics.Count, Log: n.Log,
 	}

@@ -2,7 +2,6 @@ package dealer
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
@@ -19,7 +18,7 @@ import (
 func (d *JobDealer) attempt(life Life, claim store.Claim) job.Result {
 	spec, err := claim.Spec()
 	if err != nil {
-		return runner.Unable(errors.New("its stored task cannot be read"))
+		return runner.Unable(fmt.Errorf("this node cannot read its stored task: %w", err))
 	}
 	var cancel context.CancelFunc
 	life.Work, cancel = executor.Limit(life.Work, spec.Timeout)

@@ -2,6 +2,7 @@ package dealer
 
 import (
 	"bytes"
+	"math"
 	"slices"
 	"sync"
 
@@ -12,10 +13,17 @@ import (
 const (
 	chunkBytes  = 256 << 10
 	recentBytes = 2 << 10
+	// mostSamples of a flood's newest output add up to one tail.
+	mostSamples = 512
+	// sampleSlowdown stretches the gap between samples, so that at two flushes a second they last a week.
+	sampleSlowdown = 1.02
 )
 
 // capture holds the output that is still to be stored. Only its first and last
 // keep bytes count, so it holds at most twice that, however much is written.
+//
+// Once the output is longer than that, its tail is stored only at the end. Until then, ever rarer
+// samples show how it goes. So a flood stores at most four times keep, however long it lasts.
 type capture struct {
 	keep  int64
 	begun func() // is called at the first output, if it is set
@@ -25,6 +33,9 @@ type capture struct {
 	pending []store.Chunk // none lies across the end of the head
 	recent  []byte
 	marked  int64 // where the last step began
+	sent    int64 // the end of all that was handed to a write, whether or not that succeeded
+	samples int
+	gap     float64 // the flushes still to pass before the next sample
 }
 
 func end(c store.Chunk) int64 { return c.Start + int64(len(c.Data)) }
@@ -66,21 +77,62 @@ func (c *capture) forget(span store.Span) {
 	c.pending = slices.DeleteFunc(c.pending, func(chunk store.Chunk) bool { return len(chunk.Data) == 0 })
 }
 
-// flush hands what is pending to write, and forgets it if that succeeds.
-func (c *capture) flush(write func(chunks []store.Chunk, drop store.Span) error) error {
+// logWriter stores chunks as store.WriteLog does.
+type logWriter func(chunks []store.Chunk, drop store.Span) error
+
+// flush stores what may be stored while the output goes on.
+func (c *capture) flush(write logWriter) error {
 	c.mu.Lock()
-	chunks, middle, total := slices.Clone(c.pending), c.middle(), c.total
+	chunks, whole := slices.Clone(c.pending), c.total
+	if c.total > 2*c.keep {
+		chunks = slices.DeleteFunc(chunks, func(chunk store.Chunk) bool { return chunk.Start >= c.keep })
+		chunks, whole = append(chunks, c.sample()...), c.keep
+	}
+	if len(chunks) > 0 {
+		c.sent = max(c.sent, end(chunks[len(chunks)-1]))
+	}
 	c.mu.Unlock()
 	if len(chunks) == 0 {
 		return nil
 	}
-	if err := write(chunks, middle); err != nil {
+	if err := write(chunks, store.Span{}); err != nil {
 		return err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.forget(store.Span{To: total})
+	c.forget(store.Span{To: whole})
 	return nil
+}
+
+// sample returns the newest output, if it is time for that. It stays pending, as part of the tail.
+func (c *capture) sample() (newest []store.Chunk) {
+	c.gap--
+	if c.gap > 0 || c.samples == mostSamples || c.sent == c.total {
+		return nil
+	}
+	c.gap = math.Pow(sampleSlowdown, float64(c.samples))
+	c.samples++
+	from := max(c.sent, c.total-c.keep/mostSamples)
+	for _, chunk := range c.pending {
+		if start := max(from, chunk.Start); start < end(chunk) {
+			newest = append(newest, store.Chunk{Start: start, Data: chunk.Data[start-chunk.Start:]})
+		}
+	}
+	return newest
+}
+
+// finish leaves the head and the tail stored, and nothing else. The output must have ended.
+func (c *capture) finish(write logWriter) error {
+	if len(c.pending) == 0 {
+		return nil
+	}
+	return write(c.pending, c.middle())
+}
+
+func (c *capture) size() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.total
 }
 
 func (c *capture) mark() {

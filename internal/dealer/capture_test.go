@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"testing"
+	"time"
 
 	"taierd/internal/cycle"
 	"taierd/internal/pgtest"
@@ -23,7 +24,7 @@ func TestStoredLogIsHeadMarkAndTail(t *testing.T) {
 	db, err := store.Open(t.Context(), server.Database(t).URL)
 	pgtest.Check(t, err)
 	defer db.Close()
-	_, err = db.Migrate(t.Context())
+	_, err = db.Migrate(t.Context(), func() {})
 	pgtest.Check(t, err)
 	pgtest.Check(t, db.Init(t.Context(), cycle.UTC, false))
 	_, err = db.BeginPass(t.Context(), 0, 0)
@@ -32,7 +33,7 @@ func TestStoredLogIsHeadMarkAndTail(t *testing.T) {
 	source := rand.NewChaCha8([32]byte{})
 	random := rand.New(source)
 	for n := range 60 {
-		attempt, keep := store.Attempt{Number: n}, []int{10, 1000, chunkBytes + 7}[n%3]
+		attempt, keep := store.Attempt{Number: n}, []int{10, 5000, chunkBytes + 7}[n%3]
 		output := make([]byte, []int{keep, 2 * keep, 2*keep + 1, random.IntN(6 * keep)}[n%4])
 		_, _ = source.Read(output)
 		c := &capture{keep: int64(keep)}
@@ -53,7 +54,7 @@ func TestStoredLogIsHeadMarkAndTail(t *testing.T) {
 				})
 			}
 		}
-		pgtest.Check(t, c.flush(write))
+		pgtest.Check(t, c.finish(write))
 		want := output
 		if left := len(output) - 2*keep; left > 0 {
 			want = fmt.Appendf(nil, "%s\n[taierd: %d bytes left out]\n%s", output[:keep], left, output[keep+left:])
@@ -62,5 +63,30 @@ func TestStoredLogIsHeadMarkAndTail(t *testing.T) {
 		if err != nil || !bytes.Equal(got, want) || next != int64(len(output)) {
 			t.Fatalf("case %d: %d bytes with keep %d read back as %d, up to %d: %v", n, len(output), keep, len(got), next, err)
 		}
+	}
+}
+
+func TestAFloodStoresNoMoreForLastingLonger(t *testing.T) {
+	const keep = 64 << 10
+	c := &capture{keep: keep}
+	var stored int
+	var newest int64
+	write := func(chunks []store.Chunk, _ store.Span) error {
+		for _, chunk := range chunks {
+			stored, newest = stored+len(chunk.Data), end(chunk)
+		}
+		return nil
+	}
+	output := make([]byte, 200)
+	for elapsed := time.Duration(0); elapsed < 10*24*time.Hour; elapsed += flushInterval {
+		_, _ = c.Write(output)
+		pgtest.Check(t, c.flush(write))
+		if behind := time.Duration((c.total-newest)/200) * flushInterval; elapsed == time.Hour && behind > 2*time.Minute {
+			t.Errorf("after an hour, a follower is %s behind", behind)
+		}
+	}
+	pgtest.Check(t, c.finish(write))
+	if stored > 4*keep {
+		t.Errorf("it stored %d bytes, for a head and a tail of %d each", stored, keep)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"taierd/internal/disk"
 	"taierd/internal/executor"
 	"taierd/internal/job"
 	"taierd/internal/runner"
@@ -34,6 +35,7 @@ type JobDealer struct {
 	Runner   *runner.Runner
 	Executor *executor.Executor
 	Secrets  *secret.Vault
+	Disk     *disk.Space
 	Session  store.Session
 	Slots    int
 	// CatchupGrace is how late a job's first look may be before its slot is missed.

@@ -36,7 +36,12 @@ type Parent struct {
 	Job      Key     // zero if there is none
 	Status   Status  // empty if there is no job
 	Absence  Absence // empty if there is one
+	// Forgotten is set if it was purged so long ago that its result is not kept. It then counts as failed.
+	Forgotten bool
 }
+
+// NotKept says, after its name, why a forgotten slot blocks its children.
+const NotKept = "is so old that its result is no longer kept"
 
 // Name writes the slot as commands take it.
 func (p *Parent) Name() string { return Name(p.TaskName, p.Zone, p.At) }
@@ -133,6 +138,9 @@ func (g *Gate) verdict() (Change, bool) {
 		verb := map[Status]string{
 			Failed: "failed", UpstreamFailed: "is upstream_failed", Killed: "was killed", Frozen: "is frozen",
 		}[p.Status]
+		if p.Forgotten {
+			verb = NotKept
+		}
 		return Change{Status: UpstreamFailed, Inherited: true, Reason: "parent " + p.Name() + " " + verb}, true
 	}
 	if p := g.watched(); p != nil {

@@ -92,6 +92,7 @@ func (m *Metrics) Collect(to chan<- prometheus.Metric) {
 	g.setBy("jobs_today", "Today's jobs.", "status", counts(job.Statuses, status.Jobs))
 	g.set("dispatch_lag_seconds", "How long the oldest due job has waited for its first look.", status.Lag)
 	g.set("repairs", "Jobs that were ever found stranded. It should be 0.", float64(status.Repairs))
+	g.set("clock_jumped", "Whether a jump of the database's clock holds up scheduling.", truth(status.ClockProblem != ""))
 	g.nodes(status)
 	g.queues(status.Queues)
 	g.builds(status)
@@ -110,6 +111,8 @@ func (g gauges) nodes(status store.Status) {
 		}
 		master = master || n.Self && status.Master != nil && *status.Master == n.Name
 	}
+	shortOfDisk := slices.ContainsFunc(status.Nodes, func(n store.NodeStatus) bool { return n.Self && n.DiskProblem != "" })
+	g.set("disk_low", "Whether this node stores no logs for want of disk.", truth(shortOfDisk))
 	g.set("master", "Whether this node is master.", truth(master))
 	g.set("has_master", "Whether any node is.", truth(status.Master != nil))
 	g.set("epoch", "How many terms of a master there have been.", float64(status.Epoch))

@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"taierd/internal/disk"
 )
 
 // The folder is handed to PostgreSQL as an open file, and named through that.
@@ -133,10 +135,14 @@ func (s *Server) initialize(ctx context.Context, dir string) error {
 
 func (s *Server) keepRunning(life context.Context, died chan<- error) {
 	defer close(s.stopped)
+	args := []string{
+		"-D", childFolder + "/" + dataName, "-k", childFolder, "-p", "5432",
+		"-c", "listen_addresses=", "-c", "log_min_error_statement=panic", "-c", "log_checkpoints=off",
+		"-c", "max_locks_per_transaction=1024", // a report over a year locks every day's tables and indexes
+	}
+	args = append(args, walLimits(s.folder.Name())...)
 	for {
-		err := s.run(life, "postgres", "-D", childFolder+"/"+dataName, "-k", childFolder, "-p", "5432",
-			"-c", "listen_addresses=", "-c", "log_min_error_statement=panic", "-c", "log_checkpoints=off",
-			"-c", "max_locks_per_transaction=1024") // a report over a year locks every day's tables and indexes
+		err := s.run(life, "postgres", args...)
 		if life.Err() != nil {
 			return
 		}
@@ -151,6 +157,17 @@ func (s *Server) keepRunning(life context.Context, died chan<- error) {
 		case <-time.After(time.Second):
 		}
 	}
+}
+
+// walLimits keep the write-ahead log to a sixteenth of a small disk, which it would otherwise fill by itself.
+func walLimits(dir string) []string {
+	const usualMiB, leastMiB = 1024, 32
+	_, total := disk.Size(dir)
+	shareMiB := total / 16 >> 20
+	if total == 0 || shareMiB >= usualMiB {
+		return nil
+	}
+	return []string{"-c", fmt.Sprintf("max_wal_size=%dMB", max(shareMiB, leastMiB)), "-c", fmt.Sprintf("min_wal_size=%dMB", leastMiB)}
 }
 
 // awaitReady has no time limit, since recovery after a crash takes what it takes.

@@ -2,41 +2,21 @@ package runner
 
 import (
 	"errors"
-	"math"
 	"os"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"taierd/internal/clock"
 )
 
 // In a cluster, commands may run only until a time just before the node's lease
 // runs out. The supervisor enforces it, since the daemon may be frozen.
 
-// Instant is the time since the machine booted. Unlike time.Time it means the
-// same in both processes, no setting of the clock moves it, and it counts a suspend.
-type Instant time.Duration
-
-// Forever never comes.
-const Forever = Instant(math.MaxInt64)
-
-// Now returns the present.
-func Now() Instant {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // it fails only for an unknown clock
-	return Instant(now.Nano())
-}
-
-// Add returns a later instant.
-func (i Instant) Add(d time.Duration) Instant { return i + Instant(d) }
-
-// Age returns how long ago i was.
-func (i Instant) Age() time.Duration { return time.Duration(Now() - i) }
-
-func (i Instant) passed() bool { return i != 0 && i.Age() >= 0 }
+// passed reports whether a limit is set, and has come.
+func passed(limit clock.Instant) bool { return limit != 0 && limit.Age() >= 0 }
 
 // AllowUntil has every command killed at a time, and none started after it,
 // unless a later call comes first.
-func (r *Runner) AllowUntil(until Instant) {
+func (r *Runner) AllowUntil(until clock.Instant) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.link != nil && until != r.until {
@@ -49,16 +29,16 @@ func (r *Runner) AllowUntil(until Instant) {
 func (r *Runner) Lapsed() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.until.passed()
+	return passed(r.until)
 }
 
 var errLapsed = errors.New("the node's lease has run out")
 
-func (s *supervisor) moveLimit(until Instant, moved chan<- struct{}) {
+func (s *supervisor) moveLimit(until clock.Instant, moved chan<- struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// Here too, or a limit that passed would be forgotten if the next came at once.
-	if s.until = until; until.passed() {
+	if s.until = until; passed(until) {
 		s.lapse()
 	}
 	select {

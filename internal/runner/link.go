@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"taierd/internal/clock"
 )
 
 // command is a script for the supervisor to run.
@@ -23,7 +25,7 @@ type command struct {
 type request struct {
 	ID      uint64
 	Command *command
-	Until   Instant // 0 leaves it as it is
+	Until   clock.Instant // 0 leaves it as it is
 }
 
 // event is some of a command's output, or its end.

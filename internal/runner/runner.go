@@ -20,6 +20,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"taierd/internal/clock"
 	"taierd/internal/engine"
 	"taierd/internal/job"
 	"taierd/internal/secret"
@@ -36,8 +37,8 @@ type Runner struct {
 	inherited map[string]string
 
 	mu    sync.Mutex
-	link  *link   // nil until the first command
-	until Instant // 0 for no limit
+	link  *link         // nil until the first command
+	until clock.Instant // 0 for no limit
 }
 
 // inheritedNames are the daemon's variables that commands get. The list is short

@@ -14,6 +14,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"taierd/internal/clock"
 	"taierd/internal/job"
 	"taierd/internal/pgtest"
 	"taierd/internal/task"
@@ -205,10 +206,10 @@ func TestDeadSupervisorLosesItsCommandsAndIsReplaced(t *testing.T) {
 
 func TestCommandsDieWhenTheirTimeRunsOutAndNoneStartsUntilItIsMoved(t *testing.T) {
 	r := newRunner(t, time.Hour)
-	r.AllowUntil(Forever)
+	r.AllowUntil(clock.Forever)
 	log, done := start(t.Context(), r, shell(unruly))
 	pids := log.pids(t, 4)
-	r.AllowUntil(Now().Add(50 * time.Millisecond))
+	r.AllowUntil(clock.Now().Add(50 * time.Millisecond))
 	if result := <-done; result.Outcome != job.OutcomeLost || !r.Lapsed() {
 		t.Errorf("got %+v", result)
 	}
@@ -216,7 +217,7 @@ func TestCommandsDieWhenTheirTimeRunsOutAndNoneStartsUntilItIsMoved(t *testing.T
 	if log, done = start(t.Context(), r, shell("echo ran")); (<-done).Outcome != job.OutcomeLost || log.String() != "" {
 		t.Error("a command ran without a lease")
 	}
-	r.AllowUntil(Forever)
+	r.AllowUntil(clock.Forever)
 	if _, done = start(t.Context(), r, shell("true")); (<-done).Outcome != job.OutcomeSucceeded {
 		t.Error("the next command did not run")
 	}

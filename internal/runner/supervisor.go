@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"taierd/internal/clock"
 )
 
 const supervisorName = "taierd-supervisor"
@@ -54,8 +56,8 @@ type supervisor struct {
 	mu      sync.Mutex
 	waiting map[int]chan syscall.WaitStatus
 	closed  bool
-	until   Instant // when every command is killed; 0 for never
-	lapses  int     // how often that has happened
+	until   clock.Instant // when every command is killed; 0 for never
+	lapses  int           // how often that has happened
 
 	stops sync.Map // a request's ID -> chan struct{}
 }
@@ -139,7 +141,7 @@ func (s *supervisor) fork(l *launch, output *os.File) (int, <-chan syscall.WaitS
 	if s.closed {
 		return 0, nil, errors.New("the daemon is gone")
 	}
-	if s.until.passed() {
+	if passed(s.until) {
 		return 0, nil, errLapsed
 	}
 	pid, err := syscall.ForkExec(l.argv[0], l.argv, &syscall.ProcAttr{

@@ -39,8 +39,8 @@ func lookups(ctx context.Context, tx pgx.Tx) error {
 // act runs a person's action while no job can start or end. So two actions take
 // turns, and the second sees all that the first did.
 func (s *Store) act(ctx context.Context, do func(pgx.Tx) error) error {
-	return pgx.BeginFunc(ctx, s.main, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, sharePurge+takeEndings+takeDeal); err != nil {
+	return s.write(ctx, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, lockHistory.shared()+stopJobs); err != nil {
 			return err
 		}
 		if err := lookups(ctx, tx); err != nil {

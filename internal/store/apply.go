@@ -55,7 +55,7 @@ func (s *Store) Apply(ctx context.Context, d Definitions, by Actor) (Applied, er
 }
 
 func (s *Store) apply(ctx context.Context, d Definitions, by Actor, action Action, note string) (a Applied, err error) {
-	err = lockApply.holding(ctx, s.main, func(tx pgx.Tx) error {
+	err = s.holding(ctx, lockApply, func(tx pgx.Tx) error {
 		draft, err := s.draft(ctx, tx, &d)
 		if err != nil {
 			return err

@@ -29,7 +29,7 @@ func (by Actor) record(ctx context.Context, tx pgx.Tx, action Action, target, de
 
 // Note records an action that changes nothing in the database.
 func (s *Store) Note(ctx context.Context, by Actor, action Action, target string) error {
-	return pgx.BeginFunc(ctx, s.main, func(tx pgx.Tx) error { return by.record(ctx, tx, action, target, "") })
+	return s.write(ctx, func(tx pgx.Tx) error { return by.record(ctx, tx, action, target, "") })
 }
 
 // AuditRow is a row of report.audit.

@@ -69,8 +69,8 @@ func (s *Store) StartBackfill(ctx context.Context, r BackfillRequest, by Actor) 
 	if err := s.inspect(ctx, func(tx pgx.Tx) error { return v.run(ctx, tx, r.Downstream) }); err != nil || r.DryRun {
 		return v.plan, err
 	}
-	err = pgx.BeginFunc(ctx, s.main, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, sharePurge); err != nil {
+	err = s.write(ctx, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, lockHistory.shared()); err != nil {
 			return err
 		}
 		err := tx.QueryRow(ctx, `

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"time"
@@ -42,7 +43,9 @@ func (c *Claim) Spec() (*task.Spec, error) {
 		Schedule json.RawMessage `json:"schedule"`
 		Depends  json.RawMessage `json:"depends"`
 	}
-	err := json.Unmarshal(c.spec, &spec)
+	decoder := json.NewDecoder(bytes.NewReader(c.spec))
+	decoder.DisallowUnknownFields() // running a part of what it says would be a false success
+	err := decoder.Decode(&spec)
 	return &spec.Spec, err
 }
 
@@ -96,7 +99,7 @@ func (s *Store) claim(batch *pgx.Batch, session Session, starts []*job.Candidate
 // OpenClaims returns the running attempts of a session, and of all that have ended.
 func (s *Store) OpenClaims(ctx context.Context, session Session) (claims []Claim, err error) {
 	// The lock waits for a round whose commit is still on its way.
-	err = lockDeal.holding(ctx, s.hot, func(tx pgx.Tx) error {
+	err = s.locking(ctx, takeDeal, func(tx pgx.Tx) error {
 		rows, _ := tx.Query(ctx, `
 			WITH j AS (
 				SELECT * FROM schedule_open_job WHERE status = 'running'
@@ -118,10 +121,11 @@ type Ending struct {
 // Finish records endings. One counts only if it names its job's open attempt, so
 // a late or repeated one does nothing. A job that is being killed gets no retry.
 func (s *Store) Finish(ctx context.Context, endings []Ending) error {
-	var batch pgx.Batch
-	batch.Queue(shareEndings)
-	s.finish(&batch, endings)
-	return s.hot.SendBatch(ctx, &batch).Close()
+	return s.locking(ctx, shareEndings, func(tx pgx.Tx) error {
+		var batch pgx.Batch
+		s.finish(&batch, endings)
+		return tx.SendBatch(ctx, &batch).Close()
+	})
 }
 
 func (s *Store) finish(batch *pgx.Batch, endings []Ending) {

@@ -77,6 +77,9 @@ func (s *Store) DaySummary(ctx context.Context, day cycle.Day) (DaySummary, erro
 	}
 	own := curves[day]
 	d.Progress = own[:min(max(int((now.Sub(d.StartsAt)+quarter)/quarter), 0), len(own))]
+	if d.Build != nil && d.Build.PurgedAt != nil && slices.Max(own) == 0 { // its progress has been purged too
+		d.Progress = []float64{}
+	}
 	for delete(curves, day); len(curves) > 0 && len(d.Usual) < len(own); {
 		var shares []float64
 		for _, curve := range curves {

@@ -35,7 +35,7 @@ func (s *Store) partition(table string, day cycle.Day) pgx.Identifier {
 // attached, since CREATE ... PARTITION OF would stall every writer behind any
 // open report query.
 func (s *Store) ensurePartitions(ctx context.Context, day cycle.Day) error {
-	return lockPartitions.holding(ctx, s.main, func(tx pgx.Tx) error {
+	return s.holding(ctx, lockPartitions, func(tx pgx.Tx) error {
 		var exists bool
 		if err := tx.QueryRow(ctx, `
 			WITH listed AS (INSERT INTO schedule_day (day) VALUES ($2) ON CONFLICT (day) DO UPDATE SET has_logs = true WHERE NOT schedule_day.has_logs)
@@ -57,7 +57,7 @@ func (s *Store) ensurePartitions(ctx context.Context, day cycle.Day) error {
 				ALTER TABLE %[2]s ATTACH PARTITION %[1]s FOR VALUES FROM %[3]s;`,
 				s.partition(table, day).Sanitize(), table, bounds)
 		}
-		_, err := tx.Exec(ctx, ddl.String())
+		_, err := tx.Exec(ctx, ddl.String()+`SELECT schedule_set_replica_identity()`)
 		return err
 	})
 }
@@ -198,7 +198,7 @@ func (s *Store) RequestBuild(ctx context.Context, day cycle.Day, by Actor) (revi
 	if today := s.zone.Day(now); day < today {
 		return 0, Refusal(fmt.Sprintf("%s is in the past; only today (%s) or a later day can be built", day, today))
 	}
-	err = pgx.BeginFunc(ctx, s.main, func(tx pgx.Tx) error {
+	err = s.write(ctx, func(tx pgx.Tx) error {
 		if err := tx.QueryRow(ctx, `
 			WITH asked AS (
 				INSERT INTO schedule_job_graph_trigger AS g (day, trigger_time, day_end, status) VALUES ($1, $2, $3, 'building')

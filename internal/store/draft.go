@@ -40,7 +40,7 @@ func (s *Store) draft(ctx context.Context, tx pgx.Tx, d *Definitions) (*draft, e
 	r := &draft{catalog: stored, Applied: Applied{
 		Revision: stored.revision, Added: []string{}, Changed: []string{}, Removed: []string{}, Queues: []string{}, Calendars: []string{},
 	}}
-	if err := tx.QueryRow(ctx, `SELECT schedule_now()`).Scan(&r.now); err != nil {
+	if r.now, err = s.readClock(ctx, tx); err != nil {
 		return nil, err
 	}
 	against := stored.context(d)
@@ -61,6 +61,9 @@ func (s *Store) draft(ctx context.Context, tx pgx.Tx, d *Definitions) (*draft, e
 		}
 	}
 	r.edits = stored.diff(d.Tasks, against.Removed, &r.Applied)
+	if err := checkReaders(ctx, tx, r.edits); err != nil {
+		return nil, err
+	}
 	var retimed []job.TaskID
 	for _, e := range r.edits {
 		if e.retimed && e.version > 1 {
@@ -75,6 +78,9 @@ func (s *Store) draft(ctx context.Context, tx pgx.Tx, d *Definitions) (*draft, e
 }
 
 func (r *draft) save(ctx context.Context, tx pgx.Tx, revision Revision) error {
+	if err := raiseFormat(ctx, tx, r.edits); err != nil {
+		return err
+	}
 	if err := r.saveQueues(ctx, tx, r.newQueues); err != nil {
 		return err
 	}

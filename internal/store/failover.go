@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"taierd/internal/clock"
 )
 
 // Failover.
@@ -15,15 +17,35 @@ import (
 // two attempts are alive at once. Ending a session and renewing it update one
 // row, so exactly one of the two wins. Any node does all of this, with no master.
 
-// Reap ends the sessions whose lease has run out, and returns their nodes' names.
-// After a restart of the database they get a whole lease to report back.
-func (s *Store) Reap(ctx context.Context) ([]string, error) {
+// Heartbeat is a session's newest renewal. It also changes when the database
+// restarts or fails over, so that the node then gets a whole lease to report back.
+type Heartbeat struct {
+	Session     Session
+	Lease       time.Duration
+	HeardAt     time.Time
+	ServerStart time.Time
+}
+
+// Heartbeats returns those of the sessions that have not been ended.
+func (s *Store) Heartbeats(ctx context.Context) ([]Heartbeat, error) {
 	rows, _ := s.lease.Query(ctx, `
-		UPDATE schedule_node_session SET ended_at = clock_timestamp() WHERE id IN (
+		SELECT id, lease, heard_at, pg_postmaster_start_time() FROM schedule_node_session WHERE ended_at IS NULL`)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[Heartbeat])
+}
+
+// Reap ends the sessions that have not been renewed since some heartbeats, which the
+// caller has seen stand for a whole lease. It returns their nodes' names.
+func (s *Store) Reap(ctx context.Context, silent []Heartbeat) ([]string, error) {
+	rows, _ := s.lease.Query(ctx, `
+		UPDATE schedule_node_session SET
+			ended_at = clock_timestamp(), lease_until = LEAST(lease_until, clock_timestamp() - interval '1 ms')
+		WHERE id IN (
 			SELECT id FROM schedule_node_session
-			WHERE ended_at IS NULL AND GREATEST(lease_until, pg_postmaster_start_time() + lease) < clock_timestamp()
+			WHERE ended_at IS NULL AND (id, heard_at) IN (SELECT * FROM unnest($1::integer[], $2::timestamptz[]))
 			FOR NO KEY UPDATE SKIP LOCKED)
-		RETURNING node`)
+		RETURNING node`,
+		column(silent, func(h Heartbeat) Session { return h.Session }),
+		column(silent, func(h Heartbeat) time.Time { return h.HeardAt }))
 	return pgx.CollectRows(rows, pgx.RowTo[string])
 }
 
@@ -54,7 +76,14 @@ func (s *Store) Orphans(ctx context.Context) (found bool, err error) {
 // Silent reports whether the node on a data folder has not been heard from for a time.
 // It says nothing against a stranger.
 func (s *Store) Silent(ctx context.Context, folder string, since time.Duration) (silent bool, err error) {
+	var now time.Time
+	sent := clock.Now()
 	err = s.main.QueryRow(ctx, `
-		SELECT COALESCE(max(heard_at) < clock_timestamp() - $2::interval, false) FROM schedule_node_session WHERE folder = $1`, folder, since).Scan(&silent)
-	return silent, err
+		SELECT schedule_now(), COALESCE((
+			SELECT heard_at < clock_timestamp() - $2::interval FROM schedule_node_session WHERE folder = $1 ORDER BY id DESC LIMIT 1
+		), false)`, folder, since).Scan(&now, &silent)
+	if err != nil {
+		return false, err
+	}
+	return silent, s.trust(now, sent)
 }

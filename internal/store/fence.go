@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // The fence.
@@ -26,7 +26,7 @@ var ErrFenced = errors.New("another master has taken over")
 
 // TakeOver makes session the master.
 func (s *Store) TakeOver(ctx context.Context, session Session) (epoch Epoch, err error) {
-	err = pgx.BeginFunc(ctx, s.main, func(tx pgx.Tx) error {
+	err = s.write(ctx, func(tx pgx.Tx) error {
 		if err := seize(ctx, tx, lockFence); err != nil {
 			return err
 		}
@@ -61,7 +61,7 @@ func seize(ctx context.Context, tx pgx.Tx, l lock) error {
 			}
 			return limitLockWait(ctx, try, 0)
 		})
-		if refusal, ok := errors.AsType[*pgconn.PgError](err); !ok || refusal.Code != lockNotAvailable {
+		if errorCode(err) != pgerrcode.LockNotAvailable {
 			return err
 		}
 		if _, err := tx.Exec(ctx, `
@@ -74,8 +74,6 @@ func seize(ctx context.Context, tx pgx.Tx, l lock) error {
 	}
 }
 
-const lockNotAvailable = "55P03"
-
 func limitLockWait(ctx context.Context, tx pgx.Tx, limit time.Duration) error {
 	_, err := tx.Exec(ctx, `SELECT set_config('lock_timeout', $1::integer::text, true)`, limit.Milliseconds())
 	return err
@@ -83,10 +81,7 @@ func limitLockWait(ctx context.Context, tx pgx.Tx, limit time.Duration) error {
 
 // fenced runs do in a transaction that commits only within the epoch.
 func (s *Store) fenced(ctx context.Context, epoch Epoch, do func(pgx.Tx) error) error {
-	return pgx.BeginFunc(ctx, s.main, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock_shared($1, $2)`, lockSpace, int32(lockFence)); err != nil {
-			return err
-		}
+	return s.transact(ctx, s.main, lockFence.shared(), func(tx pgx.Tx) error {
 		// A statement of its own, so that its snapshot is from after the lock.
 		var current Epoch
 		if err := tx.QueryRow(ctx, `SELECT epoch FROM schedule_cluster`).Scan(&current); err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -57,8 +56,8 @@ func (s *Store) Graph(ctx context.Context) (*forecast.Graph, error) {
 		tasks: map[job.TaskID]*graphTask{}, queues: map[job.QueueID]*forecast.Queue{},
 	}
 	err := s.snapshot(ctx, func(tx pgx.Tx) error {
-		var now time.Time
-		if err := tx.QueryRow(ctx, `SELECT schedule_now()`).Scan(&now); err != nil {
+		now, err := s.readClock(ctx, tx)
+		if err != nil {
 			return err
 		}
 		r.tx, r.graph.Now = tx, forecast.Seconds(now.UnixMicro())/1e6
@@ -235,7 +234,7 @@ func (s *Store) Rank(ctx context.Context, g *forecast.Graph) error {
 			_, err := tx.Exec(ctx, `
 				UPDATE schedule_open_job j SET start_by = NULLIF(to_timestamp(k.start_by), 'infinity')
 				FROM unnest($1::bigint[], $2::date[], $3::float8[]) k (id, day, start_by)
-				WHERE j.id = k.id AND j.day = k.day AND j.status::text <> 'running'`,
+				WHERE j.id = k.id AND j.day = k.day AND j.status::text IN ('waiting', 'queued', 'retrying')`,
 				column(batch, func(j *forecast.Job) job.ID { return j.ID }),
 				column(batch, func(j *forecast.Job) date { return date(j.Day) }),
 				column(batch, func(j *forecast.Job) float64 { return float64(j.StartBy) }))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"taierd/internal/clock"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
 )
@@ -40,7 +41,7 @@ const recentDurations = `(new.seconds || d.seconds)[:15]`
 
 // watching runs a write of the watcher's. Two nodes may both take themselves for it, for a moment.
 func (s *Store) watching(ctx context.Context, do func(pgx.Tx) error) error {
-	return lockWatch.holding(ctx, s.main, do)
+	return s.holding(ctx, lockWatch, do)
 }
 
 // Watch is what a node learns at each tick of watching.
@@ -53,12 +54,16 @@ type Watch struct {
 
 // Watch says whether a session is the watcher. No master is needed for that.
 func (s *Store) Watch(ctx context.Context, session Session) (w Watch, err error) {
+	sent := clock.Now()
 	err = s.main.QueryRow(ctx, `
 		SELECT ($1 = (SELECT min(id) FROM schedule_live_session WHERE heard_at > clock_timestamp() - schedule_silence(lease))) IS TRUE,
 		       schedule_now(), EXISTS (SELECT FROM schedule_ending),
 		       (SELECT last FROM schedule_audit_id) + (SELECT COALESCE(sum(revision), 0) FROM schedule_job_graph_trigger)::bigint`,
 		session).Scan(&w.Ours, &w.Now, &w.Endings, &w.Changes)
-	return w, err
+	if err != nil {
+		return w, err
+	}
+	return w, s.trust(w.Now, sent)
 }
 
 // TakeEndings folds the endings into durations, progress and incidents.
@@ -117,7 +122,7 @@ type Incident struct {
 // in each repeat, or when the job that was told of fails again. One that broke again soon after
 // it recovered has recovered only when it has lasted a whole repeat.
 func (s *Store) DueIncidents(ctx context.Context, repeat time.Duration, limit int) ([]Incident, error) {
-	rows, _ := s.main.Query(ctx, `
+	const query = `
 		WITH clock AS MATERIALIZED (SELECT schedule_now() - $1::interval AS since), over AS (
 			DELETE FROM schedule_incident WHERE NOT failing AND untold = 0 AND told_at < (SELECT since FROM clock))
 		SELECT CASE WHEN fails THEN job_id ELSE mended_id END, t.name, CASE WHEN fails THEN scheduled_at ELSE mended_at END, t.timezone,
@@ -126,12 +131,13 @@ func (s *Store) DueIncidents(ctx context.Context, repeat time.Duration, limit in
 		     LATERAL (SELECT untold > 0 AND (NOT failing OR told_at < since OR job_id = told_id) AS fails) f
 		WHERE fails OR failing AND mended_id IS NOT NULL AND (NOT flapping OR failed_at < since)
 		      AND NOT EXISTS (SELECT FROM schedule_incident WHERE task_id = i.task_id AND backfill_id = i.backfill_id AND mended_id IS NULL AND failed_at > i.failed_at)
-		ORDER BY t.alerts = '{}', failed_at LIMIT $2`, repeat, limit)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (i Incident, err error) {
+		ORDER BY t.alerts = '{}', failed_at LIMIT $2`
+	scan := func(row pgx.CollectableRow) (i Incident, err error) {
 		err = row.Scan(&i.Job.ID, &i.Job.Task, &i.Job.ScheduledAt, zoneName{&i.Job.Timezone}, &i.Recovered, &i.Failures, &i.Owner, &i.Channels,
 			&i.Task, &i.Backfill, &i.children, &i.Failed.ID, (*date)(&i.Failed.Day), &i.Failed.Number)
 		return i, err
-	})
+	}
+	return writeAndCollect(ctx, s, scan, query, repeat, limit)
 }
 
 // Damage is what one failure has done.

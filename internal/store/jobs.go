@@ -175,7 +175,7 @@ func (s *Store) AddManualJob(ctx context.Context, name string, by Actor) (Job, e
 	if err != nil {
 		return Job{}, err
 	}
-	if err := pgx.BeginFunc(ctx, s.main, func(tx pgx.Tx) error {
+	if err := s.write(ctx, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `
 			INSERT INTO schedule_job (id, day, scheduled_at, due_at, backfill_id, task_id, queue_id, priority)
 			SELECT $1, $2, $3, $3, NULL, id, queue_id, priority FROM schedule_task_shade WHERE name = $4`,

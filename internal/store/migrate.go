@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/golang-migrate/migrate/v4"
 	"github.com/golang-migrate/migrate/v4/database"
 	pgxmigrate "github.com/golang-migrate/migrate/v4/database/pgx/v5"
 	"github.com/golang-migrate/migrate/v4/source/iofs"
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 
@@ -23,14 +25,32 @@ type Migration struct {
 }
 
 // Migrate brings the schema up to this binary's. Nodes may call it at the same time.
-func (s *Store) Migrate(ctx context.Context) (done Migration, err error) {
+// A migration gives way to queries that hold its tables, and is tried until they let it through.
+func (s *Store) Migrate(ctx context.Context, waiting func()) (Migration, error) {
+	for told := false; ; told = true {
+		done, err := s.migrate(ctx)
+		if code := errorCode(err); code != pgerrcode.LockNotAvailable && code != pgerrcode.DeadlockDetected {
+			return done, err
+		}
+		if !told {
+			waiting()
+		}
+		select {
+		case <-ctx.Done():
+			return done, ctx.Err()
+		case <-time.After(2 * time.Second):
+		}
+	}
+}
+
+func (s *Store) migrate(ctx context.Context) (done Migration, err error) {
 	files, err := fs.Glob(migrations.Files, "*.up.sql")
 	if err != nil {
 		return done, err
 	}
 	done.To = len(files)
 	// The library's own lock does not cover reading and mending the dirty flag.
-	err = lockMigrate.holding(ctx, s.main, func(pgx.Tx) error {
+	err = s.holding(ctx, lockMigrate, func(pgx.Tx) error {
 		m, err := s.migrator()
 		if err != nil {
 			return fmt.Errorf("preparing to migrate: %w", err)

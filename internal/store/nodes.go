@@ -23,12 +23,14 @@ type NodeStatus struct {
 	StartedAt time.Time `json:"started_at"`
 	HeardAt   time.Time `json:"heard_at" doc:"When it last renewed its lease."`
 	Self      bool      `json:"self" doc:"It is the node that answered."`
+	// DiskProblem is empty for a node that has gone.
+	DiskProblem string `json:"disk_problem,omitempty" doc:"Why it stores no logs, if it does not."`
 }
 
 // selectNodes takes the client's name.
 const selectNodes = `
 	SELECT node, alive, alive AND draining, slots, (SELECT count(*) FROM schedule_used_slot WHERE session_id = s.id),
-	       labels, queues, started_at, heard_at, client = $1
+	       labels, queues, started_at, heard_at, client = $1, COALESCE(CASE WHEN alive THEN disk_problem END, '')
 	FROM (SELECT DISTINCT ON (node) *, id IN (SELECT id FROM schedule_live_session) AS alive
 	      FROM schedule_node_session ORDER BY node, id DESC) s
 	WHERE ended_at IS NULL OR ended_at > clock_timestamp() - interval '1 day' ORDER BY node`
@@ -36,7 +38,7 @@ const selectNodes = `
 // Drain asks a node to stop as SIGTERM does. It hears of it at its next renewal.
 func (s *Store) Drain(ctx context.Context, name string, by Actor) (NodeStatus, error) {
 	running := false
-	if err := pgx.BeginFunc(ctx, s.main, func(tx pgx.Tx) error {
+	if err := s.write(ctx, func(tx pgx.Tx) error {
 		asked, err := tx.Exec(ctx, `UPDATE schedule_live_session SET draining = true WHERE node = $1`, name)
 		if running = asked.RowsAffected() > 0; !running {
 			return err

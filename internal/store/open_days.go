@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -92,11 +91,11 @@ func busyDays(ctx context.Context, tx pgx.Tx, before cycle.Day) ([]cycle.Day, er
 // wantedDays returns the days that should be open, and whether others are.
 func (s *Store) wantedDays(ctx context.Context, tx pgx.Tx) (wanted openDays, differs bool, err error) {
 	var o openDays
-	var now time.Time
 	if err := o.scan(tx.QueryRow(ctx, selectOpenDays)); err != nil {
 		return wanted, false, err
 	}
-	if err := tx.QueryRow(ctx, `SELECT schedule_now()`).Scan(&now); err != nil {
+	now, err := s.readClock(ctx, tx)
+	if err != nil {
 		return wanted, false, err
 	}
 	wanted.from = s.zone.Day(now) - 1

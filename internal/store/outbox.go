@@ -20,6 +20,7 @@ const (
 	BuildOverdue   Event = "build_overdue"
 	NoMaster       Event = "no_master"
 	NodeLost       Event = "node_lost"
+	DiskLow        Event = "disk_low"
 	TestEvent      Event = "test"
 )
 
@@ -72,7 +73,7 @@ type Delivery struct {
 // ClaimOutbox returns some of a channel's unsent alerts, unless the channel is resting or another
 // node has it. It is then this one's for a time. An alert that keeps failing holds up only its own topic.
 func (s *Store) ClaimOutbox(ctx context.Context, channel string, hold time.Duration, limit int) ([]Delivery, error) {
-	rows, _ := s.main.Query(ctx, `
+	return writeAndCollect(ctx, s, pgx.RowToStructByPos[Delivery], `
 		WITH held AS (
 			INSERT INTO schedule_channel AS c SELECT $1, clock_timestamp() + $2::interval
 			WHERE EXISTS (SELECT FROM schedule_outbox WHERE channel = $1 AND sent_at IS NULL)
@@ -82,16 +83,14 @@ func (s *Store) ClaimOutbox(ctx context.Context, channel string, hold time.Durat
 		WHERE EXISTS (SELECT FROM held) AND channel = $1 AND sent_at IS NULL
 		  AND NOT EXISTS (SELECT FROM schedule_outbox WHERE channel = $1 AND sent_at IS NULL AND topic = o.topic AND alert_id < o.alert_id)
 		ORDER BY tries, alert_id LIMIT $3`, channel, hold, limit)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[Delivery])
 }
 
 // SettleOutbox records a try, which failed if it has a cause, and lets the channel rest.
 func (s *Store) SettleOutbox(ctx context.Context, channel string, tried []Delivery, cause string, rest time.Duration) error {
-	_, err := s.main.Exec(ctx, `
+	return s.exec(ctx, `
 		WITH rested AS (UPDATE schedule_channel SET free_at = clock_timestamp() + $4::interval WHERE name = $1)
 		UPDATE schedule_outbox SET tries = tries + 1, error = NULLIF($3, ''), sent_at = CASE WHEN $3 = '' THEN schedule_now() END
 		WHERE channel = $1 AND alert_id = ANY($2) AND sent_at IS NULL`, channel, column(tried, func(d Delivery) int64 { return d.ID }), cause, rest)
-	return err
 }
 
 // Backlog is the alerts that a channel has not taken.

@@ -65,7 +65,8 @@ func visitParents(ctx context.Context, tx pgx.Tx, edges string, candidates []*jo
 			       CASE WHEN p.status IS NOT NULL OR NOT `+here+` THEN ''
 			            WHEN c.backfill_id > 0 OR NOT schedule_existed(e.parent_task_id, e.parent_at) THEN 'never'
 			            WHEN (SELECT status FROM schedule_job_graph_trigger WHERE day = e.parent_day) = 'missed' THEN 'missed'
-			            ELSE 'unbuilt' END
+			            ELSE 'unbuilt' END,
+			       CASE WHEN p.id = 0 THEN schedule_is_forgotten(e.parent_task_id, e.parent_at, e.parent_day) ELSE false END
 			FROM unnest($1::bigint[], $2::date[], $3::integer[]) c (id, day, backfill_id)
 			CROSS JOIN LATERAL (SELECT * FROM `+edges+` WHERE job_id = c.id AND day = c.day OFFSET 0) e
 			CROSS JOIN LATERAL (SELECT name, timezone FROM schedule_task_shade WHERE id = e.parent_task_id OFFSET 0) t
@@ -75,7 +76,7 @@ func visitParents(ctx context.Context, tx pgx.Tx, edges string, candidates []*jo
 			var p job.Parent
 			var found bool
 			if err := row.Scan(&id, &found, &p.Task, &p.At, &p.TaskName, zoneName{&p.Zone}, &p.Match, &p.Rule,
-				&p.Job.ID, (*date)(&p.Job.Day), &p.Status, &p.Absence); err != nil {
+				&p.Job.ID, (*date)(&p.Job.Day), &p.Status, &p.Absence, &p.Forgotten); err != nil {
 				return err
 			}
 			switch child := children[id]; {
@@ -118,7 +119,8 @@ func lookThrough(ctx context.Context, tx pgx.Tx, edges []ownEdge, visit func(*jo
 		return nil
 	}
 	rows, _ := tx.Query(ctx, `
-		SELECT e.n - 1, p.id, p.day, p.scheduled_at, p.status
+		SELECT e.n - 1, p.id, p.day, p.scheduled_at, p.status,
+		       CASE WHEN p.id = 0 THEN schedule_is_forgotten(e.task_id, p.scheduled_at, p.day) ELSE false END
 		FROM unnest($1::integer[], $2::timestamptz[], $3::integer[]) WITH ORDINALITY e (task_id, at, backfill_id, n), LATERAL (
 			(SELECT id, day, scheduled_at, status FROM schedule_job
 			 WHERE task_id = e.task_id AND scheduled_at < e.at AND backfill_id IN (0, e.backfill_id) AND status NOT IN ('skipped', 'frozen')
@@ -135,9 +137,10 @@ func lookThrough(ctx context.Context, tx pgx.Tx, edges []ownEdge, visit func(*jo
 	var key job.Key
 	var at time.Time
 	var status job.Status
-	_, err := pgx.ForEachRow(rows, []any{&i, &key.ID, (*date)(&key.Day), &at, &status}, func() error {
+	var forgotten bool
+	_, err := pgx.ForEachRow(rows, []any{&i, &key.ID, (*date)(&key.Day), &at, &status, &forgotten}, func() error {
 		p := edges[i].parent
-		p.Job, p.At, p.Status, p.Absence = key, at, status, ""
+		p.Job, p.At, p.Status, p.Absence, p.Forgotten = key, at, status, "", forgotten
 		visit(edges[i].child, p)
 		return nil
 	})

@@ -8,18 +8,20 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"taierd/internal/cycle"
 	"taierd/internal/words"
 )
 
 // Retention is how many days before today each kind of history is kept. 0 is for ever.
+// Only the days on which the cluster ran count.
 type Retention struct {
-	Jobs  int `json:"jobs"`
-	Logs  int `json:"logs"`
-	Audit int `json:"audit"`
+	Jobs    int `json:"jobs"`
+	Logs    int `json:"logs"`
+	Audit   int `json:"audit"`
+	Results int `json:"results" doc:"Of the slots of purged days."`
 }
 
 // Purged says what a purge removed or, in a dry run, would remove.
@@ -62,12 +64,11 @@ func (s *Store) Purge(ctx context.Context, r PurgeRequest) (Purged, error) {
 	if err != nil {
 		return done, err
 	}
-	oldest := func(keep int) cycle.Day { // that stays
-		if keep == 0 {
-			return cycle.Date(1, 1, 1)
-		}
-		return s.zone.Day(now) - cycle.Day(keep)
+	past, err := s.past(ctx, s.zone.Day(now))
+	if err != nil {
+		return done, err
 	}
+	oldest := past.OldestKept
 	rows, _ := s.main.Query(ctx, `SELECT day, has_logs FROM schedule_day WHERE day < $1 OR day < $2 AND has_logs ORDER BY day`,
 		date(oldest(r.Keep.Jobs)), date(oldest(r.Keep.Logs)))
 	days, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct {
@@ -105,6 +106,9 @@ func (s *Store) Purge(ctx context.Context, r PurgeRequest) (Purged, error) {
 		if r.DryRun {
 			return tx.QueryRow(ctx, `SELECT count(*) `+old, s.zone.Start(oldest(r.Keep.Audit))).Scan(&done.Audit)
 		}
+		if err := trimRemains(ctx, tx, oldest(r.Keep.Jobs), oldest(r.Keep.Results)); err != nil {
+			return err
+		}
 		gone, err := tx.Exec(ctx, `WITH alerts AS (DELETE FROM schedule_alert WHERE at < $1) DELETE `+old, s.zone.Start(oldest(r.Keep.Audit)))
 		if done.Audit = gone.RowsAffected(); err != nil || done.Audit == 0 {
 			return err
@@ -114,11 +118,17 @@ func (s *Store) Purge(ctx context.Context, r PurgeRequest) (Purged, error) {
 	return done, err
 }
 
+func (s *Store) past(ctx context.Context, today cycle.Day) (cycle.Past, error) {
+	rows, _ := s.main.Query(ctx, `SELECT day FROM schedule_job_graph_trigger WHERE started_at < day_end ORDER BY day`)
+	ran, err := pgx.CollectRows(rows, pgx.RowTo[date])
+	return cycle.Past{First: s.firstDay, Today: today, Ran: column(ran, func(d date) cycle.Day { return cycle.Day(d) })}, err
+}
+
 func (s *Store) purging(ctx context.Context, r PurgeRequest, do func(pgx.Tx) error) error {
 	if r.Epoch != 0 {
 		return s.fenced(ctx, r.Epoch, do)
 	}
-	return pgx.BeginFunc(ctx, s.main, do)
+	return s.write(ctx, do)
 }
 
 // held is the error for a day that must stay for now.
@@ -133,7 +143,7 @@ func (s *Store) purgeDay(ctx context.Context, r PurgeRequest, p *PurgedDay, befo
 	err := s.purging(ctx, r, func(tx pgx.Tx) error {
 		var ended *time.Time
 		if !r.DryRun { // two purges take turns, and the second finds the day gone
-			if err := lockPurge.take(ctx, tx); err != nil {
+			if err := lockHistory.take(ctx, tx); err != nil {
 				return err
 			}
 		}
@@ -172,43 +182,13 @@ func (s *Store) purgeDay(ctx context.Context, r PurgeRequest, p *PurgedDay, befo
 		return r.By.record(ctx, tx, "purge", p.Day.String(), fmt.Sprintf("%s: %s", p.What, words.Count(int(p.Jobs), "job")))
 	})
 	reason, isHeld := errors.AsType[held](err)
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == lockNotAvailable {
+	if errorCode(err) == pgerrcode.LockNotAvailable {
 		reason, isHeld = errLongQuery, true
 	}
 	if p.Held = string(reason); isHeld {
 		return nil
 	}
 	return err
-}
-
-// remember keeps what must outlive a day's jobs: their totals, their deadlines, and the results that a child
-// might ask for. A slot of a purged day that has no row here succeeded.
-func remember(ctx context.Context, tx pgx.Tx, day cycle.Day) error {
-	for _, statement := range []string{`
-		INSERT INTO schedule_day_total AS t SELECT * FROM schedule_job_total WHERE day = $1
-		ON CONFLICT (day, backfill_id, queue_id, status) DO UPDATE
-		SET jobs = t.jobs + excluded.jobs, attempts = t.attempts + excluded.attempts, run_time = t.run_time + excluded.run_time`, `
-		INSERT INTO schedule_purged_slot AS p (task_id, scheduled_at, day, cycle_status, newest_status)
-		SELECT task_id, scheduled_at, day, CASE
-			WHEN bool_or(status = 'succeeded') AND EXISTS (SELECT FROM schedule_job_graph_trigger WHERE day = $1 AND purged_at IS NOT NULL AND status = 'built')
-			THEN 'succeeded' ELSE min(status) FILTER (WHERE backfill_id = 0) END, (array_agg(status ORDER BY id DESC))[1]
-		FROM schedule_job j WHERE day = $1 AND backfill_id IS NOT NULL GROUP BY task_id, scheduled_at, day
-		HAVING bool_or(status <> 'succeeded') OR (task_id, scheduled_at) IN (SELECT task_id, scheduled_at FROM schedule_purged_slot WHERE day = $1)
-		ON CONFLICT (day, task_id, scheduled_at) DO UPDATE SET newest_status = excluded.newest_status,
-			cycle_status = COALESCE(excluded.cycle_status, p.cycle_status)`, `
-		INSERT INTO schedule_purged_last AS p
-		SELECT DISTINCT ON (task_id) task_id, scheduled_at, day FROM schedule_job
-		WHERE day = $1 AND backfill_id = 0 AND status NOT IN ('skipped', 'frozen')
-		ORDER BY task_id, scheduled_at DESC
-		ON CONFLICT (task_id) DO UPDATE SET scheduled_at = excluded.scheduled_at, day = excluded.day WHERE p.day < excluded.day`, `
-		UPDATE schedule_deadline d SET succeeded_at = v.succeeded_at, excused = v.excused FROM schedule_verdict v
-		WHERE d.day = $1 AND v.day = $1 AND v.job_id = d.job_id`,
-	} {
-		if _, err := tx.Exec(ctx, statement, pgx.QueryExecModeDescribeExec, date(day)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // purgeWait is the longest that a purge keeps anyone waiting behind a reader.

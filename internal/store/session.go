@@ -1,14 +1,18 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
-	"taierd/internal/stage"
-
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"taierd/internal/clock"
+	"taierd/internal/stage"
+	"taierd/internal/task"
 )
 
 // Node is a daemon as it asks to join.
@@ -68,16 +72,24 @@ func (s *Store) Rejoin(ctx context.Context, node Node) (Session, error) {
 }
 
 func (s *Store) join(ctx context.Context, node Node, replace bool) (session Session, err error) {
-	err = lockJoin.holding(ctx, s.hot, func(tx pgx.Tx) error {
+	s.patience.Store(int64(min(node.Lease/2, longestSilence)))
+	if _, err := s.Now(ctx); err != nil { // nothing else follows the clock between two sessions
+		return 0, err
+	}
+	err = s.locking(ctx, lockJoin.exclusive(), func(tx pgx.Tx) error {
 		if err := s.makeWay(ctx, tx, node, replace); err != nil {
 			return err
 		}
 		return tx.QueryRow(ctx, `
-			INSERT INTO schedule_node_session (site, inode, node, folder, client, election, slots, labels, queues, lease, heard_at, lease_until)
-			VALUES ($10, $9, $1, $2, $3, $4, $5, COALESCE($6::text[], '{}'), COALESCE($7::text[], '{}'), $8, clock_timestamp(), clock_timestamp() + $8::interval)
+			INSERT INTO schedule_node_session (task_format, site, inode, node, folder, client, election, slots, labels, queues, lease, heard_at, lease_until)
+			VALUES ($11, $10, $9, $1, $2, $3, $4, $5, COALESCE($6::text[], '{}'), COALESCE($7::text[], '{}'), $8, clock_timestamp(), clock_timestamp() + $8::interval)
 			RETURNING id`,
-			node.Name, node.Folder, s.client, node.Election, node.Slots, node.Labels, node.Queues, node.Lease, node.Inode, node.Site).Scan(&session)
+			node.Name, node.Folder, s.client, node.Election, node.Slots, node.Labels, node.Queues, node.Lease, node.Inode, node.Site,
+			task.NewestFormat).Scan(&session)
 	})
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == codeOldTaskFormat {
+		return 0, Refusal(refusal.Message)
+	}
 	return session, err
 }
 
@@ -133,38 +145,54 @@ func (m member) conflict(node Node) string {
 	return ""
 }
 
-// Pulse is what a node learns each time it renews its lease.
-type Pulse struct {
-	Draining bool // it was asked to
-	Epoch    Epoch
-	Master   bool  // the database takes it for the master
-	Changes  int64 // counts what people have changed, any of which may need building
+// Condition is what a node says of itself each time it renews its lease.
+type Condition struct {
+	Draining    bool
+	DiskProblem string // why it stores no logs, if it does not
 }
 
-// Renew extends a session's lease, even one that ran out, unless it was ended.
-func (s *Store) Renew(ctx context.Context, session Session, draining bool) (p Pulse, err error) {
-	err = s.lease.QueryRow(ctx, `
-		UPDATE schedule_node_session s SET heard_at = clock_timestamp(), lease_until = clock_timestamp() + lease, draining = draining OR $2
+// Pulse is what it learns then.
+type Pulse struct {
+	Condition // it is also draining if it was asked to
+	Epoch     Epoch
+	Master    bool  // the database takes it for the master
+	Changes   int64 // counts what people have changed, any of which may need building
+	ClockJump *clock.Jump
+}
+
+// Renew extends a session's lease, even one that ran out, unless it was ended. It also
+// reads the clock, and leaves what the node believes of that for nodes that start later.
+func (s *Store) Renew(ctx context.Context, session Session, c Condition) (Pulse, error) {
+	believed, jump := s.clock.belief()
+	p, sent := Pulse{Condition: c}, clock.Now()
+	var now time.Time
+	err := s.lease.QueryRow(ctx, `
+		WITH noted AS (
+			UPDATE schedule_clock SET believed_at = COALESCE($4, schedule_now()), jump = $5
+			WHERE singleton = (SELECT singleton FROM schedule_clock FOR UPDATE SKIP LOCKED)
+		)
+		UPDATE schedule_node_session s SET
+			heard_at = clock_timestamp(), lease_until = clock_timestamp() + lease,
+			draining = draining OR $2, disk_problem = NULLIF($3, '')
 		FROM schedule_cluster c WHERE s.id = $1 AND ended_at IS NULL
-		RETURNING draining, epoch, master_session IS NOT DISTINCT FROM s.id, (SELECT last FROM schedule_audit_id)`,
-		session, draining).Scan(&p.Draining, &p.Epoch, &p.Master, &p.Changes)
+		RETURNING draining, epoch, master_session IS NOT DISTINCT FROM s.id, (SELECT last FROM schedule_audit_id), schedule_now()`,
+		session, c.Draining, c.DiskProblem, believed, cmp.Or(jump, &clock.Jump{}).By,
+	).Scan(&p.Draining, &p.Epoch, &p.Master, &p.Changes, &now)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return p, ErrSessionEnded
+	} else if err != nil {
+		s.lease.Reset() // the other connection may be no better
+		return p, err
 	}
-	return p, err
+	s.clock.observe(now, sent)
+	p.ClockJump = s.ClockJump()
+	return p, nil
 }
 
 // Leave ends a session whose commands have all ended.
 func (s *Store) Leave(ctx context.Context, session Session) error {
-	_, err := s.main.Exec(ctx, `
-		UPDATE schedule_node_session SET ended_at = clock_timestamp() WHERE id = $1 AND ended_at IS NULL`, session)
+	_, err := s.lease.Exec(ctx, `
+		UPDATE schedule_node_session SET ended_at = clock_timestamp(), lease_until = clock_timestamp() + lease
+		WHERE id = $1 AND ended_at IS NULL`, session)
 	return err
-}
-
-// HoldsLease reports whether a session is alive. It gives the database 3 seconds.
-func (s *Store) HoldsLease(ctx context.Context, session Session) (held bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	err = s.main.QueryRow(ctx, `SELECT EXISTS (SELECT FROM schedule_live_session WHERE id = $1)`, session).Scan(&held)
-	return held, err
 }

@@ -56,7 +56,7 @@ func (s *Store) SignIn(ctx context.Context, c *Caller, kind Credential) (string,
 	if kind == ByLink {
 		life = LinkLife
 	}
-	_, err := s.main.Exec(ctx, `
+	err := s.exec(ctx, `
 		WITH over AS (DELETE FROM schedule_sign_in WHERE hash IN (SELECT hash FROM schedule_sign_in WHERE expires_at < clock_timestamp() FOR UPDATE SKIP LOCKED))
 		INSERT INTO schedule_sign_in VALUES ($1, $2, $3, clock_timestamp() + $4::interval)`, hash(text), c.token, kind == ByLink, life)
 	return text, err

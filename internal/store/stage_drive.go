@@ -148,8 +148,12 @@ func startAfresh(ctx context.Context, tx pgx.Tx, claims []Claim) error {
 // NeedsOutputs reports whether a job may still read what its tries wrote from an attempt on.
 // One that ended without success may for a time, in a rerun.
 func (s *Store) NeedsOutputs(ctx context.Context, id job.ID, keptFrom int, keep time.Duration) (needs bool, err error) {
+	now, err := s.Now(ctx)
+	if err != nil {
+		return false, err
+	}
 	err = s.main.QueryRow(ctx, `
 		SELECT EXISTS (SELECT FROM schedule_job WHERE id = $1 AND COALESCE(kept_from, 1) = $2 AND status <> 'succeeded'
-		               AND (ended_at IS NULL OR ended_at > schedule_now() - $3::interval))`, id, keptFrom, keep).Scan(&needs)
+		               AND (ended_at IS NULL OR ended_at > $3))`, id, keptFrom, now.Add(-keep)).Scan(&needs)
 	return needs, err
 }

@@ -33,7 +33,7 @@ type StageRound struct {
 
 // StageRound runs do in a round. What do queues is sent at the latest when it returns.
 func (s *Store) StageRound(ctx context.Context, session Session, do func(*StageRound) error) error {
-	return s.locking(ctx, takeStages, func(tx pgx.Tx) error {
+	return s.locking(ctx, lockStages.exclusive(), func(tx pgx.Tx) error {
 		r := &StageRound{ctx: ctx, tx: tx, client: s.client, session: session, batch: &pgx.Batch{}}
 		if err := do(r); err != nil {
 			return err

@@ -71,19 +71,20 @@ func (s *Store) Build(ctx context.Context, day cycle.Day) (Build, error) {
 
 // Status is the cluster at a glance.
 type Status struct {
-	Master   *string       `json:"master"`
-	Shadow   bool          `json:"shadow" doc:"Its jobs succeed without running."`
-	Epoch    Epoch         `json:"epoch"`
-	Now      time.Time     `json:"now"`
-	Timezone cycle.Zone    `json:"timezone"`
-	Today    cycle.Day     `json:"today"`
-	Nodes    []NodeStatus  `json:"nodes"`
-	Queues   []QueueStatus `json:"queues"`
-	Builds   []Build       `json:"builds" doc:"From today on, earlier days that are unfinished, and always the last one."`
-	Jobs     Counts        `json:"counts" doc:"Today's, by status."`
-	Outbox   []Backlog     `json:"outbox" doc:"The channels with alerts that are not sent yet."`
-	Lag      float64       `json:"lag_seconds" doc:"How long the oldest due job has waited for its first look."`
-	Repairs  int           `json:"repairs" doc:"Jobs that were ever found stranded. It should be 0."`
+	Master       *string       `json:"master"`
+	Shadow       bool          `json:"shadow" doc:"Its jobs succeed without running."`
+	Epoch        Epoch         `json:"epoch"`
+	Now          time.Time     `json:"now"`
+	Timezone     cycle.Zone    `json:"timezone"`
+	Today        cycle.Day     `json:"today"`
+	Nodes        []NodeStatus  `json:"nodes"`
+	Queues       []QueueStatus `json:"queues"`
+	Builds       []Build       `json:"builds" doc:"From today on, earlier days that are unfinished, and always the last one."`
+	Jobs         Counts        `json:"counts" doc:"Today's, by status."`
+	Outbox       []Backlog     `json:"outbox" doc:"The channels with alerts that are not sent yet."`
+	Lag          float64       `json:"lag_seconds" doc:"How long the oldest due job has waited for its first look."`
+	Repairs      int           `json:"repairs" doc:"Jobs that were ever found stranded. It should be 0."`
+	ClockProblem string        `json:"clock_problem,omitempty" doc:"Set while a jump of the database's clock holds up scheduling."`
 }
 
 // QueueStatus is a queue's load.
@@ -102,6 +103,9 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 		return Status{}, err
 	}
 	status := Status{Shadow: s.shadow, Now: now, Timezone: s.zone, Today: s.zone.Day(now)}
+	if jump := s.ClockJump(); jump != nil {
+		status.ClockProblem = jump.Error()
+	}
 	var batch pgx.Batch
 	batch.Queue(`
 		SELECT s.node, c.epoch, c.repairs FROM schedule_cluster c

@@ -54,7 +54,7 @@ func (s *Store) Freeze(ctx context.Context, typed []string, frozen bool, by Acto
 		return done, err
 	}
 	// The lock is for an apply, which writes the same rows in another order.
-	err = lockApply.holding(ctx, s.main, func(tx pgx.Tx) error {
+	err = s.holding(ctx, lockApply, func(tx pgx.Tx) error {
 		if err := lockDeal.take(ctx, tx); err != nil {
 			return err
 		}

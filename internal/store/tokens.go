@@ -72,7 +72,7 @@ func (s *Store) CreateToken(ctx context.Context, name string, role Role, by Acto
 	} else if t.Name == "admin" || t.Name == string(Daemon) {
 		return t, Refusal(fmt.Sprintf("the audit uses the name %s for a node; choose another", t.Name))
 	}
-	err := pgx.BeginFunc(ctx, s.main, func(tx pgx.Tx) error {
+	err := s.write(ctx, func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, `INSERT INTO schedule_token (name, role, hash) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING created_at`,
 			t.Name, role, hash(t.Text)).Scan(&t.CreatedAt)
 		if errors.Is(err, pgx.ErrNoRows) {
@@ -96,7 +96,7 @@ func (s *Store) Tokens(ctx context.Context, after string, limit int) ([]Token, e
 func (s *Store) RevokeToken(ctx context.Context, name string, by Actor) (t Token, err error) {
 	name = task.Name(name)
 	var exists bool
-	err = pgx.BeginFunc(ctx, s.main, func(tx pgx.Tx) error {
+	err = s.write(ctx, func(tx pgx.Tx) error {
 		if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM schedule_token WHERE name = $1)`, name).Scan(&exists); err != nil {
 			return err
 		}

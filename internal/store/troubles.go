@@ -21,12 +21,14 @@ type Trouble struct {
 // Troubles notes what is wrong now, and returns what no alert has told: that it began, or that it is over.
 // triggerDay is the last day that should be built.
 func (s *Store) Troubles(ctx context.Context, triggerDay cycle.Day) ([]Trouble, error) {
-	rows, _ := s.main.Query(ctx, `
+	return writeAndCollect(ctx, s, pgx.RowToStructByPos[Trouble], `
 		WITH present (event, subject, detail) AS MATERIALIZED (
 			SELECT 'no_master', '', '' WHERE NOT `+hasMaster+`
 			UNION ALL
 			SELECT 'node_lost', node, '' FROM schedule_node_session s WHERE lease_until < ended_at
 			AND NOT EXISTS (SELECT FROM schedule_node_session WHERE node = s.node AND id > s.id)
+			UNION ALL
+			SELECT 'disk_low', node, disk_problem FROM schedule_node_session WHERE ended_at IS NULL AND disk_problem IS NOT NULL
 			UNION ALL
 			SELECT 'build_partial', to_char(day, 'YYYY-MM-DD'), count(*) || ' in all, such as ' || min(task || ': ' || error) FROM report.build_failures GROUP BY day
 			UNION ALL
@@ -42,7 +44,6 @@ func (s *Store) Troubles(ctx context.Context, triggerDay cycle.Day) ([]Trouble, 
 		)
 		SELECT event, subject, COALESCE(detail, ''), since, detail IS NULL
 		FROM schedule_trouble LEFT JOIN present USING (event, subject) WHERE told = (detail IS NULL)`, date(triggerDay))
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[Trouble])
 }
 
 // RaiseTrouble raises the alert that a trouble began, or is over.

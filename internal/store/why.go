@@ -180,6 +180,9 @@ func (w *inquiry) judge(ctx context.Context, root Target, now time.Time) error {
 	reason := *cmp.Or(w.Root.Reason, new(""))
 	rerun := fmt.Sprintf("`taierd rerun %d` runs it again, and then what it blocks.", root.ID)
 	switch {
+	case w.absent != nil && w.absent.Forgotten:
+		w.say("purged", "has the parent %s, which %s", w.absent.Name(), job.NotKept)
+		w.Advice = "Backfill that slot, and then " + rerun
 	case w.absent != nil && w.absent.Status != "":
 		w.say("purged", "has the parent %s, which has been purged; its status was %s", w.absent.Name(), w.absent.Status)
 		w.Advice = "Backfill that slot, and then " + rerun

@@ -77,14 +77,19 @@ func (s *Store) whyNoJob(ctx context.Context, typed string, x *Explanation, notF
 		name := job.Name(t.name, t.zone, slots[i])
 		var purged *job.Status
 		var at time.Time
+		var forgotten bool
 		if err := tx.QueryRow(ctx, `
-			SELECT p.status, at FROM unnest($2::timestamptz[], $3::date[]) slot (at, day), schedule_parent($1, at, day, 0) p
+			SELECT p.status, at, p.id IS NOT DISTINCT FROM 0 AND schedule_is_forgotten($1, at, day)
+			FROM unnest($2::timestamptz[], $3::date[]) slot (at, day), schedule_parent($1, at, day, 0) p
 			ORDER BY p.status IS NULL, p.status = 'succeeded', at LIMIT 1`, // of several, one that did not succeed
-			t.id, slots, column(slots, func(at time.Time) date { return date(s.zone.Day(at)) })).Scan(&purged, &at); err != nil {
+			t.id, slots, column(slots, func(at time.Time) date { return date(s.zone.Day(at)) })).Scan(&purged, &at, &forgotten); err != nil {
 			return err
 		} else if purged != nil {
 			x.Cause, x.Advice = "purged", "`taierd backfill` runs its slot again."
 			x.Text = fmt.Sprintf("%s has been purged; its status was %s", job.Name(t.name, t.zone, at), *purged)
+			if forgotten {
+				x.Text = fmt.Sprintf("%s has been purged, and %s", job.Name(t.name, t.zone, at), job.NotKept)
+			}
 			return nil
 		}
 		x.Text = name + " has no job, since its day is not built yet"

@@ -73,6 +73,7 @@ func embedded(t testing.TB) *node { return nodeAt(t, t.TempDir(), "n1") }
 func nodeAt(t testing.TB, home, name string) *node {
 	n := &node{t: t, binary: binary, name: name, home: home, folder: ".local/state/taierd"}
 	n.env = []string{"PATH=" + os.Getenv("PATH"), raceSettings, "TZ=Pacific/Chatham", "TAIERD_LISTEN=127.0.0.1:0", "TAIERD_NODE=" + name}
+	n.env = append(n.env, "TAIERD_CLOCK_SETTLE=0s") // tests move the clock, and mean it
 	t.Cleanup(func() {
 		if n.daemon != nil {
 			n.signal(syscall.SIGCONT)

@@ -21,7 +21,7 @@ func TestNodesMayMigrateTogetherAndAfterAKilledMigration(t *testing.T) {
 		check(t, err)
 		defer s.Close()
 		waits = append(waits, background(func() error {
-			done, err := s.Migrate(t.Context())
+			done, err := s.Migrate(t.Context(), func() {})
 			if done.From != done.To {
 				applied <- true
 			}
@@ -40,7 +40,7 @@ func TestNodesMayMigrateTogetherAndAfterAKilledMigration(t *testing.T) {
 func TestNewerDatabaseIsRefusedPlainly(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	w.Exec(`UPDATE schema_migrations SET version = 9999`)
-	if _, err := w.store.Migrate(t.Context()); !strings.Contains(fmt.Sprint(err), "the database is newer than this binary") {
+	if _, err := w.store.Migrate(t.Context(), func() {}); !strings.Contains(fmt.Sprint(err), "the database is newer than this binary") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -77,7 +77,7 @@ func TestOnlyOneNodeUsesADatabase(t *testing.T) {
 	if _, err := w.store.Deal(t.Context(), w.hand); !errors.Is(err, store.ErrSessionEnded) {
 		t.Errorf("the old node dealt: %v", err)
 	}
-	if _, err := w.store.Renew(t.Context(), w.hand.Session, false); !errors.Is(err, store.ErrSessionEnded) {
+	if _, err := w.store.Renew(t.Context(), w.hand.Session, store.Condition{}); !errors.Is(err, store.ErrSessionEnded) {
 		t.Errorf("the old node renewed its lease: %v", err)
 	}
 }

@@ -45,7 +45,7 @@ func begin(t *testing.T, at string, zone ...string) *world {
 	w.store, err = store.Open(t.Context(), w.URL)
 	check(t, err)
 	t.Cleanup(w.store.Close)
-	_, err = w.store.Migrate(t.Context())
+	_, err = w.store.Migrate(t.Context(), func() {})
 	check(t, err)
 	w.StopClock(at)
 	clusterZone, err := cycle.LoadZone(cmp.Or(append(zone, "UTC")...))

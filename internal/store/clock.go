@@ -1,0 +1,131 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"taierd/internal/clock"
+)
+
+// The clock.
+//
+// All time is the database's, but its clock can be set wrongly. Believing it for a moment would
+// run tomorrow's jobs, miss deadlines and purge history. So each node follows it against its own
+// uptime, which nothing sets, and each transaction checks it just before it commits. While a jump is
+// in doubt the database counts as unavailable: commands run on, and their results wait. Only
+// leases are still renewed, and no node judges another's by this clock.
+
+// guardedClock believes every reading until it has a guard.
+type guardedClock struct {
+	mu    sync.Mutex
+	guard *clock.Guard
+}
+
+// observe returns the time that a reading means.
+func (c *guardedClock) observe(reading time.Time, sent clock.Instant) time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.guard == nil {
+		return reading
+	}
+	now := clock.Now()
+	c.guard.Observe(clock.Reading{Time: reading, Sent: sent, Received: now})
+	if c.guard.Doubt(now) != nil {
+		return c.guard.Time(now).Truncate(time.Microsecond)
+	}
+	return reading
+}
+
+// belief returns nil if there is no guard.
+func (c *guardedClock) belief() (believed *time.Time, jump *clock.Jump) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.guard == nil {
+		return nil, nil
+	}
+	now := clock.Now()
+	return new(c.guard.Time(now)), c.guard.Doubt(now)
+}
+
+// GuardClock starts to doubt jumps of the clock, for up to settle. If the clock is far from where the
+// nodes last saw it, this first waits for that to last or be undone, and calls waiting once.
+func (s *Store) GuardClock(ctx context.Context, settle time.Duration, waiting func(clock.Jump)) error {
+	began := clock.Now()
+	for told := false; ; told = true {
+		reading := clock.Reading{Sent: clock.Now()}
+		var last clock.Belief
+		if err := s.main.QueryRow(ctx, `SELECT now, COALESCE(believed_at, now), jump FROM schedule_clock, schedule_now() now`).
+			Scan(&reading.Time, &last.Time, &last.Jump); err != nil {
+			return fmt.Errorf("reading the database's clock: %w", err)
+		}
+		reading.Received = clock.Now()
+		left := last.StartWait(reading.Time, settle) - began.Age()
+		if left <= 0 {
+			s.clock.mu.Lock()
+			defer s.clock.mu.Unlock()
+			s.clock.guard = clock.NewGuard(reading, settle)
+			return nil
+		}
+		if !told {
+			waiting(clock.Jump{By: reading.Time.Sub(last.Time), Left: left})
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+// Now returns the scheduler's time: that of the database's clock or, while a jump
+// of it is in doubt, what it would show without the jump.
+func (s *Store) Now(ctx context.Context) (time.Time, error) { return s.readClock(ctx, s.main) }
+
+// rowQuerier is a pool or a transaction.
+type rowQuerier interface {
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+}
+
+func (s *Store) readClock(ctx context.Context, from rowQuerier) (now time.Time, err error) {
+	sent := clock.Now()
+	if err := from.QueryRow(ctx, `SELECT schedule_now()`).Scan(&now); err != nil {
+		return now, err
+	}
+	return s.clock.observe(now, sent), nil
+}
+
+// ClockJump returns the jump of the database's clock that is in doubt, or nil.
+func (s *Store) ClockJump() *clock.Jump {
+	_, jump := s.clock.belief()
+	return jump
+}
+
+// trust returns an error unless a time that was read since an instant can be acted on.
+func (s *Store) trust(reading time.Time, sent clock.Instant) error {
+	s.clock.observe(reading, sent)
+	if jump := s.ClockJump(); jump != nil {
+		return *jump
+	}
+	return nil
+}
+
+// commit sends the check and the COMMIT together.
+func (s *Store) commit(ctx context.Context, tx pgx.Tx) error {
+	believed, _ := s.clock.belief()
+	if believed == nil {
+		return tx.Commit(ctx)
+	}
+	earliest := believed.Add(-clock.Tolerance).Format(time.RFC3339Nano)
+	latest := believed.Add(clock.Tolerance).Format(time.RFC3339Nano)
+	_, err := tx.Exec(ctx, fmt.Sprintf(`SELECT schedule_check_clock('%s', '%s'); COMMIT`, earliest, latest))
+	return err
+}
+
+// explainClock returns the jump that made a check fail. There is none if the COMMIT was only slow to arrive.
+func (s *Store) explainClock(ctx context.Context, failed error) error {
+	_, _ = s.readClock(ctx, s.lease)
+	if jump := s.ClockJump(); jump != nil {
+		return *jump
+	}
+	return failed
+}

@@ -1,0 +1,127 @@
+package store
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/sys/unix"
+)
+
+// deadAfter bounds the wait for a database that vanished without a word, as in a
+// failover. TCP's own default is a quarter of an hour.
+const deadAfter = 30 * time.Second
+
+var dialer = &net.Dialer{
+	KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: deadAfter / 3, Interval: deadAfter / 3, Count: 2},
+	Control: func(network, _ string, raw syscall.RawConn) (err error) {
+		if !strings.HasPrefix(network, "tcp") {
+			return nil
+		}
+		controlErr := raw.Control(func(fd uintptr) {
+			err = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(deadAfter/time.Millisecond))
+		})
+		return errors.Join(controlErr, err)
+	},
+}
+
+// backendID is the process id of a connection's backend on the server.
+type backendID int32
+
+// socket is a connection to the database that shows whether it is waiting, and whether anything moves.
+type socket struct {
+	net.Conn
+	owner   *sockets
+	backend atomic.Int32  // a backendID, once it is in a pool
+	calls   atomic.Int32  // the reads and writes under way
+	moves   atomic.Uint64 // those that have returned
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	s.calls.Add(1)
+	defer s.returned()
+	return s.Conn.Read(p)
+}
+
+func (s *socket) Write(p []byte) (int, error) {
+	s.calls.Add(1)
+	defer s.returned()
+	return s.Conn.Write(p)
+}
+
+func (s *socket) returned() {
+	s.moves.Add(1)
+	s.calls.Add(-1)
+}
+
+func (s *socket) Close() error {
+	s.owner.forget(s)
+	return s.Conn.Close()
+}
+
+// socketOf returns what lies under a connection that sockets.dial made.
+func socketOf(conn *pgx.Conn) *socket {
+	under := conn.PgConn().Conn()
+	if secured, ok := under.(*tls.Conn); ok {
+		under = secured.NetConn()
+	}
+	return under.(*socket)
+}
+
+// sockets are all of a store's connections.
+type sockets struct {
+	life context.Context // ending it ends the dials under way
+
+	mu      sync.Mutex
+	open    map[*socket]bool
+	dropped []backendID // of closed ones, which the server may not know to be closed
+}
+
+func (all *sockets) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(all.life, cancel)()
+	conn, err := dialer.DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if err := all.life.Err(); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	s := &socket{Conn: conn, owner: all}
+	all.open[s] = true
+	return s, nil
+}
+
+func (all *sockets) forget(s *socket) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if backend := backendID(s.backend.Load()); backend != 0 && all.open[s] && !slices.Contains(all.dropped, backend) {
+		all.dropped = append(all.dropped, backend)
+	}
+	delete(all.open, s)
+}
+
+func (all *sockets) list() (open []*socket, dropped []backendID) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	return slices.Collect(maps.Keys(all.open)), slices.Clone(all.dropped)
+}
+
+// settle forgets the first so many of the dropped backends.
+func (all *sockets) settle(count int) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.dropped = all.dropped[count:]
+}
