@@ -75,9 +75,10 @@ func (s *Server) Handler() http.Handler {
 		answerOK(w, r)
 	})
 	root.With(s.authenticate).Method(http.MethodGet, "/metrics", s.Metrics)
-	root.Handle("/taier/*", s.Taier)
+	gates := newGates()
+	root.With(gates.admit).Handle("/taier/*", s.Taier)
 	root.Route(Prefix, func(router chi.Router) {
-		router.Use(s.authenticate)
+		router.Use(s.authenticate, gates.admit)
 		config := huma.DefaultConfig("taierd", s.Version)
 		// The docs page would load scripts from the internet, and the hooks add $schema to every answer.
 		config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil

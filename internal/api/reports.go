@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
@@ -53,16 +52,13 @@ func (s *Server) reportRoutes(api huma.API) {
 
 func (s *Server) streamReport(ctx context.Context, w http.ResponseWriter, name string, from, to *cycle.Day) {
 	w.Header().Set("Content-Type", "application/json")
-	out, control, rows := bufio.NewWriterSize(w, 64<<10), http.NewResponseController(w), 0
-	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
+	out, rows := bufio.NewWriterSize(w, writePiece), 0
 	err := s.Store.ReadReport(ctx, name, from, to, func(row json.RawMessage) error {
 		before := ",\n"
 		if rows == 0 {
 			before = "[\n"
 		}
-		if rows++; out.Available() < len(row)+len(before) { // a client that stops reading would keep a snapshot open
-			_ = control.SetWriteDeadline(time.Now().Add(5 * time.Minute))
-		}
+		rows++
 		_, _ = out.WriteString(before)
 		_, err := out.Write(row)
 		return err

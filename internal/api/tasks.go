@@ -50,7 +50,7 @@ func (s *Server) taskRoutes(api huma.API) {
 		func(ctx context.Context, d store.Definitions) (store.Applied, error) {
 			applied, err := s.Store.Apply(ctx, d, actor(ctx))
 			if led, ledErr := s.Store.HasMaster(ctx); ledErr == nil && !led && !applied.Empty() {
-				applied.Warnings = append(applied.Warnings, task.Problem{Message: "there is no master, so new and replanned tasks do not run until there is one"})
+				applied.Warnings = append(applied.Warnings, task.Problem{Message: "there is no master, so new tasks and new scheduled times get no jobs until there is one"})
 			}
 			return applied, err
 		})

@@ -2,11 +2,13 @@
 package builder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -26,12 +28,18 @@ type CycleJobBuilder struct {
 	PageSize   int // tasks
 	Tries      int
 	RetryDelay time.Duration
+	// LeastTurn is how long a pass goes on before it gives way, so that each makes progress.
+	LeastTurn time.Duration
+
+	written map[cycle.Day]int // jobs, by the passes since each day's last whole one
 }
 
 // Summary is what one pass over a day did.
 type Summary struct {
 	Tasks, Jobs int // written, or written again
 	Failures    map[job.TaskID]error
+	// Unfinished says that the pass gave way before its end.
+	Unfinished bool
 }
 
 func (s *Summary) add(other Summary) {
@@ -42,15 +50,35 @@ func (s *Summary) add(other Summary) {
 
 func newSummary() Summary { return Summary{Failures: map[job.TaskID]error{}} }
 
+// Turn says how long a pass may go on.
+type Turn int
+
+// The turns.
+const (
+	UntilNextApply Turn = iota
+	Brief
+)
+
+var errTurnOver = errors.New("the pass's turn is over")
+
 // Build gives a day the jobs of every task that it lacks, and brings those of
 // edited tasks up to date. A task that fails is in the summary and stops no
 // other. An error means that the pass could not go on; the next one resumes it.
-func (b *CycleJobBuilder) Build(ctx context.Context, epoch store.Epoch, day cycle.Day) (Summary, error) {
+func (b *CycleJobBuilder) Build(ctx context.Context, epoch store.Epoch, day cycle.Day, turn Turn) (Summary, error) {
 	pass, err := b.Store.BeginPass(ctx, epoch, day)
 	if err != nil {
 		return Summary{}, err
 	}
-	return b.run(ctx, pass)
+	done, err := b.run(ctx, pass, turn)
+	if b.written == nil {
+		b.written = map[cycle.Day]int{}
+	}
+	b.written[day] += done.Jobs
+	if err != nil || done.Unfinished {
+		return done, err
+	}
+	defer delete(b.written, day)
+	return done, b.Store.EndPass(ctx, pass, b.written[day], done.Failures)
 }
 
 // Backfill does for one day of a backfill what Build does for the day's cycle jobs.
@@ -59,41 +87,80 @@ func (b *CycleJobBuilder) Backfill(ctx context.Context, epoch store.Epoch, day s
 	if err != nil {
 		return Summary{}, err
 	}
-	return b.run(ctx, pass)
+	done, err := b.run(ctx, pass, UntilNextApply)
+	if err != nil || done.Unfinished {
+		return done, err
+	}
+	return done, b.Store.EndPass(ctx, pass, done.Jobs, done.Failures)
 }
 
-func (b *CycleJobBuilder) run(ctx context.Context, pass store.Pass) (Summary, error) {
+// visit is a pass under way.
+type visit struct {
+	*CycleJobBuilder
+	pass  store.Pass
+	turn  Turn
+	began time.Time
+	built map[job.TaskID]int // how many jobs the day held of each stale task
+}
+
+func (b *CycleJobBuilder) run(ctx context.Context, pass store.Pass, turn Turn) (Summary, error) {
 	total := newSummary()
-	var mu sync.Mutex
-	pool, poolCtx := errgroup.WithContext(ctx)
-	pool.SetLimit(b.Workers + 1)
-	pool.Go(func() error {
-		for after := job.TaskID(0); ; {
-			page, err := b.Store.StaleTasks(poolCtx, pass, after, b.PageSize)
-			if err != nil || len(page) == 0 {
-				return err
-			}
-			after = page[len(page)-1]
-			pool.Go(func() error {
-				done, err := b.retrying(poolCtx, pass, page)
-				mu.Lock()
-				defer mu.Unlock()
-				total.add(done)
-				return err
-			})
-		}
-	})
-	if err := pool.Wait(); err != nil {
+	stale, err := b.Store.StaleTasks(ctx, pass)
+	if err != nil {
 		return total, err
 	}
-	return total, b.Store.EndPass(ctx, pass, total.Jobs, total.Failures)
+	v := &visit{CycleJobBuilder: b, pass: pass, turn: turn, began: time.Now(), built: map[job.TaskID]int{}}
+	ids := make([]job.TaskID, len(stale))
+	for i, t := range stale {
+		ids[i], v.built[t.ID] = t.ID, t.Jobs
+	}
+	var mu sync.Mutex
+	var over atomic.Bool
+	pool, poolCtx := errgroup.WithContext(ctx)
+	pool.SetLimit(b.Workers)
+	for page := range slices.Chunk(ids, b.PageSize) {
+		if over.Load() || poolCtx.Err() != nil {
+			break
+		}
+		pool.Go(func() error {
+			done, err := v.retrying(poolCtx, page)
+			mu.Lock()
+			defer mu.Unlock()
+			total.add(done)
+			if errors.Is(err, errTurnOver) { // the other workers finish their writes
+				over.Store(true)
+				return nil
+			}
+			return err
+		})
+	}
+	err = cmp.Or(pool.Wait(), ctx.Err())
+	total.Unfinished = over.Load()
+	return total, err
+}
+
+// checkTurn returns errTurnOver if the pass should give way.
+func (v *visit) checkTurn(ctx context.Context) error {
+	if time.Since(v.began) < v.LeastTurn {
+		return nil
+	} else if v.turn == Brief {
+		return errTurnOver
+	}
+	overtaken, err := v.Store.Overtaken(ctx, v.pass)
+	if err == nil && overtaken {
+		return errTurnOver
+	}
+	return err
 }
 
 // retrying builds a page, and then again those of its tasks that failed.
-func (b *CycleJobBuilder) retrying(ctx context.Context, pass store.Pass, page []job.TaskID) (Summary, error) {
+func (v *visit) retrying(ctx context.Context, page []job.TaskID) (Summary, error) {
 	done := newSummary()
+	if err := v.checkTurn(ctx); err != nil {
+		return done, err
+	}
 	for try := 1; ; try++ {
-		if err := b.try(ctx, pass, page, &done); err != nil || len(done.Failures) == 0 || try >= b.Tries {
+		if err := v.try(ctx, page, &done); err != nil || len(done.Failures) == 0 || try >= v.Tries {
 			return done, err
 		}
 		page = slices.Collect(maps.Keys(done.Failures))
@@ -101,44 +168,48 @@ func (b *CycleJobBuilder) retrying(ctx context.Context, pass store.Pass, page []
 		select {
 		case <-ctx.Done():
 			return done, ctx.Err()
-		case <-time.After(b.RetryDelay):
+		case <-time.After(v.RetryDelay):
 		}
 	}
 }
 
-func (b *CycleJobBuilder) try(ctx context.Context, pass store.Pass, page []job.TaskID, done *Summary) error {
-	blueprints, err := b.Store.Blueprints(ctx, page)
+func (v *visit) try(ctx context.Context, page []job.TaskID, done *Summary) error {
+	blueprints, err := v.Store.Blueprints(ctx, page)
 	if err != nil {
 		return err
 	}
 	var plans []store.Plan
 	rows := 0
 	for _, blueprint := range blueprints {
-		plan, err := b.Store.Plan(pass, blueprint)
+		if rows >= rowsPerWrite {
+			if err := v.write(ctx, plans, done); err != nil {
+				return err
+			}
+			if err := v.checkTurn(ctx); err != nil {
+				return err
+			}
+			plans, rows = nil, 0
+		}
+		plan, err := v.Store.Plan(v.pass, blueprint)
 		if err != nil {
 			done.Failures[plan.Task] = err
 			continue
 		}
 		plans = append(plans, plan)
+		rows += max(len(plan.Instances), v.built[plan.Task])
 		for _, instance := range plan.Instances {
-			rows += 1 + len(instance.Edges)
-		}
-		if rows >= rowsPerWrite {
-			if err := b.write(ctx, pass, plans, done); err != nil {
-				return err
-			}
-			plans, rows = nil, 0
+			rows += len(instance.Edges)
 		}
 	}
-	return b.write(ctx, pass, plans, done)
+	return v.write(ctx, plans, done)
 }
 
 // write halves a batch that the database refuses until the task at fault stands alone.
-func (b *CycleJobBuilder) write(ctx context.Context, pass store.Pass, plans []store.Plan, done *Summary) error {
+func (v *visit) write(ctx context.Context, plans []store.Plan, done *Summary) error {
 	if len(plans) == 0 {
 		return nil
 	}
-	switch err := b.Store.WritePlans(ctx, pass, plans); {
+	switch err := v.Store.WritePlans(ctx, v.pass, plans); {
 	case err == nil:
 		done.Tasks += len(plans)
 		for _, p := range plans {
@@ -151,8 +222,8 @@ func (b *CycleJobBuilder) write(ctx context.Context, pass store.Pass, plans []st
 		done.Failures[plans[0].Task] = err
 		return nil
 	}
-	if err := b.write(ctx, pass, plans[:len(plans)/2], done); err != nil {
+	if err := v.write(ctx, plans[:len(plans)/2], done); err != nil {
 		return err
 	}
-	return b.write(ctx, pass, plans[len(plans)/2:], done)
+	return v.write(ctx, plans[len(plans)/2:], done)
 }

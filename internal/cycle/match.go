@@ -80,6 +80,15 @@ func Expand(task Timeline, upstreams []Upstream, zone Zone, day Day) ([]Instance
 	return expand(task, upstreams, zone.Start(day), zone.Start(day+1))
 }
 
+// InstanceAt returns a task's job at a time. It is nil if the task has none, or if that has more than MaxEdges.
+func InstanceAt(task Timeline, upstreams []Upstream, at time.Time) *Instance {
+	instances, _ := expand(task, upstreams, at, at.Add(time.Second))
+	if len(instances) == 0 {
+		return nil
+	}
+	return &instances[0]
+}
+
 func expand(task Timeline, upstreams []Upstream, from, to time.Time) ([]Instance, error) {
 	var instances []Instance
 	edges := 0

@@ -132,7 +132,10 @@ func (d *Daemon) newNode(db *store.Store, secured secured, secrets *secret.Vault
 }
 
 func (d *Daemon) facilities() *task.Node {
-	return &task.Node{Secrets: slices.Sorted(maps.Keys(d.Secrets)), Connections: d.Connections.Engines(), Channels: d.Channels.Names(), Shadow: d.Shadow}
+	return &task.Node{
+		Secrets: slices.Sorted(maps.Keys(d.Secrets)), Connections: d.Connections.Engines(), Channels: d.Channels.Names(),
+		Shadow: d.Shadow, MaxJobsPerDay: int64(d.MaxJobsPerDay),
+	}
 }
 
 // checkQueues only warns, since a queue may be applied later.

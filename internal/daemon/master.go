@@ -89,6 +89,7 @@ func (n *node) lead(ctx context.Context, session store.Session) error {
 		Wake: n.wakeTrigger, Built: n.wakeDealer.send, Log: n.Log,
 		Builder: &builder.CycleJobBuilder{
 			Store: n.db, Workers: n.BuildWorkers, PageSize: n.BuildPage, Tries: n.BuildTries, RetryDelay: time.Duration(n.BuildRetryDelay),
+			LeastTurn: time.Second,
 		},
 	}).Run(ctx, epoch)
 	return errors.Join(err, context.Cause(ctx))

@@ -28,7 +28,7 @@ type Candidate struct {
 	Overlap   Overlap
 	NeedsSlot bool // its body is a command
 	Removed   bool // its task is
-	Stale     bool // its task was edited, and the builder has yet to bring it up to date
+	Stale     bool // its task was edited, and it has yet to be brought up to date
 	// Outdated is set on a missed job when a later slot of its task was missed too.
 	Outdated bool
 	Gate     Gate
@@ -59,16 +59,35 @@ func (m Moment) Missed(c *Candidate) bool {
 	return c.Kind == Cycle && !c.Looked && !c.Rerun && m.Now.Sub(c.At) > m.Grace
 }
 
+// Early reports whether c is looked at before its time, because a parent broke.
+func (m Moment) Early(c *Candidate) bool { return c.Status == Waiting && c.At.After(m.Now) }
+
+// NeedsParents reports whether what becomes of c depends on its parents. They can be slow to read.
+func (m Moment) NeedsParents(c *Candidate) bool {
+	if c.Status != Waiting || c.Kind == Manual || c.Stale || c.Parked {
+		return false
+	}
+	_, decided := m.holdWhateverItsParents(c)
+	return m.Early(c) || !decided
+}
+
 // hold returns what keeps c from its queue, and false if nothing does.
 func (m Moment) hold(c *Candidate) (Change, bool) {
-	waiting := c.Status == Waiting
-	switch {
-	case waiting && c.At.After(m.Now):
+	if m.Early(c) {
 		early := Change{Status: Waiting, Early: true, Unseen: true}
 		if verdict, _ := c.Gate.verdict(); verdict.Status == UpstreamFailed {
 			early.Reason = verdict.Reason
 		}
 		return early, true
+	}
+	if change, held := m.holdWhateverItsParents(c); held || c.Status != Waiting {
+		return change, held
+	}
+	return c.Gate.verdict()
+}
+
+func (m Moment) holdWhateverItsParents(c *Candidate) (Change, bool) {
+	switch {
 	case c.Stale:
 		// The builder makes it due again, or deletes it. A missed or frozen job stays so meanwhile.
 		return Change{Status: Waiting, Unseen: m.Missed(c) || c.Frozen, Reason: "its task was edited, and its day is being built again"}, true
@@ -76,14 +95,12 @@ func (m Moment) hold(c *Candidate) (Change, bool) {
 		return Change{Status: Killed, Reason: "its task was removed"}, true
 	case c.Frozen:
 		return Change{Status: Frozen, Reason: "its task was frozen when it fell due"}, true
-	case waiting && c.Parked:
+	case c.Status == Waiting && c.Parked:
 		return Change{Status: Waiting}, true
 	case m.Missed(c) && c.Catchup == CatchupNone:
 		return Change{Status: Skipped, Reason: "its time was missed, and catchup is none"}, true
 	case m.Missed(c) && c.Catchup == CatchupLatest && c.Outdated:
 		return Change{Status: Skipped, Reason: "its time was missed, and catchup is latest"}, true
-	case waiting:
-		return c.Gate.verdict()
 	}
 	return Change{}, false
 }

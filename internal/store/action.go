@@ -37,12 +37,18 @@ func lookups(ctx context.Context, tx pgx.Tx) error {
 }
 
 // act runs a person's action while no job can start or end. So two actions take
-// turns, and the second sees all that the first did.
+// turns, and the second sees all that the first did. It must be short.
 func (s *Store) act(ctx context.Context, do func(pgx.Tx) error) error {
-	return s.write(ctx, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, lockHistory.shared()+stopJobs); err != nil {
-			return err
-		}
+	return s.acting(ctx, stopJobs, do)
+}
+
+// actOnHistory runs an action that changes jobs which have ended. It must stop the jobs before it changes any other.
+func (s *Store) actOnHistory(ctx context.Context, do func(pgx.Tx) error) error {
+	return s.acting(ctx, lockHistory.exclusive(), do)
+}
+
+func (s *Store) acting(ctx context.Context, locks string, do func(pgx.Tx) error) error {
+	return s.transact(ctx, s.main, locks, func(tx pgx.Tx) error {
 		if err := lookups(ctx, tx); err != nil {
 			return err
 		}
@@ -80,54 +86,61 @@ const leaveLine = `due_at = NULL, ready = false, watch_task_id = NULL, watch_at 
 // whereTarget ends an UPDATE of schedule_job j whose first arguments are keys.
 const whereTarget = ` FROM unnest($1::bigint[], $2::date[]) k (id, day) WHERE j.id = k.id AND j.day = k.day`
 
-// KillRequest asks for jobs to be ended.
-type KillRequest struct {
-	Selection
-	DryRun bool `json:"dry_run,omitempty"`
-}
-
-// Kill ends unfinished jobs. One that is running ends once its node has killed its processes.
-func (s *Store) Kill(ctx context.Context, r KillRequest, by Actor) (Acted, error) {
-	a := newActed()
-	pick, err := s.pick(ctx, r.Selection, job.Unfinished...)
+// MarkSuccess makes a job succeeded without running it, and revives what it blocked.
+func (s *Store) MarkSuccess(ctx context.Context, ref, reason string, by Actor) (Acted, error) {
+	a, reason := newActed(), words.Line(reason)
+	pick, err := s.pick(ctx, Selection{Jobs: []string{ref}})
 	if err != nil {
 		return a, err
 	}
-	run := s.act
-	if r.DryRun {
-		run = s.inspect
+	check := func() error {
+		return cmp.Or(refuse(a.Jobs, "kill it first", job.Running), refuse(a.Jobs, "there is nothing to mark", job.Succeeded))
 	}
-	err = run(ctx, func(tx pgx.Tx) (err error) {
+	err = s.actOnHistory(ctx, func(tx pgx.Tx) (err error) {
 		if a.Jobs, err = pick(tx); err != nil {
 			return err
-		} else if len(a.Jobs) == 0 {
-			return r.none("killed")
 		}
-		if err := refuse(a.Jobs, "a job that has ended cannot be killed", job.Finals...); err != nil || r.DryRun {
+		if err := check(); err != nil {
 			return err
 		}
-		k := keysOf(a.Jobs)
-		if _, err := tx.Exec(ctx, killJobs(whereTarget, "$3"), k.ids, k.days, by); err != nil {
+		below := &reopening{tx: tx, spared: a.Jobs[0].ID}
+		if err := below.walk(ctx, a.Jobs); err != nil {
 			return err
 		}
-		return by.record(ctx, tx, "kill", r.describe(a.Jobs), a.summary())
+		rest, err := below.stopJobs(ctx)
+		if err != nil {
+			return err
+		}
+		a.Jobs, a.Revived = []Target{below.jobs[below.spared].Target}, below.all().revived
+		if err := check(); err != nil {
+			return err
+		}
+		if err := markSucceeded(ctx, tx, keysOf(a.Jobs), reason, by); err != nil {
+			return err
+		}
+		if err := rest.finish(ctx); err != nil {
+			return err
+		}
+		return by.record(ctx, tx, "mark-success", names(a.Jobs), reason)
 	})
 	return a, err
 }
 
-// killJobs takes the end of an UPDATE of schedule_job j, and the actor's argument.
-func killJobs(where, actor string) string {
-	return `
-		WITH asked AS (UPDATE schedule_open_job j SET stop = 'killed by ' || ` + actor + where + ` AND j.status = 'running'),
-		changed AS (
-			UPDATE schedule_job j SET status = 'killed', reason = 'killed by ' || ` + actor + `, ended_at = (SELECT schedule_now()), ` + leaveLine +
-		where + ` AND j.status IN ('waiting', 'queued', 'retrying')
-			RETURNING j.task_id, j.scheduled_at, j.status, true AS final
-		)` + wakeChildren
+func markSucceeded(ctx context.Context, tx pgx.Tx, k keys, reason string, by Actor) error {
+	if err := keepVerdicts(ctx, tx, k); err != nil {
+		return err
+	}
+	_, err := tx.Exec(ctx, `
+		WITH changed AS (
+			UPDATE schedule_job j SET status = 'succeeded', marked = true, inherited = NULL, ended_at = schedule_now(), `+leaveLine+`,
+				reason = concat_ws(': ', 'marked successful by ' || $3, NULLIF($4, ''))`+whereTarget+`
+			RETURNING `+endingColumns+`, true AS final
+		)`+noteEndings+wakeChildren, k.ids, k.days, by, reason)
+	return err
 }
 
-// actOnOne runs an action on one job.
-func (s *Store) actOnOne(ctx context.Context, ref string, do func(pgx.Tx, *Acted) error) (Acted, error) {
+// Front moves a job ahead of all others in its queue.
+func (s *Store) Front(ctx context.Context, ref string, by Actor) (Acted, error) {
 	a := newActed()
 	pick, err := s.pick(ctx, Selection{Jobs: []string{ref}})
 	if err != nil {
@@ -137,46 +150,6 @@ func (s *Store) actOnOne(ctx context.Context, ref string, do func(pgx.Tx, *Acted
 		if a.Jobs, err = pick(tx); err != nil {
 			return err
 		}
-		return do(tx, &a)
-	})
-	return a, err
-}
-
-// MarkSuccess makes a job succeeded without running it, and revives what it blocked.
-func (s *Store) MarkSuccess(ctx context.Context, ref, reason string, by Actor) (Acted, error) {
-	reason = words.Line(reason)
-	return s.actOnOne(ctx, ref, func(tx pgx.Tx, a *Acted) error {
-		if err := cmp.Or(refuse(a.Jobs, "kill it first", job.Running), refuse(a.Jobs, "there is nothing to mark", job.Succeeded)); err != nil {
-			return err
-		}
-		below, err := walkDown(ctx, tx, a.Jobs, false)
-		if err != nil {
-			return err
-		}
-		k := keysOf(a.Jobs)
-		if err := keepVerdicts(ctx, tx, k); err != nil {
-			return err
-		}
-		if _, err := tx.Exec(ctx, `
-			WITH changed AS (
-				UPDATE schedule_job j SET status = 'succeeded', marked = true, inherited = NULL, ended_at = schedule_now(), `+leaveLine+`,
-					reason = concat_ws(': ', 'marked successful by ' || $3, NULLIF($4, ''))`+whereTarget+`
-				RETURNING `+endingColumns+`, true AS final
-			)`+noteEndings+wakeChildren, k.ids, k.days, by, reason); err != nil {
-			return err
-		}
-		below.rerun, a.Revived = nil, below.revived
-		below.doubted = slices.DeleteFunc(below.doubted, func(t Target) bool { return t.ID == a.Jobs[0].ID })
-		if err := below.reopen(ctx, tx); err != nil {
-			return err
-		}
-		return by.record(ctx, tx, "mark-success", names(a.Jobs), reason)
-	})
-}
-
-// Front moves a job ahead of all others in its queue.
-func (s *Store) Front(ctx context.Context, ref string, by Actor) (Acted, error) {
-	return s.actOnOne(ctx, ref, func(tx pgx.Tx, a *Acted) error {
 		if err := refuse(a.Jobs, "only a job that is still to start can be moved", append([]job.Status{job.Running}, job.Finals...)...); err != nil {
 			return err
 		}
@@ -190,4 +163,5 @@ func (s *Store) Front(ctx context.Context, ref string, by Actor) (Acted, error) 
 		}
 		return by.record(ctx, tx, "front", names(a.Jobs), "")
 	})
+	return a, err
 }

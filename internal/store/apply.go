@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"taierd/internal/job"
 	"taierd/internal/task"
 	"taierd/internal/words"
 )
@@ -70,10 +71,10 @@ func (s *Store) apply(ctx context.Context, d Definitions, by Actor, action Actio
 		}
 		// Last, and between two rounds of dealing: no job starts under the old
 		// definitions at a time after the new ones took effect.
-		if err := lockEndings.take(ctx, tx); err != nil {
+		if _, err := tx.Exec(ctx, stopJobs); err != nil {
 			return err
 		}
-		if err := lockDeal.take(ctx, tx); err != nil {
+		if err := rejudgeOverlap(ctx, tx, draft.edits); err != nil {
 			return err
 		}
 		// A removed task's retries need not wait their delay to be killed.
@@ -93,6 +94,23 @@ func (s *Store) apply(ctx context.Context, d Definitions, by Actor, action Actio
 		return by.record(ctx, tx, action, words.List(slices.Concat(a.Added, a.Changed, a.Removed, a.Queues, a.Calendars), 10), detail)
 	})
 	return a, err
+}
+
+// rejudgeOverlap puts back in line the jobs that an overlap held which has now been edited.
+func rejudgeOverlap(ctx context.Context, tx pgx.Tx, edits []edit) error {
+	var tasks []job.TaskID
+	for _, e := range edits {
+		if e.newOverlap && e.version > 1 {
+			tasks = append(tasks, e.id)
+		}
+	}
+	if tasks == nil {
+		return nil
+	}
+	_, err := tx.Exec(ctx, `
+		UPDATE schedule_open_job SET ready = true, reason = 'waiting for a free slot on a node, or room in its queue'
+		WHERE status = 'queued' AND due_at IS NULL AND NOT ready AND task_id = ANY($1)`, pgx.QueryExecModeDescribeExec, tasks)
+	return err
 }
 
 // asJSON encodes definitions, which always can be.

@@ -133,12 +133,21 @@ type steering struct {
 	finished bool
 }
 
-func (s *Store) steer(ctx context.Context, name string, by Actor, action Action, do func(pgx.Tx, steering) error) (Backfill, error) {
+// steer runs an action on a backfill. prepare, which may be nil, does what is slow before the jobs are stopped.
+func (s *Store) steer(ctx context.Context, name string, by Actor, action Action, prepare func(pgx.Tx) error, do func(pgx.Tx, steering) error) (Backfill, error) {
 	id, err := s.findBackfill(ctx, name)
 	if err != nil {
 		return Backfill{}, err
 	}
-	if err := s.act(ctx, func(tx pgx.Tx) error {
+	if err := s.actOnHistory(ctx, func(tx pgx.Tx) error {
+		if prepare != nil {
+			if err := prepare(tx); err != nil {
+				return err
+			}
+		}
+		if _, err := tx.Exec(ctx, stopJobs); err != nil {
+			return err
+		}
 		b := steering{id: id}
 		if err := tx.QueryRow(ctx, `
 			SELECT state, NOT EXISTS (SELECT FROM schedule_backfill_day WHERE backfill_id = $1 AND revision = 0) AND NOT EXISTS (
@@ -172,7 +181,7 @@ func (b steering) move(ctx context.Context, tx pgx.Tx, to BackfillStatus) error 
 
 // PauseBackfill starts no more of its jobs. Those that have started go on, through their retries.
 func (s *Store) PauseBackfill(ctx context.Context, name string, by Actor) (Backfill, error) {
-	return s.steer(ctx, name, by, "backfills pause", func(tx pgx.Tx, b steering) error {
+	return s.steer(ctx, name, by, "backfills pause", nil, func(tx pgx.Tx, b steering) error {
 		if err := b.move(ctx, tx, BackfillPaused); err != nil {
 			return err
 		}
@@ -189,7 +198,7 @@ func (s *Store) PauseBackfill(ctx context.Context, name string, by Actor) (Backf
 
 // ResumeBackfill undoes a pause.
 func (s *Store) ResumeBackfill(ctx context.Context, name string, by Actor) (Backfill, error) {
-	return s.steer(ctx, name, by, "backfills resume", func(tx pgx.Tx, b steering) error {
+	return s.steer(ctx, name, by, "backfills resume", nil, func(tx pgx.Tx, b steering) error {
 		if err := b.move(ctx, tx, BackfillRunning); err != nil {
 			return err
 		}
@@ -198,19 +207,56 @@ func (s *Store) ResumeBackfill(ctx context.Context, name string, by Actor) (Back
 	})
 }
 
-// KillBackfill kills all of its unfinished jobs.
+// KillBackfill kills all of its unfinished jobs. All but the earliest go first, in steps.
 func (s *Store) KillBackfill(ctx context.Context, name string, by Actor) (Backfill, error) {
-	return s.steer(ctx, name, by, "backfills kill", func(tx pgx.Tx, b steering) error {
+	id, err := s.findBackfill(ctx, name)
+	if err != nil {
+		return Backfill{}, err
+	}
+	var later keys
+	if err := s.inspect(ctx, func(tx pgx.Tx) (err error) {
+		later, err = unfinishedOf(ctx, tx, id, jobsPerStep)
+		return err
+	}); err != nil {
+		return Backfill{}, err
+	}
+	for end := len(later.ids); end > 0; end -= jobsPerStep {
+		start := max(end-jobsPerStep, 0)
+		step := keys{later.ids[start:end], later.days[start:end]}
+		if err := s.act(ctx, func(tx pgx.Tx) error { return killJobs(ctx, tx, step, by) }); err != nil {
+			return Backfill{}, err
+		}
+	}
+	return s.steer(ctx, name, by, "backfills kill", nil, func(tx pgx.Tx, b steering) error {
+		b.finished = b.finished && later.ids == nil // if the steps above ended it, it was killed all the same
 		if err := b.move(ctx, tx, BackfillKilled); err != nil {
 			return err
 		}
-		if _, err := tx.Exec(ctx, killJobs(` WHERE j.backfill_id = $1 AND j.backfill_id > 0`, "$2"), b.id, by); err != nil {
+		rest, err := unfinishedOf(ctx, tx, id, 0)
+		if err != nil {
+			return err
+		}
+		if err := killJobs(ctx, tx, rest, by); err != nil {
 			return err
 		}
 		// So that the next round finds them all done.
-		_, err := tx.Exec(ctx, `UPDATE schedule_backfill_day SET state = 'open' WHERE backfill_id = $1 AND state = 'pending' AND revision > 0`, b.id)
+		_, err = tx.Exec(ctx, `UPDATE schedule_backfill_day SET state = 'open' WHERE backfill_id = $1 AND state = 'pending' AND revision > 0`, b.id)
 		return err
 	})
+}
+
+// unfinishedOf returns a backfill's unfinished jobs by scheduled time, but for the first so many.
+func unfinishedOf(ctx context.Context, tx pgx.Tx, id job.BackfillID, skip int) (k keys, _ error) {
+	rows, _ := tx.Query(ctx, `
+		SELECT id, day FROM schedule_job
+		WHERE backfill_id = $1 AND backfill_id > 0 AND status IN ('waiting', 'queued', 'running', 'retrying')
+		ORDER BY scheduled_at, id OFFSET $2`, id, skip)
+	var key job.Key
+	_, err := pgx.ForEachRow(rows, []any{&key.ID, (*date)(&key.Day)}, func() error {
+		k.add(key)
+		return nil
+	})
+	return k, err
 }
 
 // RetryBackfill reruns the jobs that failed or were killed, and so what they blocked.
@@ -219,14 +265,26 @@ func (s *Store) RetryBackfill(ctx context.Context, name string, by Actor) (Backf
 	if err != nil {
 		return Backfill{}, err
 	}
-	return s.steer(ctx, name, by, "backfills retry", func(tx pgx.Tx, b steering) error {
-		broken, err := pick(tx)
-		found := len(broken)
-		if broken = slices.DeleteFunc(broken, func(t Target) bool { return t.removed }); err != nil {
+	var broken []Target
+	var rest *pending
+	prepare := func(tx pgx.Tx) error {
+		found, err := pick(tx)
+		if err != nil {
 			return err
-		} else if found > 0 && len(broken) == 0 {
+		}
+		broken = slices.DeleteFunc(slices.Clone(found), func(t Target) bool { return t.removed })
+		if len(found) > 0 && len(broken) == 0 {
 			return Refusal("the tasks of its failed and killed jobs were removed")
-		} else if len(broken) == 0 && (b.state != BackfillKilled || b.finished) {
+		}
+		below := &reopening{tx: tx}
+		if err := below.walk(ctx, broken); err != nil {
+			return err
+		}
+		rest, err = below.stopJobs(ctx)
+		return err
+	}
+	return s.steer(ctx, name, by, "backfills retry", prepare, func(tx pgx.Tx, b steering) error {
+		if len(broken) == 0 && (b.state != BackfillKilled || b.finished) {
 			return Refusal("the backfill has no failed or killed job to retry, unless it has been purged")
 		}
 		if _, err := tx.Exec(ctx, `
@@ -234,7 +292,6 @@ func (s *Store) RetryBackfill(ctx context.Context, name string, by Actor) (Backf
 			UPDATE schedule_backfill_day SET state = 'pending' WHERE backfill_id = (SELECT id FROM revived) AND state = 'open'`, b.id); err != nil {
 			return err
 		}
-		_, err = rerun(ctx, tx, broken, RerunRequest{})
-		return err
+		return rest.finish(ctx)
 	})
 }

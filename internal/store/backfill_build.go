@@ -24,14 +24,26 @@ func (f *fill) has(task job.TaskID) bool {
 	return found
 }
 
-func (f *fill) expand(b *Blueprint, zone cycle.Zone, day cycle.Day) ([]cycle.Instance, error) {
+func loadFill(ctx context.Context, from rowQuerier, id job.BackfillID) (*fill, error) {
+	f := &fill{id: id}
+	err := from.QueryRow(ctx, `SELECT task_ids, first_day, last_day, created_at, newest_first FROM schedule_backfill WHERE id = $1`, id).
+		Scan(&f.tasks, (*date)(&f.From), (*date)(&f.To), &f.At, &f.newestFirst)
+	return f, err
+}
+
+// upstreams returns a task's parents as the backfill sees them.
+func (f *fill) upstreams(b *Blueprint) []cycle.Upstream {
 	upstreams := slices.Clone(b.Upstreams)
 	for i, d := range b.depends {
 		if f.has(d.parent) {
 			upstreams[i].Timeline = f.Timeline(upstreams[i].Timeline)
 		}
 	}
-	return f.Expand(b.Timeline, upstreams, zone, day)
+	return upstreams
+}
+
+func (f *fill) expand(b *Blueprint, zone cycle.Zone, day cycle.Day) ([]cycle.Instance, error) {
+	return f.Expand(b.Timeline, f.upstreams(b), zone, day)
 }
 
 // BackfillDay is one of the cluster's days in a backfill.
@@ -57,31 +69,16 @@ func (s *Store) DueBackfillDays(ctx context.Context) ([]BackfillDay, error) {
 }
 
 // BeginBackfillPass makes a day ready to take a backfill's jobs.
-func (s *Store) BeginBackfillPass(ctx context.Context, epoch Epoch, day BackfillDay) (Pass, error) {
-	f := &fill{id: day.Backfill}
-	pass := Pass{Epoch: epoch, Day: day.Day, backfill: f}
+func (s *Store) BeginBackfillPass(ctx context.Context, epoch Epoch, day BackfillDay) (pass Pass, err error) {
+	pass = Pass{Epoch: epoch, Day: day.Day}
 	if err := s.ensurePartitions(ctx, day.Day); err != nil {
 		return pass, err
 	}
-	err := s.main.QueryRow(ctx, `
-		SELECT task_ids, first_day, last_day, created_at, newest_first, (SELECT max(revision) FROM schedule_apply)
-		FROM schedule_backfill WHERE id = $1`, f.id).Scan(&f.tasks, (*date)(&f.From), (*date)(&f.To), &f.At, &f.newestFirst, &pass.revision)
-	return pass, err
-}
-
-func (s *Store) staleBackfillTasks(ctx context.Context, pass Pass, after job.TaskID, limit int) ([]job.TaskID, error) {
-	next, _ := slices.BinarySearch(pass.backfill.tasks, after+1)
-	for page := range slices.Chunk(pass.backfill.tasks[next:], limit) {
-		rows, _ := s.main.Query(ctx, `
-			SELECT t.id FROM unnest($3::integer[]) t (id)
-			WHERE COALESCE((SELECT revision FROM schedule_job_coverage WHERE day = $1 AND task_id = t.id AND backfill_id = $2), 0)
-			      < (SELECT plan_revision FROM schedule_task_shade WHERE id = t.id)
-			ORDER BY t.id`, date(pass.Day), pass.backfill.id, page)
-		if stale, err := pgx.CollectRows(rows, pgx.RowTo[job.TaskID]); err != nil || len(stale) > 0 {
-			return stale, err
-		}
+	if pass.revision, err = s.newestRevision(ctx); err != nil {
+		return pass, err
 	}
-	return nil, nil
+	pass.backfill, err = loadFill(ctx, s.main, day.Backfill)
+	return pass, err
 }
 
 // endBackfillPass also kills what was built after its backfill was killed.

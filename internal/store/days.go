@@ -108,6 +108,19 @@ func (s *Store) MissDay(ctx context.Context, epoch Epoch, day cycle.Day) error {
 	})
 }
 
+// UnmissDays forgets that today or any later day was missed. Only a clock that was wrong can have recorded that.
+func (s *Store) UnmissDays(ctx context.Context, epoch Epoch, today cycle.Day) error {
+	const wrong = ` FROM schedule_job_graph_trigger WHERE day >= $1 AND status = 'missed'`
+	var found bool
+	if err := s.main.QueryRow(ctx, `SELECT EXISTS (SELECT`+wrong+`)`, date(today)).Scan(&found); err != nil || !found {
+		return err
+	}
+	return s.fenced(ctx, epoch, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `DELETE`+wrong, date(today))
+		return err
+	})
+}
+
 // Pass is one visit of the builder to a day.
 type Pass struct {
 	Epoch    Epoch

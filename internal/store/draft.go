@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -54,6 +55,7 @@ func (s *Store) draft(ctx context.Context, tx pgx.Tx, d *Definitions) (*draft, e
 			r.newQueues, r.Queues = append(r.newQueues, q), append(r.Queues, q.Name)
 		}
 	}
+	oldCalendars := maps.Clone(stored.calendars)
 	for _, c := range d.Calendars {
 		if old, exists := stored.calendars[c.Name]; !exists || !sameJSON(old.days, c.Calendar) {
 			r.newCalendars, r.Calendars = append(r.newCalendars, c), append(r.Calendars, c.Name)
@@ -63,6 +65,11 @@ func (s *Store) draft(ctx context.Context, tx pgx.Tx, d *Definitions) (*draft, e
 	r.edits = stored.diff(d.Tasks, against.Removed, &r.Applied)
 	if err := checkReaders(ctx, tx, r.edits); err != nil {
 		return nil, err
+	}
+	if d.Node != nil {
+		if err := r.checkJobsPerDay(d.Node.MaxJobsPerDay, against.Today, oldCalendars); err != nil {
+			return nil, err
+		}
 	}
 	var retimed []job.TaskID
 	for _, e := range r.edits {
@@ -93,12 +100,13 @@ func (r *draft) save(ctx context.Context, tx pgx.Tx, revision Revision) error {
 // edit is a new version of a task.
 type edit struct {
 	*task.Task
-	id        job.TaskID
-	version   int32
-	removed   bool
-	retimed   bool // it fires at other times
-	refrozen  bool // its key frozen is new, or gone
-	replanned bool // its jobs not yet started must be built again
+	id         job.TaskID
+	version    int32
+	removed    bool
+	retimed    bool // it fires at other times
+	refrozen   bool // its key frozen is new, or gone
+	replanned  bool // its jobs not yet started must be built again
+	newOverlap bool
 }
 
 // diff returns the new versions that an apply makes, and names them in a.
@@ -114,7 +122,8 @@ func (c *catalog) diff(tasks []task.Task, removed []string, a *Applied) (edits [
 		e := edit{Task: t, id: old.id, version: old.version + 1, removed: gone}
 		e.retimed = old.removed != gone || old.calendar != c.calendars[t.Calendar].id || !sameJSON(old.Timing, t.Timing)
 		e.replanned = e.retimed || !slices.Equal(old.Depends, t.Depends) ||
-			old.Queue != t.Queue || old.Priority != t.Priority || old.Overlap != t.Overlap || old.Deadline != t.Deadline
+			old.Queue != t.Queue || old.Priority != t.Priority || old.Deadline != t.Deadline
+		e.newOverlap = old.Overlap != t.Overlap
 		e.refrozen = old.Frozen != t.Frozen || old.removed && t.Frozen
 		given[t.Name] = true
 		return e

@@ -38,14 +38,14 @@ func (s *Store) loadParents(ctx context.Context, tx pgx.Tx, candidates []*job.Ca
 	if k.ids == nil {
 		return nil
 	}
-	return visitParents(ctx, tx, s.narrow("schedule_job_job", "schedule_open_edge", k), candidates, func(child *job.Candidate, p job.Parent) { child.Gate.Add(p) })
+	edges := s.narrow("schedule_job_job", "schedule_open_edge", k)
+	return visitParents(ctx, tx, edges, candidates, nil, func(child *job.Candidate, p job.Parent) { child.Gate.Add(p) })
 }
 
-func eachParent(ctx context.Context, tx pgx.Tx, candidates []*job.Candidate, visit func(child *job.Candidate, p job.Parent)) error {
-	return visitParents(ctx, tx, "schedule_job_job", candidates, visit)
-}
-
-func visitParents(ctx context.Context, tx pgx.Tx, edges string, candidates []*job.Candidate, visit func(*job.Candidate, job.Parent)) error {
+// visitParents reads the candidates' edges from a table. An edge does not look through a parent that opaque, if given, holds for.
+func visitParents(ctx context.Context, tx pgx.Tx, edges string, candidates []*job.Candidate,
+	opaque func(job.Parent) bool, visit func(*job.Candidate, job.Parent),
+) error {
 	if len(candidates) == 0 {
 		return nil
 	}
@@ -84,7 +84,7 @@ func visitParents(ctx context.Context, tx pgx.Tx, edges string, candidates []*jo
 				if !slices.Contains(closed, p.Job.Day) {
 					closed = append(closed, p.Job.Day)
 				}
-			case p.Task == child.Task && p.Transparent():
+			case p.Task == child.Task && p.Transparent() && (opaque == nil || !opaque(p)):
 				through = append(through, ownEdge{child, p})
 			default:
 				visit(child, p)

@@ -12,21 +12,39 @@ import (
 	"taierd/internal/task"
 )
 
-// StaleTasks returns the next page of tasks whose jobs a day lacks, or holds in
-// an outdated form. It pages by id, so tasks may come and go meanwhile.
-func (s *Store) StaleTasks(ctx context.Context, pass Pass, after job.TaskID, limit int) ([]job.TaskID, error) {
+// StaleTask is a task whose jobs a day lacks, or holds in an outdated form.
+type StaleTask struct {
+	ID   job.TaskID
+	Jobs int // that the day holds of it
+}
+
+// StaleTasks returns those of a pass. The last to be edited come first, so that a small edit overtakes a long build.
+func (s *Store) StaleTasks(ctx context.Context, pass Pass) ([]StaleTask, error) {
+	var filled []job.TaskID
 	if pass.backfill != nil {
-		return s.staleBackfillTasks(ctx, pass, after, limit)
+		filled = pass.backfill.tasks
 	}
 	rows, _ := s.main.Query(ctx, `
-		SELECT t.id FROM schedule_task_shade t LEFT JOIN LATERAL (
-			SELECT revision FROM schedule_job_coverage WHERE day = $1 AND task_id = t.id AND backfill_id = 0 OFFSET 0
+		SELECT t.id, COALESCE(c.jobs, 0) FROM schedule_task_shade t LEFT JOIN LATERAL (
+			SELECT revision, jobs FROM schedule_job_coverage WHERE day = $1 AND task_id = t.id AND backfill_id = $2 OFFSET 0
 		) c ON true
-		WHERE t.id > $2 AND COALESCE(c.revision, 0) < t.plan_revision AND (
-			NOT t.removed OR c.revision IS NOT NULL
-			OR (SELECT applied_at FROM schedule_apply WHERE revision = t.plan_revision) > $4)
-		ORDER BY t.id LIMIT $3`, date(pass.Day), after, limit, s.zone.Start(pass.Day))
-	return pgx.CollectRows(rows, pgx.RowTo[job.TaskID])
+		WHERE COALESCE(c.revision, 0) < t.plan_revision AND CASE
+			WHEN $2 > 0 THEN t.id = ANY($3)
+			ELSE NOT t.removed OR c.revision IS NOT NULL OR (SELECT applied_at FROM schedule_apply WHERE revision = t.plan_revision) > $4 END
+		ORDER BY t.plan_revision DESC, t.id`,
+		pgx.QueryExecModeDescribeExec, date(pass.Day), pass.backfillID(), filled, s.zone.Start(pass.Day))
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[StaleTask])
+}
+
+func (s *Store) newestRevision(ctx context.Context) (revision Revision, err error) {
+	err = s.main.QueryRow(ctx, `SELECT COALESCE(max(revision), 0) FROM schedule_apply`).Scan(&revision)
+	return revision, err
+}
+
+// Overtaken reports whether there has been an apply since a pass began.
+func (s *Store) Overtaken(ctx context.Context, pass Pass) (bool, error) {
+	newest, err := s.newestRevision(ctx)
+	return newest > pass.revision, err
 }
 
 // Blueprint is all that a task's jobs and edges are made from.
@@ -79,7 +97,8 @@ func loadBlueprints(ctx context.Context, tx pgx.Tx, ids []job.TaskID) (blueprint
 	byID, needed := map[job.TaskID]*Blueprint{}, append([]job.TaskID{}, ids...)
 	var batch pgx.Batch
 	batch.Queue(`
-			SELECT id, name, plan_revision, queue_id, priority, removed, deadline, timezone FROM schedule_task_shade WHERE id = ANY($1) ORDER BY id`,
+			SELECT id, name, plan_revision, queue_id, priority, removed, deadline, timezone FROM schedule_task_shade WHERE id = ANY($1)
+			ORDER BY plan_revision DESC, id`,
 		ids).Query(each(func(row pgx.Row) error {
 		b := &Blueprint{}
 		err := row.Scan(&b.Task, &b.Name, &b.revision, &b.queue, &b.priority, &b.removed, &b.deadline, zoneName{&b.zone})

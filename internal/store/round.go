@@ -36,12 +36,17 @@ func (s *Store) loadRound(ctx context.Context, tx pgx.Tx, hand Hand, round *job.
 	if len(round.Candidates) == 0 {
 		return more, nil
 	}
+	if err := loadPunctual(ctx, tx, round); err != nil {
+		return false, err
+	}
+	more, err := s.refreshStale(ctx, tx, round)
+	if err != nil {
+		return false, err
+	}
 	if err := markOutdated(ctx, tx, round); err != nil {
 		return false, err
 	}
-	waiting := slices.DeleteFunc(slices.Clone(round.Candidates), func(c *job.Candidate) bool {
-		return c.Status != job.Waiting || c.Kind == job.Manual || c.Stale || c.Parked
-	})
+	waiting := slices.DeleteFunc(slices.Clone(round.Candidates), func(c *job.Candidate) bool { return !round.NeedsParents(c) })
 	if err := s.loadParents(ctx, tx, waiting); err != nil {
 		return false, err
 	}
@@ -77,9 +82,8 @@ func loadWorkers(batch *pgx.Batch, hand Hand, round *job.Round) {
 	})
 }
 
-// loadCandidates reads the jobs that are due, and of each queue's line one more than could start.
-func loadCandidates(batch *pgx.Batch, hand Hand, round *job.Round) {
-	batch.Queue(`
+// candidateColumns starts a query over jobs j and their tasks t.
+const candidateColumns = `
 		SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status, j.queue_id, j.priority, j.ready, j.looked, j.attempt > 0,
 		       j.lane, j.start_by, j.newest_first IS TRUE, j.reruns IS NOT NULL, t.catchup, t.overlap, t.removed,
 		       CASE WHEN j.status = 'retrying' THEN j.version ELSE t.version END,
@@ -92,7 +96,11 @@ func loadCandidates(batch *pgx.Batch, hand Hand, round *job.Round) {
 		           AND j.scheduled_at >= t.frozen_at AND j.scheduled_at < COALESCE(t.unfrozen_at, 'infinity')) IS TRUE,
 		       (j.backfill_id > 0 AND (
 		           SELECT b.state = 'paused' OR d.state <> 'open' FROM schedule_backfill_day d JOIN schedule_backfill b ON b.id = d.backfill_id
-		           WHERE d.backfill_id = j.backfill_id AND d.day = j.day)) IS TRUE
+		           WHERE d.backfill_id = j.backfill_id AND d.day = j.day)) IS TRUE`
+
+// loadCandidates reads the jobs that are due, and of each queue's line one more than could start.
+func loadCandidates(batch *pgx.Batch, hand Hand, round *job.Round) {
+	batch.Queue(candidateColumns+`
 		FROM (
 			(SELECT * FROM schedule_open_job WHERE due_at <= (SELECT schedule_now()) ORDER BY due_at, priority DESC, start_by LIMIT $1)
 			UNION ALL
@@ -101,7 +109,37 @@ func loadCandidates(batch *pgx.Batch, hand Hand, round *job.Round) {
 				LIMIT 1 + LEAST(q.job_limit, $2 + (SELECT COALESCE(sum(slots), 0) FROM schedule_node_session WHERE ended_at IS NULL AND id <> $3))
 			) head
 		) j, LATERAL (SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t`,
-		roundSize, max(hand.Free, 0), hand.Session).Query(each(func(row pgx.Row) error {
+		roundSize, max(hand.Free, 0), hand.Session).Query(addCandidates(round))
+}
+
+// loadPunctual adds the jobs that have just fallen due to a round that is full of older ones, so
+// that a backlog makes no other task late. A job whose task's last one is still due waits its turn.
+func loadPunctual(ctx context.Context, tx pgx.Tx, round *job.Round) error {
+	var due []job.ID
+	for _, c := range round.Candidates {
+		if !c.Ready {
+			due = append(due, c.ID)
+		}
+	}
+	if len(due) < roundSize {
+		return nil
+	}
+	last := round.Candidates[len(due)-1] // the due ones are read first, in order
+	rows, _ := tx.Query(ctx, candidateColumns+`
+		FROM (
+			SELECT * FROM schedule_open_job
+			WHERE due_at <= $1 AND due_at > GREATEST($1 - interval '5 seconds', (SELECT due_at FROM schedule_open_job WHERE id = $2 AND day = $3))
+			ORDER BY due_at, priority DESC, start_by LIMIT $4
+		) j, LATERAL (SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t
+		WHERE (
+			SELECT due_at FROM schedule_open_job WHERE task_id = j.task_id AND scheduled_at < j.scheduled_at
+			ORDER BY scheduled_at DESC LIMIT 1
+		) <= $1 IS NOT TRUE`, round.Now, last.ID, date(last.Day), roundSize/10)
+	return addCandidates(round)(rows)
+}
+
+func addCandidates(round *job.Round) func(pgx.Rows) error {
+	return each(func(row pgx.Row) error {
 		c := &job.Candidate{}
 		var backfill *job.BackfillID
 		err := row.Scan(&c.ID, (*date)(&c.Day), &c.Task, &c.At, &backfill, &c.Status, &c.Queue, &c.Priority, &c.Ready, &c.Looked, &c.Attempted,
@@ -109,7 +147,7 @@ func loadCandidates(batch *pgx.Batch, hand Hand, round *job.Round) {
 		c.Kind, c.Backfill = kindOf(backfill)
 		round.Candidates = append(round.Candidates, c)
 		return err
-	}))
+	})
 }
 
 func kindOf(backfill *job.BackfillID) (job.Kind, job.BackfillID) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -92,8 +93,16 @@ type Target struct {
 // Name writes the job as commands take it.
 func (t Target) Name() string { return job.Name(t.Task, t.Timezone, t.ScheduledAt) }
 
+func (t Target) key() job.Key { return job.Key{ID: t.ID, Day: t.day} }
+
+func (t Target) compare(other Target) int {
+	return cmp.Or(t.ScheduledAt.Compare(other.ScheduledAt), cmp.Compare(t.ID, other.ID))
+}
+
+func byTime(targets []Target) { slices.SortFunc(targets, Target.compare) }
+
 func (t Target) candidate() *job.Candidate {
-	return &job.Candidate{Key: job.Key{ID: t.ID, Day: t.day}, Slot: job.Slot{Task: t.task, At: t.ScheduledAt}, Backfill: t.backfill}
+	return &job.Candidate{Key: t.key(), Slot: job.Slot{Task: t.task, At: t.ScheduledAt}, Backfill: t.backfill}
 }
 
 // targetColumns are read from a job j and its task t.
@@ -109,14 +118,14 @@ func scanTarget(row pgx.Row, more ...any) (t Target, err error) {
 
 func keysOf(targets []Target) (k keys) {
 	for _, t := range targets {
-		k.add(job.Key{ID: t.ID, Day: t.day})
+		k.add(t.key())
 	}
 	return k
 }
 
 func names(targets []Target) string { return words.List(column(targets, Target.Name), 10) }
 
-// maxTargets bounds how long one action holds up dealing.
+// maxTargets bounds the memory of one action.
 const maxTargets = 1_000_000
 
 var errTooManyTargets = Refusal("that is more than 1,000,000 jobs, which is the limit of one action")
@@ -130,16 +139,10 @@ func (s *Store) pick(ctx context.Context, sel Selection, statuses ...job.Status)
 	if sel.named() == (sel.Filter != Filter{}) {
 		return nil, Invalid("name some jobs, or give a filter of day, task, status or backfill, but not both")
 	}
-	read := func(tx pgx.Tx, from string, args ...any) ([]Target, error) {
-		rows, _ := tx.Query(ctx, `SELECT `+targetColumns+` FROM `+from+`, LATERAL (
-			SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t ORDER BY j.scheduled_at, j.id`, args...)
-		return pgx.CollectRows(rows, func(row pgx.CollectableRow) (Target, error) { return scanTarget(row) })
-	}
 	if sel.named() {
 		k, err := s.findKeys(ctx, sel.Jobs)
 		return func(tx pgx.Tx) ([]Target, error) {
-			targets, err := read(tx, `unnest($1::bigint[], $2::date[]) k (id, day), LATERAL (
-				SELECT * FROM schedule_job WHERE id = k.id AND day = k.day OFFSET 0) j`, k.ids, k.days)
+			targets, err := readTargets(ctx, tx, k)
 			if err == nil && len(targets) < len(k.ids) {
 				err = NotFound("an edit or a purge has just dropped that job")
 			}
@@ -148,13 +151,25 @@ func (s *Store) pick(ctx context.Context, sel Selection, statuses ...job.Status)
 	}
 	args, err := s.filterArgs(ctx, sel.Filter)
 	return func(tx pgx.Tx) ([]Target, error) {
-		targets, err := read(tx, `(SELECT * FROM schedule_job WHERE `+matchFilter+` AND status = ANY(ARRAY(SELECT unnest($5::text[])::job_status))
+		targets, err := queryTargets(ctx, tx, `(SELECT * FROM schedule_job WHERE `+matchFilter+` AND status = ANY(ARRAY(SELECT unnest($5::text[])::job_status))
 			AND ($1 IS NOT NULL OR $4 > 0 OR scheduled_at <= (SELECT schedule_now())) LIMIT $6) j`, append(args, statuses, maxTargets+1)...)
 		if len(targets) > maxTargets {
 			return nil, errTooManyTargets
 		}
 		return targets, err
 	}, err
+}
+
+// queryTargets reads the jobs j of a FROM clause, by scheduled time.
+func queryTargets(ctx context.Context, tx pgx.Tx, from string, args ...any) ([]Target, error) {
+	rows, _ := tx.Query(ctx, `SELECT `+targetColumns+` FROM `+from+`, LATERAL (
+		SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t ORDER BY j.scheduled_at, j.id`, args...)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (Target, error) { return scanTarget(row) })
+}
+
+func readTargets(ctx context.Context, tx pgx.Tx, k keys) ([]Target, error) {
+	return queryTargets(ctx, tx, `unnest($1::bigint[], $2::date[]) k (id, day), LATERAL (
+		SELECT * FROM schedule_job WHERE id = k.id AND day = k.day OFFSET 0) j`, k.ids, k.days)
 }
 
 func (s *Store) findKeys(ctx context.Context, typed []string) (k keys, _ error) {

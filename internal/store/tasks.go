@@ -55,14 +55,14 @@ func (s *Store) Freeze(ctx context.Context, typed []string, frozen bool, by Acto
 	}
 	// The lock is for an apply, which writes the same rows in another order.
 	err = s.holding(ctx, lockApply, func(tx pgx.Tx) error {
-		if err := lockDeal.take(ctx, tx); err != nil {
-			return err
-		}
 		ids := column(tasks, func(t foundTask) job.TaskID { return t.id })
 		if done.Warnings = []string{}; frozen {
 			if err := done.warnOfOverdue(ctx, tx, ids); err != nil {
 				return err
 			}
+		}
+		if err := lockDeal.take(ctx, tx); err != nil {
+			return err
 		}
 		if err := tx.QueryRow(ctx, `
 			WITH changed AS (`+setFrozen+` RETURNING name)

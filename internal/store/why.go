@@ -123,7 +123,7 @@ func (w *inquiry) climb(ctx context.Context, from job.Key) error {
 
 func (w *inquiry) eachParent(ctx context.Context, t Target, visit func(job.Parent)) error {
 	edges := w.partition("schedule_job_job", t.day).Sanitize()
-	return visitParents(ctx, w.tx, edges, []*job.Candidate{t.candidate()}, func(_ *job.Candidate, p job.Parent) { visit(p) })
+	return visitParents(ctx, w.tx, edges, []*job.Candidate{t.candidate()}, nil, func(_ *job.Candidate, p job.Parent) { visit(p) })
 }
 
 func (w *inquiry) explain(ctx context.Context) (err error) {
@@ -243,7 +243,7 @@ func (w *inquiry) judgeLine(ctx context.Context, root Target, now time.Time, rea
 	case root.Was == job.Retrying && l.due != nil && l.due.After(now):
 		w.say("retrying", "will be tried again in %s: %s", l.due.Sub(now).Round(time.Second), reason)
 		w.Advice = fmt.Sprintf("`taierd rerun %d` tries now, with the newest version of its task.", root.ID)
-	case l.stale:
+	case l.stale && waiting && l.due == nil && !l.watching:
 		w.say("day_not_built", "waits for its day to be built again, since its task was edited")
 		if !l.led {
 			w.Text, w.Advice = w.Text+noMaster, checkZooKeeper

@@ -35,6 +35,8 @@ type Node struct {
 	Channels    []string
 	Connections map[string]Engine
 	Shadow      bool // it opens no connection, so needs none
+	// MaxJobsPerDay is how many cycle jobs an apply may raise a day to. 0 is any number.
+	MaxJobsPerDay int64
 }
 
 // checker gathers the problems of a Set.

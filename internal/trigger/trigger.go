@@ -62,38 +62,63 @@ func (t *Trigger) Run(ctx context.Context, epoch store.Epoch) error {
 	}
 }
 
-// Pass builds every day that is due, oldest first, and returns how long until
-// the next pass. That is never past midnight, so a day is not late for a build
-// time that fell between two passes.
+// Pass builds every day that is due, and returns how long until the next pass. That is never past midnight,
+// so a day is not late for a build time that fell between two passes. It is 0 if the pass gave way to an apply.
 func (t *Trigger) Pass(ctx context.Context, epoch store.Epoch) (time.Duration, error) {
 	began := time.Now()
 	now, err := t.Store.Now(ctx)
 	if err != nil {
 		return 0, err
 	}
-	if err := t.Store.CloseDays(ctx); err != nil {
+	zone := t.Store.Zone()
+	today := zone.Day(now)
+	if err := errors.Join(t.Store.CloseDays(ctx), t.Store.UnmissDays(ctx, epoch, today)); err != nil {
 		return 0, err
 	}
-	zone := t.Store.Zone()
 	days, err := t.Store.DueDays(ctx, Day(now, zone, t.BuildAt))
 	if err != nil {
 		return 0, err
 	}
-	for _, due := range days {
-		if !due.Begun && due.Day < zone.Day(now)-cycle.Day(t.OutageDays) {
-			t.Log.Warn("a day is too long ago to be built, and is recorded as missed", "day", due.Day)
-			err = t.Store.MissDay(ctx, epoch, due.Day)
-		} else {
-			err = t.build(ctx, epoch, due.Day)
+	// First a brief turn for each day that is begun, so that an edit reaches all of them before any long build.
+	if len(days) > 1 {
+		if days, err = t.visit(ctx, epoch, today, days, builder.Brief); err != nil {
+			return 0, err
 		}
-		if t.Built(); err != nil {
-			return 0, fmt.Errorf("%s: %w", due.Day, err)
-		}
+	}
+	if days, err = t.visit(ctx, epoch, today, days, builder.UntilNextApply); err != nil || len(days) > 0 {
+		return 0, err
 	}
 	if more, err := t.backfill(ctx, epoch); more || err != nil {
 		return 0, err
 	}
-	return min(t.Interval, zone.Start(zone.Day(now)+1).Sub(now)) - time.Since(began), nil
+	return min(t.Interval, zone.Start(today+1).Sub(now)) - time.Since(began), nil
+}
+
+// visit gives days their turns, the oldest first, and returns those that are left to do.
+func (t *Trigger) visit(ctx context.Context, epoch store.Epoch, today cycle.Day, days []store.DueDay, turn builder.Turn) (left []store.DueDay, _ error) {
+	for i, due := range days {
+		var unfinished bool
+		var err error
+		switch {
+		case !due.Begun && turn == builder.Brief:
+			unfinished = true
+		case !due.Begun && due.Day < today-cycle.Day(t.OutageDays):
+			t.Log.Warn("a day is too long ago to be built, and is recorded as missed", "day", due.Day)
+			err = t.Store.MissDay(ctx, epoch, due.Day)
+		default:
+			unfinished, err = t.build(ctx, epoch, due.Day, turn)
+		}
+		t.Built()
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("%s: %w", due.Day, err)
+		case unfinished && turn == builder.UntilNextApply:
+			return days[i:], nil
+		case unfinished:
+			left = append(left, due)
+		}
+	}
+	return left, nil
 }
 
 // backfill builds for about a second, so that a long backfill holds up no edit.
@@ -108,6 +133,9 @@ func (t *Trigger) backfill(ctx context.Context, epoch store.Epoch) (more bool, e
 		if t.Built(); err != nil {
 			return false, fmt.Errorf("backfill %s on %s: %w", day.Name, day.Day, err)
 		}
+		if done.Unfinished {
+			return true, nil
+		}
 		if progress = progress || len(done.Failures) == 0; len(done.Failures) > 0 {
 			t.Log.Error("a day of a backfill could not be built; `taierd backfills` says why", "backfill", day.Name, "day", day.Day)
 			return progress, nil
@@ -116,15 +144,15 @@ func (t *Trigger) backfill(ctx context.Context, epoch store.Epoch) (more bool, e
 	return false, err
 }
 
-func (t *Trigger) build(ctx context.Context, epoch store.Epoch, day cycle.Day) error {
+func (t *Trigger) build(ctx context.Context, epoch store.Epoch, day cycle.Day, turn builder.Turn) (unfinished bool, _ error) {
 	began := time.Now()
-	done, err := t.Builder.Build(ctx, epoch, day)
+	done, err := t.Builder.Build(ctx, epoch, day, turn)
 	switch {
-	case err != nil:
+	case err != nil || done.Unfinished:
 	case len(done.Failures) > 0:
 		t.Log.Error("a day is partial; `taierd status` names the tasks that failed", "day", day, "failed_tasks", len(done.Failures))
 	default:
 		t.Log.Info("built", "day", day, "tasks", done.Tasks, "jobs", done.Jobs, "took", time.Since(began).Round(time.Millisecond))
 	}
-	return err
+	return done.Unfinished, err
 }

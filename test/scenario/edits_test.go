@@ -51,7 +51,7 @@ func TestDroppedJobNeverStartsThoughTheBuilderIsLate(t *testing.T) {
 	w.define(`tasks: [{name: a, schedule: "0 2 * * *", catchup: none}]`)
 	w.StopClock("2027-03-01 02:00")
 	w.deal()
-	w.due("a@01T01:00 waiting; a@01T02:00 waiting")
+	w.due("a@01T01:00 waiting; a@01T02:00 running")
 	w.at("2027-03-01 03:00")
 	w.due("a@01T02:00 running")
 }

@@ -58,7 +58,7 @@ func begin(t *testing.T, at string, zone ...string) *world {
 	check(t, err)
 	w.trigger = &trigger.Trigger{
 		Store: w.store, BuildAt: 22 * 60, Interval: 10 * time.Minute, OutageDays: 7, Built: func() {}, Log: slog.New(slog.DiscardHandler),
-		Builder: &builder.CycleJobBuilder{Store: w.store, Workers: 2, PageSize: 10, Tries: 5, RetryDelay: time.Millisecond},
+		Builder: &builder.CycleJobBuilder{Store: w.store, Workers: 2, PageSize: 10, Tries: 5, RetryDelay: time.Millisecond, LeastTurn: time.Hour},
 	}
 	return w
 }
