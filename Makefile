@@ -26,16 +26,16 @@ dist: build
 # -count=1: the test cache cannot see the programs that tests start.
 # -parallel 4: they mostly wait for those programs, so one for each core leaves a small machine idle.
 test:
-	@scripts/need go gcc postgresql zookeeper systemd dpkg promtool chromium
+	@scripts/need go gcc git postgresql zookeeper systemd dpkg promtool chromium
 	CGO_ENABLED=1 $(GO) test -race -count=1 -parallel 4 -timeout 20m ./...
 
 test-engines:
-	@scripts/need go postgresql zookeeper mariadb spark
-	CGO_ENABLED=0 $(GO) test -tags engines -count=1 -timeout 20m -run '^TestEngine' ./test/e2e
+	@scripts/need go postgresql zookeeper mariadb spark pgbouncer faketime git
+	CGO_ENABLED=0 $(GO) test -tags engines -count=1 -timeout 30m -run '^TestEngine' ./test/e2e
 
 chaos:
-	@scripts/need go postgresql zookeeper
-	$(GO) test -count=1 -timeout 0 -v -run '^TestChaos$$' ./test/e2e -faults $(FAULTS) -seed $(SEED)
+	@scripts/need go postgresql zookeeper faketime
+	$(GO) test -tags engines -count=1 -timeout 0 -v -run '^TestEngineChaos$$' ./test/e2e -faults $(FAULTS) -seed $(SEED)
 
 bench: build
 	@scripts/need postgresql zookeeper chromium mariadb

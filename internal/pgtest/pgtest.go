@@ -23,18 +23,36 @@ import (
 // Server is a PostgreSQL in a temporary folder.
 type Server struct {
 	dir       string
+	bin       string
 	server    *postgres.Server
 	databases atomic.Int32
 }
 
 // Start fails, and so do the tests, if PostgreSQL is not installed.
-func Start() (*Server, error) {
-	dir, err := os.MkdirTemp("", "taierd-pg-")
+func Start() (*Server, error) { return StartIn("", "") }
+
+// StartIn runs the programs of the folder bin in a new folder below parent. Either may be empty.
+func StartIn(parent, bin string) (*Server, error) {
+	dir, err := os.MkdirTemp(parent, "taierd-pg-")
 	if err != nil {
 		return nil, err
 	}
-	server, err := postgres.Start(context.Background(), dir, "", slog.New(slog.DiscardHandler))
-	return &Server{dir: dir, server: server}, err
+	return startAt(dir, bin)
+}
+
+func startAt(dir, bin string) (*Server, error) {
+	server, err := postgres.Start(context.Background(), dir, bin, slog.New(slog.DiscardHandler))
+	return &Server{dir: dir, bin: bin, server: server}, err
+}
+
+// Exec runs a statement in a database that no test uses.
+func (s *Server) Exec(t testing.TB, sql string) {
+	t.Helper()
+	admin, err := pgx.Connect(t.Context(), s.server.URL())
+	Check(t, err)
+	defer admin.Close(t.Context())
+	_, err = admin.Exec(t.Context(), sql)
+	Check(t, err)
 }
 
 // Stop removes the server and its data.
@@ -76,20 +94,26 @@ type Database struct {
 	t    testing.TB
 }
 
-// Database makes a new database.
-func (s *Server) Database(t testing.TB) *Database {
+// Database makes a new database, with any options of CREATE DATABASE.
+func (s *Server) Database(t testing.TB, options ...string) *Database {
 	t.Helper()
-	name := fmt.Sprint("test", s.databases.Add(1))
-	admin, err := pgx.Connect(t.Context(), s.server.URL())
-	Check(t, err)
-	defer admin.Close(t.Context())
-	_, err = admin.Exec(t.Context(), "CREATE DATABASE "+name)
-	Check(t, err)
-	d := &Database{Name: name, URL: postgres.URL(s.dir, name), t: t}
-	d.Pool, err = pgxpool.New(context.Background(), d.URL+"&timezone=UTC")
-	Check(t, err)
-	t.Cleanup(d.Pool.Close)
+	d := &Database{Name: fmt.Sprint("test", s.databases.Add(1)), t: t}
+	s.Exec(t, "CREATE DATABASE "+d.Name+" "+strings.Join(options, " "))
+	d.MoveTo(s)
 	return d
+}
+
+// MoveTo connects to the database of this name on a server, such as a replica.
+func (d *Database) MoveTo(s *Server) {
+	d.t.Helper()
+	if d.Pool != nil {
+		d.Pool.Close()
+	}
+	d.URL = postgres.URL(s.dir, d.Name)
+	pool, err := pgxpool.New(context.Background(), d.URL+"&timezone=UTC")
+	Check(d.t, err)
+	d.t.Cleanup(pool.Close)
+	d.Pool = pool
 }
 
 // Exec runs statements.

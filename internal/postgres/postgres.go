@@ -47,7 +47,7 @@ func Start(ctx context.Context, dir, bin string, log *slog.Logger) (*Server, err
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err
 	}
-	if s.bin, err = findPrograms(bin, strings.TrimSpace(string(version))); err != nil {
+	if s.bin, err = FindPrograms(bin, strings.TrimSpace(string(version))); err != nil {
 		return nil, err
 	}
 	if s.folder, s.account, err = openFolder(ctx, dir); err != nil {

@@ -14,9 +14,9 @@ const oldestVersion = 15
 
 var versionPattern = regexp.MustCompile(`\(PostgreSQL\) (\d+)`)
 
-// findPrograms returns the folder of a PostgreSQL of the wanted major version,
+// FindPrograms returns the folder of a PostgreSQL of the wanted major version,
 // or of any that is new enough if none is wanted.
-func findPrograms(given, wanted string) (string, error) {
+func FindPrograms(given, wanted string) (string, error) {
 	dirs := []string{given}
 	if given == "" {
 		debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin")

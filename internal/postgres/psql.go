@@ -19,7 +19,7 @@ func Psql(dir, bin string, write bool, args []string) error {
 	if err != nil {
 		return fmt.Errorf("opening %s: %w; run this as the daemon's user", dir, err)
 	}
-	if bin, err = findPrograms(bin, ""); err != nil {
+	if bin, err = FindPrograms(bin, ""); err != nil {
 		return err
 	}
 	options := "-c search_path=report,public"

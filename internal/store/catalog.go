@@ -207,6 +207,6 @@ func (c *catalog) saveTasks(ctx context.Context, tx pgx.Tx, edits []edit, revisi
 	_, err := tx.Exec(ctx, `
 		UPDATE schedule_task_shade SET plan_revision = $2
 		WHERE plan_revision < $2 AND id IN (SELECT task_id FROM schedule_task_task_shade WHERE parent_task_id = ANY($1))`,
-		pgx.QueryExecModeDescribeExec, ids(slices.DeleteFunc(edits, func(e edit) bool { return !e.retimed })), revision)
+		pgx.QueryExecModeDescribeExec, ids(slices.DeleteFunc(slices.Clone(edits), func(e edit) bool { return !e.retimed })), revision)
 	return err
 }

@@ -106,38 +106,58 @@ func (p *pools) configure(config *pgxpool.Config) {
 	config.PrepareConn = dropIfReadOnly
 	survives := conn.OnPgError
 	conn.OnPgError = func(c *pgconn.PgConn, err *pgconn.PgError) bool {
-		if err.Code == pgerrcode.DiskFull {
+		switch err.Code {
+		case pgerrcode.DiskFull:
 			p.fullAt.Store(new(time.Now()))
+		case pgerrcode.ReadOnlySQLTransaction:
+			stateOf(c).readOnly = true
 		}
-		return survives(c, err) && err.Code != pgerrcode.ReadOnlySQLTransaction
+		return survives(c, err)
 	}
 }
 
-const connectedAt = "connected at"
+// connectionState is what we know of one connection. Only its current user touches it.
+type connectionState struct {
+	connectedAt time.Time
+	readOnly    bool
+}
+
+func stateOf(conn *pgconn.PgConn) *connectionState {
+	const key = "taierd"
+	state, known := conn.CustomData()[key].(*connectionState)
+	if !known {
+		state = &connectionState{connectedAt: time.Now()}
+		conn.CustomData()[key] = state
+	}
+	return state
+}
 
 func prepareSession(ctx context.Context, conn *pgx.Conn, own map[string]string) error {
 	// So that a node's own zone never shows.
 	utc := &pgtype.TimestamptzCodec{ScanLocation: time.UTC}
 	conn.TypeMap().RegisterType(&pgtype.Type{Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: utc})
-	conn.PgConn().CustomData()[connectedAt] = time.Now()
 
 	settings := maps.Clone(sessionSettings)
 	maps.Copy(settings, own)
 	ctx, cancel := context.WithTimeout(ctx, conn.Config().ConnectTimeout)
 	defer cancel()
 	var backend int32 // asked for, since a pooler makes one up at the handshake
-	err := conn.QueryRow(ctx, `SELECT pg_backend_pid(), count(set_config(key, value, false)) FROM json_each_text($1::json)`,
-		pgx.QueryExecModeExec, asJSON(settings)).Scan(&backend, nil)
+	err := conn.QueryRow(ctx, `
+		SELECT pg_backend_pid(), current_setting('transaction_read_only')::boolean, count(set_config(key, value, false))
+		FROM json_each_text($1::json)`,
+		pgx.QueryExecModeExec, asJSON(settings)).Scan(&backend, &stateOf(conn.PgConn()).readOnly, nil)
 	socketOf(conn).backend.Store(backend)
 	return err
 }
 
 // dropIfReadOnly lets a read-only connection serve for a second. One that was made in
 // a failover would otherwise stay read-only after it.
-func dropIfReadOnly(_ context.Context, conn *pgx.Conn) (keep bool, _ error) {
-	c := conn.PgConn()
-	readOnly := c.ParameterStatus("default_transaction_read_only") == "on" || c.ParameterStatus("in_hot_standby") == "on"
-	return !readOnly || time.Since(c.CustomData()[connectedAt].(time.Time)) < time.Second, nil
+func dropIfReadOnly(ctx context.Context, conn *pgx.Conn) (keep bool, _ error) {
+	if state := stateOf(conn.PgConn()); !state.readOnly || time.Since(state.connectedAt) < time.Second {
+		return true, nil
+	}
+	_, _ = conn.Exec(ctx, "BEGIN") // a pooler then drops its own connection too, and does not hand it out again
+	return false, nil
 }
 
 type closeOnCancel struct{ conn *pgconn.PgConn }

@@ -81,9 +81,34 @@ func (c *chaos) violations() []string {
 		UNION ALL
 		SELECT 'jobs were stranded' FROM schedule_cluster WHERE repairs > 0
 		UNION ALL
+		SELECT 'a wrong clock left a day ' || day || ' that is ' || status FROM report.builds
+		WHERE day NOT IN ('2027-03-01', '2027-03-02') OR status = 'missed' OR purged_at IS NOT NULL
+		UNION ALL
+		SELECT 'a wrong clock left the times of job ' || id FROM schedule_job
+		WHERE attempt_started_at NOT BETWEEN scheduled_at AND schedule_now() OR ended_at NOT BETWEEN scheduled_at AND schedule_now()
+		UNION ALL
+		SELECT 'a wrong clock left its time on revision ' || revision FROM (
+			SELECT revision, applied_at, lag(applied_at) OVER (ORDER BY revision) AS before FROM schedule_apply) a
+		WHERE applied_at NOT BETWEEN before AND schedule_now()
+		UNION ALL
 		SELECT 'job ' || job_id || ' has overlapping attempts' FROM (
 			SELECT job_id, started_at < lag(COALESCE(ended_at, 'infinity')) OVER (PARTITION BY job_id ORDER BY attempt) AS early
 			FROM report.attempts) a WHERE early`)...)
+}
+
+// recovery returns how long after a time the ticks were on time again: two in a row, each started within its second.
+func (c *chaos) recovery(since string) time.Duration {
+	c.t.Helper()
+	const first = `
+		SELECT extract(epoch FROM min(started_at) - $1::timestamptz) FROM (
+			SELECT started_at, bool_and(started_at < scheduled_at + '1 s' IS TRUE) OVER two AS on_time, count(*) OVER two AS count
+			FROM report.jobs WHERE task = 'tick' AND scheduled_at BETWEEN $1::timestamptz AND $1::timestamptz + '3 minutes'
+			WINDOW two AS (ORDER BY scheduled_at ROWS BETWEEN CURRENT ROW AND 1 FOLLOWING)
+		) ticks WHERE on_time AND count = 2`
+	c.Await("t", `SELECT (`+first+`) IS NOT NULL`, since)
+	recovery, err := time.ParseDuration(c.Text(first, since) + "s")
+	check(c.t, err)
+	return recovery.Round(10 * time.Millisecond)
 }
 
 // finish waits for every job that is due, and accounts for each slot.
@@ -100,7 +125,7 @@ func (c *chaos) finish() []string {
 		SELECT `+slotName+` || ' is ' || status || ': ' || reason`+due+`status NOT IN ('succeeded', 'upstream_failed')
 			AND reason NOT LIKE '%not retried after 5 losses'`, now)...)
 	ended, _ := c.readRecord()
-	for name := range strings.SplitSeq(c.Text(`SELECT `+slotName+due+`status = 'succeeded' AND task <> 'edited'`, now), "; ") {
+	for name := range strings.SplitSeq(c.Text(`SELECT `+slotName+due+`status = 'succeeded' AND task NOT IN ('edited', 'tick', 'chatty')`, now), "; ") {
 		if !ended[name] {
 			violations = append(violations, fmt.Sprintf("%q succeeded, but no command ended", name))
 		}

@@ -7,8 +7,27 @@ import (
 	"taierd/internal/pgtest"
 )
 
-// faults each do their harm and undo it. Their sleeps are how long the harm lasts.
-var faults = map[string]func(c *chaos, victim *member){
+// fault does its harm and undoes it. Its sleeps are how long the harm lasts.
+type fault func(c *chaos, victim *member)
+
+var faults = map[string]fault{
+	"leave transactions half open": func(c *chaos, _ *member) {
+		for range 1 + c.random.IntN(3) {
+			marker := []string{"BEGIN", "BEGIN", "schedule_check_clock", "PGCOPY"}[c.random.IntN(4)]
+			c.bridge.lose(&halfOpen{marker: marker, after: c.random.IntN(1 << c.random.IntN(12)), tellClient: c.random.IntN(2) == 0})()
+		}
+	},
+	"make the database read-only": func(c *chaos, _ *member) {
+		end := readOnly(c.t, c.postgres, c.Name)
+		c.linger(time.Second, 2*chaosLease)
+		end()
+		c.Pool.Reset()
+	},
+	"stall readers": func(c *chaos, m *member) {
+		defer m.stall(30, "GET", "/reports/jobs", "")()
+		defer m.stall(30, "GET", "/jobs/"+c.chatty+"/log", "")()
+		c.linger(time.Second, chaosLease)
+	},
 	"kill a node": func(c *chaos, m *member) {
 		m.kill()
 		c.linger(0, chaosLease+time.Second)
@@ -81,17 +100,19 @@ func (c *chaos) someCut() func(*wire) {
 }
 
 // play plays a fault, more often than not on the master, and waits until every
-// node is back and one leads. It does not wait for the work to catch up.
-func (c *chaos) play(fault string) {
+// node is back and one leads. It does not wait for the work to catch up. It returns when the fault ended.
+func (c *chaos) play(harm fault) (ended string) {
 	c.t.Helper()
 	victim := c.master()
 	if i := c.random.IntN(2 * len(c.members)); i < len(c.members) {
 		victim = c.members[i]
 	}
-	faults[fault](c, victim)
+	harm(c, victim)
+	ended = c.Text(`SELECT schedule_now()`)
 	for _, m := range c.members {
 		m.awaitAnswer()
 		pgtest.Eventually(c.t, m.ready)
 	}
 	c.master()
+	return ended
 }

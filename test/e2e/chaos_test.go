@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -9,18 +10,18 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"taierd/internal/api"
+	"taierd/internal/pgtest"
 	"taierd/internal/task"
 	"taierd/internal/zktest"
 )
 
 var (
-	chaosFaults = flag.Int("faults", len(faults), "how many faults TestChaos plays")
+	chaosFaults = flag.Int("faults", 0, "how many faults a chaos test plays; the default is each once")
 	chaosSeed   = flag.Uint64("seed", 1, "the seed of their order, victims and lengths")
 )
 
@@ -31,7 +32,7 @@ const (
 )
 
 // workload is a diamond on a narrow queue, a task that follows itself, one that
-// needs a retry, and one that outlasts a lease. Every command keeps a lock on its
+// needs a retry, one that outlasts a lease, and one that ticks each second. Every command keeps a lock on its
 // slot for as long as any of its processes lives, and notes what it sees.
 const workload = `
 queues: [{name: narrow, limit: 2}]
@@ -59,6 +60,9 @@ tasks:
   - {name: serial, depends: {task: serial, match: previous}, overlap: wait}
   - {name: flaky, depends: source, retries: 1, retry_delay: 1s}
   - {name: long, env: {HOLD: 7}}
+  - {name: tick, shell: "true", schedule: "* * * * * ?"}
+  - {name: chatty, shell: "head -c 8000000 /dev/zero", schedule: []}
+  - {name: bulk, shell: "", virtual: true, schedule: "* * * * * ?", between: 19:00-22:59}
   - {name: edited, shell: "true", schedule: "0 * * * * ?"}
 `
 
@@ -69,21 +73,24 @@ type chaos struct {
 	// stranger is a ZooKeeper of no ensemble, where any node wins.
 	stranger  zktest.Ensemble
 	stopEdits func()
+	chatty    string // the id of a job with a long log
 }
 
-func startChaos(t *testing.T, program string, zookeepers, faults int) *chaos {
+func startChaos(t *testing.T, postgres *pgtest.Server, program string, zookeepers, faults int) *chaos {
 	c := &chaos{random: rand.New(rand.NewPCG(*chaosSeed, 0)), stranger: zktest.Start(t, 1)}
-	c.fleet = newFleet(t, 3, zktest.Start(t, zookeepers), fmt.Sprint("TAIERD_LEASE=", chaosLease), "TAIERD_ADMIN_TOKEN=chaos",
-		"TAIERD_TASKS=workload.yaml", "TAIERD_DRAIN_TIMEOUT=1s").from(chaosStart)
+	c.fleet = newFleetOn(t, postgres, 3, zktest.Start(t, zookeepers), fmt.Sprint("TAIERD_LEASE=", chaosLease), "TAIERD_ADMIN_TOKEN=chaos",
+		"TAIERD_TASKS=workload.yaml", "TAIERD_DRAIN_TIMEOUT=1s", "TAIERD_CLOCK_SETTLE=5m", "TAIERD_TRIGGER_INTERVAL=2s",
+		"TAIERD_KEEP_JOBS=2", "TAIERD_KEEP_LOGS=2", "TAIERD_KEEP_AUDIT=2").from(chaosStart)
 	c.watchWriters()
 	for _, m := range c.members {
 		m.binary = program
 	}
 	first := c.members[0]
 	check(t, os.Mkdir(filepath.Join(first.home, "locks"), 0o700))
-	last := time.Time{}.Add(min(5*time.Minute+time.Duration(faults)*20*time.Second, 23*time.Hour))
+	last := time.Time{}.Add(min(5*time.Minute+time.Duration(faults)*20*time.Second, 18*time.Hour))
 	first.write("workload.yaml", fmt.Sprintf(workload, "23:59-"+last.Format("15:04")))
 	c.serve()
+	c.chatty = first.runTask("chatty", "--wait")
 	c.keepEditing()
 	c.Await("t", `SELECT count(*) > 0 FROM report.jobs WHERE task = 'join' AND status = 'succeeded'`)
 	return c
@@ -115,64 +122,40 @@ func (c *chaos) keepEditing() {
 	c.t.Cleanup(c.stopEdits)
 }
 
+// TestChaos leaves out the faults that need more than PostgreSQL and ZooKeeper, and times nothing.
+// It runs alone: its leases are too short to share the machine.
 func TestChaos(t *testing.T) {
-	t.Log("seed", *chaosSeed)
-	c := startChaos(t, binary, 3, *chaosFaults)
-	began := time.Now()
+	count := cmp.Or(*chaosFaults, len(faults))
+	startChaos(t, ownServer(t), binary, 3, count).playAll(faults, count)
+}
+
+// playAll plays faults in a seeded order, and returns how long after the end of each the ticks were on time again.
+func (c *chaos) playAll(kinds map[string]fault, count int) (recoveries map[string][]time.Duration) {
+	c.t.Log("seed", *chaosSeed)
+	began, recoveries := time.Now(), map[string][]time.Duration{}
 	var deck []string // every kind once, before any comes again
-	for i := range *chaosFaults {
+	for i := range count {
 		if len(deck) == 0 {
-			deck = slices.Sorted(maps.Keys(faults))
+			deck = slices.Sorted(maps.Keys(kinds))
 			c.random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
 		}
-		t.Logf("fault %d: %s", i+1, deck[0])
-		c.play(deck[0])
+		name := deck[0]
+		c.t.Logf("fault %d: %s", i+1, name)
+		recovery := c.recovery(c.play(kinds[name]))
+		c.t.Logf("  on time after %s", recovery)
+		recoveries[name] = append(recoveries[name], recovery)
 		if deck = deck[1:]; c.violations() != nil {
 			break
 		}
 	}
 	for _, violation := range c.finish() {
-		t.Error(violation)
+		c.t.Error(violation)
 	}
-	t.Logf("seed %d, %s: %s", *chaosSeed, time.Since(began).Round(time.Second), c.Text(`
+	c.t.Logf("seed %d, %s: %s", *chaosSeed, time.Since(began).Round(time.Second), c.Text(`
 		SELECT epoch || ' masters; jobs: ' || (
 			SELECT string_agg(count || ' ' || status, ', ') FROM (SELECT status, count(*) FROM report.jobs WHERE ended_at IS NOT NULL GROUP BY 1) j
 		) || '; attempts: ' || (
 			SELECT string_agg(count || ' ' || outcome, ', ') FROM (SELECT outcome, count(*) FROM report.attempts GROUP BY 1) a
 		) FROM schedule_cluster`))
-}
-
-// TestChaosCatchesAMissingGuard builds the product without one of its guards.
-// It runs alone, as TestChaos does: its leases are too short to share the machine.
-func TestChaosCatchesAMissingGuard(t *testing.T) {
-	for name, m := range map[string]struct{ file, guard, without, fault, violation string }{
-		"the fence":         {"internal/store/fence.go", "current != epoch", "false", "split the election", "a replaced master wrote"},
-		"the lease's limit": {"internal/daemon/lease.go", "sent.Add(lease - lease/8)", "clock.Forever", "freeze a node past its lease", "doubled"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			const tries = 20
-			c := startChaos(t, mutant(t, m.file, m.guard, m.without), 1, tries)
-			for i := 0; !strings.Contains(fmt.Sprint(c.violations()), m.violation); i++ {
-				if c.play(m.fault); i == tries {
-					t.Fatalf("after %d faults the checker has found %v", tries, c.violations())
-				}
-			}
-			t.Log(c.violations()[0])
-		})
-	}
-}
-
-func mutant(t *testing.T, file, old, replacement string) (program string) {
-	file, err := filepath.Abs("../../" + file)
-	check(t, err)
-	source, err := os.ReadFile(file)
-	check(t, err)
-	if strings.Count(string(source), old) != 1 {
-		t.Fatalf("%s must hold %q once", file, old)
-	}
-	dir := t.TempDir()
-	check(t, os.WriteFile(dir+"/mutant.go", []byte(strings.Replace(string(source), old, replacement, 1)), 0o600))
-	check(t, os.WriteFile(dir+"/overlay.json", fmt.Appendf(nil, `{"Replace": {%q: %q}}`, file, dir+"/mutant.go"), 0o600))
-	check(t, build(dir+"/taierd", false, "-overlay", dir+"/overlay.json"))
-	return dir + "/taierd"
+	return recoveries
 }

@@ -16,6 +16,7 @@ type fleet struct {
 	*pgtest.Database
 	t        testing.TB
 	postgres *pgtest.Server
+	bridge   *bridge
 	ensemble zktest.Ensemble
 	members  []*member
 }
@@ -29,13 +30,23 @@ type member struct {
 
 // newFleet returns members that are not started, on an empty database.
 func newFleet(t testing.TB, size int, ensemble zktest.Ensemble, env ...string) *fleet {
-	postgres, err := pgtest.Start() // a fleet takes most of a server's connections
+	return newFleetOn(t, ownServer(t), size, ensemble, env...)
+}
+
+// ownServer starts one for a fleet, which takes most of a server's connections, and stops it.
+func ownServer(t testing.TB) *pgtest.Server {
+	postgres, err := pgtest.Start()
 	check(t, err)
-	t.Cleanup(postgres.Stop)
-	f := &fleet{Database: postgres.Database(t), t: t, postgres: postgres, ensemble: ensemble}
-	home, database := t.TempDir(), overTCP(t, postgres.Socket())
+	return postgres
+}
+
+func newFleetOn(t testing.TB, postgres *pgtest.Server, size int, ensemble zktest.Ensemble, env ...string) *fleet {
+	f := &fleet{t: t, postgres: postgres, ensemble: ensemble}
+	t.Cleanup(func() { f.postgres.Stop() }) // a failover replaces it
+	f.Database, f.bridge = postgres.Database(t), newBridge(t, postgres.Socket())
+	home := t.TempDir()
 	for i := range size {
-		m := &member{database: newWire(t, database)}
+		m := &member{database: newWire(t, f.bridge.address)}
 		var addresses []string
 		for _, server := range ensemble {
 			m.zookeeper = append(m.zookeeper, newWire(t, server.Address))

@@ -133,6 +133,13 @@ func (n *node) run(args ...string) string {
 	return output
 }
 
+// runTask starts a manual job, and returns its id.
+func (n *node) runTask(args ...string) string {
+	n.t.Helper()
+	_, row, _ := strings.Cut(n.run(append([]string{"run"}, args...)...), "\n")
+	return strings.Fields(row)[0]
+}
+
 func (n *node) refuses(want string, args ...string) {
 	n.t.Helper()
 	if _, err := n.try(args...); !strings.Contains(fmt.Sprint(err), want) {

@@ -42,7 +42,7 @@ func TestExamplesRunOnTheEmbeddedDatabase(t *testing.T) {
 			for _, task := range []string{"load_by_minute", "largest_programs", "inputs_ready", "etc_files"} {
 				n.run("run", task, "--wait")
 			}
-			id := strings.Fields(strings.Split(n.run("run", "daily_report", "--wait"), "\n")[1])[0]
+			id := n.runTask("daily_report", "--wait")
 			if report := n.run("logs", id); !strings.Contains(report, "The largest programs") {
 				t.Errorf("the report is %q", report)
 			}

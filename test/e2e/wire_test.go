@@ -2,8 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	"io"
-	"net"
 	"strings"
 	"testing"
 
@@ -48,27 +46,4 @@ func (w *wire) divert(to string) {
 	w.cut()
 	w.proxy = toxiproxy.NewProxy(toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop()), "wire", w.address, to)
 	check(w.t, w.proxy.Start())
-}
-
-// overTCP gives a Unix socket an address, since toxiproxy dials nothing else.
-func overTCP(t testing.TB, socket string) string {
-	listener, err := net.Listen("tcp", zktest.Host+":"+zktest.Port())
-	check(t, err)
-	t.Cleanup(func() { listener.Close() })
-	pass := func(to, from net.Conn) { _, _ = io.Copy(to, from); to.Close() }
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			if server, err := net.Dial("unix", socket); err != nil {
-				client.Close()
-			} else {
-				go pass(client, server)
-				go pass(server, client)
-			}
-		}
-	}()
-	return listener.Addr().String()
 }

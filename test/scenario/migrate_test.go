@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"strings"
 	"testing"
+	"time"
 
 	"taierd/internal/store"
 	"taierd/migrations"
@@ -53,4 +54,45 @@ func TestEveryMigrationClearsItsOwnDirtyFlag(t *testing.T) {
 			t.Errorf("%s does not", name)
 		}
 	}
+}
+
+func TestANightRunsUnderAPublicationOfAllTables(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	w.Exec(`CREATE PUBLICATION everything FOR ALL TABLES`)
+	w.apply(diamond)
+	w.backfill(fill("feb", 10, 10, "a", "b"))
+	w.finish()
+	w.apply(strings.Replace(diamond, "0 1,23", "0 1,22", 1))
+	w.nights(1, 4)
+	check(t, w.store.TakeEndings(t.Context()))
+	check(t, second(w.store.Purge(t.Context(), keep(1, 0))))
+	w.Expect("0|0", `SELECT count(*), (SELECT count(*) FROM report.build_failures) FROM report.jobs WHERE kind = 'backfill'`)
+	w.Expect("", `
+		SELECT oid::regclass FROM pg_class c
+		WHERE relkind IN ('r', 'p') AND relnamespace::regnamespace::text IN ('public', 'schedule_days') AND relreplident = 'd'
+		  AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)`)
+}
+
+func TestAnApplyAndANodeMustAgreeOnTheTaskFormat(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	w.Exec(`UPDATE schedule_node_session SET task_format = 0`)
+	const tasks = `tasks: [{name: a}]`
+	w.refused(second(w.store.PlanApply(t.Context(), w.definitions(tasks))), "first upgrade or stop these nodes: n1")
+	w.refused(second(w.try(tasks)), "first upgrade or stop these nodes: n1")
+	check(t, w.store.Leave(t.Context(), w.hand.Session))
+	w.define(tasks)
+
+	w.Exec(`UPDATE schedule_task_format SET format = 99`)
+	_, err := w.store.Join(t.Context(), store.Node{Name: "n2", Folder: "f2", Lease: time.Hour})
+	w.refused(err, "this cluster has tasks of format 99; upgrade taierd on it")
+}
+
+func TestANodeRunsNoTaskWithAKeyThatItDoesNotKnow(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	w.apply(`tasks: [{name: a, schedule: "0 1 * * *"}]`)
+	w.Exec(`UPDATE schedule_task_version SET spec = (spec::jsonb || '{"from_the_future": true}')::json`)
+	w.StopClock("2027-03-01 01:00")
+	dealt, err := w.store.Deal(t.Context(), w.hand)
+	check(t, err)
+	w.refused(second(dealt.Claims[0].Spec()), `unknown field "from_the_future"`)
 }

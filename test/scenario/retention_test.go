@@ -1,0 +1,61 @@
+package scenario_test
+
+import (
+	"testing"
+
+	"taierd/internal/store"
+)
+
+func TestMonthsThatTheClusterDidNotSeeAgeNoHistory(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	w.trigger.OutageDays = 1
+	w.apply(`tasks: [{name: a, schedule: "0 1 * 3 *"}]`)
+	w.nights(1, 4)
+	w.at("2027-03-04 01:00")
+	w.finish()
+	everything := store.PurgeRequest{Keep: store.Retention{Jobs: 4, Logs: 4, Audit: 4, Results: 4}}
+
+	w.StopClock("2027-04-20 12:00")
+	w.purge(everything, "")
+	w.pass()
+	w.purge(everything, "")
+	w.Expect("4|1", `SELECT count(*), (SELECT count(*) FROM report.audit) FROM report.jobs`)
+
+	// If it was the clock that was wrong, for long enough to be believed, the days between still come.
+	w.at("2027-03-04 23:00")
+	w.Expect("05|built|1", `SELECT to_char(day, 'DD'), status, jobs FROM report.builds WHERE day BETWEEN '2027-03-05' AND '2027-04-18'`)
+	w.at("2027-03-06 00:30")
+	w.purge(everything, "03-01 jobs 1")
+}
+
+func TestWhatAPurgeLeavesIsTrimmedAndNeverTurnsIntoASuccess(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	w.apply(`tasks:
+  - {name: bad, schedule: "0 1 1 * *"}
+  - {name: good, schedule: "0 1 1 * *"}
+  - {name: of_bad, schedule: "0 2 11 * *", depends: bad}
+  - {name: of_good, schedule: "0 2 11 * *", depends: good}`)
+	w.at("2027-03-01 01:00")
+	w.fail("bad@01T01:00")
+	w.nights(1, 11)
+	check(t, w.store.TakeEndings(t.Context()))
+	const remains = `SELECT (SELECT count(*) FROM schedule_purged_slot), (SELECT count(*) FROM schedule_progress)`
+	purge := func(jobs, results int) {
+		check(t, second(w.store.Purge(t.Context(), store.PurgeRequest{Keep: store.Retention{Jobs: jobs, Results: results}, By: "ana"})))
+	}
+	purge(5, 10)
+	w.Expect("1|1", remains)
+	purge(1, 9)
+	w.Expect("0|0", remains)
+
+	w.at("2027-03-11 02:00")
+	w.equal(w.finish(), "[of_good@11T02:00]")
+	w.reason("of_bad@11T02:00", "upstream_failed|parent bad@2027-03-01T01:00 is so old that its result is no longer kept")
+	x, err := w.store.Why(t.Context(), "bad@2027-03-01")
+	check(t, err)
+	w.equal(x.Text, "bad@2027-03-01T01:00 has been purged, and is so old that its result is no longer kept")
+	w.backfill(store.BackfillRequest{Tasks: []string{"bad"}, From: day("2027-03-01"), To: day("2027-03-01")})
+	w.finish()
+	w.rerun(store.RerunRequest{Selection: named("of_bad@11T02:00")})
+	w.equal(w.finish(), "[of_bad@11T02:00]")
+}
