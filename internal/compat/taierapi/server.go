@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -69,11 +70,26 @@ type call struct {
 
 type route struct {
 	needs  store.Role
+	bodies Bodies
 	answer func(*call, context.Context, []byte) (json.RawMessage, error)
 }
 
+// Bodies are the Go types of a route's JSON: its request, and the data within its answer's envelope.
+type Bodies struct{ Request, Data reflect.Type }
+
+// Routes returns the bodies of each route, by its path. No OpenAPI document describes these
+// routes, so this is how a test sees that a released field is still there.
+func Routes() map[string]Bodies {
+	all := map[string]Bodies{}
+	for path, route := range routes {
+		all[Prefix+path] = route.bodies
+	}
+	return all
+}
+
 func to[In, Out any](needs store.Role, handle func(*call, context.Context, In) (Out, error)) route {
-	return route{needs, func(c *call, ctx context.Context, body []byte) (json.RawMessage, error) {
+	bodies := Bodies{Request: reflect.TypeFor[In](), Data: reflect.TypeFor[Out]()}
+	return route{needs, bodies, func(c *call, ctx context.Context, body []byte) (json.RawMessage, error) {
 		var in In
 		if err := json.Unmarshal(body, &in); err != nil && len(body) > 0 {
 			if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
