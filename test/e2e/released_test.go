@@ -17,7 +17,7 @@ import (
 
 var releasing = flag.Bool("release", false, "add what is new to testdata/released.txt")
 
-// surface holds the names that each command, route, type and view has.
+// surface holds the names that each command, route, type, view and metric has.
 type surface map[string][]string
 
 // TestWhatWasReleasedIsStillThere lets the surface grow, but lose nothing.
@@ -26,9 +26,13 @@ func TestWhatWasReleasedIsStillThere(t *testing.T) {
 	const file = "testdata/released.txt"
 	n, now := newNode(t, server), surface{}
 	now.addCommands(n, nil)
-	n.serve()
+	hook := newRecordingWebhook(t)
+	n.serve(hook.settings()...)
 	now.addAPI(n)
 	now.addStorage(n)
+	now.addWebhook(n, hook)
+	now.addMetrics(n)
+	now.addTaierRoutes(n)
 
 	released, err := os.ReadFile(file)
 	check(t, err)
