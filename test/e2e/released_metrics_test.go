@@ -1,9 +1,12 @@
 package e2e_test
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
+
+	"taierd/internal/pgtest"
 )
 
 var (
@@ -13,10 +16,16 @@ var (
 
 // addMetrics reads a real scrape: each metric's type, its labels, and the values that rules select by.
 func (s surface) addMetrics(n *node) {
-	// Some metrics are left out until a day has been built, and one until there is a forecast.
+	// Some metrics are left out until a day has been built, and one whenever the forecast is slow to come.
 	n.run("build", "--day", "today")
-	n.run("forecast")
-	scrape := n.request(n.token(), "GET", "/metrics", "").body
+	var scrape string
+	pgtest.Eventually(n.t, func() error {
+		scrape = n.request(n.token(), "GET", "/metrics", "").body
+		if !strings.Contains(scrape, "taierd_deadlines") {
+			return errors.New("metric taierd_deadlines was released, and is gone")
+		}
+		return nil
+	})
 
 	var metric string
 	for line := range strings.Lines(scrape) {
