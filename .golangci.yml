@@ -20,23 +20,23 @@ linters:
             - {pkg: github.com/jackc, desc: pure code has no database}
         over-the-pure:
           list-mode: lax
-          files: ["**/internal/{engine,postgres,cluster,secret,console}/*.go", "!$test"]
-          allow: [taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task]
+          files: ["**/internal/{engine,postgres,cluster,secret,console,clock,disk}/*.go", "!$test"]
+          allow: [taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/disk]
           deny: [{pkg: taierd/internal/, desc: it uses only the pure packages}]
         store:
           list-mode: lax
           files: ["**/internal/store/*.go", "!$test"]
-          allow: [taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/forecast]
+          allow: [taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/forecast, taierd/internal/clock]
           deny: [{pkg: taierd/internal/, desc: it uses only the pure packages}]
         running:
           list-mode: lax
           files: ["**/internal/{executor,runner}/*.go", "!$test"]
-          allow: [taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/runner, taierd/internal/engine, taierd/internal/secret]
+          allow: [taierd/internal/clock, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/runner, taierd/internal/engine, taierd/internal/secret]
           deny: [{pkg: taierd/internal/, desc: what runs a body knows nothing of the store}]
         over-the-store:
           list-mode: lax
           files: ["**/internal/{builder,alert,metrics,api}/*.go", "!$test"]
-          allow: [taierd/internal/alert, taierd/internal/forecast, taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/store, taierd/internal/secret]
+          allow: [taierd/internal/alert, taierd/internal/clock, taierd/internal/forecast, taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/store, taierd/internal/secret]
           deny: [{pkg: taierd/internal/, desc: it uses only the store}]
         compat:
           list-mode: lax
@@ -50,7 +50,7 @@ linters:
         dealer:
           list-mode: lax
           files: ["**/internal/dealer/*.go", "!$test"]
-          allow: [taierd/internal/words, taierd/internal/job, taierd/internal/task, taierd/internal/store, taierd/internal/stage, taierd/internal/executor, taierd/internal/engine, taierd/internal/runner, taierd/internal/secret]
+          allow: [taierd/internal/words, taierd/internal/job, taierd/internal/task, taierd/internal/store, taierd/internal/stage, taierd/internal/executor, taierd/internal/disk, taierd/internal/engine, taierd/internal/runner, taierd/internal/secret]
           deny: [{pkg: taierd/internal/, desc: it uses only the store and what runs bodies}]
         sql:
           list-mode: lax

@@ -40,7 +40,8 @@ chaos:
 bench: build
 	@scripts/need postgresql zookeeper chromium mariadb
 	$(GO) -C bench run .
-	$(GO) test -tags engines -timeout 0 -run '^$$' -bench . -benchtime 3x ./test/e2e
+	$(GO) test -tags engines -timeout 0 -run '^$$' -bench . -skip Lateness -benchtime 3x ./test/e2e
+	$(GO) test -timeout 0 -run '^$$' -bench Lateness -benchtime 1x -v ./test/e2e
 
 soak: build
 	@scripts/need postgresql

@@ -35,12 +35,15 @@ tasks: tasks
 #build_page: 500        # tasks that a worker takes at once
 #build_tries: 5
 #build_retry_delay: 200ms
+#max_jobs_per_day: 5000000  # an apply that raises a day above this is refused
 
 # Running.
 #catchup_grace: 60s     # a slot that nobody looked at within this time is missed
+#clock_settle: 5m       # how long a jump of the database's clock must last to be believed
 #kill_grace: 10s        # between SIGTERM and SIGKILL
 #drain_timeout: 30s     # how long running jobs may go on at shutdown
 #log_keep_kib: 8192     # of a log's start, and as much of its end
+#min_free_mib: 1024     # with less free on the data folder's disk, logs are not stored
 #pass_env: []           # more of the daemon's variables for commands, such as JAVA_HOME
 #secrets:               # for the tasks that name them
 #  WAREHOUSE_PASSWORD: {file: warehouse.password}
@@ -50,6 +53,7 @@ tasks: tasks
 #keep_jobs: 90
 #keep_logs: 30
 #keep_audit: 400
+#keep_results: 1100     # which slots of a purged day did not succeed
 
 # Steps.
 #outputs_dir: outputs   # the default is in the data folder

@@ -12,6 +12,10 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "No node is master, so no day is built"}
+      - alert: TaierdClockJumped
+        expr: max by (job) (taierd_clock_jumped) == 1
+        labels: {severity: critical}
+        annotations: {summary: "The database's clock has jumped; set it right before it is believed"}
       - alert: TaierdNextDayNotBuilt
         expr: max by (job) (taierd_built_ahead_seconds) < 1800
         for: 5m

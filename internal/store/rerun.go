@@ -140,8 +140,9 @@ func (r *reopening) planRerun(ctx context.Context, roots []Target) (Acted, error
 
 // include replaces the unfinished jobs of a planned rerun by what was found under the deal lock.
 func (a *Acted) include(rest affected) {
-	ended := slices.DeleteFunc(a.Jobs, func(t Target) bool { return !t.Was.Final() })
-	a.Jobs, a.Revived = append(ended, rest.rerun...), append(a.Revived, rest.revived...)
+	a.Jobs = slices.DeleteFunc(a.Jobs, func(t Target) bool { return !t.Was.Final() })
+	a.Jobs = append(a.Jobs, rest.rerun...)
+	a.Revived = append(a.Revived, rest.revived...)
 }
 
 // stillBlocked names the jobs to be rerun that have a broken parent which is not.

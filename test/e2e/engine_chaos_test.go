@@ -6,8 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -79,7 +77,7 @@ func TestEngineChaosCatchesAMissingGuard(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			const tries = 20
-			c := startChaos(t, ownServer(t), mutant(t, m.file, m.guard, m.without), 1, tries)
+			c := startChaos(t, ownServer(t), mutant(t, mutation{m.file, m.guard, m.without}), 1, tries)
 			for i := 0; !strings.Contains(fmt.Sprint(c.violations()), m.violation); i++ {
 				if c.play(faults[m.fault]); i == tries {
 					t.Fatalf("after %d faults the checker has found %v", tries, c.violations())
@@ -88,19 +86,4 @@ func TestEngineChaosCatchesAMissingGuard(t *testing.T) {
 			t.Log(c.violations()[0])
 		})
 	}
-}
-
-func mutant(t *testing.T, file, old, replacement string) (program string) {
-	file, err := filepath.Abs("../../" + file)
-	check(t, err)
-	source, err := os.ReadFile(file)
-	check(t, err)
-	if strings.Count(string(source), old) != 1 {
-		t.Fatalf("%s must hold %q once", file, old)
-	}
-	dir := t.TempDir()
-	check(t, os.WriteFile(dir+"/mutant.go", []byte(strings.Replace(string(source), old, replacement, 1)), 0o600))
-	check(t, os.WriteFile(dir+"/overlay.json", fmt.Appendf(nil, `{"Replace": {%q: %q}}`, file, dir+"/mutant.go"), 0o600))
-	check(t, build(dir+"/taierd", false, "-overlay", dir+"/overlay.json"))
-	return dir + "/taierd"
 }

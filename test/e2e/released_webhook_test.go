@@ -57,7 +57,7 @@ func (s surface) addWebhook(n *node, hook *recordingWebhook) {
 
 	events := []store.Event{
 		store.JobFailed, store.Recovered, store.DeadlineAtRisk, store.DeadlineMissed,
-		store.BuildPartial, store.BuildOverdue, store.NoMaster, store.NodeLost, store.TestEvent,
+		store.BuildPartial, store.BuildOverdue, store.NoMaster, store.NodeLost, store.DiskLow, store.TestEvent,
 	}
 	for _, event := range events {
 		s["webhook events"] = append(s["webhook events"], string(event))
