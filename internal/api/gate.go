@@ -13,8 +13,9 @@ const (
 	longestQueue = time.Minute
 	// longestStall is how long a client may take over one piece of an answer.
 	longestStall = 5 * time.Minute
-	// slowClient is how long a request may have waited for its client before it must give way to another.
+	// A request gives way to another once its client has stalled for slowClient, or has fallen that far behind slowRate.
 	slowClient = 2 * time.Second
+	slowRate   = 32 << 10 // bytes a second
 	writePiece = 64 << 10
 )
 
@@ -84,52 +85,51 @@ func (g *gate) cutOffSlowClients() {
 	}
 }
 
-// exchange is a request's body and its answer. It adds up how long they wait for the client.
+// exchange is a request's body and its answer. It notes how long they wait for the client.
 type exchange struct {
 	http.ResponseWriter
 	io.ReadCloser
 
 	mu     sync.Mutex
-	waited time.Duration
-	since  time.Time // zero unless it is waiting now
+	behind time.Duration // how much longer it has waited than its bytes take at slowRate
+	since  time.Time     // zero unless it is waiting now
 }
 
 // Unwrap is for http.ResponseController.
 func (x *exchange) Unwrap() http.ResponseWriter { return x.ResponseWriter }
 
 func (x *exchange) Read(p []byte) (int, error) {
-	defer x.wait()()
-	return x.ReadCloser.Read(p)
+	return x.wait(func() (int, error) { return x.ReadCloser.Read(p) })
 }
 
 func (x *exchange) Write(p []byte) (written int, err error) {
 	control := http.NewResponseController(x.ResponseWriter)
 	for written < len(p) && err == nil {
 		_ = control.SetWriteDeadline(time.Now().Add(longestStall))
-		done := x.wait()
+		piece := p[written:min(written+writePiece, len(p))]
 		var n int
-		n, err = x.ResponseWriter.Write(p[written:min(written+writePiece, len(p))])
-		done()
+		n, err = x.wait(func() (int, error) { return x.ResponseWriter.Write(piece) })
 		written += n
 	}
 	return written, err
 }
 
-func (x *exchange) wait() (done func()) {
+func (x *exchange) wait(transfer func() (int, error)) (int, error) {
+	x.mu.Lock()
+	x.since = time.Now()
+	x.mu.Unlock()
+	bytes, err := transfer()
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.since = time.Now()
-	return func() {
-		x.mu.Lock()
-		defer x.mu.Unlock()
-		x.waited, x.since = x.waited+time.Since(x.since), time.Time{}
-	}
+	earned := time.Duration(bytes) * time.Second / slowRate
+	x.behind, x.since = max(x.behind+time.Since(x.since)-earned, 0), time.Time{}
+	return bytes, err
 }
 
 func (x *exchange) cutOffIfSlow() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if !x.since.IsZero() && x.waited+time.Since(x.since) > slowClient {
+	if !x.since.IsZero() && x.behind+time.Since(x.since) > slowClient {
 		control := http.NewResponseController(x.ResponseWriter)
 		_ = control.SetReadDeadline(time.Now())
 		_ = control.SetWriteDeadline(time.Now())

@@ -69,7 +69,7 @@ func (n *node) run(ctx context.Context, hurry <-chan struct{}, listener net.List
 
 	n.forecaster = &alert.Forecaster{Store: n.db}
 	n.sender = &alert.Sender{Store: n.db, Channels: n.Channels, Secrets: n.secrets, URL: cmp.Or(n.PublicURL, url), Log: n.Log}
-	n.metrics = metrics.New(n.db, n.forecaster, n.Channels.Names())
+	n.metrics = metrics.New(n.db.ForRequests(), n.forecaster, n.Channels.Names())
 
 	ctx, n.drain = context.WithCancel(ctx)
 	services, claiming := errgroup.WithContext(ctx)

@@ -29,6 +29,7 @@ type Candidate struct {
 	NeedsSlot bool // its body is a command
 	Removed   bool // its task is
 	Stale     bool // its task was edited, and it has yet to be brought up to date
+	EdgesBusy bool // it is stale only because something else has its edges for now
 	// Outdated is set on a missed job when a later slot of its task was missed too.
 	Outdated bool
 	Gate     Gate
@@ -42,6 +43,7 @@ type Change struct {
 	Reason    string
 	Ready     bool
 	Early     bool  // it is not due yet, and is looked at again when it is
+	Soon      bool  // it is looked at again in a second
 	Unseen    bool  // this look does not count as its first
 	Inherited bool  // the status is its parents' doing
 	Watch     *Slot // the parent whose end wakes it
@@ -90,7 +92,8 @@ func (m Moment) holdWhateverItsParents(c *Candidate) (Change, bool) {
 	switch {
 	case c.Stale:
 		// The builder makes it due again, or deletes it. A missed or frozen job stays so meanwhile.
-		return Change{Status: Waiting, Unseen: m.Missed(c) || c.Frozen, Reason: "its task was edited, and its day is being built again"}, true
+		const reason = "its task was edited, and its day is being built again"
+		return Change{Status: Waiting, Soon: c.EdgesBusy, Unseen: m.Missed(c) || c.Frozen, Reason: reason}, true
 	case c.Removed:
 		return Change{Status: Killed, Reason: "its task was removed"}, true
 	case c.Frozen:

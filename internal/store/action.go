@@ -44,7 +44,7 @@ func (s *Store) act(ctx context.Context, do func(pgx.Tx) error) error {
 
 // actOnHistory runs an action that changes jobs which have ended. It must stop the jobs before it changes any other.
 func (s *Store) actOnHistory(ctx context.Context, do func(pgx.Tx) error) error {
-	return s.acting(ctx, lockHistory.exclusive(), do)
+	return s.acting(ctx, lockHistory.exclusive()+lockEdges.exclusive(), do)
 }
 
 func (s *Store) acting(ctx context.Context, locks string, do func(pgx.Tx) error) error {
@@ -107,11 +107,13 @@ func (s *Store) MarkSuccess(ctx context.Context, ref, reason string, by Actor) (
 		if err := below.walk(ctx, a.Jobs); err != nil {
 			return err
 		}
+		a.Revived = below.all().revived
 		rest, err := below.stopJobs(ctx)
 		if err != nil {
 			return err
 		}
-		a.Jobs, a.Revived = []Target{below.jobs[below.spared].Target}, below.all().revived
+		a.Jobs[0] = below.jobs[below.spared].Target // it may have moved meanwhile
+		a.Revived = append(a.Revived, rest.unwritten.revived...)
 		if err := check(); err != nil {
 			return err
 		}
@@ -123,6 +125,7 @@ func (s *Store) MarkSuccess(ctx context.Context, ref, reason string, by Actor) (
 		}
 		return by.record(ctx, tx, "mark-success", names(a.Jobs), reason)
 	})
+	byTime(a.Revived)
 	return a, err
 }
 

@@ -93,12 +93,13 @@ func saveChanges(batch *pgx.Batch, changes []job.Change) {
 		WITH changed AS (
 			UPDATE schedule_open_job j SET
 				status = c.status::job_status, reason = NULLIF(c.reason, ''), ready = c.ready, looked = j.looked OR NOT c.unseen,
-				due_at = CASE WHEN c.early THEN j.scheduled_at END, watch_task_id = c.watch_task_id, watch_at = c.watch_at,
+				due_at = CASE WHEN c.early THEN j.scheduled_at WHEN c.soon THEN schedule_now() + interval '1 second' END,
+				watch_task_id = c.watch_task_id, watch_at = c.watch_at,
 				ended_at = CASE WHEN c.final THEN schedule_now() END, inherited = NULLIF(c.inherited, false),
 				queued_at = CASE WHEN c.status = 'queued' THEN COALESCE(j.queued_at, (SELECT schedule_now())) WHEN c.status = 'retrying' THEN j.queued_at END
 			FROM unnest($1::bigint[], $2::date[], $3::text[], $4::text[], $5::boolean[], $6::boolean[], $7::boolean[],
-			            $8::boolean[], $9::integer[], $10::timestamptz[], $11::boolean[])
-			     c (id, day, status, reason, ready, early, unseen, final, watch_task_id, watch_at, inherited)
+			            $8::boolean[], $9::integer[], $10::timestamptz[], $11::boolean[], $12::boolean[])
+			     c (id, day, status, reason, ready, early, unseen, final, watch_task_id, watch_at, inherited, soon)
 			WHERE j.id = c.id AND j.day = c.day
 			RETURNING j.task_id, j.scheduled_at, j.status, c.final
 		)`+wakeChildren,
@@ -110,5 +111,6 @@ func saveChanges(batch *pgx.Batch, changes []job.Change) {
 		column(changes, func(c job.Change) bool { return c.Unseen }),
 		column(changes, func(c job.Change) bool { return c.Status.Final() }),
 		watchTasks, watchTimes,
-		column(changes, func(c job.Change) bool { return c.Inherited }))
+		column(changes, func(c job.Change) bool { return c.Inherited }),
+		column(changes, func(c job.Change) bool { return c.Soon }))
 }

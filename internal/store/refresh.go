@@ -59,10 +59,10 @@ func (s *Store) refreshDay(ctx context.Context, tx pgx.Tx, day cycle.Day, jobs [
 			if e.edges > edgesPerStep {
 				continue
 			}
-			// If the builder has the lock, it is on its way to this job.
 			if mine, err := lockEdges.try(ctx, tx); err != nil {
 				return err
 			} else if !mine {
+				c.EdgesBusy = true
 				continue
 			}
 		}

@@ -15,7 +15,7 @@ import (
 //
 // A rerun is one transaction, since a child must never see half of it. But it may reopen a
 // million jobs, and must not hold up dealing for that long. The dealer never changes a job that has
-// ended, so those are found and reopened first, under lockHistory alone. Only then does the rerun stop
+// ended, so those are found and reopened first, without the deal lock. Only then does the rerun stop
 // the jobs. It looks again at the unfinished ones that it came to, walks on from any that has moved
 // meanwhile, and reopens the rest.
 

@@ -20,7 +20,7 @@ const (
 	// lockHistory owns the jobs that have ended. A purge or a rerun holds it, and so needs lockDeal only
 	// for its last step. Builds share it, so that no job or edge comes or goes under a rerun's walk.
 	lockHistory lock = 5
-	// lockEdges owns the edges of jobs that are built already. The dealer only ever tries for it.
+	// lockEdges owns the edges of jobs that are built already. A rerun holds it too, and the dealer only ever tries for it.
 	lockEdges      lock = 11
 	lockPartitions lock = 6
 	// lockEndings is shared by those who record results. With it and lockDeal, a

@@ -105,6 +105,8 @@ func TestTheMasterPurgesAndAnAdminMayProfile(t *testing.T) {
 	n.serve("--keep-jobs", "0")
 	n.apply(`tasks: [{name: a, shell: "true"}]`)
 	n.run("run", "a", "--wait")
+	n.MoveClock("2027-03-02 12:00") // only the days on which it runs count
+	n.run("build", "--day", "today")
 	n.kill()
 	n.MoveClock("2027-03-03 12:00")
 	n.serve("--keep-jobs", "1")

@@ -2,6 +2,8 @@ package scenario_test
 
 import (
 	"testing"
+
+	"taierd/internal/store"
 )
 
 // These tests define tasks and deal, but make no pass, as when there is no master.
@@ -54,4 +56,25 @@ func TestABackfillAndAnOverlapGoOnThroughAnEditWithNoMaster(t *testing.T) {
 	w.define(`tasks: [{name: a, schedule: "0 9 * * *", priority: 1}, {name: serial, schedule: "0 1,2 * * *"}]`)
 	w.succeed("a@01T09:00")
 	w.equal(w.runningNames(), "[a@02T09:00 serial@01T01:00 serial@01T02:00]")
+}
+
+func TestAJobThatARerunKeepsFromItsNewParentsGetsThemAfterwards(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	const parent = "tasks:\n  - {name: parent, schedule: '0 1 * * *'}\n"
+	w.apply(parent + "  - {name: child, schedule: '0 2 * * *'}")
+	w.at("2027-03-01 01:00")
+	w.fail("parent@01T01:00")
+	w.define(parent + "  - {name: child, schedule: '0 2 * * *', depends: parent}")
+	caught, release := w.Trap("UPDATE", "schedule_job", "OLD.status = 'failed'")
+	rerun := background(func() error {
+		return second(w.store.Rerun(t.Context(), store.RerunRequest{Selection: named("parent@01T01:00")}, "ana"))
+	})
+	caught()
+	w.StopClock("2027-03-01 02:00")
+	w.deal()
+	release()
+	check(t, rerun())
+	w.StopClock("2027-03-01 02:00:01")
+	w.deal()
+	w.equal(w.finish(), "[parent@01T01:00 child@01T02:00]")
 }
