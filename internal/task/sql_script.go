@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 // Statement is one statement of a script, cut where values are to be bound.
@@ -58,7 +59,6 @@ type splitter struct {
 }
 
 var (
-	sqlWord      = regexp.MustCompile(`^[\pL_][\pL\pN_]*`)
 	sqlVariable  = regexp.MustCompile(`^(?:\$\{(\w+)\}|'\$\{(\w+)\}')`)
 	sqlDollarTag = regexp.MustCompile(`^\$(?:[\pL_][\pL\pN_]*)?\$`)
 	sqlDelimiter = regexp.MustCompile(`^(?i)DELIMITER[ \t]+(\S+)`)
@@ -90,7 +90,7 @@ func (s *splitter) next() error {
 		s.take(n)
 		return err
 	}
-	if s.current.Line == 0 && s.engine == MySQL {
+	if s.current.Line == 0 && s.engine == MySQL && (s.rest[0] == 'D' || s.rest[0] == 'd') {
 		if found := sqlDelimiter.FindStringSubmatch(s.rest); found != nil {
 			s.delimiter, s.rest = found[1], s.rest[len(found[0]):]
 			return nil
@@ -104,7 +104,7 @@ func (s *splitter) next() error {
 	if s.current.Line == 0 {
 		s.current.Line = s.line
 	}
-	if found := sqlVariable.FindStringSubmatch(s.rest); found != nil && !strings.HasPrefix(s.rest[len(found[0]):], "'") {
+	if found := s.variable(); found != nil && !strings.HasPrefix(s.rest[len(found[0]):], "'") {
 		if value, known := s.variables[found[1]+found[2]]; known {
 			s.cut()
 			s.current.Values, s.rest = append(s.current.Values, value), s.rest[len(found[0]):]
@@ -120,6 +120,32 @@ func (s *splitter) next() error {
 		return err
 	}
 	return s.plain()
+}
+
+// variable matches the ${NAME} that comes next, if one does. Most tokens are spared the cost of the pattern.
+func (s *splitter) variable() []string {
+	if !strings.HasPrefix(s.rest, "${") && !strings.HasPrefix(s.rest, "'${") {
+		return nil
+	}
+	return sqlVariable.FindStringSubmatch(s.rest)
+}
+
+// dollarTag returns the $TAG$ that comes next, if one does.
+func (s *splitter) dollarTag() string {
+	if s.rest[0] != '$' {
+		return ""
+	}
+	return sqlDollarTag.FindString(s.rest)
+}
+
+// wordLength measures the word that text starts with: a letter or _, then those and digits.
+func wordLength(text string) int {
+	for i, char := range text {
+		if char != '_' && !unicode.IsLetter(char) && (i == 0 || !unicode.IsNumber(char)) {
+			return i
+		}
+	}
+	return len(text)
 }
 
 // blank measures the space or the comment that comes next, if one does.
@@ -150,7 +176,7 @@ func (s *splitter) blank() (int, error) {
 // quoted measures the string or the quoted name that comes next, if one does.
 func (s *splitter) quoted() (int, error) {
 	postgres, start := s.engine == PostgreSQL, 0
-	if tag := sqlDollarTag.FindString(s.rest); tag != "" && postgres {
+	if tag := s.dollarTag(); tag != "" && postgres {
 		body, _, closed := strings.Cut(s.rest[len(tag):], tag)
 		if !closed {
 			return 0, fmt.Errorf("the quote %s is never closed", tag)
@@ -177,10 +203,12 @@ func (s *splitter) quoted() (int, error) {
 
 // plain reads a word or a sign.
 func (s *splitter) plain() error {
-	word := sqlWord.FindString(s.rest)
-	for s.engine == PostgreSQL && word != "" && strings.HasPrefix(s.rest[len(word):], "$") && !strings.HasPrefix(s.rest[len(word):], "${") {
-		word += "$" + sqlWord.FindString(s.rest[len(word)+1:]) // a name may hold $
+	end := wordLength(s.rest)
+	mayHoldDollar := s.engine == PostgreSQL && end > 0
+	for mayHoldDollar && strings.HasPrefix(s.rest[end:], "$") && !strings.HasPrefix(s.rest[end:], "${") {
+		end += 1 + wordLength(s.rest[end+1:])
 	}
+	word := s.rest[:end]
 	upper := strings.ToUpper(word)
 	if s.current.Verb == "" {
 		s.current.Verb = upper
