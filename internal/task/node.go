@@ -35,28 +35,50 @@ func entries(node *yaml.Node) []entry {
 	if node.Kind != yaml.MappingNode {
 		return nil
 	}
-	var own, merged []entry
-	for i := 0; i < len(node.Content); i += 2 {
-		key, value := resolve(node.Content[i]), node.Content[i+1]
-		if key.Tag != mergeTag {
-			own = append(own, entry{key, value})
-			continue
-		}
-		for _, base := range items(value) {
-			merged = append(merged, entries(resolve(base))...)
-		}
-	}
-	if merged == nil {
+	own, bases := splitMerges(node)
+	if bases == nil {
 		return own
 	}
-	all, seen := own[:0:0], map[string]bool{}
-	for _, e := range append(own, merged...) {
-		if !seen[e.key.Value] {
-			seen[e.key.Value] = true
-			all = append(all, e)
+	m := merger{keys: map[string]bool{}, mappings: map[*yaml.Node]bool{}}
+	m.add(own, bases)
+	return m.all
+}
+
+// splitMerges returns a mapping's own entries, and the mappings that it names with `<<`.
+func splitMerges(node *yaml.Node) (own []entry, bases []*yaml.Node) {
+	own = make([]entry, 0, len(node.Content)/2)
+	for i := 0; i < len(node.Content); i += 2 {
+		key, value := resolve(node.Content[i]), node.Content[i+1]
+		if key.Tag == mergeTag {
+			bases = append(bases, items(value)...)
+		} else {
+			own = append(own, entry{key, value})
 		}
 	}
-	return all
+	return own, bases
+}
+
+// merger gathers the entries of merged mappings. It reads each mapping once, however they are nested.
+type merger struct {
+	all      []entry
+	keys     map[string]bool
+	mappings map[*yaml.Node]bool
+}
+
+func (m *merger) add(own []entry, bases []*yaml.Node) {
+	for _, e := range own {
+		if !m.keys[e.key.Value] {
+			m.keys[e.key.Value] = true
+			m.all = append(m.all, e)
+		}
+	}
+	for _, base := range bases {
+		base = resolve(base)
+		if base.Kind == yaml.MappingNode && !m.mappings[base] {
+			m.mappings[base] = true
+			m.add(splitMerges(base))
+		}
+	}
 }
 
 func describe(node *yaml.Node) string {
