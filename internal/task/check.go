@@ -26,8 +26,13 @@ type Context struct {
 	// Partial says that more is defined elsewhere, so an unknown name is no problem.
 	Partial bool
 
-	misread map[Location]bool // items whose text had problems
+	fromFiles bool
+	misread   map[Location]bool // items whose text had problems
 }
+
+// isOneApply is false for the Set of an importer, which comes from neither files nor a server. That may be
+// applied in parts, and the importer mends each of its problems, so the limits on a whole apply leave it alone.
+func (c *Context) isOneApply() bool { return c.fromFiles || c.Node != nil }
 
 // Node is what the configuration of a server offers to tasks.
 type Node struct {
@@ -44,17 +49,32 @@ type checker struct {
 	Context
 	suggester
 	set                *Set
-	problems, warnings Problems
+	problems, warnings problemList
+	clipped            map[string]bool // by timingKey
+	bodies             taskBodies      // of the task under check
 }
 
 // Check fills in the Set's defaults, and returns what is doubtful in it and
 // what is wrong.
 func (s *Set) Check(c Context) (warnings, problems Problems) {
+	k := s.check(c)
+	return k.warnings.asWarnings(), k.problems.asErrors()
+}
+
+func (s *Set) check(c Context) *checker {
+	k := &checker{Context: c, set: s, clipped: map[string]bool{}}
+	k.problems.keepsAll = !c.isOneApply()
 	if len(s.Tasks) > MaxTasks {
-		return nil, tooManyTasks(len(s.Tasks))
+		k.problems.add(tooManyTasks(len(s.Tasks))[0])
+		return k
 	}
 	s.complete(c.Zone)
-	k := &checker{Context: c, set: s}
+	if c.isOneApply() {
+		k.checkParsedBytes()
+	}
+	if k.problems.count > 0 {
+		return k
+	}
 	first := map[string]Location{}
 	name := func(section string, i int, name string) item {
 		it := item{checker: k, location: locate(section, i), subject: fmt.Sprintf("%s %.128q", strings.TrimSuffix(section, "s"), name)}
@@ -69,15 +89,13 @@ func (s *Set) Check(c Context) (warnings, problems Problems) {
 	for i, calendar := range s.Calendars {
 		name("calendars", i, calendar.Name).checkCalendar(calendar)
 	}
-	for i := range s.Tasks {
+	for i := 0; i < len(s.Tasks) && !k.problems.overflowed(); i++ {
 		name("tasks", i, s.Tasks[i].Name).checkTask(&s.Tasks[i])
 	}
-	k.checkGraph()
-	return k.warnings, k.problems
-}
-
-func tooManyTasks(n int) Problems {
-	return Problems{{Message: fmt.Sprintf("that makes %d tasks; the limit is 200,000", n)}}
+	if !k.problems.overflowed() {
+		k.checkGraph()
+	}
+	return k
 }
 
 // item is one queue, calendar or task under check.
@@ -97,11 +115,19 @@ func (it item) problem(field, format string, args ...any) Problem {
 }
 
 func (it item) refuse(field, format string, args ...any) {
-	it.problems = append(it.problems, it.problem(field, format, args...))
+	it.report(&it.problems, field, format, args...)
 }
 
 func (it item) warn(field, format string, args ...any) {
-	it.warnings = append(it.warnings, it.problem(field, format, args...))
+	it.report(&it.warnings, field, format, args...)
+}
+
+func (it item) report(list *problemList, field, format string, args ...any) {
+	if list.full() {
+		list.count++ // without the cost of a message
+		return
+	}
+	list.add(it.problem(field, format, args...))
 }
 
 var (
@@ -125,8 +151,9 @@ func (it item) checkName(name string, first map[string]Location) {
 	case utf8.RuneCountInString(name) > maxNameRunes:
 		it.refuse("name", "its name is longer than %d characters, which is the limit", maxNameRunes)
 	case first[it.subject] != "":
-		it.refuse("name", "duplicate name")
-		it.problems[len(it.problems)-1].First = first[it.subject]
+		duplicate := it.problem("name", "duplicate name")
+		duplicate.First = first[it.subject]
+		it.problems.add(duplicate)
 	default:
 		first[it.subject] = it.location.at(it.prefix + "name")
 	}
@@ -145,12 +172,16 @@ func (it item) checkCalendar(c Calendar) {
 }
 
 func (it item) checkTask(t *Task) {
+	it.bodies = taskBodies{}
 	kinds := t.kinds()
 	if t.Steps != nil {
 		kinds = append(kinds, "steps")
 		it.checkSteps(t)
 	}
 	it.checkBody(&t.Spec, &t.Body, kinds)
+	if it.bodies.renderedBytes > maxTaskBodyBytes {
+		it.refuse("steps", "with its parameters filled in, its steps are larger than 64 MiB together, which is the limit")
+	}
 	if t.Start != nil && t.End != nil && *t.End < *t.Start && !it.misread[it.location] {
 		it.refuse("end", "it ends on %s, before it starts on %s", t.End, t.Start)
 	}
@@ -158,11 +189,9 @@ func (it item) checkTask(t *Task) {
 		it.refuse("schedule", "a schedule is empty")
 	}
 	if t.Retries < 0 || t.Retries > maxRetries {
-		it.refuse("retries", "retries must be from 0 to %d", maxRetries)
+		it.refuse("retries", "retries must be from 0 to 10,000")
 	}
-	if t.ClipsAll() && !it.misread[it.location] {
-		it.warn("between", "between leaves out every time of its schedule, so it never fires")
-	}
+	it.checkSchedule(t)
 	if first, _, _ := strings.Cut(t.Workdir, "/"); strings.HasPrefix(first, "~") && first != "~" {
 		it.refuse("workdir", "workdir does not expand ~USER; write the folder's whole path")
 	}
@@ -173,7 +202,9 @@ func (it item) checkTask(t *Task) {
 	}
 	for i, channel := range t.Alerts {
 		if it.Node != nil && !slices.Contains(it.Node.Channels, channel) {
-			it.warn("alerts."+strconv.Itoa(i), "the node that answered has no channel %.128q, and alerts wait until some node has%s", channel, it.suggest(channel, it.Node.Channels))
+			it.warn("alerts."+strconv.Itoa(i),
+				"the node that answered has no channel %.128q, and alerts wait until some node has%s",
+				channel, it.suggest(channel, slices.Values(it.Node.Channels)))
 		}
 	}
 	it.checkText(t)
@@ -231,7 +262,9 @@ func (it item) checkSecrets(t *Task) {
 		case inEnv:
 			it.refuse("secrets."+strconv.Itoa(i), "%s is in both env and secrets", name)
 		case it.Node != nil && !slices.Contains(it.Node.Secrets, name):
-			it.warn("secrets."+strconv.Itoa(i), "the node that answered has no secret %s, and its jobs fail where it is missing%s", name, it.suggest(name, it.Node.Secrets))
+			it.warn("secrets."+strconv.Itoa(i),
+				"the node that answered has no secret %s, and its jobs fail where it is missing%s",
+				name, it.suggest(name, slices.Values(it.Node.Secrets)))
 		}
 	}
 }

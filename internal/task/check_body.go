@@ -1,6 +1,7 @@
 package task
 
 import (
+	"fmt"
 	"maps"
 	"net/url"
 	"regexp"
@@ -8,9 +9,39 @@ import (
 	"strings"
 )
 
+// A parameter that is named many times makes a short body long. These limits bound what is then built from it.
+const (
+	maxTaskBodyBytes = 64 << 20  // of all the steps of a task, which the page of a job shows together
+	maxParsedBytes   = 128 << 20 // of the bodies of one apply that Check has to fill in and parse
+	maxSecretUses    = 1_000     // in one body; a secret's length is not known until the job runs
+)
+
+// taskBodies is what the bodies of one task have in common.
+type taskBodies struct {
+	renderedBytes int
+	variables     Variables
+	secrets       map[string]bool
+}
+
+// prepare lists the task's variables once, however many steps it has.
+func (b *taskBodies) prepare(s *Spec) {
+	if b.variables != nil {
+		return
+	}
+	b.variables = s.variables(s.Steps != nil)
+	b.secrets = map[string]bool{}
+	for _, name := range s.Secrets {
+		b.secrets[name] = true
+	}
+}
+
 // checkBody takes the keys of the bodies that the task or the step has.
 func (it item) checkBody(s *Spec, b *Body, kinds []string) {
 	text := b.text()
+	size := s.renderedSize(text)
+	if size <= MaxBodyBytes { // a larger one is refused for itself
+		it.bodies.renderedBytes += size
+	}
 	switch {
 	case len(kinds) > 1:
 		it.refuse(kinds[1], "it has two bodies, %s and %s; keep one", kinds[0], kinds[1])
@@ -20,13 +51,15 @@ func (it item) checkBody(s *Spec, b *Body, kinds []string) {
 		}
 	case len(text) > MaxBodyBytes:
 		it.refuse(kinds[0], "its body is larger than 1 MiB, which is the limit")
-	case s.renderedSize(text) > MaxBodyBytes:
+	case size > MaxBodyBytes:
 		it.refuse(kinds[0], "with its parameters filled in, its body is larger than 1 MiB, which is the limit")
 	case strings.ContainsRune(text, 0):
 		it.refuse(kinds[0], "%s holds a NUL character", kinds[0])
 	case it.misread[it.location], b.Shell != "":
 	default:
+		it.bodies.prepare(s)
 		it.checkPlaceholders(s, kinds[0], text)
+		it.checkSecretUses(kinds[0], text)
 		if b.HTTP != nil {
 			it.checkHTTP(s, b.HTTP)
 		} else if b.Spark != nil {
@@ -38,22 +71,69 @@ func (it item) checkBody(s *Spec, b *Body, kinds []string) {
 	}
 }
 
+// checkParsedBytes refuses the task that passes maxParsedBytes, before any body is parsed.
+func (k *checker) checkParsedBytes() {
+	total := 0
+	add := func(s *Spec, b *Body) {
+		if b.Shell != "" || b.Virtual {
+			return
+		}
+		if size := s.renderedSize(b.text()); size <= MaxBodyBytes { // a larger one is refused for itself
+			total += size
+		}
+	}
+	for i := range k.set.Tasks {
+		t := &k.set.Tasks[i]
+		add(&t.Spec, &t.Body)
+		for j := range t.Steps {
+			add(&t.Spec, &t.Steps[j].Body)
+		}
+		if total > maxParsedBytes {
+			it := item{checker: k, location: locate("tasks", i), subject: fmt.Sprintf("task %.128q", t.Name)}
+			it.refuse("params", "with their parameters filled in, the sql, http and spark bodies up to this task "+
+				"are larger than 128 MiB together, which is the limit of one apply")
+			return
+		}
+	}
+}
+
 // checkPlaceholders warns of what a shell would have filled in, had there been one.
 func (it item) checkPlaceholders(s *Spec, field, text string) {
-	variables := s.variables(it.prefix != "")
+	known := func(yield func(string) bool) {
+		names := slices.Collect(maps.Keys(it.bodies.variables))
+		for _, name := range slices.AppendSeq(names, maps.Keys(s.Params)) {
+			if !yield(name) {
+				return
+			}
+		}
+	}
 	for _, found := range slices.Compact(placeholder.FindAllString(text, 20)) {
 		name, _, isParam := s.param(found)
-		if _, isVariable := variables[name]; !isParam && !isVariable {
-			known := slices.Concat(slices.Collect(maps.Keys(variables)), slices.Collect(maps.Keys(s.Params)))
+		if _, isVariable := it.bodies.variables[name]; !isParam && !isVariable {
 			it.warn(field, "%s is no parameter, secret or TAIER_ variable of it, and is sent as it stands%s", found, it.suggest(name, known))
 		}
+	}
+}
+
+func (it item) checkSecretUses(field, text string) {
+	if len(it.bodies.secrets) == 0 {
+		return
+	}
+	uses := 0
+	for _, found := range placeholder.FindAllString(text, -1) {
+		if it.bodies.secrets[found[2:len(found)-1]] {
+			uses++
+		}
+	}
+	if uses > maxSecretUses {
+		it.refuse(field, "its body names secrets %d times; the limit is 1,000", uses)
 	}
 }
 
 var httpToken = regexp.MustCompile("^[!#$%&'*+.^_`|~0-9A-Za-z-]+$")
 
 func (it item) checkHTTP(s *Spec, h *HTTP) {
-	target, err := url.Parse(h.Address(s.Render(h.URL, someTime), s.variables(it.prefix != "")))
+	target, err := url.Parse(h.Address(s.Render(h.URL, someTime), it.bodies.variables))
 	if err != nil || target.Host == "" || target.Scheme != "http" && target.Scheme != "https" {
 		it.refuse("http.url", "http: url must be a whole address, as in https://HOST/PATH")
 	}
@@ -108,11 +188,11 @@ func (it item) checkConnection(s *Spec, b *Body) {
 	engine, known := it.Node.Connections[b.Connection]
 	if !known {
 		it.refuse("connection", "unknown connection %.128q: it is not in the daemon's configuration%s",
-			b.Connection, it.suggest(b.Connection, slices.Collect(maps.Keys(it.Node.Connections))))
+			b.Connection, it.suggest(b.Connection, maps.Keys(it.Node.Connections)))
 	} else if err := b.Suits(engine); err != nil {
 		it.refuse("connection", "%v", err)
 	} else if script := b.script(); script != "" {
-		if _, err := SplitSQL(s.Render(script, someTime), engine, s.variables(it.prefix != "")); err != nil {
+		if _, err := SplitSQL(s.Render(script, someTime), engine, it.bodies.variables); err != nil {
 			it.refuse(b.kinds()[0], "sql: %v", err)
 		}
 	}

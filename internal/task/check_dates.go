@@ -18,14 +18,14 @@ func (it item) checkDates(t *Task) {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Params)) {
-		if p := t.Params[name]; p.value == nil && strings.Contains(p.text, "$[") {
+		if p := t.Params[name]; p.date() == nil && strings.Contains(p.text, "$[") {
 			it.warn("params."+name, "params: %s is taken as literal text; a date expression must be the whole value", name)
-		} else if found := unclearUnit.FindStringSubmatch(p.text); found != nil && p.value != nil {
+		} else if found := unclearUnit.FindStringSubmatch(p.text); found != nil && p.date() != nil {
 			it.warn("params."+name, "params: %s: the offset %s counts seconds, as in Taier; the other units are y, M, w, d, H and m", name, found[1])
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
-		if value := t.Env[name]; strayDate.MatchString(value) || t.Render(value, someTime) != value {
+		if value := t.Env[name]; strayDate.MatchString(value) || t.namesParam(value) {
 			it.warn("env."+name, "env: %s is taken as literal text; parameters are filled into the body only", name)
 		}
 	}
@@ -35,7 +35,7 @@ func (it item) checkDates(t *Task) {
 	}
 	for _, found := range placeholder.FindAllString(body, -1) {
 		if name, _, known := t.param(found); !known && strings.HasPrefix(name, "bdp.") {
-			it.warn("shell", "%s is not a system parameter%s", found, it.suggest(name, slices.Collect(maps.Keys(systemParams))))
+			it.warn("shell", "%s is not a system parameter%s", found, it.suggest(name, maps.Keys(systemParams)))
 		}
 	}
 }

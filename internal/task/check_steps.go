@@ -22,7 +22,7 @@ func (it item) checkSteps(t *Task) {
 		it.refuse("steps", "it has %d steps; the limit is 1,000", len(t.Steps))
 		return
 	}
-	before, index, first := len(it.problems), map[string]int{}, map[string]Location{}
+	before, index, first := it.problems.count, map[string]int{}, map[string]Location{}
 	for i, step := range t.Steps {
 		it.step(t, i).checkName(step.Name, first)
 		index[step.Name] = i
@@ -34,16 +34,17 @@ func (it item) checkSteps(t *Task) {
 	if loop != nil {
 		it.step(t, index[loop[0]]).refuse("name", "the steps form a loop, each needing the next: %s", strings.Join(loop, " -> "))
 	}
-	if len(it.problems) > before || it.misread[it.location] {
+	if it.problems.count > before || it.misread[it.location] {
 		return
 	}
 	partitions := map[string]*Partitions{}
+	var sets keySets
 	for _, step := range order {
 		own, whose := step.Partitions, "it"
 		for _, name := range step.After {
 			if own == nil {
 				own, whose = partitions[name], name
-			} else if !own.same(partitions[name]) {
+			} else if !sets.same(own, partitions[name]) {
 				it.step(t, index[step.Name]).refuse("after", "after joins steps with the same partitions, but %s has %s and %s has %s; use shuffle",
 					whose, own, name, partitions[name])
 			}
@@ -58,7 +59,7 @@ func (it item) checkStep(t *Task, step *Step, index map[string]int) {
 	}
 	it.checkBody(&t.Spec, &step.Body, step.kinds())
 	if *step.Retries < 0 || *step.Retries > maxRetries {
-		it.refuse("retries", "retries must be from 0 to %d", maxRetries)
+		it.refuse("retries", "retries must be from 0 to 10,000")
 	}
 	if step.Speculate && step.Spark != nil {
 		it.refuse("speculate", "a spark step is never submitted twice; set spark.speculation in its conf")
@@ -69,7 +70,7 @@ func (it item) checkStep(t *Task, step *Step, index map[string]int) {
 	known := func(field, name string) bool {
 		_, found := index[name]
 		if !found && !it.misread[it.location] {
-			it.refuse(field, "%s: unknown step %.128q%s", field, name, it.suggest(name, slices.Collect(maps.Keys(index))))
+			it.refuse(field, "%s: unknown step %.128q%s", field, name, it.suggest(name, maps.Keys(index)))
 		}
 		return found
 	}

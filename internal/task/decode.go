@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"taierd/internal/cycle"
 	"taierd/internal/words"
 )
 
@@ -22,7 +23,7 @@ type decoder struct {
 	file     string
 	subject  string
 	location Location
-	problems *Problems
+	problems *problemList
 }
 
 func (d *decoder) report(at *yaml.Node, format string, args ...any) {
@@ -30,7 +31,7 @@ func (d *decoder) report(at *yaml.Node, format string, args ...any) {
 	if d.subject != "" {
 		message = d.subject + ": " + message
 	}
-	*d.problems = append(*d.problems, Problem{Location: d.location, File: d.file, Line: at.Line, Message: message})
+	d.problems.add(Problem{Location: d.location, File: d.file, Line: at.Line, Message: message})
 }
 
 func (d *decoder) unknownKey(key *yaml.Node, known []string) {
@@ -43,7 +44,7 @@ func (d *decoder) unknownKey(key *yaml.Node, known []string) {
 
 // decode fills to from node. field names it in messages.
 func (d *decoder) decode(node *yaml.Node, to reflect.Value, field string) {
-	if isNull(node) {
+	if isNull(node) || d.problems.overflowed() {
 		to.SetZero()
 		return
 	}
@@ -58,6 +59,10 @@ func (d *decoder) decode(node *yaml.Node, to reflect.Value, field string) {
 		d.partitions(node, to.Addr().Interface().(*Partitions), field)
 	case kind == reflect.Slice:
 		list := items(node)
+		if len(list) > maxEntries {
+			d.report(node, "%s%v", field, errTooManyEntries)
+			return
+		}
 		to.Set(reflect.MakeSlice(to.Type(), len(list), len(list)))
 		for i, item := range list {
 			if isNull(item) {
@@ -75,7 +80,7 @@ func (d *decoder) decode(node *yaml.Node, to reflect.Value, field string) {
 		d.mapping(node, to, field)
 	default:
 		fields := fieldsOf(to.Type())
-		for _, e := range d.entries(node) {
+		for _, e := range d.entries(node, field) {
 			if index, ok := fields[e.key.Value]; ok {
 				d.decode(e.value, to.FieldByIndex(index), e.key.Value+": ")
 			} else {
@@ -102,12 +107,10 @@ func (d *decoder) partitions(node *yaml.Node, to *Partitions, field string) {
 	}
 }
 
-// mapping adds to what the defaults put in a map.
 func (d *decoder) mapping(node *yaml.Node, to reflect.Value, field string) {
-	if to.IsNil() {
-		to.Set(reflect.MakeMap(to.Type()))
-	}
-	for _, e := range d.entries(node) {
+	all := d.entries(node, field)
+	to.Set(reflect.MakeMapWithSize(to.Type(), len(all)))
+	for _, e := range all {
 		value := reflect.New(to.Type().Elem()).Elem()
 		d.scalar(e.value, value, field+e.key.Value+": ")
 		to.SetMapIndex(reflect.ValueOf(e.key.Value), value)
@@ -130,6 +133,9 @@ func (d *decoder) scalar(node *yaml.Node, to reflect.Value, field string) {
 }
 
 func setScalar(to reflect.Value, text string) error {
+	if err := checkLength(to.Type(), text); err != nil {
+		return err
+	}
 	if u, ok := to.Addr().Interface().(encoding.TextUnmarshaler); ok {
 		return u.UnmarshalText([]byte(text))
 	}
@@ -152,6 +158,16 @@ func setScalar(to reflect.Value, text string) error {
 	return nil
 }
 
+func checkLength(of reflect.Type, text string) error {
+	switch of {
+	case reflect.TypeFor[cycle.Cron]():
+		return checkScheduleLength(text)
+	case reflect.TypeFor[Param]():
+		return checkParamLength(text)
+	}
+	return nil
+}
+
 var fieldCache sync.Map
 
 // fieldsOf indexes a struct's fields by their JSON names.
@@ -169,9 +185,14 @@ func fieldsOf(t reflect.Type) map[string][]int {
 	return fields
 }
 
-// entries is the function of that name, and also reports duplicate keys.
-func (d *decoder) entries(node *yaml.Node) []entry {
+// entries is the function of that name, and also reports duplicate keys, and too many.
+func (d *decoder) entries(node *yaml.Node, field string) []entry {
 	node = resolve(node)
+	all := entries(node)
+	if len(all) > maxEntries {
+		d.report(node, "%s%v", field, errTooManyEntries)
+		return nil
+	}
 	first := map[string]int{}
 	for i := 0; i < len(node.Content); i += 2 {
 		key := resolve(node.Content[i])
@@ -184,5 +205,5 @@ func (d *decoder) entries(node *yaml.Node) []entry {
 			d.report(key, "<< takes an alias of a mapping, as in <<: *base")
 		}
 	}
-	return entries(node)
+	return all
 }

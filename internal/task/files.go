@@ -9,23 +9,26 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // Files is a Set as read from task files. It remembers where everything stood.
 type Files struct {
 	Set
 	origins  map[Location]origin
-	problems Problems
+	problems problemList
+
+	expandedBytes  int  // of the YAML so far, with its aliases written out
+	requestBytes   int  // of the request that would apply what has been read
+	inheritedBytes int  // the part of that which defaults gave
+	gaveUp         bool // a limit on all of the files together was passed
 }
 
 // origin is where one queue, calendar or task was written.
 type origin struct {
-	file           string
-	node, defaults *yaml.Node
+	file          string
+	line          int
+	own, defaults []keyLine
 }
 
 // Load reads the files, and the .yaml, .yml and .json files in the folders, that
@@ -39,7 +42,7 @@ func Load(paths ...string) *Files {
 			f.refuse(path, err)
 		}
 		for _, name := range names {
-			if source := Source(name); !seen[source] {
+			if source := Source(name); !seen[source] && !f.stopped() {
 				seen[source] = true
 				f.load(name)
 			}
@@ -103,25 +106,45 @@ func (f *Files) refuse(name string, err error) {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		name, err = cause.Path, cause.Err
 	}
-	f.problems = append(f.problems, Problem{File: name, Message: err.Error()})
+	f.problems.add(Problem{File: name, Message: err.Error()})
 }
 
+// giveUp reports a limit that was passed, after which nothing more is read.
+func (f *Files) giveUp(p Problem) {
+	f.problems.add(p)
+	f.gaveUp = true
+}
+
+// stopped reports whether reading has ended early, which leaves the Set unfit to be checked.
+func (f *Files) stopped() bool { return f.gaveUp || f.problems.overflowed() }
+
 // Err returns what kept the files from being read whole.
-func (f *Files) Err() error { return f.problems.Err() }
+func (f *Files) Err() error { return f.problems.asErrors().Err() }
 
 // Check validates the files as Set.Check does. Its error holds every problem,
 // those met in reading too, each with its file and line.
 func (f *Files) Check(c Context) (warnings Problems, err error) {
-	// What an unreadable file defines is unknown, so it may be what others refer to.
-	c.Partial = c.Partial || slices.ContainsFunc(f.problems, func(p Problem) bool { return p.Location == "" })
-	c.misread = map[Location]bool{}
-	for _, p := range f.problems {
-		c.misread[p.Location] = true
+	all := problemList{}
+	if !f.stopped() {
+		c.fromFiles = true
+		c.misread = map[Location]bool{}
+		for _, p := range f.problems.kept {
+			c.misread[p.Location] = true
+		}
+		// What an unreadable file defines is unknown, so it may be what others refer to.
+		c.Partial = c.Partial || c.misread[""]
+		k := f.check(c)
+		warnings = f.Place(k.warnings.asWarnings())
+		all = k.problems
+		all.kept = f.Place(all.kept)
 	}
-	warnings, problems := f.Set.Check(c)
-	all := append(f.Place(problems), f.problems...)
-	slices.SortStableFunc(all, func(a, b Problem) int { return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line)) })
-	return f.Place(warnings), all.Err()
+	all.count += f.problems.count
+	all.kept = append(all.kept, f.problems.kept...)
+	slices.SortStableFunc(all.kept, func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
+	all.kept = all.kept[:min(len(all.kept), maxProblems)]
+	return warnings, all.asErrors().Err()
 }
 
 // Place gives problems found in the Set their files and lines.
@@ -145,33 +168,5 @@ func (f *Files) position(l Location) (file string, line int) {
 	if !ok {
 		return "", 0
 	}
-	line = lineOf(o.node, steps[2:])
-	if line == 0 && o.defaults != nil {
-		line = lineOf(o.defaults, steps[2:])
-	}
-	return o.file, cmp.Or(line, o.node.Line)
-}
-
-// lineOf follows steps from node as far as they lead. It returns 0 if the first does not.
-func lineOf(node *yaml.Node, steps []string) (line int) {
-	for len(steps) > 0 {
-		node = resolve(node)
-		step := steps[0]
-		var next *yaml.Node
-		if i, err := strconv.Atoi(step); err == nil && node.Kind == yaml.SequenceNode && i < len(node.Content) {
-			next, line = node.Content[i], node.Content[i].Line
-		}
-		for _, e := range entries(node) {
-			if e.key.Value == step {
-				next, line = e.value, e.key.Line
-			} else if e.key.Value == strings.Join(steps, ".") { // a parameter's name may hold dots
-				return e.key.Line
-			}
-		}
-		if next == nil {
-			break
-		}
-		node, steps = next, steps[1:]
-	}
-	return line
+	return o.file, cmp.Or(lineOf(o.own, steps[2:]), lineOf(o.defaults, steps[2:]), o.line)
 }

@@ -12,14 +12,18 @@ import (
 // graph is every task that will exist once a Set is applied: the Set's own, in
 // order, then the stored ones that it leaves alone.
 type graph struct {
-	tasks     []*Spec
-	index     map[string]int
-	calendars map[string]*cycle.Calendar
-	schedules map[int]*cycle.Schedule
+	tasks       []*Spec
+	index       map[string]int
+	calendars   map[string]*cycle.Calendar
+	schedules   *scheduleTable
+	scheduleIDs map[int]scheduleID // of the tasks that have been asked about
 }
 
 func newGraph(set, stored *Set) *graph {
-	g := &graph{index: map[string]int{}, calendars: map[string]*cycle.Calendar{}, schedules: map[int]*cycle.Schedule{}}
+	g := &graph{
+		index: map[string]int{}, calendars: map[string]*cycle.Calendar{},
+		schedules: newScheduleTable(), scheduleIDs: map[int]scheduleID{},
+	}
 	for _, s := range []*Set{set, stored} {
 		for i := range s.Tasks {
 			_, known := g.index[s.Tasks[i].Name]
@@ -39,13 +43,19 @@ func newGraph(set, stored *Set) *graph {
 	return g
 }
 
-// timeline takes task i to have always existed.
-func (g *graph) timeline(i int) cycle.Timeline {
-	if g.schedules[i] == nil {
-		g.schedules[i] = cycle.NewSchedule(g.tasks[i].Timing, g.calendars[g.tasks[i].Calendar])
+func (g *graph) scheduleOf(i int) scheduleID {
+	id, known := g.scheduleIDs[i]
+	if !known {
+		id = g.schedules.add(g.tasks[i].Timing, g.calendars[g.tasks[i].Calendar])
+		g.scheduleIDs[i] = id
 	}
-	return cycle.Always(g.schedules[i])
+	return id
 }
+
+func (g *graph) mostPerDay(i int) int { return g.schedules.all[g.scheduleOf(i)].mostPerDay }
+
+// timeline takes task i to have always existed.
+func (g *graph) timeline(i int) cycle.Timeline { return g.schedules.timeline(g.scheduleOf(i)) }
 
 // upstreams returns the dependencies of task i, which must all exist.
 func (g *graph) upstreams(i int) []cycle.Upstream {
@@ -68,7 +78,7 @@ func (k *checker) task(g *graph, i int) item {
 func (k *checker) checkGraph() {
 	g := newGraph(k.set, &k.Stored)
 	if len(g.tasks) > MaxTasks {
-		k.problems = append(k.problems, tooManyTasks(len(g.tasks))...)
+		k.problems.add(tooManyTasks(len(g.tasks))[0])
 		return
 	}
 	queues := map[string]bool{DefaultQueue: true}
@@ -79,8 +89,11 @@ func (k *checker) checkGraph() {
 	for _, name := range k.Removed {
 		removed[name] = true
 	}
-	taskNames, queueNames, calendarNames := slices.Collect(maps.Keys(g.index)), slices.Collect(maps.Keys(queues)), slices.Collect(maps.Keys(g.calendars))
+	taskNames, queueNames, calendarNames := maps.Keys(g.index), maps.Keys(queues), maps.Keys(g.calendars)
 	for i, t := range g.tasks {
+		if k.problems.overflowed() {
+			return
+		}
 		it := k.task(g, i)
 		if !queues[t.Queue] && !k.Partial {
 			it.refuse("queue", "queue %.128q is not defined%s", t.Queue, k.suggest(t.Queue, queueNames))
@@ -103,7 +116,7 @@ func (k *checker) checkGraph() {
 		}
 	}
 	k.checkLoops(g)
-	if len(k.problems) == 0 && len(k.misread) == 0 && !k.Partial {
+	if k.problems.count == 0 && len(k.misread) == 0 && !k.Partial {
 		k.checkEdges(g)
 	}
 }
@@ -115,33 +128,5 @@ func (it item) checkParent(field string, child, parent *Spec) {
 		it.warn(field, "its parent %q has no schedule, so it never holds this task back", parent.Name)
 	case parent.End != nil && (child.End == nil || *parent.End < *child.End):
 		it.warn(field, "its parent %q ends on %s, and this task goes on without new input", parent.Name, parent.End)
-	}
-}
-
-// checkEdges tries the limit on edges over the coming week. The builder holds
-// every later day to it.
-func (k *checker) checkEdges(g *graph) {
-	for i, t := range g.tasks {
-		own, most := t.MostPerDay(), 0
-		for _, d := range t.Depends {
-			switch parent := g.tasks[g.index[d.Task]].MostPerDay(); d.Match {
-			case cycle.Latest, cycle.Previous:
-				most += own
-			case cycle.SameDay, cycle.PreviousDay:
-				most += own * parent * 2
-			case cycle.SincePrevious:
-				most += parent * 366
-			}
-		}
-		first := k.Today
-		if t.Start != nil {
-			first = max(first, *t.Start)
-		}
-		for day := first; most > cycle.MaxEdges && day < first+7; day++ {
-			if _, err := cycle.Expand(g.timeline(i), g.upstreams(i), k.Zone, day); err != nil {
-				k.task(g, i).refuse("depends", "%v", err)
-				break
-			}
-		}
 	}
 }

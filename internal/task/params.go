@@ -1,49 +1,26 @@
 package task
 
 import (
-	"fmt"
+	"maps"
 	"regexp"
-	"strings"
+	"slices"
 	"time"
 
 	"taierd/internal/cycle"
 )
 
 // Param is a parameter's value: literal text, or one of Taier's date expressions.
-type Param struct {
-	text  string
-	base  base
-	steps []dateStep // come before value
-	value dateExpr   // nil for literal text
-}
+// It holds only its text, since one apply may have millions.
+type Param struct{ text string }
 
-// base is the time that an expression starts from.
-type base int
-
-const (
-	scheduled base = iota // $[...]
-	dayBefore             // ${...}
-	started               // $(...)
-)
-
-var systemParams = map[string]Param{}
-
-func init() {
-	for name, text := range map[string]string{
-		"bizdate":     "$[yyyyMMdd-1]",
-		"bizdate2":    "$[yyyy-MM-dd-1]",
-		"cyctime":     "$[yyyyMMddHHmmss]",
-		"currmonth":   "$[yyyyMM]",
-		"premonth":    "$[yyyyMM-1]",
-		"runtime":     "$(yyyyMMddHHmmss)",
-		"currenttime": "$(yyyyMMddHHmmss)",
-	} {
-		var p Param
-		if err := p.UnmarshalText([]byte(text)); err != nil {
-			panic(err)
-		}
-		systemParams["bdp.system."+name] = p
-	}
+var systemParams = map[string]Param{
+	"bdp.system.bizdate":     {"$[yyyyMMdd-1]"},
+	"bdp.system.bizdate2":    {"$[yyyy-MM-dd-1]"},
+	"bdp.system.cyctime":     {"$[yyyyMMddHHmmss]"},
+	"bdp.system.currmonth":   {"$[yyyyMM]"},
+	"bdp.system.premonth":    {"$[yyyyMM-1]"},
+	"bdp.system.runtime":     {"$(yyyyMMddHHmmss)"},
+	"bdp.system.currenttime": {"$(yyyyMMddHHmmss)"},
 }
 
 // IsSystemParam reports whether every task has a parameter of that name.
@@ -56,27 +33,16 @@ func IsSystemParam(name string) bool {
 func (p Param) MarshalText() ([]byte, error) { return []byte(p.text), nil }
 
 // UnmarshalText takes what is wrapped whole in $[], ${} or $() as a date expression.
-func (p *Param) UnmarshalText(text []byte) (err error) {
-	*p = Param{text: string(text)}
-	typed := strings.TrimSpace(p.text)
-	for base, brackets := range map[base]string{scheduled: "[]", dayBefore: "{}", started: "()"} {
-		if !strings.HasPrefix(typed, "$"+brackets[:1]) || !strings.HasSuffix(typed, brackets[1:]) {
-			continue
-		}
-		inner := strings.TrimSpace(typed[2 : len(typed)-1])
-		if system, ok := systemParams[inner]; ok && base == dayBefore {
-			p.base, p.value = system.base, system.value
-			return nil
-		}
-		p.base = base
-		if p.value, err = parseDateExpr(inner); err != nil && strings.Contains(inner, "|") {
-			p.steps, p.value, err = parseSteps(inner)
-		}
-		if err != nil {
-			return fmt.Errorf("%q is not a date expression: %w", typed, err)
-		}
-	}
-	return nil
+func (p *Param) UnmarshalText(text []byte) error {
+	p.text = string(text)
+	_, err := parseDateParam(p.text)
+	return err
+}
+
+// date returns the parameter's date expression, or nil for literal text.
+func (p Param) date() *dateParam {
+	date, _ := parseDateParam(p.text) // it was checked when it was read
+	return date
 }
 
 // Times are what parameters come from.
@@ -89,19 +55,10 @@ type Times struct {
 var someTime = Times{Scheduled: time.Unix(1e9, 0), Started: time.Unix(1e9, 0)}
 
 func (p Param) at(zone cycle.Zone, times Times) string {
-	t := times.Scheduled
-	switch {
-	case p.value == nil:
-		return p.text
-	case p.base == started:
-		t = times.Started
-	case p.base == dayBefore:
-		t = shift{days: -1}.apply(zone, t)
+	if date := p.date(); date != nil {
+		return date.at(zone, times)
 	}
-	for _, step := range p.steps {
-		t = step(zone, times.Workdays, t)
-	}
-	return p.value(zone, t)
+	return p.text
 }
 
 var placeholder = regexp.MustCompile(`\$\{[\pL\pM\pN_.-]+\}`)
@@ -117,11 +74,24 @@ func (s *Spec) param(placeholder string) (name string, p Param, ok bool) {
 // Render fills in the parameters that text names, in one pass. Any other ${...}
 // is left for the shell.
 func (s *Spec) Render(text string, times Times) string {
+	values := map[string]string{} // a date is worked out once, however often it is named
 	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
-		if _, p, ok := s.param(found); ok {
-			return p.at(s.Timezone, times)
+		name, p, ok := s.param(found)
+		if !ok {
+			return found
 		}
-		return found
+		if _, known := values[name]; !known {
+			values[name] = p.at(s.Timezone, times)
+		}
+		return values[name]
+	})
+}
+
+// namesParam reports whether Render would change text.
+func (s *Spec) namesParam(text string) bool {
+	return slices.ContainsFunc(placeholder.FindAllString(text, -1), func(found string) bool {
+		_, _, ok := s.param(found)
+		return ok
 	})
 }
 
@@ -150,14 +120,24 @@ func (s *Spec) RenderBody(b Body, times Times) Body {
 
 // Values returns the task's parameters, and the system ones that its body names.
 func (s *Spec) Values(times Times) map[string]string {
-	values := map[string]string{}
-	for name, p := range s.Params {
-		values[name] = p.at(s.Timezone, times)
-	}
+	return valuesAt(s.allParams(), s.Timezone, times)
+}
+
+func (s *Spec) allParams() map[string]Param {
+	params := map[string]Param{}
+	maps.Copy(params, s.Params)
 	for _, found := range placeholder.FindAllString(s.Text(), -1) {
 		if name, p, ok := s.param(found); ok {
-			values[name] = p.at(s.Timezone, times)
+			params[name] = p
 		}
+	}
+	return params
+}
+
+func valuesAt(params map[string]Param, zone cycle.Zone, times Times) map[string]string {
+	values := make(map[string]string, len(params))
+	for name, p := range params {
+		values[name] = p.at(zone, times)
 	}
 	return values
 }

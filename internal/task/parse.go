@@ -6,11 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"reflect"
 	"regexp"
-	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -18,7 +14,12 @@ import (
 	"golang.org/x/text/transform"
 )
 
-var errTooBig = errors.New("it is larger than 64 MiB, which is the limit")
+var (
+	errTooBig        = errors.New("it is larger than 64 MiB, which is the limit")
+	errTooManyValues = errors.New("it has more than 10,000,000 keys and values, which is the limit; split the file")
+	errFilesTooBig   = errors.New("with their aliases expanded, it and the files before it " +
+		"are larger than 256 MiB, which is the limit")
+)
 
 // parse adds the documents of one file to the Set.
 func (f *Files) parse(name string, content []byte) {
@@ -29,26 +30,53 @@ func (f *Files) parse(name string, content []byte) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	if err != nil || !utf8.Valid(text) {
 		line := lineAt(text, max(bytes.IndexRune(text, utf8.RuneError), 0))
-		f.problems = append(f.problems, Problem{File: name, Line: line, Message: "it is not UTF-8 text; save it as UTF-8"})
+		f.problems.add(Problem{File: name, Line: line, Message: "it is not UTF-8 text; save it as UTF-8"})
 		return
 	}
 	text = asYAML(text)
-	documents, bangs := yaml.NewDecoder(bytes.NewReader(text)), findBangs(text)
-	for budget := MaxFileBytes; ; {
+	values := countValues(text)
+	if values > maxFileValues {
+		f.refuse(name, errTooManyValues)
+		return
+	}
+	if values > manyValues {
+		restore := collectSooner(values)
+		defer restore()
+	}
+	if err := f.readDocuments(name, text); err != nil {
+		f.problems.add(syntaxProblem(name, text, values, err))
+	}
+}
+
+// readDocuments returns the parser's error. It reports any other problem itself.
+func (f *Files) readDocuments(name string, text []byte) error {
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+	bangs := newBangFinder(text)
+	source := Source(name)
+	for fileBytes := 0; !f.stopped(); {
 		var document yaml.Node
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
-			return
+			return nil
 		} else if err != nil {
-			f.problems = append(f.problems, syntaxProblem(name, text, err))
-			return
+			return err
 		}
-		if budget -= expandedSize(&document, map[*yaml.Node]int{}); budget < 0 {
+		root := document.Content[0]
+		document.Content[0] = nil // the parser holds on to this list, and would keep every node alive
+		size := expandedSize(root, map[*yaml.Node]int{}) + 1
+		fileBytes += size
+		if fileBytes > MaxFileBytes {
 			f.refuse(name, fmt.Errorf("with its aliases expanded %w", errTooBig))
-			return
+			return nil
 		}
-		bangs.restore(&document)
-		f.document(name, document.Content[0])
+		f.expandedBytes += size
+		if f.expandedBytes > maxExpandedBytes {
+			f.giveUp(Problem{File: name, Message: errFilesTooBig.Error()})
+			return nil
+		}
+		bangs.restore(root)
+		f.readDocument(name, source, root)
 	}
+	return nil
 }
 
 var jsonEscape = regexp.MustCompile(`\\[\\/]|\\u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}`)
@@ -65,7 +93,7 @@ func asYAML(text []byte) []byte {
 	if !json.Valid(trimmed) {
 		return trimmed
 	}
-	var compact []byte // the same, without the tabs that may indent JSON but not YAML
+	compact := make([]byte, 0, len(trimmed)) // the same, without the tabs that may indent JSON but not YAML
 	for line := range bytes.Lines(trimmed) {
 		compact = append(compact, bytes.TrimLeft(line, "\t")...)
 	}
@@ -94,63 +122,4 @@ func expandedSize(node *yaml.Node, anchors map[*yaml.Node]int) int {
 		anchors[node] = size
 	}
 	return size
-}
-
-// document adds one YAML document to the Set.
-func (f *Files) document(file string, root *yaml.Node) {
-	d := decoder{file: file, problems: &f.problems}
-	if isNull(root) {
-		return
-	}
-	if resolve(root).Kind != yaml.MappingNode {
-		d.report(root, "expected a mapping with the key tasks, found %s", describe(root))
-		return
-	}
-	sections := map[string]*yaml.Node{}
-	known := []string{"defaults", "queues", "calendars", "tasks"}
-	for _, e := range d.entries(root) {
-		if slices.Contains(known, e.key.Value) {
-			sections[e.key.Value] = e.value
-		} else if !strings.HasPrefix(e.key.Value, "x-") { // a home for anchors
-			d.unknownKey(e.key, known)
-		}
-	}
-	var defaults Spec
-	if node := sections["defaults"]; node != nil {
-		d.subject, d.location = "defaults", "defaults"
-		d.decode(node, reflect.ValueOf(&defaults).Elem(), "")
-	}
-	read := func(section string, index int, node *yaml.Node, into reflect.Value) {
-		d.subject, d.location = subject(section, node), locate(section, index)
-		f.origins[d.location] = origin{file, node, sections["defaults"]}
-		d.decode(node, into.Elem(), "")
-	}
-	for _, node := range items(sections["queues"]) {
-		var q Queue
-		read("queues", len(f.Queues), node, reflect.ValueOf(&q))
-		f.Queues = append(f.Queues, q)
-	}
-	for _, node := range items(sections["calendars"]) {
-		var c Calendar
-		read("calendars", len(f.Calendars), node, reflect.ValueOf(&c))
-		f.Calendars = append(f.Calendars, c)
-	}
-	source := Source(file)
-	for _, node := range items(sections["tasks"]) {
-		spec := defaults
-		spec.Params, spec.Env, spec.Meta, spec.Depends = maps.Clone(spec.Params), maps.Clone(spec.Env), maps.Clone(spec.Meta), slices.Clone(spec.Depends)
-		read("tasks", len(f.Tasks), node, reflect.ValueOf(&spec))
-		f.Tasks = append(f.Tasks, Task{spec, source})
-	}
-}
-
-// subject names an item for messages: `task "orders"`.
-func subject(section string, node *yaml.Node) string {
-	noun := strings.TrimSuffix(section, "s")
-	for _, e := range entries(resolve(node)) {
-		if e.key.Value == "name" && resolve(e.value).Value != "" {
-			return fmt.Sprintf("%s %.128q", noun, resolve(e.value).Value)
-		}
-	}
-	return "a " + noun
 }

@@ -35,45 +35,107 @@ func (s *Set) Preview(from, to cycle.Day) (iter.Seq2[Preview, error], error) {
 		return nil, fmt.Errorf("the range ends on %s, before it starts on %s", to, from)
 	}
 	g := newGraph(s, &Set{})
-	if g.exceeds(from, to) {
-		return nil, errors.New("that range has more than 5,000,000 jobs, which is the limit")
+	days, err := g.firingDays(from, to)
+	if err != nil {
+		return nil, err
 	}
 	return func(yield func(Preview, error) bool) {
-		for i, t := range g.tasks {
-			upstreams := g.upstreams(i)
-			for day := from; day <= to; day++ {
-				instances, err := cycle.Expand(g.timeline(i), upstreams, t.Timezone, day)
-				if err != nil {
-					yield(Preview{}, fmt.Errorf("task %q on %s: %w", t.Name, day, err))
-					return
-				}
-				for _, instance := range instances {
-					if !yield(g.preview(t, instance), nil) {
-						return
-					}
-				}
+		for i := range g.tasks {
+			if !g.previewTask(i, days[g.scheduleOf(i)], yield) {
+				return
 			}
 		}
 	}, nil
 }
 
-func (g *graph) exceeds(from, to cycle.Day) bool {
-	most, jobs := 0, 0
-	for _, t := range g.tasks {
-		most += t.MostPerDay() * int(to-from+1)
+// maxScheduleDays bounds the search for a preview's jobs, which takes time even where it finds none.
+const maxScheduleDays = 100_000_000
+
+// firingDays returns the days of the range on which each schedule has jobs, unless the range is too large.
+func (g *graph) firingDays(from, to cycle.Day) (map[scheduleID][]cycle.Day, error) {
+	tasks := map[scheduleID]int{}
+	for i := range g.tasks {
+		tasks[g.scheduleOf(i)]++
 	}
-	for i, t := range g.tasks {
-		for day := from; day <= to && most > MaxJobs && jobs <= MaxJobs; day++ {
-			jobs += len(g.timeline(i).Slots(t.Timezone.Start(day), t.Timezone.Start(day+1)))
+	crons := 0
+	for _, s := range g.schedules.all {
+		crons += len(s.timing.Schedule)
+	}
+	if crons*int(to-from+1) > maxScheduleDays {
+		return nil, fmt.Errorf("%d different schedules times %d days is more than 100,000,000, which is the limit; "+
+			"give a shorter range", crons, to-from+1)
+	}
+	days := map[scheduleID][]cycle.Day{}
+	jobs := 0
+	for id, count := range tasks {
+		timing := g.schedules.all[id].timing
+		if len(timing.Schedule) == 0 {
+			continue
+		}
+		for batch := range g.schedules.fires(id, timing.Timezone.Start(from), timing.Timezone.Start(to+1)) {
+			jobs += count * len(batch)
+			if jobs > MaxJobs {
+				return nil, errors.New("that range has more than 5,000,000 jobs, which is the limit")
+			}
+			days[id] = appendDays(days[id], batch, timing.Timezone)
 		}
 	}
-	return jobs > MaxJobs
+	return days, nil
 }
 
-func (g *graph) preview(t *Spec, instance cycle.Instance) Preview {
+// appendDays adds to days, in order and once each, those of fires.
+func appendDays(days []cycle.Day, fires []time.Time, zone cycle.Zone) []cycle.Day {
+	for len(fires) > 0 {
+		day := zone.Day(fires[0])
+		if !fires[0].Before(zone.Start(day + 1)) { // the clocks went back across midnight
+			day++
+		}
+		if len(days) == 0 || day > days[len(days)-1] {
+			days = append(days, day)
+		}
+		later, _ := slices.BinarySearchFunc(fires, zone.Start(day+1), time.Time.Compare)
+		fires = fires[max(later, 1):]
+	}
+	return days
+}
+
+// previewTask yields the jobs of task i, and reports whether the preview goes on.
+func (g *graph) previewTask(i int, days []cycle.Day, yield func(Preview, error) bool) bool {
+	if len(days) == 0 {
+		return true
+	}
+	t := g.tasks[i]
+	params := t.allParams()
+	upstreams := g.upstreams(i)
+	// Expand lists all the parents of such a job before it counts them.
+	gathers := slices.ContainsFunc(t.Depends, func(d Dependency) bool { return d.Match == cycle.SincePrevious })
+	countFirst := gathers && g.mostEdges(i) > cycle.MaxEdges
+	for _, day := range days {
+		var instances []cycle.Instance
+		var err error
+		if countFirst && newEdgeCounter(g, t.Timezone).exceeds(i, day) {
+			err = cycle.ErrTooManyEdges
+		} else {
+			instances, err = cycle.Expand(g.timeline(i), upstreams, t.Timezone, day)
+		}
+		if err != nil {
+			yield(Preview{}, fmt.Errorf("task %q on %s: %w", t.Name, day, err))
+			return false
+		}
+		for _, instance := range instances {
+			if !yield(g.preview(t, params, instance), nil) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (g *graph) preview(t *Spec, params map[string]Param, instance cycle.Instance) Preview {
+	times := Times{instance.At, instance.At, g.calendars[t.Calendar]}
 	p := Preview{
 		Task: t.Name, ScheduledAt: instance.At, Zone: t.Timezone,
-		Params: t.Values(Times{instance.At, instance.At, g.calendars[t.Calendar]}), Parents: make([]PreviewParent, 0, len(instance.Edges)),
+		Params: valuesAt(params, t.Timezone, times), Parents: make([]PreviewParent, 0, len(instance.Edges)),
 	}
 	for _, edge := range instance.Edges {
 		d := t.Depends[edge.Upstream]

@@ -2,6 +2,7 @@ package task
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -55,12 +56,78 @@ func (ps Problems) Err() error {
 	return ps
 }
 
-// suggester rations suggestions, each of which reads every known name.
-type suggester struct{ given int }
+// maxProblems is how many errors are reported at once, and how many warnings.
+const maxProblems = 1_000
 
-func (s *suggester) suggest(typed string, known []string) string {
-	if s.given++; s.given > 100 {
+// problemList keeps the first problems that it is given, and counts all of them.
+type problemList struct {
+	kept     Problems
+	count    int
+	keepsAll bool
+}
+
+func (l *problemList) add(p Problem) {
+	if !l.full() {
+		l.kept = append(l.kept, p)
+	}
+	l.count++
+}
+
+func (l *problemList) full() bool { return !l.keepsAll && l.count >= maxProblems }
+
+// overflowed reports whether a problem has been left out, so that it is no use to look for more.
+func (l *problemList) overflowed() bool { return l.count > len(l.kept) }
+
+var tooManyProblems = Problem{
+	Message: "there are more than 1,000 problems, which is the limit of one report; mend these to see the rest",
+}
+
+func (l *problemList) asErrors() Problems {
+	if l.overflowed() {
+		return append(slices.Clip(l.kept), tooManyProblems)
+	}
+	return l.kept
+}
+
+func (l *problemList) asWarnings() Problems {
+	if l.overflowed() {
+		message := fmt.Sprintf("there are %d warnings; the limit of one report is 1,000", l.count)
+		return append(slices.Clip(l.kept), Problem{Message: message})
+	}
+	return l.kept
+}
+
+// Add appends a problem, and reports whether there is room for more. The first problem past the limit
+// is replaced by one that names the limit.
+func (ps *Problems) Add(p Problem) (more bool) {
+	switch {
+	case len(*ps) < maxProblems:
+		*ps = append(*ps, p)
+		return true
+	case len(*ps) == maxProblems:
+		*ps = append(*ps, tooManyProblems)
+	}
+	return false
+}
+
+// suggester rations suggestions, each of which compares a name with every known one, letter by letter.
+type suggester struct{ given, comparisons int }
+
+const (
+	maxSuggestions = 100
+	maxComparisons = 500_000_000 // a second or two
+)
+
+func (s *suggester) suggest(typed string, known iter.Seq[string]) string {
+	s.given++
+	if s.given > maxSuggestions || s.comparisons > maxComparisons {
 		return ""
 	}
-	return words.Suggest(typed, slices.Values(known))
+	for name := range known {
+		s.comparisons += len(typed) * len(name)
+	}
+	if s.comparisons > maxComparisons {
+		return ""
+	}
+	return words.Suggest(typed, known)
 }

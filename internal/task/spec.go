@@ -13,17 +13,6 @@ import (
 	"taierd/internal/job"
 )
 
-// The limits on what may be defined.
-const (
-	MaxFileBytes = 64 << 20
-	MaxBodyBytes = 1 << 20
-	MaxTasks     = 200_000
-	MaxParents   = 1_000
-	MaxJobs      = 5_000_000 // in a preview
-	maxNameRunes = 128
-	maxRetries   = 10_000
-)
-
 // DefaultQueue always exists, and has no limit unless it is given one.
 const DefaultQueue = "default"
 

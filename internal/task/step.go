@@ -159,12 +159,51 @@ func (p *Partitions) String() string {
 	return "the keys [" + words.List(shown, 5) + "]"
 }
 
-func (p *Partitions) same(q *Partitions) bool {
+// keySets gives one number to all the Partitions that have the same keys. It reads each of them
+// once, since a task may join lists of 100,000 keys by half a million edges.
+type keySets struct {
+	known   map[*Partitions]int
+	numbers map[string]int // by identity
+}
+
+func (s *keySets) same(p, q *Partitions) bool {
 	if p.From != q.From || p.Len() != q.Len() {
 		return false
 	}
-	sorted := func(p *Partitions) []Key { return slices.Sorted(slices.Values(p.Keys())) }
-	return p == q || p.List == nil && q.List == nil || slices.Equal(sorted(p), sorted(q))
+	if p == q || p.List == nil && q.List == nil {
+		return true
+	}
+	return s.number(p) == s.number(q)
+}
+
+func (s *keySets) number(p *Partitions) int {
+	if s.known == nil {
+		s.known, s.numbers = map[*Partitions]int{}, map[string]int{}
+	}
+	if s.known[p] == 0 {
+		identity := p.identity()
+		if s.numbers[identity] == 0 {
+			s.numbers[identity] = len(s.numbers) + 1
+		}
+		s.known[p] = s.numbers[identity]
+	}
+	return s.known[p]
+}
+
+// identity tells apart checked Partitions of one length. It is empty for a count, and for a list of a count's keys.
+func (p *Partitions) identity() string {
+	isCounted := true
+	keys := make([]string, len(p.List))
+	for i, key := range p.List {
+		keys[i] = string(key)
+		n, err := strconv.Atoi(keys[i])
+		isCounted = isCounted && err == nil && n >= 0 && n < len(keys) && strconv.Itoa(n) == keys[i]
+	}
+	if isCounted {
+		return ""
+	}
+	slices.Sort(keys)
+	return strings.Join(keys, "/")
 }
 
 // completeSteps copies what it changes, since defaults may share it among tasks.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sort"
 	"strconv"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -31,7 +32,7 @@ var slips = []struct {
 	{regexp.MustCompile(`\bshell: +[^{]*: `), `a command that holds ": " needs quotes around all of it, or shell: | and a line of its own`},
 }
 
-func syntaxProblem(name string, text []byte, err error) Problem {
+func syntaxProblem(name string, text []byte, values int, err error) Problem {
 	if at := unquotedCron.FindIndex(text); at != nil {
 		return Problem{File: name, Line: lineAt(text, at[0]), Message: `a schedule that starts with * or @ needs quotes, as in "*/5 * * * *"`}
 	}
@@ -43,7 +44,7 @@ func syntaxProblem(name string, text []byte, err error) Problem {
 	if found := syntaxLine.FindStringSubmatch(err.Error()); found != nil && found[1] != "" {
 		p.Line, _ = strconv.Atoi(found[1])
 	}
-	if len(text) > 8<<20 { // the search below would take minutes
+	if len(text) > 8<<20 || values > 1_000_000 { // the search below would take minutes
 		return p
 	}
 	// The parser names the line where the enclosing block began. The line at
@@ -76,31 +77,39 @@ func firstSyntaxError(text []byte) error {
 
 func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
 
-// bangs is the line and column of every lone !. The parser takes one that starts
-// a value for a tag and leaves no trace of it, so `! test -e x` would run as its opposite.
-type bangs map[[2]int]bool
-
-func findBangs(text []byte) bangs {
-	found, number := bangs{}, 0
-	for line := range bytes.Lines(text) {
-		if number++; !bytes.Contains(line, []byte(" ! ")) {
-			continue
-		}
-		for column, char := range bytes.Runes(line) {
-			if char == '!' {
-				found[[2]int{number, column + 1}] = true
-			}
-		}
-	}
-	return found
+// bangFinder finds the values that start with a lone !. The parser takes that for a tag and leaves no
+// trace of it, so `! test -e x` would run as its opposite. It reads the text once, as the nodes come in order.
+type bangFinder struct {
+	later        []byte // the lines after this one
+	rest         []byte // this line from column on, or nothing if the line has no lone !
+	line, column int
 }
 
+func newBangFinder(text []byte) *bangFinder { return &bangFinder{later: text} }
+
 // restore gives their tags back to the values below node.
-func (b bangs) restore(node *yaml.Node) {
-	if node.Kind == yaml.ScalarNode && node.Style&yaml.TaggedStyle == 0 && b[[2]int{node.Line, node.Column}] {
+func (b *bangFinder) restore(node *yaml.Node) {
+	if node.Kind == yaml.ScalarNode && node.Style&yaml.TaggedStyle == 0 && b.isAt(node.Line, node.Column) {
 		node.Style, node.Tag = node.Style|yaml.TaggedStyle, "!"
 	}
 	for _, child := range node.Content {
 		b.restore(child)
 	}
+}
+
+func (b *bangFinder) isAt(line, column int) bool {
+	for b.line < line {
+		b.rest, b.later, _ = bytes.Cut(b.later, []byte("\n"))
+		b.line++
+		b.column = 1
+		if !bytes.Contains(b.rest, []byte(" ! ")) {
+			b.rest = nil
+		}
+	}
+	for b.line == line && b.column < column && len(b.rest) > 0 {
+		_, size := utf8.DecodeRune(b.rest)
+		b.rest = b.rest[size:]
+		b.column++
+	}
+	return b.line == line && b.column == column && bytes.HasPrefix(b.rest, []byte("!"))
 }

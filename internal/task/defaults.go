@@ -1,0 +1,131 @@
+package task
+
+import (
+	"reflect"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// defaultKey is one key of a document's defaults. It is measured once, so that what it adds to
+// a task is known without copying it.
+type defaultKey struct {
+	name       string
+	line       int
+	field      []int // its index in Spec
+	value      reflect.Value
+	bytes      int            // what it adds to a request for each task that takes all of it
+	entryBytes map[string]int // the same for each entry, if it is a map
+	givenBytes int            // what it has added for all tasks so far
+}
+
+// readDefaults decodes and measures the defaults of a document. node may be nil.
+func readDefaults(d *decoder, node *yaml.Node) (keys []*defaultKey) {
+	if node == nil {
+		return nil
+	}
+	all := reflect.ValueOf(&Spec{}).Elem()
+	d.subject, d.location = "defaults", "defaults"
+	d.decode(node, all, "")
+	for _, e := range entries(resolve(node)) {
+		field, known := fieldsOf(all.Type())[e.key.Value]
+		isRead := func(key *defaultKey) bool { return key.name == e.key.Value }
+		if !known || slices.ContainsFunc(keys, isRead) {
+			continue // the decoder has reported it
+		}
+		key := &defaultKey{name: e.key.Value, line: e.key.Line, field: field, value: all.FieldByIndex(field)}
+		key.measure()
+		keys = append(keys, key)
+	}
+	return keys
+}
+
+func (k *defaultKey) measure() {
+	var alone Spec
+	k.in(&alone).Set(k.value)
+	k.bytes = jsonSize(&alone) - jsonSize(&Spec{})
+	if k.value.Kind() != reflect.Map {
+		return
+	}
+	k.entryBytes = map[string]int{}
+	for name, value := range k.value.Seq2() {
+		k.entryBytes[name.String()] = jsonSize(name.String()) + jsonSize(value.Interface())
+	}
+}
+
+// in returns the field of a task that the key stands for.
+func (k *defaultKey) in(spec *Spec) reflect.Value {
+	return reflect.ValueOf(spec).Elem().FieldByIndex(k.field)
+}
+
+// inherited returns the defaults that reach a task, and how many bytes they add to a request.
+// own holds only what the task's node says.
+func inherited(d *decoder, defaults []*defaultKey, node *yaml.Node, own *Spec) (keys []*defaultKey, bytes int) {
+	if len(defaults) == 0 {
+		return nil, 0
+	}
+	written := entries(resolve(node))
+	for _, key := range defaults {
+		field := key.in(own)
+		isWritten := slices.ContainsFunc(written, func(e entry) bool { return e.key.Value == key.name })
+		isMerged := field.Kind() == reflect.Map && !field.IsNil()
+		if isWritten && !isMerged {
+			continue
+		}
+		added := key.bytes
+		if isMerged && field.Len() > 0 {
+			var count int
+			added, count = key.mergedInto(field)
+			if count > maxEntries {
+				d.report(node, "%s: with those of defaults, %v", key.name, errTooManyEntries)
+			}
+		}
+		key.givenBytes += added
+		bytes += added
+		keys = append(keys, key)
+	}
+	return keys, bytes
+}
+
+// mergedInto returns the bytes that the key adds to a task's own map, and the entries that the two make.
+func (k *defaultKey) mergedInto(own reflect.Value) (bytes, entries int) {
+	if k.value.Len() == 0 {
+		return 0, own.Len()
+	}
+	bytes = k.bytes - len(`,"":{`) - len(k.name) // the task's own map has brought these
+	entries = k.value.Len() + own.Len()
+	for name := range own.Seq() {
+		if size, overridden := k.entryBytes[name.String()]; overridden {
+			bytes -= size
+			entries--
+		}
+	}
+	return bytes, entries
+}
+
+// giveTo copies the default into a task. In a map, the task's own entries win.
+func (k *defaultKey) giveTo(spec *Spec) {
+	field := k.in(spec)
+	switch {
+	case k.value.IsZero():
+	case field.Kind() == reflect.Map:
+		merged := reflect.MakeMapWithSize(field.Type(), max(k.value.Len(), field.Len()))
+		copyMap(merged, k.value)
+		copyMap(merged, field)
+		field.Set(merged)
+	case k.name == "depends": // Check completes these in place
+		spec.Depends = slices.Clone(k.value.Interface().([]Dependency))
+	default:
+		field.Set(k.value)
+	}
+}
+
+func copyMap(to, from reflect.Value) {
+	name := reflect.New(from.Type().Key()).Elem()
+	value := reflect.New(from.Type().Elem()).Elem()
+	for entry := from.MapRange(); entry.Next(); {
+		name.SetIterKey(entry)
+		value.SetIterValue(entry)
+		to.SetMapIndex(name, value)
+	}
+}

@@ -1,0 +1,160 @@
+package task
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// document is one YAML document that is being added to a Set.
+type document struct {
+	decoder
+	files        *Files
+	source       string
+	defaults     []*defaultKey
+	defaultLines []keyLine
+	lines        lineFinder
+}
+
+// readDocument adds one YAML document to the Set.
+func (f *Files) readDocument(file, source string, root *yaml.Node) {
+	d := &document{decoder: decoder{file: file, problems: &f.problems}, files: f, source: source, lines: lineFinder{}}
+	sections := d.sections(root)
+	// These are copies, from which each node is dropped once it is read. That frees its memory.
+	queues := slices.Clone(items(sections["queues"]))
+	calendars := slices.Clone(items(sections["calendars"]))
+	tasks := slices.Clone(items(sections["tasks"]))
+	if count := len(f.Tasks) + len(tasks); count > MaxTasks {
+		f.giveUp(Problem{File: file, Message: tooManyTasks(count).Error()})
+		return
+	}
+	if len(f.origins)+len(queues)+len(calendars)+len(tasks) > maxItems {
+		f.giveUp(Problem{File: file, Message: errTooManyItems.Error()})
+		return
+	}
+	if node := sections["defaults"]; node != nil {
+		d.defaults = readDefaults(&d.decoder, node)
+		d.defaultLines = d.lines.keyLines(node)
+	}
+	clear(sections)
+	f.Queues = readEach(d, "queues", queues, f.Queues)
+	f.Calendars = readEach(d, "calendars", calendars, f.Calendars)
+	d.readTasks(tasks)
+}
+
+// sections returns the values of a document's top-level keys.
+func (d *document) sections(root *yaml.Node) map[string]*yaml.Node {
+	if isNull(root) {
+		return nil
+	}
+	if resolve(root).Kind != yaml.MappingNode {
+		d.report(root, "expected a mapping with the key tasks, found %s", describe(root))
+		return nil
+	}
+	sections := map[string]*yaml.Node{}
+	known := []string{"defaults", "queues", "calendars", "tasks"}
+	for _, e := range d.entries(root, "") {
+		if slices.Contains(known, e.key.Value) {
+			sections[e.key.Value] = e.value
+		} else if !strings.HasPrefix(e.key.Value, "x-") { // a home for anchors
+			d.unknownKey(e.key, known)
+		}
+	}
+	return sections
+}
+
+func readEach[T Queue | Calendar](d *document, section string, nodes []*yaml.Node, list []T) []T {
+	for i := 0; i < len(nodes) && !d.files.stopped(); i++ {
+		var item T
+		d.read(section, len(list), nodes[i], reflect.ValueOf(&item))
+		d.charge(nodes[i], jsonSize(&item))
+		list = append(list, item)
+		nodes[i] = nil
+	}
+	return list
+}
+
+// readTasks copies no default until all of the document is known to be within the limit.
+func (d *document) readTasks(nodes []*yaml.Node) {
+	f := d.files
+	first := len(f.Tasks)
+	f.Tasks = slices.Grow(f.Tasks, len(nodes))
+	inheritances := make([][]*defaultKey, 0, len(nodes))
+	for i := 0; i < len(nodes) && !f.stopped(); i++ {
+		var spec Spec
+		d.read("tasks", len(f.Tasks), nodes[i], reflect.ValueOf(&spec))
+		keys, inheritedBytes := inherited(&d.decoder, d.defaults, nodes[i], &spec)
+		f.inheritedBytes += inheritedBytes
+		d.charge(nodes[i], jsonSize(&spec)+inheritedBytes)
+		f.Tasks = append(f.Tasks, Task{spec, d.source})
+		inheritances = append(inheritances, keys)
+		nodes[i] = nil
+	}
+	if f.stopped() {
+		return
+	}
+	for i, keys := range inheritances {
+		for _, key := range keys {
+			key.giveTo(&f.Tasks[first+i].Spec)
+		}
+	}
+}
+
+// read decodes one item, and notes where it stood.
+func (d *document) read(section string, index int, node *yaml.Node, into reflect.Value) {
+	d.subject, d.location = subject(section, node), locate(section, index)
+	d.files.origins[d.location] = origin{d.file, node.Line, d.lines.keyLines(node), d.defaultLines}
+	d.decode(node, into.Elem(), "")
+}
+
+// charge adds an item to the size of the request that would apply the files. The sum leaves out
+// the tasks' sources, which --source can shorten, so it refuses nothing that a server would take.
+func (d *document) charge(node *yaml.Node, bytes int) {
+	f := d.files
+	f.requestBytes += bytes
+	if f.requestBytes <= MaxFileBytes {
+		return
+	}
+	const tooLarge = "the definitions are larger than 64 MiB, which is the limit of one apply"
+	p := Problem{File: d.file, Line: node.Line}
+	p.Message = fmt.Sprintf("%s: with it and all that comes before it, %s; apply them in parts", d.subject, tooLarge)
+	if len(d.defaults) > 0 && f.inheritedBytes > f.requestBytes/2 {
+		largest := slices.MaxFunc(d.defaults, func(a, b *defaultKey) int { return cmp.Compare(a.givenBytes, b.givenBytes) })
+		p.Line = largest.line
+		p.Message = fmt.Sprintf("defaults: with %s copied into each task, %s; give it only to the tasks that need it",
+			largest.name, tooLarge)
+	}
+	f.giveUp(p)
+}
+
+// subject names an item for messages: `task "orders"`.
+func subject(section string, node *yaml.Node) string {
+	noun := strings.TrimSuffix(section, "s")
+	for _, e := range entries(resolve(node)) {
+		if e.key.Value == "name" && resolve(e.value).Value != "" {
+			return fmt.Sprintf("%s %.128q", noun, resolve(e.value).Value)
+		}
+	}
+	return "a " + noun
+}
+
+// jsonSize returns the length of a value as the client sends it, with the comma or colon that follows it.
+func jsonSize(value any) int {
+	var size byteCount
+	encoder := json.NewEncoder(&size)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // definitions can always be encoded; the newline stands for the comma
+	return int(size)
+}
+
+type byteCount int
+
+func (n *byteCount) Write(text []byte) (int, error) {
+	*n += byteCount(len(text))
+	return len(text), nil
+}

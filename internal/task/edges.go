@@ -1,0 +1,241 @@
+package task
+
+import (
+	"slices"
+	"sort"
+	"time"
+
+	"taierd/internal/cycle"
+)
+
+// maxEdgeWork bounds checkEdges to some seconds. A unit is one fire time listed, or one cron tried on one day.
+const maxEdgeWork = 100_000_000
+
+// checkEdges tries the limit on edges over the coming week. The builder holds
+// every later day to it.
+func (k *checker) checkEdges(g *graph) {
+	counter := newEdgeCounter(g, k.Zone)
+	for i := range g.tasks {
+		if g.mostEdges(i) <= cycle.MaxEdges {
+			continue
+		}
+		for _, day := range k.daysToTry(counter, i) {
+			if counter.exceeds(i, day) {
+				k.task(g, i).refuse("depends", "%v", cycle.ErrTooManyEdges)
+				break
+			}
+		}
+		if counter.work > maxEdgeWork {
+			k.task(g, i).warn("depends", "the limit on edges would take too long to try on it and the tasks after it; "+
+				"a day's build fails for a task that passes it")
+			return
+		}
+	}
+}
+
+// daysToTry returns the coming week. For a task that gathers all since its previous job, and that the Set
+// touches, it adds the day of its next job: a plan lists that job's parents, and a year of them can be millions.
+func (k *checker) daysToTry(counter *edgeCounter, i int) (days []cycle.Day) {
+	g := counter.graph
+	t := g.tasks[i]
+	first := k.Today
+	if t.Start != nil {
+		first = max(first, *t.Start)
+	}
+	for day := first; day < first+7; day++ {
+		days = append(days, day)
+	}
+	gathers := func(d Dependency) bool {
+		return d.Match == cycle.SincePrevious && min(i, g.index[d.Task]) < len(k.set.Tasks)
+	}
+	if slices.ContainsFunc(t.Depends, gathers) {
+		if next, found := counter.nextDay(g.scheduleOf(i), first); found && !slices.Contains(days, next) {
+			days = append(days, next)
+		}
+	}
+	return days
+}
+
+// mostEdges is a cheap estimate, on the high side, of the edges of task i in a day.
+func (g *graph) mostEdges(i int) (most int) {
+	for _, d := range g.tasks[i].Depends {
+		own, parent := g.mostPerDay(i), g.mostPerDay(g.index[d.Task])
+		switch d.Match {
+		case cycle.Latest, cycle.Previous:
+			most += own
+		case cycle.SameDay, cycle.PreviousDay:
+			most += own * parent * 2
+		case cycle.SincePrevious:
+			most += parent * 366
+		}
+	}
+	return most
+}
+
+// edgeCounter counts the edges that cycle.Expand would make, without making them.
+type edgeCounter struct {
+	graph  *graph
+	zone   cycle.Zone // whose days are counted
+	counts map[edgeQuestion]int
+	next   map[scheduleDay][]time.Time
+	work   int // once this is past maxEdgeWork, the counts are too low
+}
+
+type scheduleDay struct {
+	schedule scheduleID
+	day      cycle.Day
+}
+
+// edgeQuestion is all that decides the edges of one dependency in one day.
+type edgeQuestion struct {
+	child  scheduleDay
+	parent scheduleID
+	match  cycle.Match
+}
+
+func newEdgeCounter(g *graph, zone cycle.Zone) *edgeCounter {
+	return &edgeCounter{graph: g, zone: zone, counts: map[edgeQuestion]int{}, next: map[scheduleDay][]time.Time{}}
+}
+
+func (c *edgeCounter) exceeds(task int, day cycle.Day) bool {
+	return c.count(task, day) > cycle.MaxEdges
+}
+
+// count returns the edges of a task in a day. It stops once they are past the limit.
+func (c *edgeCounter) count(task int, day cycle.Day) (edges int) {
+	g := c.graph
+	child := g.scheduleOf(task)
+	var slots []time.Time
+	listed := false
+	for _, d := range g.tasks[task].Depends {
+		question := edgeQuestion{scheduleDay{child, day}, g.scheduleOf(g.index[d.Task]), d.Match}
+		if _, known := c.counts[question]; !known && c.work <= maxEdgeWork {
+			if !listed {
+				slots = g.schedules.schedule(child).Fires(c.zone.Start(day), c.zone.Start(day+1))
+				listed = true
+				c.work += len(slots)
+			}
+			c.counts[question] = c.answer(question, slots)
+		}
+		edges += c.counts[question]
+		if edges > cycle.MaxEdges {
+			break
+		}
+	}
+	return edges
+}
+
+// answer counts the edges of one dependency. slots are the child's.
+func (c *edgeCounter) answer(q edgeQuestion, slots []time.Time) int {
+	const workOfAnAnswer = 100 // this bounds the memory of those that are remembered
+	c.work += workOfAnAnswer
+	if len(slots) == 0 {
+		return 0
+	}
+	switch q.match {
+	case cycle.SameDay, cycle.PreviousDay:
+		return c.edgesToDays(q, slots)
+	case cycle.SincePrevious:
+		return c.edgesSincePrevious(q, slots)
+	default:
+		return c.edgesToOne(q.parent, q.match, slots)
+	}
+}
+
+// edgesToOne counts the slots that have a parent. Once one has, every later one has.
+func (c *edgeCounter) edgesToOne(parent scheduleID, match cycle.Match, slots []time.Time) int {
+	hasParent := func(i int) bool {
+		found := match.Parents(nil, c.graph.schedules.timeline(parent), slots[i])
+		c.chargeSearchBack(parent, slots[i], found)
+		return len(found) > 0
+	}
+	if hasParent(0) {
+		return len(slots)
+	}
+	if !hasParent(len(slots) - 1) {
+		return 0
+	}
+	return len(slots) - sort.Search(len(slots), hasParent)
+}
+
+// edgesToDays takes together the slots that share a day in the child's zone, since they have the same parents.
+func (c *edgeCounter) edgesToDays(q edgeQuestion, slots []time.Time) (edges int) {
+	zone := c.graph.schedules.all[q.child.schedule].timing.Timezone
+	for len(slots) > 0 {
+		day := zone.Day(slots[0])
+		together := sort.Search(len(slots), func(i int) bool { return zone.Day(slots[i]) > day })
+		if q.match == cycle.PreviousDay {
+			day--
+		}
+		edges += together * c.countFires(q.parent, zone.Start(day), zone.Start(day+1))
+		slots = slots[together:]
+	}
+	return edges
+}
+
+// edgesSincePrevious counts one stretch of the parent's slots, since each job takes over where the last one ended.
+func (c *edgeCounter) edgesSincePrevious(q edgeQuestion, slots []time.Time) (edges int) {
+	previous, found := c.graph.schedules.timeline(q.child.schedule).Before(slots[0])
+	if found {
+		c.chargeSearchBack(q.child.schedule, slots[0], []time.Time{previous})
+	} else {
+		c.chargeSearchBack(q.child.schedule, slots[0], nil)
+		previous = slots[0]
+		edges = c.edgesToOne(q.parent, cycle.Latest, slots[:1])
+	}
+	last := slots[len(slots)-1]
+	return edges + c.countFires(q.parent, previous.Add(time.Second), last.Add(time.Second))
+}
+
+// countFires counts a schedule's fires in [from, to). It stops once they are past the limit on edges.
+func (c *edgeCounter) countFires(id scheduleID, from, to time.Time) (count int) {
+	for batch := range c.graph.schedules.fires(id, from, to) {
+		count += len(batch)
+		if count > cycle.MaxEdges {
+			break
+		}
+	}
+	c.work += count
+	c.chargeDays(id, c.zone.Day(from), c.zone.Day(to))
+	return count
+}
+
+// nextDay returns the first day, from a given one on, on which a schedule fires.
+func (c *edgeCounter) nextDay(id scheduleID, from cycle.Day) (_ cycle.Day, found bool) {
+	key := scheduleDay{id, from}
+	next, known := c.next[key]
+	if !known {
+		next = c.graph.schedules.schedule(id).Next(c.zone.Start(from), 1)
+		c.next[key] = next
+		searchedTo := cycle.Date(2199, time.December, 31) // no schedule fires later
+		if end := c.graph.schedules.all[id].timing.End; end != nil {
+			searchedTo = *end
+		}
+		if len(next) > 0 {
+			searchedTo = c.zone.Day(next[0])
+		}
+		c.chargeDays(id, from, searchedTo)
+	}
+	if len(next) == 0 {
+		return 0, false
+	}
+	return c.zone.Day(next[0]), true
+}
+
+// chargeSearchBack adds the work of a search for the last fire before a time, which found one fire or none.
+func (c *edgeCounter) chargeSearchBack(id scheduleID, before time.Time, found []time.Time) {
+	s := c.graph.schedules.all[id]
+	var searchedTo cycle.Day // 1970-01-01
+	if len(found) > 0 {
+		searchedTo = c.zone.Day(found[0])
+	} else if s.timing.Start != nil {
+		searchedTo = *s.timing.Start
+	}
+	c.work += s.mostPerDay
+	c.chargeDays(id, searchedTo, c.zone.Day(before))
+}
+
+func (c *edgeCounter) chargeDays(id scheduleID, first, last cycle.Day) {
+	days := max(int(last-first), 0) + 1
+	c.work += days * len(c.graph.schedules.all[id].timing.Schedule)
+}

@@ -1,0 +1,57 @@
+package task
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"taierd/internal/cycle"
+)
+
+func TestEdgesAreCountedAsTheyAreExpanded(t *testing.T) {
+	timings := []string{
+		`schedule: "@hourly"`,
+		`schedule: "30 2 * * *", timezone: America/New_York`,
+		`schedule: ["*/20 * * * *", "10 3 * * *"], timezone: Asia/Kathmandu, between: 22:00-04:00`,
+		`schedule: "@every 7h", start: 2027-03-14, timezone: America/New_York`,
+		`schedule: "0 */5 * * *", end: 2027-03-13`,
+		`schedule: "0 9 * * *", calendar: sundays`,
+		`schedule: []`,
+	}
+	file := "defaults: {virtual: true}\ncalendars: {name: sundays, weekdays: sun}\ntasks:\n"
+	for i, timing := range timings {
+		file += fmt.Sprintf("- {name: p%d, %s}\n", i, timing)
+		for parent := range timings {
+			for _, match := range []string{"latest", "previous", "same_day", "previous_day", "since_previous"} {
+				depends := fmt.Sprintf("{task: p%d, match: %s}", parent, match)
+				file += fmt.Sprintf("- {name: c%d.%d.%s, %s, depends: %s}\n", i, parent, match, timing, depends)
+			}
+		}
+	}
+	g := newGraph(&mustRead(t, file).Set, &Set{})
+	counter := newEdgeCounter(g, cycle.UTC)
+	for i, task := range g.tasks {
+		for day := cycle.Date(2027, 3, 13); day <= cycle.Date(2027, 3, 15); day++ { // New York's clocks change
+			instances, err := cycle.Expand(g.timeline(i), g.upstreams(i), cycle.UTC, day)
+			want := 0
+			for _, instance := range instances {
+				want += len(instance.Edges)
+			}
+			if got := counter.count(i, day); got != want || err != nil {
+				t.Errorf("%s on %s: got %d, want %d (%v)", task.Name, day, got, want, err)
+			}
+		}
+	}
+}
+
+func TestCostlySearchForEdgesIsCutShortWithAWarning(t *testing.T) {
+	// The parent is taken to cost a search back to 1970 for each of its crons, but its end makes that quick.
+	schedules := strings.Repeat(`"0 0 0 1 1 ? 2199", `, maxSchedules)
+	_, warnings, err := read(`defaults: {virtual: true}
+tasks:
+- {name: parent, end: 1970-01-02, schedule: [` + schedules + `]}
+- {name: dense, schedule: "* * * * * ?", depends: [parent, {task: parent, match: same_day}]}`)
+	if err != nil || !strings.Contains(warnings.Error(), `task "dense": the limit on edges would take too long`) {
+		t.Errorf("got %v, %v", warnings, err)
+	}
+}
