@@ -119,25 +119,35 @@ func decodeDefinitions(text []byte) (d store.Definitions, err error) {
 	if !utf8.Valid(text) {
 		return d, problem(http.StatusBadRequest, "the body is not UTF-8")
 	}
+	if err := task.CheckRequest(text); err != nil {
+		if problems, located := errors.AsType[task.Problems](err); located {
+			return d, problems
+		}
+		return d, invalid(err)
+	}
 	if err := decodeStrictly(bytes.TrimPrefix(text, []byte("\uFEFF")), &raw); err != nil {
 		return d, problem(http.StatusBadRequest, "the body is not a JSON object of tasks, queues and calendars: "+err.Error())
-	}
-	if len(raw.Tasks)+len(raw.Queues)+len(raw.Calendars) > 2*task.MaxTasks || len(raw.Tasks) > task.MaxTasks {
-		return d, invalid(errors.New("the request defines more than 200,000 tasks, queues or calendars, which is the limit"))
 	}
 	var problems task.Problems
 	d.Queues = decodeEach[task.Queue]("queues", raw.Queues, &problems)
 	d.Calendars = decodeEach[task.Calendar]("calendars", raw.Calendars, &problems)
 	d.Tasks = decodeEach[task.Task]("tasks", raw.Tasks, &problems)
-	d.Prune, d.Commit, d.IfRevision = raw.Prune, raw.Commit, raw.IfRevision
+	d.Prune, d.IfRevision = raw.Prune, raw.IfRevision
+	// Only the start of a commit's text is recorded, and tidying all of a huge one would take gigabytes.
+	d.Commit = fmt.Sprintf("%.10000s", raw.Commit)
 	return d, problems.Err()
 }
 
 func decodeEach[T any](section string, raw []json.RawMessage, problems *task.Problems) []T {
 	items := make([]T, len(raw))
 	for i := range raw {
-		if err := decodeStrictly(raw[i], &items[i]); err != nil {
-			*problems = append(*problems, task.Problem{Location: task.Location(fmt.Sprintf("%s.%d", section, i)), Message: err.Error()})
+		err := decodeStrictly(raw[i], &items[i])
+		if err == nil {
+			continue
+		}
+		location := task.Location(fmt.Sprintf("%s.%d", section, i))
+		if !problems.Add(task.Problem{Location: location, Message: fmt.Sprintf("%.1000v", err)}) {
+			break
 		}
 	}
 	return items
