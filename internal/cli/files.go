@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"taierd/internal/cycle"
 	"taierd/internal/job"
@@ -84,6 +86,8 @@ type previewCommand struct {
 type preview struct {
 	task.Preview
 	Stages []stage.Shape `json:"stages,omitempty"`
+
+	stagesCell string
 }
 
 func (c *previewCommand) Run(s *session) error {
@@ -96,31 +100,83 @@ func (c *previewCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	header, stages := []string{"TASK", "SCHEDULED AT", "PARAMS", "PARENTS"}, map[string][]stage.Shape{}
+	header := []string{"TASK", "SCHEDULED AT", "PARAMS", "PARENTS"}
+	staged := map[string]*task.Spec{}
 	for i := range files.Tasks {
 		if t := &files.Tasks[i]; t.Steps != nil {
-			stages[t.Name] = stage.Shapes(&t.Spec)
+			staged[t.Name] = &t.Spec
 		}
 	}
-	if len(stages) > 0 {
+	if len(staged) > 0 {
 		header = append(header, "STAGES")
 	}
-	staged := func(yield func(preview, error) bool) {
-		jobs(func(p task.Preview, err error) bool { return yield(preview{p, stages[p.Task]}, err) })
-	}
-	return showAll(s, staged, header, func(p preview) []string {
-		var params, parents []string
-		for _, name := range slices.Sorted(maps.Keys(p.Params)) {
-			params = append(params, name+"="+p.Params[name])
-		}
-		for _, parent := range p.Parents {
-			parents = append(parents, job.Name(parent.Task, parent.Zone, parent.ScheduledAt))
-		}
-		if n := len(parents); n > 4 {
-			parents = []string{parents[0], parents[1], fmt.Sprintf("(%d more)", n-3), parents[n-1]}
-		}
-		return []string{p.Task, stamp(p.Zone, p.ScheduledAt), strings.Join(params, " "), strings.Join(parents, " "), describeStages(p.Stages)}[:len(header)]
+	return showAll(s, withStages(jobs, staged), header, func(p preview) []string {
+		row := []string{p.Task, stamp(p.Zone, p.ScheduledAt), paramsCell(p.Params), parentsCell(p.Parents), p.stagesCell}
+		return row[:len(header)]
 	})
+}
+
+// withStages adds their stages to the jobs, which come task by task. It cuts each task's steps once.
+func withStages(jobs iter.Seq2[task.Preview, error], staged map[string]*task.Spec) iter.Seq2[preview, error] {
+	return func(yield func(preview, error) bool) {
+		var current preview
+		for next, err := range jobs {
+			if next.Task != current.Task {
+				current = preview{}
+				if spec := staged[next.Task]; spec != nil {
+					current.Stages = stage.Shapes(spec)
+					current.stagesCell = shorten(describeStages(current.Stages))
+				}
+			}
+			current.Preview = next
+			if !yield(current, err) {
+				return
+			}
+		}
+	}
+}
+
+// maxCellRunes bounds a cell of the preview's table, which holds thousands of rows and pads each to the widest.
+const maxCellRunes = 1_000
+
+func shorten(cell string) string {
+	if len(cell) <= maxCellRunes {
+		return cell
+	}
+	runes := 0
+	for i := range cell {
+		if runes == maxCellRunes {
+			return cell[:i] + "…"
+		}
+		runes++
+	}
+	return cell
+}
+
+func paramsCell(values map[string]string) string {
+	var pairs []string
+	length := 0
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		pair := shorten(name) + "=" + shorten(values[name])
+		pairs = append(pairs, pair)
+		length += utf8.RuneCountInString(pair)
+		if length > maxCellRunes {
+			break
+		}
+	}
+	return shorten(strings.Join(pairs, " "))
+}
+
+func parentsCell(parents []task.PreviewParent) string {
+	name := func(i int) string { return job.Name(parents[i].Task, parents[i].Zone, parents[i].ScheduledAt) }
+	if n := len(parents); n > 4 {
+		return fmt.Sprintf("%s %s (%d more) %s", name(0), name(1), n-3, name(n-1))
+	}
+	names := make([]string, len(parents))
+	for i := range parents {
+		names[i] = name(i)
+	}
+	return strings.Join(names, " ")
 }
 
 type schemaCommand struct{}
