@@ -3,6 +3,7 @@ package cycle
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -68,7 +69,7 @@ func (f field) robfig(plain string) (mask, error) {
 	}
 }
 
-// expand lists the values of a comma-separated field.
+// expand lists the values of a comma-separated field, each once.
 func (f field) expand(text string) ([]int, error) {
 	var values []int
 	for term := range strings.SplitSeq(text, ",") {
@@ -84,7 +85,8 @@ func (f field) expand(text string) ([]int, error) {
 			}
 		}
 	}
-	return values, nil
+	slices.Sort(values)
+	return slices.Clone(slices.Compact(values)), nil // a clone, so that repeats take no room
 }
 
 // span reads one term. For a wrap-around range, to lies past the field's end.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -42,6 +43,21 @@ type Schedule struct {
 	calendar    *Calendar
 	first, last Day
 	seconds     func() [][]int32 // each cron's times of day
+
+	// A frequent child asks about the same few days at each of its fires, so the last answers are kept.
+	recentDays [4]atomic.Pointer[firesOfDay]
+	recentGap  atomic.Pointer[gap]
+}
+
+// firesOfDay is what each of a schedule's crons has on one day.
+type firesOfDay struct {
+	day   Day
+	crons []dayFires
+}
+
+// gap is the days [first, last], on which a schedule does not fire.
+type gap struct {
+	first, last Day
 }
 
 // NewSchedule joins a timing with its calendar, which may be nil.
@@ -56,7 +72,11 @@ func NewSchedule(t Timing, calendar *Calendar) *Schedule {
 	s.seconds = sync.OnceValue(func() [][]int32 {
 		all := make([][]int32, len(t.Schedule))
 		for i, c := range t.Schedule {
-			all[i] = c.secondsOfDay(t.Between)
+			key := listKey{seconds: c.seconds, minutes: c.minutes, hours: c.hours}
+			if t.Between != nil {
+				key.window, key.clipped = *t.Between, true
+			}
+			all[i] = sharedList(key, func() []int32 { return c.secondsOfDay(t.Between) })
 		}
 		return all
 	})
@@ -72,8 +92,7 @@ func (s *Schedule) Fires(from, to time.Time) []time.Time {
 	var fires []time.Time
 	// A gap at the end of one day pushes its fires into the next.
 	for d, end := max(s.first, s.Zone().Day(from)-1), min(s.last, s.Zone().Day(to)); d <= end; d++ {
-		for i := range s.timing.Schedule {
-			day := s.on(d, i)
+		for _, day := range s.on(d) {
 			for _, second := range day.seconds[day.before(low):max(day.before(low), day.before(high))] {
 				fires = append(fires, instant(day.base+int64(second)))
 			}
@@ -98,10 +117,11 @@ func (s *Schedule) Last(from, to time.Time) (time.Time, bool) {
 		return time.Time{}, false
 	}
 	high := ceilUnix(to)
-	for d, end := min(s.last, s.Zone().Day(to)), max(s.first, s.Zone().Day(from)-1); d >= end; d-- {
+	end := max(s.first, s.Zone().Day(from)-1)
+	for d := s.lastFiringDay(min(s.last, s.Zone().Day(to)), end); d >= end; d = s.lastFiringDay(d-1, end) {
 		var found []int64
-		for i := range s.timing.Schedule {
-			if day := s.on(d, i); day.before(high) > 0 {
+		for _, day := range s.on(d) {
+			if day.before(high) > 0 {
 				found = append(found, day.base+int64(day.seconds[day.before(high)-1]))
 			}
 		}
@@ -111,6 +131,30 @@ func (s *Schedule) Last(from, to time.Time) (time.Time, bool) {
 		}
 	}
 	return time.Time{}, false
+}
+
+// lastFiringDay returns the last day up to last on which the schedule may fire, or one before first.
+func (s *Schedule) lastFiringDay(last, first Day) Day {
+	d := last
+	if known := s.recentGap.Load(); known != nil && known.first <= d && d <= known.last {
+		d = known.first - 1
+	}
+	for d >= first && !s.mayFire(d) {
+		d--
+	}
+	if last-d > Day(len(s.recentDays)) {
+		s.recentGap.Store(&gap{d + 1, last})
+	}
+	return d
+}
+
+func (s *Schedule) mayFire(d Day) bool {
+	for i := range s.timing.Schedule {
+		if c := &s.timing.Schedule[i]; c.every > 0 || c.dates.matches(d) && len(s.seconds()[i]) > 0 {
+			return s.calendar.Allows(d)
+		}
+	}
+	return false
 }
 
 func ceilUnix(t time.Time) int64 { return t.Add(time.Second - 1).Unix() }
@@ -128,8 +172,22 @@ func (f dayFires) before(unix int64) int {
 	return sort.Search(len(f.seconds), func(i int) bool { return f.base+int64(f.seconds[i]) >= unix })
 }
 
-// on returns the fires of the i-th cron for day d.
-func (s *Schedule) on(d Day, i int) dayFires {
+// on returns the fires of each cron for day d.
+func (s *Schedule) on(d Day) []dayFires {
+	recent := &s.recentDays[uint(d)%uint(len(s.recentDays))]
+	if known := recent.Load(); known != nil && known.day == d {
+		return known.crons
+	}
+	crons := make([]dayFires, len(s.timing.Schedule))
+	for i := range crons {
+		crons[i] = s.cronOn(d, i)
+	}
+	recent.Store(&firesOfDay{d, crons})
+	return crons
+}
+
+// cronOn returns the fires of the i-th cron for day d.
+func (s *Schedule) cronOn(d Day, i int) dayFires {
 	c := &s.timing.Schedule[i]
 	if c.every == 0 && !c.dates.matches(d) || !s.calendar.Allows(d) {
 		return dayFires{}
@@ -161,11 +219,18 @@ func (s *Schedule) on(d Day, i int) dayFires {
 func (s *Schedule) everyOn(d Day, period int64) dayFires {
 	zone := s.Zone()
 	origin, end := zone.Start(s.first).Unix(), zone.Start(d+1).Unix()
-	fires := dayFires{base: zone.Start(d).Unix()}
-	for unix := origin + (fires.base-origin+period-1)/period*period; unix < end; unix += period {
-		if w := s.timing.Between; w == nil || w.contains(int32(ClockOf(zone.In(instant(unix))))*60) {
-			fires.seconds = append(fires.seconds, int32(unix-fires.base))
+	base := zone.Start(d).Unix()
+	first := origin + (base-origin+period-1)/period*period
+	list := func() (seconds []int32) {
+		for unix := first; unix < end; unix += period {
+			if w := s.timing.Between; w == nil || w.contains(int32(ClockOf(zone.In(instant(unix))))*60) {
+				seconds = append(seconds, int32(unix-base))
+			}
 		}
+		return seconds
 	}
-	return fires
+	if s.timing.Between != nil { // it then depends on the zone's clock too
+		return dayFires{base, list()}
+	}
+	return dayFires{base, sharedList(listKey{period: period, phase: first - base, length: end - base}, list)}
 }

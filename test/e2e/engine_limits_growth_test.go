@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 )
 
 // growth is an input that would take gigabytes or hours if it were handled in the obvious way.
@@ -45,7 +46,28 @@ func yearOfSeconds(start string) string {
 		 "depends":[{"task":"parent","match":"since_previous"}]}]}`
 }
 
+func childOfEachSecond(parentSchedule string) func(*capped) error {
+	return previewing("2027-03-01", "2027-03-01", func() string {
+		return `tasks: [{name: parent, virtual: true, schedule: "` + parentSchedule + `"},
+  {name: child, virtual: true, schedule: "* * * * * ?", depends: parent}]`
+	})
+}
+
 var growths = []growth{
+	{"a parent that fires @every 1s", childOfEachSecond("@every 1s"), ""},
+	{"a parent that first fires in 2199", childOfEachSecond("0 0 0 1 1 ? 2199"), ""},
+	{"many tasks that fire each second, on days of their own", planning(func() string {
+		var tasks []string
+		for i := range 10_000 {
+			day := time.Date(2027, 3, 2+i, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
+			schedule := []string{"@every 1s", "* * * * * ?"}[i%2]
+			tasks = append(tasks, fmt.Sprintf(`{"name":"t%d","virtual":true,"schedule":[%q],"start":%q,"end":%[3]q}`, i, schedule, day))
+		}
+		return `{"tasks":[` + strings.Join(tasks, ",") + `]}`
+	}), ""},
+	{"years that are named again and again", validating(func() string {
+		return "tasks:\n" + numbered(3_000, "- {name: t@, virtual: true, schedule: '0 0 0 1 1 ? "+strings.Repeat("*,", 480)+"*'}\n", "")
+	}), ""},
 	{"1,000 default variables for 20,000 tasks", validating(func() string {
 		return sharing("shell: x, env: "+mapOf(1_000, "V@: x"), 20_000)
 	}), "with env copied into each task"},
