@@ -104,6 +104,9 @@ func (s *Schedule) Fires(from, to time.Time) []time.Time {
 
 // Next returns the first fire times from a time on, at most count of them.
 func (s *Schedule) Next(from time.Time, count int) (fires []time.Time) {
+	if start := s.Zone().Start(s.first); from.Before(start) {
+		from = start
+	}
 	// The window grows, so that neither a dense schedule nor a sparse one costs much.
 	for window := time.Minute; len(fires) < count && len(s.timing.Schedule) > 0 && s.Zone().Day(from) <= s.last+1; window = min(4*window, 32*24*time.Hour) {
 		fires, from = append(fires, s.Fires(from, from.Add(window))...), from.Add(window)

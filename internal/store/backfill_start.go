@@ -240,14 +240,7 @@ func (v *survey) findMissing(ctx context.Context, tx pgx.Tx) error {
 		SELECT t.name, t.timezone, e.parent_at, p.status IS NULL
 		FROM (SELECT 2147483647 AS backfill_id) c -- one with no job of its own
 		CROSS JOIN unnest($1::integer[], $2::timestamptz[], $3::date[]) e (parent_task_id, parent_at, parent_day)
-		LEFT JOIN LATERAL (
-			SELECT status FROM (`+parentJob("schedule_job")+`) stored
-			UNION ALL
-			-- The function is slow, and knows more only of days that have been purged.
-			SELECT status FROM schedule_parent(e.parent_task_id, e.parent_at, e.parent_day, c.backfill_id)
-			WHERE e.parent_day IN (SELECT day FROM schedule_day_total UNION SELECT day FROM schedule_job_graph_trigger WHERE purged_at IS NOT NULL)
-			LIMIT 1
-		) p ON true
+		LEFT JOIN LATERAL (`+parentResult("schedule_job")+`) p ON true
 		CROSS JOIN LATERAL (SELECT name, timezone FROM schedule_task_shade WHERE id = e.parent_task_id OFFSET 0) t
 		WHERE p.status IS NULL OR p.status IN ('failed', 'upstream_failed', 'killed', 'frozen')`,
 		column(slots, func(s job.Slot) job.TaskID { return s.Task }),

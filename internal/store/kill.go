@@ -76,5 +76,8 @@ func killJobs(ctx context.Context, tx pgx.Tx, k keys, by Actor) error {
 		whereTarget+` AND j.status::text IN ('waiting', 'queued', 'retrying')
 			RETURNING j.task_id, j.scheduled_at, j.status, true AS final
 		)`+wakeChildren, k.ids, k.days, by)
-	return err
+	if err != nil {
+		return err
+	}
+	return wakeNow(ctx, tx)
 }

@@ -21,11 +21,15 @@ func parentJob(table string) string {
 		ORDER BY backfill_id = c.backfill_id DESC, id DESC LIMIT 1`
 }
 
-// parentResult gives the id and the status of that job, if it has or had one. Asking the function is slow.
+// parentResult gives the id and the status of that job, if it has or had one.
+// The function is slow, and knows more only of days that have been purged.
 func parentResult(table string) string {
 	return `
 		SELECT id, status FROM (` + parentJob(table) + `) stored
-		UNION ALL SELECT * FROM schedule_parent(e.parent_task_id, e.parent_at, e.parent_day, c.backfill_id)
+		UNION ALL
+		SELECT * FROM schedule_parent(e.parent_task_id, e.parent_at, e.parent_day, c.backfill_id)
+		WHERE EXISTS (SELECT FROM schedule_job_graph_trigger WHERE day = e.parent_day AND purged_at IS NOT NULL OFFSET 0)
+		   OR EXISTS (SELECT FROM schedule_purged_slot WHERE day = e.parent_day OFFSET 0)
 		LIMIT 1`
 }
 

@@ -13,7 +13,7 @@ import (
 
 const (
 	// jobsPerStep bounds how many jobs anything but a round changes under the deal lock.
-	jobsPerStep = 1000
+	jobsPerStep = 500
 	// edgesPerStep bounds how long a step keeps the dealer from rewiring a job itself.
 	edgesPerStep = 20_000
 )
@@ -140,7 +140,10 @@ func (s *Store) writeStep(ctx context.Context, pass Pass, edits []jobEdit) error
 				return err
 			}
 		}
-		return s.editJobs(ctx, tx, pass.Day, edits)
+		if err := s.editJobs(ctx, tx, pass.Day, edits); err != nil {
+			return err
+		}
+		return wakeNow(ctx, tx)
 	})
 }
 

@@ -42,6 +42,13 @@ var wake = `
 			) child WHERE ended.broken))
 	)` + unholdOldest(`id = ANY(ARRAY(SELECT task_id FROM ended))`)
 
+// wakeNow is for a step of a large change, or the wake-ups of many steps would all fall to one round. It needs the deal lock.
+func wakeNow(ctx context.Context, tx pgx.Tx) error {
+	var batch pgx.Batch // which, unlike Exec, keeps the plan of a statement with no arguments
+	batch.Queue(wake)
+	return tx.SendBatch(ctx, &batch).Close()
+}
+
 // unhold is for when jobs that others of their tasks may wait behind go back to waiting.
 func unhold(ctx context.Context, tx pgx.Tx, tasks []job.TaskID) error {
 	_, err := tx.Exec(ctx, unholdOldest(`id = ANY($1)`), tasks)

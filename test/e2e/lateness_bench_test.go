@@ -72,7 +72,10 @@ func BenchmarkLateness(b *testing.B) {
 	for _, c := range []struct {
 		name string
 		run  func(ticking)
-	}{{"clients", besideClients}, {"rerun", besideARerun}, {"edges", besideEditsOfEdges}, {"mistake", besideAMistake}} {
+	}{
+		{"clients", besideClients}, {"rerun10", besideARerun(10)}, {"rerun50", besideARerun(50)},
+		{"edges", besideEditsOfEdges}, {"mistake", besideAMistake},
+	} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {
 				n := ticking{newNode(b, server), b}
@@ -119,16 +122,18 @@ func besideClients(n ticking) {
 	n.b.Logf("%d plans were answered, and the rest told to try again; the daemon peaked at %.0f MiB", answered.Load(), peakMiB(n.b, n.daemon.Process.Pid))
 }
 
-func besideARerun(n ticking) {
-	n.apply(`tasks: [{name: chain, schedule: "* * * * *", depends: {task: chain, match: previous}, shell: "true", frozen: true}]`)
-	n.built()
-	n.MoveClock("2027-04-20 00:01")
-	n.run("build", "--day", "today")
-	n.Await("t", `SELECT count(*) >= 72000 FROM schedule_job WHERE status = 'frozen'`)
-	n.run("unfreeze", "chain")
-	n.startTicking()
-	n.beside("a rerun of 50 frozen days", 30, func() { n.run("rerun", "--task", "chain", "--status", "frozen") })
-	n.beside("a kill of those 72,000 jobs", 5, func() { n.run("kill", "--task", "chain") })
+func besideARerun(days int) func(ticking) {
+	return func(n ticking) {
+		n.apply(`tasks: [{name: chain, schedule: "* * * * *", depends: {task: chain, match: previous}, shell: "true", frozen: true}]`)
+		n.built()
+		n.MoveClock(time.Date(2027, 3, 1+days, 0, 1, 0, 0, time.UTC).Format(time.DateTime))
+		n.run("build", "--day", "today")
+		n.Await("t", `SELECT count(*) >= $1::integer * 1440 FROM schedule_job WHERE status = 'frozen'`, days)
+		n.run("unfreeze", "chain")
+		n.startTicking()
+		n.beside(fmt.Sprintf("a rerun of %d frozen days", days), 30, func() { n.run("rerun", "--task", "chain", "--status", "frozen") })
+		n.beside("a kill of what is left of those", 5, func() { n.run("kill", "--task", "chain") })
+	}
 }
 
 func besideEditsOfEdges(n ticking) {

@@ -100,7 +100,7 @@ func TestALargeKillLetsRoundsThroughBetweenItsSteps(t *testing.T) {
 	check(t, second(w.store.KillBackfill(t.Context(), "feb", "ana")))
 	w.deal()
 	// The jobs of one step have one transaction's id.
-	w.Expect("0|2879|3; 1|2880|3", `
+	w.Expect("0|2879|6; 1|2880|6", `
 		SELECT backfill_id, count(*), count(DISTINCT xmin::text) FROM schedule_job WHERE status = 'killed' GROUP BY 1 ORDER BY 1`)
 	w.Expect("kill|2879 jobs", `SELECT action, detail FROM report.audit WHERE action = 'kill'`)
 	w.progress("feb", "killed map[killed:2880] [2027-02-01]")
