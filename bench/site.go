@@ -48,7 +48,10 @@ func query[T any](s *site, sql string, args ...any) (value T) {
 
 func (s *site) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(*binary, args...)
-	cmd.Dir, cmd.Env = s.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir, "TAIERD_DATABASE=" + s.url}
+	cmd.Dir = s.dir
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.dir, "TAIERD_DATABASE=" + s.url}
+	// The workloads move the clock on purpose, so the daemon believes each jump at once.
+	cmd.Env = append(cmd.Env, "TAIERD_CLOCK_SETTLE=0s")
 	return cmd
 }
 
