@@ -15,7 +15,8 @@ func TestAHangupStopsNothingAndACrashIsNoBadSetting(t *testing.T) {
 	n.binary = release
 	n.serve()
 	n.signal(syscall.SIGHUP)
-	n.apply(`tasks: [{name: a, shell: 'grep -x "SigIgn:.0*" /proc/self/status'}]`)
+	// A command must not inherit an ignored SIGHUP, which is the lowest bit. Others depend on who started the test.
+	n.apply(`tasks: [{name: a, shell: 'grep -x "SigIgn:.*[02468ace]" /proc/self/status'}]`)
 	n.run("run", "a", "--wait")
 
 	daemon := n.daemon
