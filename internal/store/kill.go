@@ -29,7 +29,11 @@ func (s *Store) Kill(ctx context.Context, r KillRequest, by Actor) (Acted, error
 		}
 		return refuse(targets, "a job that has ended cannot be killed", job.Finals...)
 	}
+	var days openDays
 	if err := s.inspect(ctx, func(tx pgx.Tx) (err error) {
+		if err := days.scan(tx.QueryRow(ctx, selectOpenDays)); err != nil {
+			return err
+		}
 		a.Jobs, err = pick(tx)
 		return err
 	}); err != nil {
@@ -38,7 +42,7 @@ func (s *Store) Kill(ctx context.Context, r KillRequest, by Actor) (Acted, error
 	if err := check(a.Jobs); err != nil || r.DryRun {
 		return a, err
 	}
-	steps := slices.Collect(slices.Chunk(a.Jobs, jobsPerStep))
+	steps := slices.Collect(slices.Chunk(a.Jobs, killsPerStep(len(a.Jobs), days)))
 	for i, step := range slices.Backward(steps) {
 		if err := s.act(ctx, func(tx pgx.Tx) error {
 			// Some may have ended since they were picked.
@@ -66,6 +70,16 @@ func (s *Store) Kill(ctx context.Context, r KillRequest, by Actor) (Acted, error
 	}
 	a.Jobs = append([]Target{}, slices.Concat(steps...)...)
 	return a, nil
+}
+
+// killsPerStep keeps a small kill whole. A large one goes in smaller steps the more days are open,
+// since each job's children are looked for in all of them.
+func killsPerStep(jobs int, days openDays) int {
+	if jobs <= jobsPerStep {
+		return jobsPerStep
+	}
+	const usualDays = 5
+	return max(1, jobsPerStep/(1+len(days.earlier)/usualDays))
 }
 
 func killJobs(ctx context.Context, tx pgx.Tx, k keys, by Actor) error {
