@@ -31,6 +31,8 @@ var runningLimits = []limit{
 			return c.succeeds("backfill", "a", "--from", "1970-01-01", "--to", lastOfDays(36_600+excess))
 		},
 	}}},
+	{what: "One action takes at most 1,000,000 jobs", atMost: "1,000,000", page: "on-call.md",
+		trials: []trial{{name: "a rerun", try: rerunAMillion}}},
 	{what: "`limit` (100 by default, at most 10,000)", atMost: "10,000", page: "commands.md", trials: []trial{{
 		name: "a page",
 		try: func(c *capped, excess int) error {
@@ -53,6 +55,20 @@ func (c *capped) buildManyJobs() {
 	c.startDaemon()
 	c.apply(`{"tasks":` + listOf(11, `{"name":"t@","start":"2027-03-02",`+thousandADay+`}`) + `}`)
 	c.run("build", "--day", "tomorrow")
+}
+
+// rerunAMillion reruns a day of jobs that were made to fail in SQL, since a real failure of each takes too long.
+func rerunAMillion(c *capped, excess int) error {
+	c.startDaemon()
+	c.apply(`{"defaults":{"start":"2027-03-02"},"tasks":[` + numbered(1_000, `{"name":"t@",`+thousandADay+`}`, ",") +
+		strings.Repeat(`,{"name":"once","virtual":true,"schedule":"@daily"}`, excess) + `]}`)
+	c.run("build", "--day", "tomorrow")
+	c.Exec(`UPDATE schedule_job SET status = 'failed', due_at = NULL, ended_at = schedule_now() WHERE day = '2027-03-02'`)
+	if err := c.succeeds("rerun", "--day", "tomorrow", "--status", "failed"); err != nil {
+		return err
+	}
+	c.Expect("1000000", `SELECT count(*) FROM schedule_job WHERE status = 'waiting'`)
+	return nil
 }
 
 // Taier's routes give a shorter page rather than refuse a long one.
