@@ -50,7 +50,8 @@ func (s *Server) taskRoutes(api huma.API) {
 		func(ctx context.Context, d store.Definitions) (store.Applied, error) {
 			applied, err := s.Store.Apply(ctx, d, actor(ctx))
 			if led, ledErr := s.Store.HasMaster(ctx); ledErr == nil && !led && !applied.Empty() {
-				applied.Warnings = append(applied.Warnings, task.Problem{Message: "there is no master, so new tasks and new scheduled times get no jobs until there is one"})
+				const warning = "there is no master, so new tasks and new scheduled times get no jobs until there is one"
+				applied.Warnings = append(applied.Warnings, task.Problem{Message: warning})
 			}
 			return applied, err
 		})

@@ -34,11 +34,15 @@ func (n *node) announce(listener net.Listener) (string, error) {
 
 func (n *node) serveAPI(ctx context.Context, listener net.Listener, ready func() error) error {
 	db := n.db.ForRequests()
+	wakeBoth := func() {
+		n.wakeTrigger.send()
+		n.wakeDealer.send()
+	}
 	routes := &api.Server{
 		Store: db, Secrets: n.secrets, Node: n.facilities(), Keep: n.retention(),
 		Forecaster: n.forecaster, Sender: n.sender, Metrics: n.metrics, Console: console.Handler, URL: n.sender.URL,
 		Version: n.Version, WakeTrigger: n.wakeTrigger.send, WakeDealer: n.wakeDealer.send, Ready: ready, Log: n.Log,
-		Taier: &taierapi.Server{Store: db, Secrets: n.secrets, Version: n.Version, Log: n.Log, Wake: func() { n.wakeTrigger.send(); n.wakeDealer.send() }},
+		Taier: &taierapi.Server{Store: db, Secrets: n.secrets, Version: n.Version, Log: n.Log, Wake: wakeBoth},
 	}
 	server := &http.Server{
 		Handler: routes.Handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,

@@ -134,7 +134,10 @@ type steering struct {
 }
 
 // steer runs an action on a backfill. prepare, which may be nil, does what is slow before the jobs are stopped.
-func (s *Store) steer(ctx context.Context, name string, by Actor, action Action, prepare func(pgx.Tx) error, do func(pgx.Tx, steering) error) (Backfill, error) {
+func (s *Store) steer(
+	ctx context.Context, name string, by Actor, action Action,
+	prepare func(pgx.Tx) error, do func(pgx.Tx, steering) error,
+) (Backfill, error) {
 	id, err := s.findBackfill(ctx, name)
 	if err != nil {
 		return Backfill{}, err
@@ -240,7 +243,9 @@ func (s *Store) KillBackfill(ctx context.Context, name string, by Actor) (Backfi
 			return err
 		}
 		// So that the next round finds them all done.
-		_, err = tx.Exec(ctx, `UPDATE schedule_backfill_day SET state = 'open' WHERE backfill_id = $1 AND state = 'pending' AND revision > 0`, b.id)
+		_, err = tx.Exec(ctx, `
+			UPDATE schedule_backfill_day SET state = 'open'
+			WHERE backfill_id = $1 AND state = 'pending' AND revision > 0`, b.id)
 		return err
 	})
 }

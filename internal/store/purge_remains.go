@@ -17,10 +17,12 @@ func remember(ctx context.Context, tx pgx.Tx, day cycle.Day) error {
 		SET jobs = t.jobs + excluded.jobs, attempts = t.attempts + excluded.attempts, run_time = t.run_time + excluded.run_time`, `
 		INSERT INTO schedule_purged_slot AS p (task_id, scheduled_at, day, cycle_status, newest_status)
 		SELECT task_id, scheduled_at, day, CASE
-			WHEN bool_or(status = 'succeeded') AND EXISTS (SELECT FROM schedule_job_graph_trigger WHERE day = $1 AND purged_at IS NOT NULL AND status = 'built')
+			WHEN bool_or(status = 'succeeded') AND EXISTS (
+				SELECT FROM schedule_job_graph_trigger WHERE day = $1 AND purged_at IS NOT NULL AND status = 'built')
 			THEN 'succeeded' ELSE min(status) FILTER (WHERE backfill_id = 0) END, (array_agg(status ORDER BY id DESC))[1]
 		FROM schedule_job j WHERE day = $1 AND backfill_id IS NOT NULL GROUP BY task_id, scheduled_at, day
-		HAVING bool_or(status <> 'succeeded') OR (task_id, scheduled_at) IN (SELECT task_id, scheduled_at FROM schedule_purged_slot WHERE day = $1)
+		HAVING bool_or(status <> 'succeeded')
+		    OR (task_id, scheduled_at) IN (SELECT task_id, scheduled_at FROM schedule_purged_slot WHERE day = $1)
 		ON CONFLICT (day, task_id, scheduled_at) DO UPDATE SET newest_status = excluded.newest_status,
 			cycle_status = COALESCE(excluded.cycle_status, p.cycle_status)`, `
 		INSERT INTO schedule_purged_last AS p

@@ -78,7 +78,9 @@ func (s *Store) reconcile(ctx context.Context, pass Pass, edited []Plan) (map[sl
 }
 
 // readBuiltJobs returns the jobs of some tasks in a pass, the earliest first, and the edges of those that never started.
-func (s *Store) readBuiltJobs(ctx context.Context, pass Pass, tasks []job.TaskID) (jobs []builtJob, digests map[job.ID]edgeDigest, err error) {
+func (s *Store) readBuiltJobs(
+	ctx context.Context, pass Pass, tasks []job.TaskID,
+) (jobs []builtJob, digests map[job.ID]edgeDigest, err error) {
 	err = s.inspect(ctx, func(tx pgx.Tx) error {
 		rows, _ := tx.Query(ctx, `
 			SELECT id, task_id, extract(epoch FROM scheduled_at)::bigint, backfill_id IS NULL, attempt = 0, status, queue_id, priority

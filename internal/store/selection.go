@@ -151,8 +151,11 @@ func (s *Store) pick(ctx context.Context, sel Selection, statuses ...job.Status)
 	}
 	args, err := s.filterArgs(ctx, sel.Filter)
 	return func(tx pgx.Tx) ([]Target, error) {
-		targets, err := queryTargets(ctx, tx, `(SELECT * FROM schedule_job WHERE `+matchFilter+` AND status = ANY(ARRAY(SELECT unnest($5::text[])::job_status))
-			AND ($1 IS NOT NULL OR $4 > 0 OR scheduled_at <= (SELECT schedule_now())) LIMIT $6) j`, append(args, statuses, maxTargets+1)...)
+		targets, err := queryTargets(ctx, tx, `(
+			SELECT * FROM schedule_job
+			WHERE `+matchFilter+` AND status = ANY(ARRAY(SELECT unnest($5::text[])::job_status))
+			  AND ($1 IS NOT NULL OR $4 > 0 OR scheduled_at <= (SELECT schedule_now()))
+			LIMIT $6) j`, append(args, statuses, maxTargets+1)...)
 		if len(targets) > maxTargets {
 			return nil, errTooManyTargets
 		}

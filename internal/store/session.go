@@ -81,8 +81,12 @@ func (s *Store) join(ctx context.Context, node Node, replace bool) (session Sess
 			return err
 		}
 		return tx.QueryRow(ctx, `
-			INSERT INTO schedule_node_session (task_format, site, inode, node, folder, client, election, slots, labels, queues, lease, heard_at, lease_until)
-			VALUES ($11, $10, $9, $1, $2, $3, $4, $5, COALESCE($6::text[], '{}'), COALESCE($7::text[], '{}'), $8, clock_timestamp(), clock_timestamp() + $8::interval)
+			INSERT INTO schedule_node_session (
+				node, folder, client, election, slots, labels, queues,
+				lease, inode, site, task_format, heard_at, lease_until)
+			VALUES (
+				$1, $2, $3, $4, $5, COALESCE($6::text[], '{}'), COALESCE($7::text[], '{}'),
+				$8, $9, $10, $11, clock_timestamp(), clock_timestamp() + $8::interval)
 			RETURNING id`,
 			node.Name, node.Folder, s.client, node.Election, node.Slots, node.Labels, node.Queues, node.Lease, node.Inode, node.Site,
 			task.NewestFormat).Scan(&session)

@@ -95,7 +95,9 @@ func (t *Trigger) Pass(ctx context.Context, epoch store.Epoch) (time.Duration, e
 }
 
 // visit gives days their turns, the oldest first, and returns those that are left to do.
-func (t *Trigger) visit(ctx context.Context, epoch store.Epoch, today cycle.Day, days []store.DueDay, turn builder.Turn) (left []store.DueDay, _ error) {
+func (t *Trigger) visit(
+	ctx context.Context, epoch store.Epoch, today cycle.Day, days []store.DueDay, turn builder.Turn,
+) (left []store.DueDay, _ error) {
 	for i, due := range days {
 		var unfinished bool
 		var err error
