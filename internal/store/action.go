@@ -107,13 +107,13 @@ func (s *Store) MarkSuccess(ctx context.Context, ref, reason string, by Actor) (
 		if err := below.walk(ctx, a.Jobs); err != nil {
 			return err
 		}
-		a.Revived = below.all().revived
+		a.Revived = targetsOf(below.all().revived)
 		rest, err := below.stopJobs(ctx)
 		if err != nil {
 			return err
 		}
 		a.Jobs[0] = below.jobs[below.spared].Target // it may have moved meanwhile
-		a.Revived = append(a.Revived, rest.unwritten.revived...)
+		a.Revived = append(a.Revived, targetsOf(rest.unwritten.revived)...)
 		if err := check(); err != nil {
 			return err
 		}

@@ -27,39 +27,36 @@ type reopening struct {
 	// spared is a root that is not reopened itself, or 0.
 	spared job.ID
 
-	jobs    map[job.ID]*reached
-	written map[job.ID]bool
+	jobs map[job.ID]*reached
 }
 
-// affected is the jobs of a reopening, each list by scheduled time.
+// affected is the jobs of a reopening, each list by scheduled time. The lists hold pointers, since
+// each copy of a million jobs would take over 100 MiB.
 type affected struct {
-	rerun   []Target
-	revived []Target // they owe their final status to a job that changes
-	doubted []Target // they are unstarted, and what they knew of a parent is out of date
-	frozen  []Target // they would be rerun, but their tasks are frozen
+	rerun   []*reached
+	revived []*reached // they owe their final status to a job that changes
+	doubted []*reached // they are unstarted, and what they knew of a parent is out of date
+	frozen  []*reached // they would be rerun, but their tasks are frozen
 }
 
 func (r *reopening) walk(ctx context.Context, roots []Target) (err error) {
-	starts := column(roots, func(t Target) *reached { return &reached{Target: t, arrivals: []arrival{{}}} })
-	r.jobs, err = walkDown(ctx, r.tx, starts, r.downstream)
-	r.written = map[job.ID]bool{}
+	r.jobs, err = walkDown(ctx, r.tx, keysOf(roots), make([]arrival, len(roots)), r.downstream)
 	return err
 }
 
 func sortAffected(jobs []*reached) (a affected) {
 	slices.SortFunc(jobs, func(a, b *reached) int { return a.compare(b.Target) })
-	a.rerun, a.revived = []Target{}, []Target{}
 	for _, j := range jobs {
 		switch {
 		case j.effect == effectNone:
 		case j.Was == job.Waiting || j.Was == job.Queued:
-			a.doubted = append(a.doubted, j.Target)
+			a.doubted = append(a.doubted, j)
 		case j.effect == effectRerun:
-			a.rerun = append(a.rerun, j.Target)
+			a.rerun = append(a.rerun, j)
 		case j.effect == effectRevive:
-			a.revived = append(a.revived, j.Target)
+			a.revived = append(a.revived, j)
 		case j.effect == effectFrozen:
-			a.frozen = append(a.frozen, j.Target)
+			a.frozen = append(a.frozen, j)
 		}
 	}
 	return a
@@ -112,13 +109,10 @@ func (r *reopening) stopJobs(ctx context.Context) (*pending, error) {
 
 // moved returns the jobs that are no longer as the walk found them.
 func (r *reopening) moved(ctx context.Context, jobs map[job.ID]*reached) (moved []*reached, _ error) {
-	var k keys
-	for _, j := range jobs {
-		k.add(j.key())
-	}
-	if k.ids == nil {
+	if len(jobs) == 0 {
 		return nil, nil
 	}
+	k := keysOfReached(slices.Collect(maps.Values(jobs)))
 	rows, _ := r.tx.Query(ctx, `
 		SELECT j.* FROM unnest($1::bigint[], $2::date[]) k (id, day), LATERAL (
 			SELECT id, status, looked, reason IS NOT NULL FROM schedule_job WHERE id = k.id AND day = k.day OFFSET 0
@@ -136,7 +130,15 @@ func (r *reopening) moved(ctx context.Context, jobs map[job.ID]*reached) (moved 
 
 // walkOn judges afresh the jobs that moved, and adds what it finds to unwritten.
 func (r *reopening) walkOn(ctx context.Context, moved []*reached, unwritten map[job.ID]*reached) error {
-	found, err := walkDown(ctx, r.tx, moved, r.downstream)
+	var k keys
+	var arrivals []arrival
+	for _, j := range moved {
+		for _, a := range j.arrivals {
+			k.add(j.key())
+			arrivals = append(arrivals, a)
+		}
+	}
+	found, err := walkDown(ctx, r.tx, k, arrivals, r.downstream)
 	if err != nil {
 		return err
 	}
@@ -144,10 +146,10 @@ func (r *reopening) walkOn(ctx context.Context, moved []*reached, unwritten map[
 		delete(r.jobs, j.ID)
 	}
 	for id, j := range found {
-		if r.written[id] {
-			continue
-		}
 		if known := r.jobs[id]; known != nil {
+			if known.written {
+				continue
+			}
 			j.effect = max(j.effect, known.effect)
 		}
 		r.jobs[id], unwritten[id] = j, j
@@ -165,9 +167,9 @@ func (p *pending) finish(ctx context.Context) error {
 	if err := p.reset(ctx, "schedule_open_job", p.unwritten); err != nil {
 		return err
 	}
-	wereInLine := slices.DeleteFunc(rest, func(t Target) bool { return t.Was != job.Queued && t.Was != job.Retrying })
+	wereInLine := where(rest, func(j *reached) bool { return j.Was == job.Queued || j.Was == job.Retrying })
 	if len(wereInLine) > 0 {
-		if err := unhold(ctx, p.tx, column(wereInLine, func(t Target) job.TaskID { return t.task })); err != nil {
+		if err := unhold(ctx, p.tx, column(wereInLine, func(j *reached) job.TaskID { return j.task })); err != nil {
 			return err
 		}
 	}
@@ -184,15 +186,15 @@ func (p *pending) finish(ctx context.Context) error {
 }
 
 // note remembers the days and the backfills of jobs that are reopened.
-func (p *pending) note(targets []Target) {
-	for _, t := range targets {
+func (p *pending) note(jobs []*reached) {
+	for _, t := range jobs {
 		if i, known := slices.BinarySearch(p.days, t.day); !known {
 			p.days = slices.Insert(p.days, i, t.day)
 		}
 		if t.backfill != 0 {
 			p.fills[BackfillDay{Backfill: t.backfill, Day: t.day}] = true
 		}
-		p.written[t.ID] = true
+		t.written = true
 	}
 }
 
@@ -203,11 +205,11 @@ func (p *pending) reset(ctx context.Context, table string, a affected) error {
 		return nil
 	}
 	p.note(all)
-	k := keysOf(all)
+	k := keysOfReached(all)
 	if err := keepVerdicts(ctx, p.tx, k); err != nil {
 		return err
 	}
-	undone := keysOf(slices.DeleteFunc(slices.Clone(a.rerun), func(t Target) bool { return t.Was != job.Succeeded || t.Kind != job.Cycle }))
+	undone := keysOfReached(where(a.rerun, func(j *reached) bool { return j.Was == job.Succeeded && j.Kind == job.Cycle }))
 	if _, err := p.tx.Exec(ctx, noteProgress(true, `SELECT unnest($1::date[]), (SELECT schedule_now()), 1`), undone.days); err != nil {
 		return err
 	}

@@ -52,6 +52,7 @@ func (s *Store) Rerun(ctx context.Context, r RerunRequest, by Actor) (Acted, err
 				return Refusal("only jobs of killed backfills match; name the backfill with --backfill")
 			}
 		}
+		target := r.describe(roots)
 		below := &reopening{tx: tx, downstream: r.Downstream, afresh: r.AllPartitions}
 		if a, err = below.planRerun(ctx, roots); err != nil {
 			return err
@@ -62,7 +63,6 @@ func (s *Store) Rerun(ctx context.Context, r RerunRequest, by Actor) (Acted, err
 		if r.DryRun {
 			return nil
 		}
-		target := r.describe(roots)
 		rest, err := below.stopJobs(ctx)
 		if err != nil {
 			return err
@@ -85,20 +85,26 @@ func (s *Store) Rerun(ctx context.Context, r RerunRequest, by Actor) (Acted, err
 	return a, err
 }
 
-// onePerSlot keeps a slot's cycle job or else its newest, and none of a killed backfill.
+// onePerSlot keeps a slot's cycle job or else its newest, and none of a killed backfill. It overwrites targets.
 func onePerSlot(ctx context.Context, tx pgx.Tx, targets []Target) (kept, left []Target, _ error) {
 	var killed []job.BackfillID
 	if err := tx.QueryRow(ctx, `SELECT ARRAY(SELECT id FROM schedule_backfill WHERE state = 'killed')`).Scan(&killed); err != nil {
 		return nil, nil, err
 	}
-	best := map[job.Slot]Target{}
+	best := map[slotKey]job.ID{}
 	for _, t := range targets { // by id, within a slot
-		if slot := t.candidate().Slot; t.Kind != job.Manual && best[slot].Kind != job.Cycle && !slices.Contains(killed, t.backfill) {
-			best[slot] = t
+		if t.Kind == job.Backfill && !slices.Contains(killed, t.backfill) {
+			best[t.slot()] = t.ID
 		}
 	}
 	for _, t := range targets {
-		if t.Kind == job.Manual || best[t.candidate().Slot].ID == t.ID {
+		if t.Kind == job.Cycle {
+			delete(best, t.slot())
+		}
+	}
+	kept = targets[:0]
+	for _, t := range targets {
+		if t.Kind != job.Backfill || best[t.slot()] == t.ID {
 			kept = append(kept, t)
 		} else {
 			left = append(left, t)
@@ -108,7 +114,8 @@ func onePerSlot(ctx context.Context, tx pgx.Tx, targets []Target) (kept, left []
 }
 
 func refuseRunning(jobs affected) error {
-	return refuse(jobs.rerun, "wait for that to end, or kill it", job.Running)
+	running := where(jobs.rerun, func(j *reached) bool { return j.Was == job.Running })
+	return refuse(targetsOf(running), "wait for that to end, or kill it", job.Running)
 }
 
 // planRerun walks down from roots, and says what a rerun would do.
@@ -124,12 +131,13 @@ func (r *reopening) planRerun(ctx context.Context, roots []Target) (Acted, error
 	if err := refuseRunning(below); err != nil {
 		return a, err
 	}
-	a.Jobs, a.Revived = below.rerun, below.revived
+	a.Jobs, a.Revived = targetsOf(below.rerun), targetsOf(below.revived)
 	if len(below.frozen) > 0 {
-		a.Warnings = append(a.Warnings, "left as they are, since their tasks are frozen: "+names(below.frozen))
+		a.Warnings = append(a.Warnings, "left as they are, since their tasks are frozen: "+names(targetsOf(below.frozen)))
 	}
-	if thawed := slices.DeleteFunc(slices.Concat(a.Jobs, a.Revived), func(t Target) bool { return !t.frozen || t.Kind != job.Cycle }); len(thawed) > 0 {
-		a.Warnings = append(a.Warnings, "these will run though their tasks are frozen: "+names(thawed))
+	thawed := where(slices.Concat(below.rerun, below.revived), func(j *reached) bool { return j.frozen && j.Kind == job.Cycle })
+	if len(thawed) > 0 {
+		a.Warnings = append(a.Warnings, "these will run though their tasks are frozen: "+names(targetsOf(thawed)))
 	}
 	blocked, err := below.stillBlocked(ctx, r.tx)
 	if blocked != nil {
@@ -141,24 +149,28 @@ func (r *reopening) planRerun(ctx context.Context, roots []Target) (Acted, error
 // include replaces the unfinished jobs of a planned rerun by what was found under the deal lock.
 func (a *Acted) include(rest affected) {
 	a.Jobs = slices.DeleteFunc(a.Jobs, func(t Target) bool { return !t.Was.Final() })
-	a.Jobs = append(a.Jobs, rest.rerun...)
-	a.Revived = append(a.Revived, rest.revived...)
+	a.Jobs = append(a.Jobs, targetsOf(rest.rerun)...)
+	a.Revived = append(a.Revived, targetsOf(rest.revived)...)
 }
 
 // stillBlocked names the jobs to be rerun that have a broken parent which is not.
 func (a affected) stillBlocked(ctx context.Context, tx pgx.Tx) (blocked []string, _ error) {
-	reopened := map[job.ID]Target{}
-	for _, t := range slices.Concat(a.rerun, a.revived) {
-		reopened[t.ID] = t
+	reopened := map[job.ID]*reached{}
+	for _, j := range slices.Concat(a.rerun, a.revived) {
+		reopened[j.ID] = j
 	}
-	isReopened := func(p job.Parent) bool {
-		_, found := reopened[p.Job.ID]
-		return found
-	}
-	err := visitParents(ctx, tx, "schedule_job_job", column(a.rerun, Target.candidate), isReopened, func(child *job.Candidate, p job.Parent) {
+	isReopened := func(p job.Parent) bool { return reopened[p.Job.ID] != nil }
+	noteBlocked := func(child *job.Candidate, p job.Parent) {
 		if p.Rule == job.RuleSuccess && p.Status.Blocks() && !isReopened(p) {
 			blocked = append(blocked, fmt.Sprintf("%s (parent %s is %s)", reopened[child.ID].Name(), p.Name(), p.Status))
 		}
-	})
-	return blocked, err
+	}
+	const childrenAtOnce = 20_000 // which bounds the memory
+	for children := range slices.Chunk(a.rerun, childrenAtOnce) {
+		candidates := column(children, (*reached).candidate)
+		if err := visitParents(ctx, tx, "schedule_job_job", candidates, isReopened, noteBlocked); err != nil {
+			return nil, err
+		}
+	}
+	return blocked, nil
 }

@@ -95,6 +95,8 @@ func (t Target) Name() string { return job.Name(t.Task, t.Timezone, t.ScheduledA
 
 func (t Target) key() job.Key { return job.Key{ID: t.ID, Day: t.day} }
 
+func (t Target) slot() slotKey { return slotKey{t.task, t.ScheduledAt.Unix()} }
+
 func (t Target) compare(other Target) int {
 	return cmp.Or(t.ScheduledAt.Compare(other.ScheduledAt), cmp.Compare(t.ID, other.ID))
 }

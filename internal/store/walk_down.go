@@ -39,6 +39,28 @@ type reached struct {
 	effect   effect
 	progress progress
 	arrivals []arrival // kept only for an unfinished job, which may yet change
+	written  bool      // it has been reopened
+}
+
+func targetsOf(jobs []*reached) []Target {
+	return column(jobs, func(j *reached) Target { return j.Target })
+}
+
+func keysOfReached(jobs []*reached) (k keys) {
+	for _, j := range jobs {
+		k.add(j.key())
+	}
+	return k
+}
+
+// where returns the jobs that meet a condition.
+func where(jobs []*reached, wanted func(*reached) bool) (found []*reached) {
+	for _, j := range jobs {
+		if wanted(j) {
+			found = append(found, j)
+		}
+	}
+	return found
 }
 
 // effectOnChild is the rule of a walk. It takes the child c, its task t, and the arrival a.
@@ -103,18 +125,10 @@ const selectBelow = `
 	FROM below j, LATERAL (SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t
 	WHERE NOT j.through LIMIT @most`
 
-// walkDown follows edges down from some jobs, each by its arrivals. It returns them, the jobs that the action
+// walkDown follows edges down from some jobs, each by the arrival at its place. It returns them, the jobs that the action
 // affects, and the unfinished children of those. A rerun stays within the cycle jobs, or one backfill;
 // undoing also reaches into backfills that lean on other jobs.
-func walkDown(ctx context.Context, tx pgx.Tx, starts []*reached, downstream bool) (map[job.ID]*reached, error) {
-	var k keys
-	var arrivals []arrival
-	for _, start := range starts {
-		for _, a := range start.arrivals {
-			k.add(start.key())
-			arrivals = append(arrivals, a)
-		}
-	}
+func walkDown(ctx context.Context, tx pgx.Tx, k keys, arrivals []arrival, downstream bool) (map[job.ID]*reached, error) {
 	const mostRows = 5 * maxTargets // a job may be reached in several ways
 	rows, _ := tx.Query(ctx, selectBelow, pgx.NamedArgs{
 		"ids": k.ids, "days": k.days, "downstream": downstream, "most": mostRows + 1,
