@@ -73,7 +73,7 @@ func findStalls(open []*socket, earlier map[*socket]stall) map[*socket]stall {
 func (p *pools) closeDeserted(ctx context.Context, stalls map[*socket]stall, after time.Duration) {
 	var suspects []*socket
 	for s, stall := range stalls {
-		if time.Since(stall.since) >= after {
+		if time.Since(stall.since) >= after+s.transit() {
 			suspects = append(suspects, s)
 		}
 	}

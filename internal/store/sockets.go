@@ -44,18 +44,40 @@ type socket struct {
 	backend atomic.Int32  // a backendID, once it is in a pool
 	calls   atomic.Int32  // the reads and writes under way
 	moves   atomic.Uint64 // those that have returned
+	sent    atomic.Int64  // bytes, since the last answer
 }
 
 func (s *socket) Read(p []byte) (int, error) {
 	s.calls.Add(1)
 	defer s.returned()
-	return s.Conn.Read(p)
+	n, err := s.Conn.Read(p)
+	if n > 0 {
+		s.sent.Store(0)
+	}
+	return n, err
 }
 
-func (s *socket) Write(p []byte) (int, error) {
+// Write goes in pieces, so that a large statement is seen to move.
+func (s *socket) Write(p []byte) (written int, _ error) {
+	const pieceSize = 256 << 10
 	s.calls.Add(1)
 	defer s.returned()
-	return s.Conn.Write(p)
+	for piece := range slices.Chunk(p, pieceSize) {
+		s.sent.Add(int64(len(piece)))
+		n, err := s.Conn.Write(piece)
+		written += n
+		if err != nil {
+			return written, err
+		}
+		s.moves.Add(1)
+	}
+	return written, nil
+}
+
+// transit is how long what was sent may still be on its way, in buffers that neither end can see.
+func (s *socket) transit() time.Duration {
+	const slowRate, mostBuffered = 256 << 10, 16 << 20 // bytes a second, and bytes
+	return time.Duration(min(s.sent.Load(), mostBuffered)) * time.Second / slowRate
 }
 
 func (s *socket) returned() {

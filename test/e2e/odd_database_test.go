@@ -62,6 +62,20 @@ func TestAHalfOpenConnectionHoldsNoLockForLong(t *testing.T) {
 	n.Expect("b0; b1; later", `SELECT task FROM report.jobs WHERE kind = 'cycle' ORDER BY 1`)
 }
 
+func TestASlowLinkIsNotTakenForHalfOpen(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, server)
+	link := newWire(t, newBridge(t, server.Socket()).address)
+	link.slow(2_000)
+	n.env = append(n.env, "TAIERD_DATABASE=postgres://taierd@"+link.address+"/"+n.Name+"?sslmode=disable")
+	n.serve("--lease", "2s")
+	n.apply(`tasks: [{name: a, shell: "head -c 6000000 /dev/zero"}]`)
+	id := n.runTask("a", "--wait")
+	if size := len(n.run("logs", id)); size != 6_000_000 {
+		t.Errorf("the log has %d bytes", size)
+	}
+}
+
 func TestANewDatabaseMustBeUTF8AndAnOldOneCanBeConverted(t *testing.T) {
 	t.Parallel()
 	const latin1 = "ENCODING 'LATIN1' TEMPLATE template0"

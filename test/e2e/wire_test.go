@@ -40,6 +40,13 @@ func (w *wire) mute() {
 	}
 }
 
+// slow passes so many kilobytes a second toward the server.
+func (w *wire) slow(rate int) {
+	toxic := fmt.Sprintf(`{"type": "bandwidth", "stream": "upstream", "attributes": {"rate": %d}}`, rate)
+	_, err := w.proxy.Toxics.AddToxicJson(strings.NewReader(toxic))
+	check(w.t, err)
+}
+
 func (w *wire) mend() { w.divert(w.server) }
 
 func (w *wire) divert(to string) {
