@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"math"
 	"net"
 	"os"
 	"slices"
@@ -67,7 +68,7 @@ func (d *Daemon) Serve(ctx context.Context, hurry <-chan struct{}) error {
 	if err != nil {
 		return err
 	}
-	defer closeDatabase()
+	defer closeUnlessHung(closeDatabase, hurry)
 	if _, err := migrate(ctx, db, d.Log); err != nil {
 		return err
 	}
@@ -103,6 +104,19 @@ func (d *Daemon) Serve(ctx context.Context, hurry <-chan struct{}) error {
 	}
 	n.checkQueues(ctx)
 	return n.run(ctx, hurry, listener)
+}
+
+// closeUnlessHung stops waiting a few seconds after a second signal. The embedded
+// PostgreSQL has been told to shut down by then, and does so when it can.
+func closeUnlessHung(closeDatabase func(), hurry <-chan struct{}) {
+	const moment = 5 * time.Second
+	closing, closed := context.WithCancel(context.Background())
+	go func() {
+		defer closed()
+		closeDatabase()
+	}()
+	pause(closing, math.MaxInt64, hurry)
+	pause(closing, moment, nil)
 }
 
 func (d *Daemon) newNode(db *store.Store, secured secured, secrets *secret.Vault) (*node, error) {

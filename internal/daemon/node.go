@@ -108,7 +108,7 @@ func (n *node) run(ctx context.Context, hurry <-chan struct{}, listener net.List
 }
 
 // awaitResults gives interrupted jobs time to end and be recorded. After a
-// second signal it does not wait for a database that has stopped answering.
+// second signal it does not wait for a database that has stopped answering, or whose clock is in doubt.
 func (n *node) awaitResults(alive context.Context, grace time.Duration, hurry <-chan struct{}) {
 	const moment = 2 * time.Second
 	waiting, cancel := context.WithTimeout(alive, grace)
@@ -116,7 +116,7 @@ func (n *node) awaitResults(alive context.Context, grace time.Duration, hurry <-
 	pause(waiting, grace, hurry)
 	for waiting.Err() == nil {
 		pause(waiting, moment, nil)
-		if n.contact.silence() > moment {
+		if n.contact.silence() > moment || n.db.ClockJump() != nil {
 			return
 		}
 	}

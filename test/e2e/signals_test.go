@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -53,4 +54,21 @@ func TestADrainingNodeIsNotReadyAndASecondSignalEndsItWithNoDatabase(t *testing.
 	})
 	check(t, n.wait())
 	n.awaitDeath(pid...)
+}
+
+func TestASecondSignalEndsANodeWhoseEmbeddedDatabaseHangs(t *testing.T) {
+	t.Parallel()
+	n := embedded(t)
+	n.serve()
+	line, _, _ := strings.Cut(n.read(".local/state/taierd/postgres/data/postmaster.pid"), "\n")
+	postmaster, err := strconv.Atoi(line)
+	check(t, err)
+	check(t, syscall.Kill(postmaster, syscall.SIGSTOP))
+	n.signal(syscall.SIGTERM)
+	n.awaitLog("draining")
+	n.signal(syscall.SIGTERM)
+	err = n.wait()
+	check(t, syscall.Kill(postmaster, syscall.SIGCONT))
+	check(t, err)
+	n.awaitDeath(line)
 }
