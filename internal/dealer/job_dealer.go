@@ -97,7 +97,7 @@ func (d *JobDealer) Run(life Life) error {
 	d.workers.Go(func() { repeat(life.Record, choreInterval, nil, d.killAbandoned) })
 	d.workers.Go(func() { repeat(life.Record, sweepInterval, nil, d.sweep) })
 
-	var lastErr error
+	heldUp := false
 	for draining := life.Claim.Done(); ; {
 		wait, err := d.step(life)
 		switch {
@@ -108,12 +108,14 @@ func (d *JobDealer) Run(life Life) error {
 		case life.Record.Err() != nil:
 			d.Log.Error("results could not be recorded, and will count as lost", "jobs", len(d.running))
 			return nil
-		case err != nil && lastErr == nil:
+		case err != nil && !heldUp:
+			heldUp = true
 			d.Log.Error("dealing is held up, and is being retried", "error", err)
-		case err == nil && lastErr != nil:
+		case err == nil && heldUp && !d.due.IsZero(): // settling alone may only have read
+			heldUp = false
 			d.Log.Info("dealing has resumed")
 		}
-		if lastErr = err; err != nil {
+		if err != nil {
 			wait = retryPause
 		}
 		select {
