@@ -88,7 +88,8 @@ func (n *node) takeNews(last, pulse store.Pulse) {
 	if pulse.Draining {
 		n.drain()
 	}
-	if pulse.Changes != last.Changes {
+	// The time goes back when a jump that was believed is undone after all.
+	if pulse.Changes != last.Changes || pulse.Now.Before(last.Now) {
 		n.wakeTrigger.send()
 	}
 	if pulse.ClockJump != nil {

@@ -61,8 +61,11 @@ func (m Moment) Missed(c *Candidate) bool {
 	return c.Kind == Cycle && !c.Looked && !c.Rerun && m.Now.Sub(c.At) > m.Grace
 }
 
-// Early reports whether c is looked at before its time, because a parent broke.
-func (m Moment) Early(c *Candidate) bool { return c.Status == Waiting && c.At.After(m.Now) }
+// Early reports whether c is looked at before its time: a parent broke, or a wrong clock put it in line.
+func (m Moment) Early(c *Candidate) bool {
+	unstarted := c.Status == Waiting || c.Status == Queued && c.Kind != Manual
+	return unstarted && c.At.After(m.Now)
+}
 
 // NeedsParents reports whether what becomes of c depends on its parents. They can be slow to read.
 func (m Moment) NeedsParents(c *Candidate) bool {

@@ -23,6 +23,7 @@ func remember(ctx context.Context, tx pgx.Tx, day cycle.Day) error {
 		FROM schedule_job j WHERE day = $1 AND backfill_id IS NOT NULL GROUP BY task_id, scheduled_at, day
 		HAVING bool_or(status <> 'succeeded')
 		    OR (task_id, scheduled_at) IN (SELECT task_id, scheduled_at FROM schedule_purged_slot WHERE day = $1)
+		    OR scheduled_at <= (SELECT until FROM schedule_forgotten_result WHERE task_id = j.task_id)
 		ON CONFLICT (day, task_id, scheduled_at) DO UPDATE SET newest_status = excluded.newest_status,
 			cycle_status = COALESCE(excluded.cycle_status, p.cycle_status)`, `
 		INSERT INTO schedule_purged_last AS p
@@ -54,6 +55,9 @@ func trimRemains(ctx context.Context, tx pgx.Tx, oldestJobs, oldestResults cycle
 			DELETE FROM schedule_purged_slot p
 			WHERE day < $1 AND day IN (SELECT day FROM schedule_job_graph_trigger WHERE status = 'built')
 			  AND schedule_existed(p.task_id, p.scheduled_at)
+			  -- A success among forgotten slots is a backfill's, and stays.
+			  AND (cycle_status = 'succeeded' AND newest_status = 'succeeded'
+			       AND scheduled_at <= (SELECT until FROM schedule_forgotten_result WHERE task_id = p.task_id)) IS NOT TRUE
 			RETURNING task_id, scheduled_at, cycle_status, newest_status
 		)
 		INSERT INTO schedule_forgotten_result AS f (task_id, until)

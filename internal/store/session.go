@@ -159,8 +159,9 @@ type Condition struct {
 type Pulse struct {
 	Condition // it is also draining if it was asked to
 	Epoch     Epoch
-	Master    bool  // the database takes it for the master
-	Changes   int64 // counts what people have changed, any of which may need building
+	Master    bool      // the database takes it for the master
+	Changes   int64     // counts what people have changed, any of which may need building
+	Now       time.Time // by the clock as it is believed
 	ClockJump *clock.Jump
 }
 
@@ -188,7 +189,7 @@ func (s *Store) Renew(ctx context.Context, session Session, c Condition) (Pulse,
 		s.lease.Reset() // the other connection may be no better
 		return p, err
 	}
-	s.clock.observe(now, sent)
+	p.Now = s.clock.observe(now, sent)
 	p.ClockJump = s.ClockJump()
 	return p, nil
 }

@@ -28,6 +28,18 @@ func TestMonthsThatTheClusterDidNotSeeAgeNoHistory(t *testing.T) {
 	w.purge(everything, "03-01 jobs 1")
 }
 
+func TestJobsThatAWrongClockPutInLineWaitAgainWhenItIsMended(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	w.apply(`queues: {name: one, limit: 1}
+tasks: [{name: a, schedule: "0 1,2,3 * * *", queue: one, catchup: all}]`)
+	w.at("2027-03-01 04:00")
+	w.at("2027-03-01 00:31")
+	w.succeed("a@01T01:00")
+	w.jobs("true", "a@01T01:00 succeeded; a@01T02:00 waiting; a@01T03:00 waiting")
+	w.at("2027-03-01 02:00")
+	w.equal(w.finish(), "[a@01T02:00]")
+}
+
 func TestWhatAPurgeLeavesIsTrimmedAndNeverTurnsIntoASuccess(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	w.apply(`tasks:
@@ -57,5 +69,14 @@ func TestWhatAPurgeLeavesIsTrimmedAndNeverTurnsIntoASuccess(t *testing.T) {
 	w.backfill(store.BackfillRequest{Tasks: []string{"bad"}, From: day("2027-03-01"), To: day("2027-03-01")})
 	w.finish()
 	w.rerun(store.RerunRequest{Selection: named("of_bad@11T02:00")})
+	w.equal(w.finish(), "[of_bad@11T02:00]")
+
+	// The backfill's success outlives its own purge.
+	w.nights(12, 14)
+	for range 2 {
+		purge(1, 9)
+	}
+	w.Expect("0", `SELECT count(*) FROM report.jobs WHERE task = 'bad'`)
+	w.backfill(store.BackfillRequest{Tasks: []string{"of_bad"}, From: day("2027-03-11"), To: day("2027-03-11")})
 	w.equal(w.finish(), "[of_bad@11T02:00]")
 }
