@@ -23,6 +23,15 @@ END
 $$;
 SELECT schedule_set_replica_identity();
 
+-- Wake-ups ------------------------------------------------------------------
+
+-- Jobs that are to be woken, beyond those that one round has time for. Each round takes the oldest row.
+CREATE TABLE schedule_deferred_wakeup (
+    id      bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    job_ids bigint[] NOT NULL
+);
+ALTER TABLE schedule_deferred_wakeup ALTER job_ids SET STORAGE external;
+
 -- Nodes ---------------------------------------------------------------------
 
 ALTER TABLE schedule_node_session

@@ -37,6 +37,8 @@ func (g *gates) of(r *http.Request) *gate {
 		return g.plans
 	case changes && slices.Contains([]string{"apply", "rollback", "freeze", "unfreeze"}, last):
 		return g.applies
+	case changes && (last == "pause" || last == "kill"):
+		return g.urgent
 	case changes && (strings.HasPrefix(path, "/backfills") || slices.Contains([]string{"rerun", "mark-success", "purge"}, last)):
 		return g.reruns
 	case changes || path == "/status":

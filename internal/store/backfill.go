@@ -12,6 +12,7 @@ import (
 	"taierd/internal/cycle"
 	"taierd/internal/job"
 	"taierd/internal/task"
+	"taierd/internal/words"
 )
 
 // BackfillStatus is where a backfill stands.
@@ -142,7 +143,11 @@ func (s *Store) steer(
 	if err != nil {
 		return Backfill{}, err
 	}
-	if err := s.actOnHistory(ctx, func(tx pgx.Tx) error {
+	run := s.act // so that a pause or a kill waits for no rerun
+	if prepare != nil {
+		run = s.actOnHistory
+	}
+	if err := run(ctx, func(tx pgx.Tx) error {
 		if prepare != nil {
 			if err := prepare(tx); err != nil {
 				return err
@@ -226,7 +231,13 @@ func (s *Store) KillBackfill(ctx context.Context, name string, by Actor) (Backfi
 	for end := len(later.ids); end > 0; end -= jobsPerStep {
 		start := max(end-jobsPerStep, 0)
 		step := keys{later.ids[start:end], later.days[start:end]}
-		if err := s.act(ctx, func(tx pgx.Tx) error { return killJobs(ctx, tx, step, by) }); err != nil {
+		if err := s.act(ctx, func(tx pgx.Tx) error {
+			if err := killJobs(ctx, tx, step, by); err != nil || end < len(later.ids) {
+				return err
+			}
+			// With the first step, in case a later one fails.
+			return by.record(ctx, tx, "kill", Filter{Backfill: name}.String(), words.Count(len(later.ids), "job"))
+		}); err != nil {
 			return Backfill{}, err
 		}
 	}

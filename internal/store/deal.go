@@ -64,8 +64,7 @@ func (s *Store) Deal(ctx context.Context, hand Hand) (dealt Dealt, err error) {
 		s.claim(&batch, hand.Session, starts, &dealt.Claims)
 		// What moved may have let more move, unless all that happened is that commands took slots.
 		if !more && len(others) == 0 && (len(starts) == 0 || round.Plain()) {
-			batch.Queue(`SELECT COALESCE(min(due_at) - schedule_now(), $1) FROM schedule_open_job WHERE due_at IS NOT NULL`, forever).
-				QueryRow(func(row pgx.Row) error { return row.Scan(&dealt.Next) })
+			batch.Queue(selectNext, forever).QueryRow(func(row pgx.Row) error { return row.Scan(&dealt.Next) })
 		}
 		if batch.Len() == 0 {
 			return nil
@@ -76,6 +75,11 @@ func (s *Store) Deal(ctx context.Context, hand Hand) (dealt Dealt, err error) {
 	})
 	return dealt, err
 }
+
+const selectNext = `
+	SELECT CASE WHEN (SELECT min(id) FROM schedule_deferred_wakeup) IS NOT NULL THEN interval '0'
+	            ELSE COALESCE(min(due_at) - schedule_now(), $1) END
+	FROM schedule_open_job WHERE due_at IS NOT NULL`
 
 // saveChanges writes the changes that start no attempt.
 func saveChanges(batch *pgx.Batch, changes []job.Change) {

@@ -44,11 +44,12 @@ func (r *reopening) walk(ctx context.Context, roots []Target) (err error) {
 	return err
 }
 
-func sortAffected(jobs []*reached) (a affected) {
+// among sorts out the jobs of a set that are affected.
+func (r *reopening) among(set map[job.ID]*reached) (a affected) {
+	jobs := where(slices.Collect(maps.Values(set)), func(j *reached) bool { return j.ID != r.spared && j.effect != effectNone })
 	slices.SortFunc(jobs, func(a, b *reached) int { return a.compare(b.Target) })
 	for _, j := range jobs {
 		switch {
-		case j.effect == effectNone:
 		case j.Was == job.Waiting || j.Was == job.Queued:
 			a.doubted = append(a.doubted, j)
 		case j.effect == effectRerun:
@@ -62,13 +63,7 @@ func sortAffected(jobs []*reached) (a affected) {
 	return a
 }
 
-// affected returns those of its jobs that meet a condition.
-func (r *reopening) affected(wanted func(*reached) bool) affected {
-	jobs := slices.Collect(maps.Values(r.jobs))
-	return sortAffected(slices.DeleteFunc(jobs, func(j *reached) bool { return j.ID == r.spared || !wanted(j) }))
-}
-
-func (r *reopening) all() affected { return r.affected(func(*reached) bool { return true }) }
+func (r *reopening) all() affected { return r.among(r.jobs) }
 
 // pending is what is left to do under the deal lock.
 type pending struct {
@@ -81,19 +76,23 @@ type pending struct {
 // stopJobs reopens the jobs that have ended, then takes the deal lock, and catches up with what moved meanwhile.
 func (r *reopening) stopJobs(ctx context.Context) (*pending, error) {
 	p := &pending{reopening: r, fills: map[BackfillDay]bool{}}
-	if err := p.reset(ctx, "schedule_job", r.affected(func(j *reached) bool { return j.Was.Final() })); err != nil {
-		return nil, err
-	}
-	unfinished := map[job.ID]*reached{}
+	ended, unfinished := map[job.ID]*reached{}, map[job.ID]*reached{}
 	for id, j := range r.jobs {
-		if !j.Was.Final() {
+		if j.Was.Final() {
+			ended[id] = j
+		} else {
 			unfinished[id] = j
 		}
 	}
+	if err := p.reset(ctx, "schedule_job", r.among(ended)); err != nil {
+		return nil, err
+	}
+	cohorts := cohortsOf(unfinished)
+	p.unwritten = r.among(unfinished)
 	if _, err := r.tx.Exec(ctx, stopJobs); err != nil {
 		return nil, err
 	}
-	moved, err := r.moved(ctx, unfinished)
+	moved, err := r.moved(ctx, cohorts)
 	if err != nil {
 		return nil, err
 	}
@@ -101,31 +100,45 @@ func (r *reopening) stopJobs(ctx context.Context) (*pending, error) {
 		if err := r.walkOn(ctx, moved, unfinished); err != nil {
 			return nil, err
 		}
+		p.unwritten = r.among(unfinished)
 	}
-	delete(unfinished, r.spared)
-	p.unwritten = sortAffected(slices.Collect(maps.Values(unfinished)))
 	return p, nil
 }
 
-// moved returns the jobs that are no longer as the walk found them.
-func (r *reopening) moved(ctx context.Context, jobs map[job.ID]*reached) (moved []*reached, _ error) {
-	if len(jobs) == 0 {
-		return nil, nil
+// cohort is the unfinished jobs of one day that the walk found in one state.
+type cohort struct {
+	day cycle.Day
+	progress
+}
+
+func cohortsOf(jobs map[job.ID]*reached) map[cohort][]job.ID {
+	cohorts := map[cohort][]job.ID{}
+	for id, j := range jobs {
+		key := cohort{j.day, j.progress}
+		cohorts[key] = append(cohorts[key], id)
 	}
-	k := keysOfReached(slices.Collect(maps.Values(jobs)))
-	rows, _ := r.tx.Query(ctx, `
-		SELECT j.* FROM unnest($1::bigint[], $2::date[]) k (id, day), LATERAL (
-			SELECT id, status, looked, reason IS NOT NULL FROM schedule_job WHERE id = k.id AND day = k.day OFFSET 0
-		) j`, k.ids, k.days)
-	var id job.ID
-	var now progress
-	_, err := pgx.ForEachRow(rows, []any{&id, &now.status, &now.looked, &now.hasReason}, func() error {
-		if jobs[id].progress != now {
-			moved = append(moved, jobs[id])
-		}
-		return nil
-	})
-	return moved, err
+	for _, ids := range cohorts {
+		slices.Sort(ids)
+	}
+	return cohorts
+}
+
+// moved returns the jobs that are no longer as the walk found them. The server compares, since there may be very many.
+func (r *reopening) moved(ctx context.Context, cohorts map[cohort][]job.ID) (moved []*reached, _ error) {
+	var batch pgx.Batch
+	for c, ids := range cohorts {
+		batch.Queue(`
+			SELECT id FROM schedule_job
+			WHERE day = $1 AND id = ANY($2) AND (status::text, looked, reason IS NOT NULL) <> ($3, $4, $5)`,
+			date(c.day), ids, string(c.status), c.looked, c.hasReason,
+		).Query(each(func(row pgx.Row) error {
+			var id job.ID
+			err := row.Scan(&id)
+			moved = append(moved, r.jobs[id])
+			return err
+		}))
+	}
+	return moved, r.tx.SendBatch(ctx, &batch).Close()
 }
 
 // walkOn judges afresh the jobs that moved, and adds what it finds to unwritten.
@@ -164,7 +177,11 @@ func (p *pending) finish(ctx context.Context) error {
 	if err := open(ctx, p.tx, p.days...); err != nil {
 		return err
 	}
-	if err := p.reset(ctx, "schedule_open_job", p.unwritten); err != nil {
+	now, later := p.unwritten.split()
+	if err := p.reset(ctx, "schedule_open_job", now); err != nil {
+		return err
+	}
+	if err := deferWakeups(ctx, p.tx, later); err != nil {
 		return err
 	}
 	wereInLine := where(rest, func(j *reached) bool { return j.Was == job.Queued || j.Was == job.Retrying })
@@ -183,6 +200,19 @@ func (p *pending) finish(ctx context.Context) error {
 		column(fills, func(f BackfillDay) job.BackfillID { return f.Backfill }),
 		column(fills, func(f BackfillDay) date { return date(f.Day) }))
 	return err
+}
+
+// split leaves all but the first of the doubted jobs that still wait for later rounds. None can start without another look.
+func (a affected) split() (now affected, later []job.ID) {
+	now = affected{rerun: a.rerun, revived: a.revived}
+	for _, j := range a.doubted {
+		if j.Was == job.Waiting && len(now.doubted) >= jobsPerStep {
+			later = append(later, j.ID)
+		} else {
+			now.doubted = append(now.doubted, j)
+		}
+	}
+	return now, later
 }
 
 // note remembers the days and the backfills of jobs that are reopened.

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"slices"
+	"strconv"
 
 	"github.com/jackc/pgx/v5"
 
@@ -19,6 +21,9 @@ import (
 // rounds run one at a time. So if it reads a parent as unfinished, that parent's
 // wake-up is left for a later round, which sees the watch. It does not matter how
 // many parents end together, or whether the child was built yet.
+//
+// A parent may have a million children. A round wakes one page of them, and leaves the ids of the rest
+// for the rounds that follow. That only delays a look, which reads the parents as they are then.
 
 // wakeChildren ends a statement whose `changed` returns the jobs that it changed.
 const wakeChildren = `
@@ -26,21 +31,50 @@ const wakeChildren = `
 	SELECT array_agg(task_id), array_agg(scheduled_at), array_agg(status NOT IN ('succeeded', 'skipped'))
 	FROM changed WHERE final HAVING count(*) > 0`
 
+// wakePage is how many jobs a round wakes for the wake-ups that it takes, and how many more of the deferred ones.
+var wakePage = strconv.Itoa(roundSize)
+
 // wake takes every wake-up, and makes due or ready the jobs that waited for it.
 // OFFSET 0, here and elsewhere, keeps the planner from turning a lookup round, and the cast keeps it off the indexes of statuses.
 var wake = `
 	WITH taken AS (DELETE FROM schedule_wakeup RETURNING *),
 	ended AS MATERIALIZED (SELECT unnest(task_ids) AS task_id, unnest(slots) AS at, unnest(broken) AS broken FROM taken),
+	found AS MATERIALIZED (
+		-- Watchers may now run, so they go first, in the order in which due jobs are looked at.
+		SELECT ARRAY(
+			SELECT w.id FROM ended, LATERAL (
+				SELECT id, scheduled_at, priority, start_by FROM schedule_open_job
+				WHERE watch_task_id = ended.task_id AND watch_at = ended.at OFFSET 0
+			) w ORDER BY w.scheduled_at, w.priority DESC, w.start_by
+		) || ARRAY(
+			SELECT child.job_id FROM ended, LATERAL (
+				SELECT job_id FROM schedule_open_edge
+				WHERE parent_task_id = ended.task_id AND parent_at = ended.at AND rule = 'success' OFFSET 0
+			) child WHERE ended.broken
+		) AS ids
+	),
+	deferred AS (
+		INSERT INTO schedule_deferred_wakeup (job_ids)
+		SELECT ids[first : first + ` + wakePage + ` - 1]
+		FROM found, generate_series(1 + ` + wakePage + `, cardinality(ids), ` + wakePage + `) first
+	),
+	resumed AS (
+		DELETE FROM schedule_deferred_wakeup WHERE id = (SELECT min(id) FROM schedule_deferred_wakeup) RETURNING job_ids
+	),
 	woken AS (
 		UPDATE schedule_open_job j SET due_at = LEAST(j.scheduled_at, (SELECT schedule_now())), watch_task_id = NULL, watch_at = NULL
-		WHERE j.status::text = 'waiting' AND j.id = ANY(ARRAY(
-			SELECT watcher.id FROM ended, LATERAL (
-				SELECT id FROM schedule_open_job WHERE watch_task_id = ended.task_id AND watch_at = ended.at OFFSET 0) watcher
-			UNION ALL
-			SELECT child.job_id FROM ended, LATERAL (
-				SELECT job_id FROM schedule_open_edge WHERE parent_task_id = ended.task_id AND parent_at = ended.at AND rule = 'success' OFFSET 0
-			) child WHERE ended.broken))
+		WHERE j.status::text = 'waiting'
+		  AND j.id = ANY((SELECT ids[: ` + wakePage + `] FROM found) || (SELECT job_ids FROM resumed))
 	)` + unholdOldest(`id = ANY(ARRAY(SELECT task_id FROM ended))`)
+
+// deferWakeups has later rounds look at some waiting jobs again, in the order given.
+func deferWakeups(ctx context.Context, tx pgx.Tx, jobs []job.ID) error {
+	var batch pgx.Batch
+	for page := range slices.Chunk(jobs, roundSize) {
+		batch.Queue(`INSERT INTO schedule_deferred_wakeup (job_ids) VALUES ($1)`, page)
+	}
+	return tx.SendBatch(ctx, &batch).Close()
+}
 
 // wakeNow is for a step of a large change, or the wake-ups of many steps would all fall to one round. It needs the deal lock.
 func wakeNow(ctx context.Context, tx pgx.Tx) error {
@@ -77,7 +111,7 @@ const (
 	// strandedWatches are the slots that are watched though they have ended.
 	strandedWatches = `
 		SELECT * FROM (SELECT DISTINCT watch_task_id, watch_at, backfill_id > 0 AS fills FROM schedule_open_job WHERE watch_task_id IS NOT NULL) w
-		WHERE watch_task_id` + notWaking + ` AND (
+		WHERE NOT EXISTS (SELECT FROM schedule_deferred_wakeup) AND watch_task_id` + notWaking + ` AND (
 			SELECT bool_and(ended_at IS NOT NULL OR (watch_task_id = w.watch_task_id AND watch_at = w.watch_at) IS TRUE) AND bool_or(ended_at IS NOT NULL AND (backfill_id = 0 OR w.fills))
 			FROM schedule_open_job
 			WHERE task_id = w.watch_task_id AND scheduled_at = w.watch_at AND backfill_id IS NOT NULL AND day BETWEEN w.watch_at::date - 2 AND w.watch_at::date + 2)`

@@ -74,7 +74,7 @@ func BenchmarkLateness(b *testing.B) {
 		run  func(ticking)
 	}{
 		{"clients", besideClients}, {"rerun10", besideARerun(10)}, {"rerun50", besideARerun(50)},
-		{"edges", besideEditsOfEdges}, {"mistake", besideAMistake},
+		{"children", besideAWideParent}, {"edges", besideEditsOfEdges}, {"mistake", besideAMistake},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {
@@ -133,6 +133,15 @@ func besideARerun(days int) func(ticking) {
 		n.startTicking()
 		n.beside(fmt.Sprintf("a rerun of %d frozen days", days), 30, func() { n.run("rerun", "--task", "chain", "--status", "frozen") })
 		n.beside("a kill of what is left of those", 5, func() { n.run("kill", "--task", "chain") })
+	}
+}
+
+func besideAWideParent(n ticking) {
+	n.apply("queues: {name: closed, limit: 0}\ntasks:\n  - {name: root, schedule: '5 0 * * *', queue: closed, shell: 'true'}\n" +
+		manyTasks(100, "c", `schedule: "* 4-20 * * *", virtual: true, depends: root`))
+	n.startTicking()
+	for _, action := range []string{"kill", "rerun", "kill", "mark-success"} {
+		n.beside(action+" above 102,000 children", 15, func() { n.run(action, "root@today") })
 	}
 }
 

@@ -102,8 +102,46 @@ func TestALargeKillLetsRoundsThroughBetweenItsSteps(t *testing.T) {
 	// The jobs of one step have one transaction's id.
 	w.Expect("0|2879|6; 1|2880|6", `
 		SELECT backfill_id, count(*), count(DISTINCT xmin::text) FROM schedule_job WHERE status = 'killed' GROUP BY 1 ORDER BY 1`)
-	w.Expect("kill|2879 jobs", `SELECT action, detail FROM report.audit WHERE action = 'kill'`)
+	w.Expect("--day today|2879 jobs; --backfill feb|2380 jobs", `SELECT target, detail FROM report.audit WHERE action = 'kill' ORDER BY 2 DESC`)
 	w.progress("feb", "killed map[killed:2880] [2027-02-01]")
+}
+
+func TestTheChildrenOfOneJobAreWokenAPageAtATime(t *testing.T) {
+	w := begin(t, "2027-03-01 00:00")
+	w.apply(`tasks:
+  - {name: root, schedule: "0 1 * * *"}
+  - {name: child, schedule: "0/10 * 2-11 * * ?", depends: root, virtual: true, shell: ""}`)
+	const warned = `SELECT count(*) FROM schedule_job WHERE reason LIKE 'parent root%'`
+	const touchedAtOnce = `SELECT count(*) FROM schedule_job WHERE xmin = (SELECT xmin FROM schedule_job WHERE marked OR status = 'killed')`
+	w.at("2027-03-01 00:30")
+	check(t, second(w.store.Kill(t.Context(), store.KillRequest{Selection: named("root@01T01:00")}, "ana")))
+	w.Expect("1001", touchedAtOnce)
+	w.deal()
+	w.Expect("3600", warned)
+
+	check(t, second(w.store.MarkSuccess(t.Context(), "root@2027-03-01", "", "ana")))
+	w.Expect("501", touchedAtOnce)
+	w.deal()
+	w.Expect("0", warned)
+}
+
+func TestWatchersBeyondOnePageKeepTheirOrderAndAreNotStranded(t *testing.T) {
+	w := begin(t, "2027-03-01 00:00")
+	w.apply(`queues: {name: one, limit: 1}
+tasks:
+  - {name: root, schedule: "0 1 * * *"}
+  - {name: late, schedule: "0/10 * 3-8 * * ?", depends: root, queue: one, catchup: all}
+  - {name: soon, schedule: "0 2 * * *", depends: root, queue: one, catchup: all}`)
+	w.at("2027-03-01 01:00")
+	w.at("2027-03-01 09:00")
+	check(t, w.store.Finish(t.Context(), w.ending("root@01T01:00", job.OutcomeSucceeded)))
+	w.round()
+	w.equal(w.runningNames(), "[soon@01T02:00]")
+	repairs, err := w.store.Sweep(t.Context())
+	check(t, err)
+	w.equal(repairs, "0")
+	w.deal()
+	w.Expect("queued|2160; running|1", `SELECT status::text, count(*) FROM schedule_job WHERE ended_at IS NULL GROUP BY 1 ORDER BY 1`)
 }
 
 func TestAnEditWritesOnlyTheEdgesThatItChanges(t *testing.T) {
