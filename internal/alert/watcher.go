@@ -46,16 +46,18 @@ type Watcher struct {
 
 // Run watches until ctx ends.
 func (w *Watcher) Run(ctx context.Context, session store.Session) {
-	for failing := false; ; {
+	var outage store.Outage
+	for {
 		err := w.Pass(ctx, session)
-		if err != nil && !failing && ctx.Err() == nil && !store.Unavailable(err) {
+		if err == nil {
+			outage.Succeed()
+		} else if ctx.Err() == nil && !store.Unavailable(err) && outage.Fail(err) {
 			w.Log.Error("watching for alerts failed, and is being retried", "error", err)
 		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(tick):
-			failing = err != nil
 		}
 	}
 }

@@ -55,7 +55,7 @@ func (n *node) renewed(sent clock.Instant) {
 // keepLease renews the lease until ctx or the session ends.
 func (n *node) keepLease(ctx context.Context, session store.Session, draining func() bool) error {
 	var last store.Pulse
-	var lastErr error
+	var outage store.Outage
 	for ; ctx.Err() == nil; pause(ctx, n.beat(), n.wakeLease) {
 		notifyAlive()
 		sent := clock.Now()
@@ -72,13 +72,12 @@ func (n *node) keepLease(ctx context.Context, session store.Session, draining fu
 		switch cancel(); {
 		case errors.Is(err, store.ErrSessionEnded):
 			return err
-		case err != nil && lastErr == nil && ctx.Err() == nil:
+		case err != nil && ctx.Err() == nil && outage.Fail(err):
 			n.Log.Error("the lease cannot be kept up, and is being retried", "error", err)
-		case err == nil && lastErr != nil:
+		case err == nil && outage.Succeed():
 			n.Log.Info("the lease is being renewed again")
 			n.wakeTrigger.send()
 		}
-		lastErr = err
 	}
 	return nil
 }

@@ -97,7 +97,7 @@ func (d *JobDealer) Run(life Life) error {
 	d.workers.Go(func() { repeat(life.Record, choreInterval, nil, d.killAbandoned) })
 	d.workers.Go(func() { repeat(life.Record, sweepInterval, nil, d.sweep) })
 
-	heldUp := false
+	var outage store.Outage
 	for draining := life.Claim.Done(); ; {
 		wait, err := d.step(life)
 		switch {
@@ -108,11 +108,9 @@ func (d *JobDealer) Run(life Life) error {
 		case life.Record.Err() != nil:
 			d.Log.Error("results could not be recorded, and will count as lost", "jobs", len(d.running))
 			return nil
-		case err != nil && !heldUp:
-			heldUp = true
+		case err != nil && outage.Fail(err):
 			d.Log.Error("dealing is held up, and is being retried", "error", err)
-		case err == nil && heldUp && !d.due.IsZero(): // settling alone may only have read
-			heldUp = false
+		case err == nil && !d.due.IsZero() && outage.Succeed(): // settling alone may only have read
 			d.Log.Info("dealing has resumed")
 		}
 		if err != nil {
