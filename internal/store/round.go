@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -18,6 +19,8 @@ func (s *Store) loadRound(ctx context.Context, tx pgx.Tx, hand Hand, round *job.
 	s.finish(&batch, hand.Endings)
 	batch.Queue(wake)
 	batch.Queue(selectTurns).Query(collect(&turns, pgx.RowToStructByPos[turn]))
+	var size int
+	batch.Queue(selectRoundSize).QueryRow(func(row pgx.Row) error { return row.Scan(&size) })
 	loadCandidates(&batch, hand, round)
 	loadWorkers(&batch, hand, round) // last, so that its time is not before theirs
 	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
@@ -36,7 +39,7 @@ func (s *Store) loadRound(ctx context.Context, tx pgx.Tx, hand Hand, round *job.
 	if len(round.Candidates) == 0 {
 		return more, nil
 	}
-	if err := loadPunctual(ctx, tx, round); err != nil {
+	if err := loadPunctual(ctx, tx, round, size); err != nil {
 		return false, err
 	}
 	more, err := s.refreshStale(ctx, tx, round)
@@ -82,6 +85,10 @@ func loadWorkers(batch *pgx.Batch, hand Hand, round *job.Round) {
 	})
 }
 
+// selectRoundSize says how many due jobs a round looks at. Each costs more the more days are open, so
+// from 10 old days on it takes fewer, down to a quarter of roundSize.
+var selectRoundSize = fmt.Sprintf(`SELECT %d / LEAST(1 + cardinality(earlier) / 10, 4) FROM schedule_open_days`, roundSize)
+
 // candidateColumns starts a query over jobs j and their tasks t.
 const candidateColumns = `
 		SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status, j.queue_id, j.priority, j.ready, j.looked, j.attempt > 0,
@@ -102,26 +109,26 @@ const candidateColumns = `
 func loadCandidates(batch *pgx.Batch, hand Hand, round *job.Round) {
 	batch.Queue(candidateColumns+`
 		FROM (
-			(SELECT * FROM schedule_open_job WHERE due_at <= (SELECT schedule_now()) ORDER BY due_at, priority DESC, start_by LIMIT $1)
+			(SELECT * FROM schedule_open_job WHERE due_at <= (SELECT schedule_now()) ORDER BY due_at, priority DESC, start_by LIMIT (`+selectRoundSize+`))
 			UNION ALL
 			SELECT head.* FROM schedule_queue q, LATERAL (
 				SELECT * FROM schedule_open_job WHERE ready AND queue_id = q.id ORDER BY lane, priority DESC, start_by, schedule_turn(scheduled_at, newest_first), id
-				LIMIT 1 + LEAST(q.job_limit, $2 + (SELECT COALESCE(sum(slots), 0) FROM schedule_node_session WHERE ended_at IS NULL AND id <> $3))
+				LIMIT 1 + LEAST(q.job_limit, $1 + (SELECT COALESCE(sum(slots), 0) FROM schedule_node_session WHERE ended_at IS NULL AND id <> $2))
 			) head
 		) j, LATERAL (SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t`,
-		roundSize, max(hand.Free, 0), hand.Session).Query(addCandidates(round))
+		max(hand.Free, 0), hand.Session).Query(addCandidates(round))
 }
 
 // loadPunctual adds the jobs that have just fallen due to a round that is full of older ones, so
 // that a backlog makes no other task late. A job whose task's last one is still due waits its turn.
-func loadPunctual(ctx context.Context, tx pgx.Tx, round *job.Round) error {
+func loadPunctual(ctx context.Context, tx pgx.Tx, round *job.Round, size int) error {
 	var due []job.ID
 	for _, c := range round.Candidates {
 		if !c.Ready {
 			due = append(due, c.ID)
 		}
 	}
-	if len(due) < roundSize {
+	if len(due) < size {
 		return nil
 	}
 	last := round.Candidates[len(due)-1] // the due ones are read first, in order

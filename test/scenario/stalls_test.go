@@ -79,6 +79,25 @@ func TestABacklogOfRerunsMakesNoOtherTaskLate(t *testing.T) {
 	w.reason("chain@01T19:59", "waiting|waiting for parent chain@2027-03-01T19:58:30; waiting|waiting for parent chain@2027-03-01T19:59")
 }
 
+func TestABacklogOverManyDaysIsLookedAtInSmallerRounds(t *testing.T) {
+	w := begin(t, "2027-03-01 00:00:01")
+	w.apply(`tasks:
+  - {name: chain, schedule: "0/20 * * * *", depends: {task: chain, match: previous}}
+  - {name: unrelated, schedule: "0 20 13 * *"}`)
+	w.freeze("chain", true)
+	for day := 1; day <= 13; day++ {
+		w.at(fmt.Sprintf("2027-03-%02d 19:59:59", day))
+	}
+	w.freeze("chain", false)
+	acted, err := w.store.Rerun(t.Context(), store.RerunRequest{Selection: store.Selection{Filter: store.Filter{Status: job.Frozen}}}, "ana")
+	check(t, err)
+	w.equal(len(acted.Jobs), "923")
+	w.StopClock("2027-03-13 20:00")
+	w.round()
+	w.equal(w.runningNames(), "[chain@01T00:20 unrelated@13T20:00]")
+	w.Expect("423", `SELECT count(*) FROM schedule_job WHERE reruns = 1 AND due_at IS NOT NULL`)
+}
+
 func TestAJobThatFallsDueBehindItsOwnBacklogWaitsItsTurn(t *testing.T) {
 	w := begin(t, "2027-03-01 00:00")
 	w.apply(`queues: {name: closed, limit: 0}
