@@ -30,11 +30,11 @@ test:
 	CGO_ENABLED=1 $(GO) test -race -count=1 -parallel 4 -timeout 20m ./...
 
 test-engines:
-	@scripts/need go postgresql zookeeper mariadb spark pgbouncer faketime git
+	@scripts/need go postgresql zookeeper mariadb spark pgbouncer gcc git
 	CGO_ENABLED=0 $(GO) test -tags engines -count=1 -timeout 30m -run '^TestEngine' ./test/e2e
 
 chaos:
-	@scripts/need go postgresql zookeeper faketime
+	@scripts/need go postgresql zookeeper gcc
 	$(GO) test -tags engines -count=1 -timeout 0 -v -run '^TestEngineChaos$$' ./test/e2e -faults $(FAULTS) -seed $(SEED)
 
 bench: build

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
-	"time"
 
 	"taierd/internal/postgres"
 )
@@ -59,44 +58,6 @@ func (d *Disk) Fill() (free func()) {
 		d.t.Fatal(err)
 	}
 	return func() { Check(d.t, os.Remove(file.Name())) }
-}
-
-// Clock is the time of day of some servers, which libfaketime sets apart from the machine's.
-type Clock struct {
-	// Bin is the folder of programs that servers must be started from.
-	Bin string
-	t   testing.TB
-}
-
-// NewClock returns a clock that shows the right time.
-func NewClock(t testing.TB) *Clock {
-	t.Helper()
-	libraries, _ := filepath.Glob("/usr/lib/*/faketime/libfaketime.so.1")
-	if libraries == nil {
-		t.Fatal("libfaketime is not installed; `make test-engines` installs it")
-	}
-	installed, err := postgres.FindPrograms("", "")
-	Check(t, err)
-	bin, err := os.MkdirTemp("", "taierd-clock-") // not the test's own folder, which the server's user cannot enter
-	Check(t, err)
-	t.Cleanup(func() { os.RemoveAll(bin) })
-	c := &Clock{Bin: bin, t: t}
-	c.Set(0)
-	wrapper := fmt.Sprintf("#!/bin/sh\nexport LD_PRELOAD=%s FAKETIME_TIMESTAMP_FILE=%s/offset\n"+
-		"export FAKETIME_NO_CACHE=1 DONT_FAKE_MONOTONIC=1 NO_FAKE_STAT=1\nexec %s/postgres \"$@\"\n", libraries[0], bin, installed)
-	Check(t, errors.Join(
-		os.Chmod(bin, 0o755),
-		os.WriteFile(filepath.Join(bin, "postgres"), []byte(wrapper), 0o755),
-		os.Symlink(filepath.Join(installed, "initdb"), filepath.Join(bin, "initdb"))))
-	return c
-}
-
-// Set makes the clock wrong by an offset, at once and in every process.
-func (c *Clock) Set(offset time.Duration) {
-	c.t.Helper()
-	next := filepath.Join(c.Bin, "next")
-	Check(c.t, os.WriteFile(next, fmt.Appendf(nil, "%+d\n", int64(offset.Seconds())), 0o644))
-	Check(c.t, os.Rename(next, filepath.Join(c.Bin, "offset")))
 }
 
 // Replica starts a streaming replica beside the server, which it reaches at a TCP address.
