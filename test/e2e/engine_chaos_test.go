@@ -20,7 +20,9 @@ func machineFaults(disk *pgtest.Disk, clock *pgtest.Clock) map[string]fault {
 		return func(c *chaos, _ *member) {
 			const lost = `SELECT count(*) FROM schedule_node_session WHERE lease_until < ended_at`
 			before := c.Text(lost)
-			clock.Set(sizes[c.random.IntN(len(sizes))])
+			size := sizes[c.random.IntN(len(sizes))]
+			clock.Set(size)
+			c.Expect("t", `SELECT abs(extract(epoch FROM clock_timestamp()) - $1) < 30`, time.Now().Add(size).Unix())
 			c.linger(time.Second, 2*chaosLease)
 			clock.Set(0)
 			c.Expect(before, lost)
