@@ -37,7 +37,7 @@ type Election struct {
 // Run stands for election until ctx ends, and calls lead each time that it wins.
 // lead's context ends at the first doubt. If lead returns, the node stands again, last in line.
 func (e *Election) Run(ctx context.Context, lead func(context.Context) error) {
-	var complained time.Time
+	var told complaints
 	for pause := time.Duration(0); ; {
 		select {
 		case <-ctx.Done():
@@ -51,12 +51,12 @@ func (e *Election) Run(ctx context.Context, lead func(context.Context) error) {
 		case ctx.Err() != nil:
 		case c.entered:
 			e.Log.Warn("left the election, and will stand again", "zookeeper", e.Ensemble.String(), "cause", c.cause)
-			complained = time.Time{}
+			told = complaints{}
 		default:
-			if pause = min(e.SessionTimeout/4, time.Second); time.Since(complained) > time.Minute {
+			pause = min(e.SessionTimeout/4, time.Second)
+			if told.admit(c.cause, time.Now()) {
 				e.Log.Error("cannot use ZooKeeper, and will keep trying; jobs run on, but this node cannot become master",
 					"zookeeper", e.Ensemble.String(), "error", c.cause)
-				complained = time.Now()
 			}
 		}
 	}

@@ -109,7 +109,8 @@ const candidateColumns = `
 func loadCandidates(batch *pgx.Batch, hand Hand, round *job.Round) {
 	batch.Queue(candidateColumns+`
 		FROM (
-			(SELECT * FROM schedule_open_job WHERE due_at <= (SELECT schedule_now()) ORDER BY due_at, priority DESC, start_by LIMIT (`+selectRoundSize+`))
+			(SELECT * FROM schedule_open_job WHERE due_at <= (SELECT schedule_now())
+			 ORDER BY due_at, priority DESC, start_by LIMIT (`+selectRoundSize+`))
 			UNION ALL
 			SELECT head.* FROM schedule_queue q, LATERAL (
 				SELECT * FROM schedule_open_job WHERE ready AND queue_id = q.id ORDER BY lane, priority DESC, start_by, schedule_turn(scheduled_at, newest_first), id
