@@ -61,6 +61,15 @@ func TestARerunIsRefusedWholeIfAChildStartsUnderIt(t *testing.T) {
 	w.due("child@01T02:00 running; root@01T01:00 succeeded")
 }
 
+// rerunFrozen reruns every frozen job, deals nothing, and returns how many there were.
+func (w *world) rerunFrozen() int {
+	w.t.Helper()
+	frozen := store.Selection{Filter: store.Filter{Status: job.Frozen}}
+	acted, err := w.store.Rerun(w.t.Context(), store.RerunRequest{Selection: frozen}, "ana")
+	check(w.t, err)
+	return len(acted.Jobs)
+}
+
 func TestABacklogOfRerunsMakesNoOtherTaskLate(t *testing.T) {
 	w := begin(t, "2027-03-01 00:00:01")
 	w.apply(`tasks:
@@ -69,9 +78,7 @@ func TestABacklogOfRerunsMakesNoOtherTaskLate(t *testing.T) {
 	w.freeze("chain", true)
 	w.at("2027-03-01 19:59:59")
 	w.freeze("chain", false)
-	acted, err := w.store.Rerun(t.Context(), store.RerunRequest{Selection: store.Selection{Filter: store.Filter{Status: job.Frozen}}}, "ana")
-	check(t, err)
-	w.equal(len(acted.Jobs), "2399")
+	w.equal(w.rerunFrozen(), "2399")
 	w.StopClock("2027-03-01 20:00")
 	w.round()
 	w.equal(w.runningNames(), "[chain@01T00:00 unrelated@01T20:00]")
@@ -89,9 +96,7 @@ func TestABacklogOverManyDaysIsLookedAtInSmallerRounds(t *testing.T) {
 		w.at(fmt.Sprintf("2027-03-%02d 19:59:59", day))
 	}
 	w.freeze("chain", false)
-	acted, err := w.store.Rerun(t.Context(), store.RerunRequest{Selection: store.Selection{Filter: store.Filter{Status: job.Frozen}}}, "ana")
-	check(t, err)
-	w.equal(len(acted.Jobs), "923")
+	w.equal(w.rerunFrozen(), "923")
 	w.StopClock("2027-03-13 20:00")
 	w.round()
 	w.equal(w.runningNames(), "[chain@01T00:20 unrelated@13T20:00]")
