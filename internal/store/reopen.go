@@ -202,7 +202,8 @@ func (p *pending) finish(ctx context.Context) error {
 	return err
 }
 
-// split leaves all but the first of the doubted jobs that still wait for later rounds. None can start without another look.
+// split bounds what is written under the deal lock. Past the first jobsPerStep doubted jobs, those that are
+// waiting are left to later rounds. That is safe, since a round reads their parents again before they start.
 func (a affected) split() (now affected, later []job.ID) {
 	now = affected{rerun: a.rerun, revived: a.revived}
 	for _, j := range a.doubted {

@@ -125,7 +125,7 @@ const selectBelow = `
 	FROM below j, LATERAL (SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t
 	WHERE NOT j.through LIMIT @most`
 
-// walkDown follows edges down from some jobs, each by the arrival at its place. It returns them, the jobs that the action
+// walkDown follows edges down from the jobs k, where arrivals[i] says how job i was reached. It returns them, the jobs that the action
 // affects, and the unfinished children of those. A rerun stays within the cycle jobs, or one backfill;
 // undoing also reaches into backfills that lean on other jobs.
 func walkDown(ctx context.Context, tx pgx.Tx, k keys, arrivals []arrival, downstream bool) (map[job.ID]*reached, error) {
