@@ -20,8 +20,8 @@ linters:
             - {pkg: github.com/jackc, desc: pure code has no database}
         over-the-pure:
           list-mode: lax
-          files: ["**/internal/{engine,postgres,cluster,secret,console,clock,disk}/*.go", "!$test"]
-          allow: [taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/disk]
+          files: ["**/internal/{engine,postgres,cluster,secret,console,clock,disk,account}/*.go", "!$test"]
+          allow: [taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/disk, taierd/internal/account]
           deny: [{pkg: taierd/internal/, desc: it uses only the pure packages}]
         store:
           list-mode: lax
@@ -31,7 +31,7 @@ linters:
         running:
           list-mode: lax
           files: ["**/internal/{executor,runner}/*.go", "!$test"]
-          allow: [taierd/internal/clock, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/runner, taierd/internal/engine, taierd/internal/secret]
+          allow: [taierd/internal/account, taierd/internal/words, taierd/internal/clock, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/runner, taierd/internal/engine, taierd/internal/secret]
           deny: [{pkg: taierd/internal/, desc: what runs a body knows nothing of the store}]
         over-the-store:
           list-mode: lax

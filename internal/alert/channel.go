@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/mail"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -79,6 +80,22 @@ func (cs *Channels) UnmarshalText(text []byte) error {
 
 // Names lists the channels.
 func (cs Channels) Names() []string { return slices.Sorted(maps.Keys(cs)) }
+
+// URLs returns those that stand in the settings, for masking. Whoever has one can post to its channel.
+func (cs Channels) URLs() (urls []string) {
+	const leastToken = 16
+	for _, c := range cs {
+		address, err := c.parse(c.URL)
+		if err != nil { // it is a secret
+			continue
+		}
+		urls = append(urls, c.URL)
+		if last := path.Base(address.Path); len(last) >= leastToken {
+			urls = append(urls, last)
+		}
+	}
+	return urls
+}
 
 func (c *Channel) read(node yaml.Node) error {
 	if node.Kind != yaml.MappingNode {

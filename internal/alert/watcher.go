@@ -87,6 +87,9 @@ func (w *Watcher) watchJobs(ctx context.Context, watch store.Watch) error {
 	if err := w.Store.TakeEndings(ctx); err != nil {
 		return err
 	}
+	if err := w.watchOverruns(ctx, watch.Now); err != nil {
+		return err
+	}
 	incidents, err := w.Store.DueIncidents(ctx, w.Repeat, incidentsPerPass)
 	for _, i := range incidents {
 		err = errors.Join(err, w.tellIncident(ctx, watch.Now, i, f))

@@ -24,6 +24,11 @@ func callerOf(ctx context.Context) caller { return ctx.Value(callerKey{}).(calle
 
 func actor(ctx context.Context) store.Actor { return callerOf(ctx).Actor }
 
+// reader returns the store as the caller may see it. Every route that shows a task or a log reads through it.
+func (s *Server) reader(ctx context.Context) *store.Store {
+	return s.Store.Through(callerOf(ctx).Role.View(s.Secrets.MaskWith))
+}
+
 // consoleHeader must come with a cookie's changes. No other site can have a browser send it, since we allow none to.
 const consoleHeader = "Taierd-Console"
 
@@ -108,7 +113,9 @@ func (s *Server) tokenRoutes(api huma.API) {
 		})
 	route(s, api, answering(http.StatusCreated, operation("create-token", "POST /tokens", store.Admin, "Make a token")),
 		func(ctx context.Context, in *body[TokenRequest]) (store.NewToken, error) {
-			return s.Store.CreateToken(ctx, in.Body.Name, in.Body.Role, actor(ctx))
+			token, err := s.Store.CreateToken(ctx, in.Body.Name, in.Body.Role, actor(ctx))
+			s.Secrets.HideTokens(token.Hash()) // the other nodes learn of it with their next renewal
+			return token, err
 		})
 	route(s, api, operation("revoke-token", "DELETE /tokens/{name}", store.Admin, "Revoke a token"),
 		func(ctx context.Context, in *struct{ NamePath }) (store.Token, error) {

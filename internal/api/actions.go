@@ -42,7 +42,7 @@ func (s *Server) actionRoutes(api huma.API) {
 	for _, action := range []struct {
 		name, summary string
 		frozen        bool
-	}{{"freeze", "Keep tasks' cycle jobs from running", true}, {"unfreeze", "Undo a freeze, for the jobs to come", false}} {
+	}{{"freeze", "Keep tasks' jobs from starting", true}, {"unfreeze", "Undo a freeze, for the jobs to come", false}} {
 		route(s, api, operation(action.name, "POST /"+action.name, store.Operator, action.summary),
 			func(ctx context.Context, in *body[FreezeRequest]) (store.Frozen, error) {
 				return s.Store.Freeze(ctx, in.Body.Tasks, action.frozen, actor(ctx))

@@ -18,7 +18,8 @@ type BuildRequest struct {
 
 // DrainRequest names a node to drain.
 type DrainRequest struct {
-	Node string `json:"node"`
+	Node    string          `json:"node"`
+	Timeout *cycle.Duration `json:"timeout,omitempty" doc:"As in 10m. Jobs that are still running then are interrupted. The default is no limit."`
 }
 
 // PurgeRequest asks for old history to be removed now.
@@ -58,9 +59,9 @@ func (s *Server) clusterRoutes(api huma.API) {
 		func(ctx context.Context, in *body[PurgeRequest]) (store.Purged, error) {
 			return s.Store.Purge(ctx, store.PurgeRequest{Keep: s.Keep, DryRun: in.Body.DryRun, By: actor(ctx)})
 		})
-	route(s, api, answering(http.StatusAccepted, operation("drain", "POST /drains", store.Admin, "Have a node finish or hand back its jobs, and stop")),
+	route(s, api, answering(http.StatusAccepted, operation("drain", "POST /drains", store.Admin, "Have a node finish its jobs, and stop")),
 		func(ctx context.Context, in *body[DrainRequest]) (store.NodeStatus, error) {
-			return s.Store.Drain(ctx, in.Body.Node, actor(ctx))
+			return s.Store.Drain(ctx, in.Body.Node, (*time.Duration)(in.Body.Timeout), actor(ctx))
 		})
 }
 

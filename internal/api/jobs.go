@@ -30,7 +30,7 @@ func (s *Server) jobRoutes(api huma.API) {
 		})
 	route(s, api, operation("get-job", "GET /jobs/{job}", store.Viewer, "A job, its command and its attempts"),
 		func(ctx context.Context, in *struct{ JobPath }) (store.JobDetail, error) {
-			detail, err := s.Store.JobDetail(ctx, in.Job)
+			detail, err := s.reader(ctx).JobDetail(ctx, in.Job)
 			detail.Command = s.Secrets.Mask(detail.Command)
 			for name, value := range detail.Params {
 				detail.Params[name] = s.Secrets.Mask(value)

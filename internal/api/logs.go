@@ -34,7 +34,7 @@ func logRoute[In any](s *Server, api huma.API, op huma.Operation, find func(cont
 		answer := &logAnswer{ContentType: "text/plain; charset=utf-8"}
 		log, part, err := find(ctx, in)
 		if err == nil {
-			answer.Body, answer.NextOffset, err = s.Store.ReadLog(ctx, log, part.Offset)
+			answer.Body, answer.NextOffset, err = s.reader(ctx).ReadLog(ctx, log, part.Offset)
 		}
 		if err != nil {
 			return nil, s.explain(err)

@@ -38,14 +38,17 @@ func (s *Server) taskRoutes(api huma.API) {
 		}) (Page[store.StoredTask], error) {
 			return paged(in.Paging, func(t store.StoredTask) string { return t.Name },
 				func(after string, limit int) ([]store.StoredTask, error) {
-					return s.Store.Tasks(ctx, in.Task, after, limit)
+					return s.reader(ctx).Tasks(ctx, in.Task, after, limit)
 				})
 		})
 	route(s, api, operation("get-task", "GET /tasks/{name}", store.Viewer, "A task, its next fire times and its recent days"),
 		func(ctx context.Context, in *struct{ NamePath }) (store.TaskDetail, error) {
-			return s.Store.TaskDetail(ctx, in.Name)
+			return s.reader(ctx).TaskDetail(ctx, in.Name)
 		})
-	definitionsRoute(s, api, operation("plan", "POST /plan", store.Viewer, "What an apply would do"), s.Store.PlanApply)
+	definitionsRoute(s, api, operation("plan", "POST /plan", store.Viewer, "What an apply would do"),
+		func(ctx context.Context, d store.Definitions) (store.ApplyPlan, error) {
+			return s.reader(ctx).PlanApply(ctx, d)
+		})
 	definitionsRoute(s, api, operation("apply", "POST /apply", store.Admin, "Store tasks, queues and calendars, all or nothing"),
 		func(ctx context.Context, d store.Definitions) (store.Applied, error) {
 			applied, err := s.Store.Apply(ctx, d, actor(ctx))
@@ -61,7 +64,9 @@ func (s *Server) taskRoutes(api huma.API) {
 			Paging
 		}) (Page[store.Version], error) {
 			return paged(in.Paging, func(v store.Version) int { return v.Version },
-				func(before, limit int) ([]store.Version, error) { return s.Store.Versions(ctx, in.Name, before, limit) })
+				func(before, limit int) ([]store.Version, error) {
+					return s.reader(ctx).Versions(ctx, in.Name, before, limit)
+				})
 		})
 	route(s, api, operation("diff", "GET /tasks/{name}/diff", store.Viewer, "Compare two versions of a task"),
 		func(ctx context.Context, in *struct {
@@ -69,7 +74,7 @@ func (s *Server) taskRoutes(api huma.API) {
 			From int `query:"from" doc:"The default is the one before to."`
 			To   int `query:"to" doc:"The default is the newest."`
 		}) (store.Comparison, error) {
-			return s.Store.Compare(ctx, in.Name, in.From, in.To)
+			return s.reader(ctx).Compare(ctx, in.Name, in.From, in.To)
 		})
 	route(s, api, operation("rollback", "POST /tasks/{name}/rollback", store.Admin, "Apply an earlier version of a task as a new one"),
 		func(ctx context.Context, in *struct {
@@ -83,7 +88,7 @@ func (s *Server) taskRoutes(api huma.API) {
 			Tasks   []string `query:"task" doc:"Names or patterns, with commas between. The default is all."`
 			Version int      `query:"version" doc:"Of one task. The default is the newest."`
 		}) (task.Set, error) {
-			return s.Store.Export(ctx, in.Tasks, in.Version)
+			return s.reader(ctx).Export(ctx, in.Tasks, in.Version)
 		})
 }
 

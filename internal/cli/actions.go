@@ -100,14 +100,16 @@ func (s *session) awaitJobs(ctx context.Context, server *client, jobs []store.Ta
 
 type rerunCommand struct {
 	selectionFlags
-	Downstream    bool `help:"Also rerun every job below them that has run."`
-	AllPartitions bool `help:"Keep no finished partition of a job with steps."`
-	Wait          bool `help:"Wait for the jobs, and those that they unblock, to end, and exit with 1 unless all succeeded."`
+	Downstream     bool `help:"Also rerun every job below them that has run."`
+	AllPartitions  bool `xor:"partitions" help:"Keep no finished partition of a job with steps."`
+	KeepPartitions bool `xor:"partitions" help:"Keep the finished partitions even of the steps that were edited since."`
+	Wait           bool `help:"Wait for the jobs, and those that they unblock, to end, and exit with 1 unless all succeeded."`
 }
 
 func (c *rerunCommand) Run(ctx context.Context, s *session, server *client) error {
-	a, err := post[store.Acted](ctx, server, "/rerun",
-		store.RerunRequest{Selection: c.selection(), Downstream: c.Downstream, AllPartitions: c.AllPartitions, DryRun: c.DryRun})
+	a, err := post[store.Acted](ctx, server, "/rerun", store.RerunRequest{
+		Selection: c.selection(), Downstream: c.Downstream, AllPartitions: c.AllPartitions, KeepPartitions: c.KeepPartitions, DryRun: c.DryRun,
+	})
 	if err != nil {
 		return err
 	}

@@ -26,9 +26,10 @@ type backfillCommand struct {
 	From        cycle.DayRef `required:"" placeholder:"DAY" help:"The first day, in each task's zone."`
 	To          cycle.DayRef `required:"" placeholder:"DAY" help:"The last day."`
 	Name        string       `placeholder:"NAME" help:"What to call it. The default is backfill-N."`
-	Downstream  bool         `help:"Add every task below them."`
+	Downstream  bool         `help:"Add every task below them, but for frozen ones."`
 	Parallel    int32        `default:"4" placeholder:"N" help:"How many days run at once. The default is 4."`
 	NewestFirst bool         `help:"Begin with the last day, unless a day needs an earlier one."`
+	Overlap     bool         `help:"Let its jobs run beside others of their tasks, whatever those tasks' overlap says."`
 	DryRun      bool         `help:"Show its jobs and missing parents, and change nothing."`
 	Wait        bool         `help:"Wait for it to end, and exit with 1 unless it succeeded."`
 }
@@ -43,7 +44,8 @@ func (c *backfillCommand) Validate() error {
 
 func (c *backfillCommand) Run(ctx context.Context, s *session, server *client) error {
 	plan, err := post[store.BackfillPlan](ctx, server, "/backfills", store.BackfillRequest{
-		Name: c.Name, Tasks: c.Tasks, From: c.From, To: c.To, Downstream: c.Downstream, Parallel: c.Parallel, NewestFirst: c.NewestFirst, DryRun: c.DryRun,
+		Name: c.Name, Tasks: c.Tasks, From: c.From, To: c.To, Downstream: c.Downstream,
+		Parallel: c.Parallel, NewestFirst: c.NewestFirst, Overlap: c.Overlap, DryRun: c.DryRun,
 	})
 	if err != nil {
 		return err
@@ -112,7 +114,7 @@ type backfillsCommand struct {
 	Pause  steerBackfillCommand `cmd:"" help:"Start no more of its jobs."`
 	Resume watchBackfillCommand `cmd:"" help:"Undo a pause."`
 	Kill   steerBackfillCommand `cmd:"" help:"Kill its unfinished jobs."`
-	Retry  watchBackfillCommand `cmd:"" help:"Rerun its failed and killed jobs."`
+	Retry  watchBackfillCommand `cmd:"" help:"Rerun its failed, killed and frozen jobs."`
 }
 
 var backfillHeader = []string{"NAME", "STATUS", "FROM", "TO", "TASKS", "ENDED", "BY", "JOBS"}

@@ -39,7 +39,7 @@ type commands struct {
 	Console consoleCommand `cmd:"" group:"The service" help:"Print a link that signs in to the console, once."`
 	Build   buildCommand   `cmd:"" group:"The service" help:"Build today or a later day now, and wait for it."`
 	Purge   purgeCommand   `cmd:"" group:"The service" help:"Remove old jobs, logs and audit rows now."`
-	Drain   drainCommand   `cmd:"" group:"The service" help:"Have a node finish or hand back its jobs, and stop."`
+	Drain   drainCommand   `cmd:"" group:"The service" help:"Have a node finish its jobs, and stop."`
 	Migrate migrateCommand `cmd:"" group:"The service" help:"Bring the database's schema up to date. serve does so too."`
 	Alert   alertCommand   `cmd:"" group:"The service" help:"Try a channel for alerts."`
 	Token   tokenCommand   `cmd:"" group:"The service" help:"Make, list and revoke tokens."`
@@ -55,7 +55,7 @@ type commands struct {
 	Diff     diffCommand     `cmd:"" group:"Tasks" help:"Compare two versions of a task."`
 	Export   exportCommand   `cmd:"" group:"Tasks" help:"Print stored tasks as a task file."`
 	Rollback rollbackCommand `cmd:"" group:"Tasks" help:"Apply an earlier version of a task as a new one."`
-	Freeze   freezeCommand   `cmd:"" group:"Tasks" help:"Keep tasks' cycle jobs from running."`
+	Freeze   freezeCommand   `cmd:"" group:"Tasks" help:"Keep tasks' jobs from starting."`
 	Unfreeze unfreezeCommand `cmd:"" group:"Tasks" help:"Undo a freeze, for the jobs to come."`
 
 	Jobs        jobsCommand       `cmd:"" group:"Jobs" help:"List jobs: today's, unless a filter is given."`

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"taierd/internal/api"
+	"taierd/internal/cycle"
 	"taierd/internal/store"
 	"taierd/internal/words"
 )
@@ -15,10 +16,12 @@ import (
 type drainCommand struct {
 	Node string `arg:"" complete:"node" help:"The node's name, as status shows it."`
 	Wait bool   `help:"Wait until it has stopped."`
+
+	Timeout *cycle.Duration `placeholder:"DURATION" help:"Interrupt the jobs that are still running after this long. The default is no limit."`
 }
 
 func (c *drainCommand) Run(ctx context.Context, s *session, server *client) error {
-	node, err := post[store.NodeStatus](ctx, server, "/drains", api.DrainRequest{Node: c.Node})
+	node, err := post[store.NodeStatus](ctx, server, "/drains", api.DrainRequest{Node: c.Node, Timeout: c.Timeout})
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ func (c *serveCommand) Run(ctx context.Context, s *session) error {
 		<-signals
 		close(hurry)
 	}()
-	node := &daemon.Daemon{Config: c.Config, Folder: folder, Version: s.version, Log: s.logger()}
+	node := &daemon.Daemon{Config: c.Config, ConfigFile: configFile(s.Config), Folder: folder, Version: s.version, Log: s.logger()}
 	if err := node.Serve(ctx, hurry); !errors.Is(err, context.Canceled) {
 		return err
 	}

@@ -26,9 +26,12 @@ type setting struct {
 
 func key(flag *kong.Flag) string { return strings.ReplaceAll(flag.Name, "-", "_") }
 
+// configFile returns the file of settings, if the flag or a variable names one.
+func configFile(flag string) string { return cmp.Or(flag, os.Getenv(variablePrefix+"CONFIG")) }
+
 // fillSettings gives each setting that no flag gave the value of its variable,
 // or else of its key in the configuration file.
-func fillSettings(parsed *kong.Context, configFile string) error {
+func fillSettings(parsed *kong.Context, configFlag string) error {
 	known := map[string]*kong.Flag{}
 	for _, command := range parsed.Model.Leaves(false) {
 		for _, flag := range slices.Concat(command.AllFlags(false)...) {
@@ -37,7 +40,7 @@ func fillSettings(parsed *kong.Context, configFile string) error {
 			}
 		}
 	}
-	file, err := readConfig(cmp.Or(configFile, os.Getenv(variablePrefix+"CONFIG")), known)
+	file, err := readConfig(configFile(configFlag), known)
 	if err != nil {
 		return usageError{err}
 	}

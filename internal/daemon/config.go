@@ -63,9 +63,10 @@ type Config struct {
 	CatchupGrace  cycle.Duration     `setting:"" default:"60s" help:"A slot that no node looked at within this time is missed."`
 	ClockSettle   cycle.Duration     `setting:"" default:"5m" help:"How long a jump of the database's clock must last before it is believed."`
 	KillGrace     cycle.Duration     `setting:"" default:"10s" help:"The time between SIGTERM and SIGKILL."`
-	DrainTimeout  cycle.Duration     `setting:"" default:"30s" help:"How long running jobs may go on at shutdown."`
+	DrainTimeout  cycle.Duration     `setting:"" default:"30s" help:"How long running jobs may go on after SIGTERM or SIGINT."`
 	LogKeepKiB    int                `setting:"" name:"log-keep-kib" default:"8192" help:"How much of a log's start, and of its end, is kept."`
 	MinFreeMiB    int                `setting:"" name:"min-free-mib" default:"1024" help:"Logs are not stored while less than this, and less than a quarter, of the data folder's disk is free."`
+	JobUser       string             `setting:"" placeholder:"USER" help:"The user of the commands that have no run_as. The default is the daemon's own."`
 	PassEnv       []string           `setting:"" placeholder:"NAME" help:"More of the daemon's variables for commands to inherit."`
 	Secrets       secret.Sources     `setting:"" placeholder:"YAML" help:"Where the secrets of tasks are kept, as in {NAME: {file: PATH}, OTHER: {env: VARIABLE}}."`
 	Connections   engine.Connections `setting:"" placeholder:"YAML" help:"What sql and spark bodies run on, as in {NAME: {url: URL}, OTHER: {master: MASTER}}."`

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"taierd/internal/account"
 	"taierd/internal/disk"
 	"taierd/internal/executor"
 	"taierd/internal/job"
@@ -27,9 +28,11 @@ import (
 // Daemon is a node that is yet to start.
 type Daemon struct {
 	Config
-	Folder  Folder
-	Version string
-	Log     *slog.Logger
+	// ConfigFile is where some of those settings came from, if any did.
+	ConfigFile string
+	Folder     Folder
+	Version    string
+	Log        *slog.Logger
 }
 
 // Serve runs the node until ctx ends and its jobs have drained. hurry cuts the drain short.
@@ -46,18 +49,19 @@ func (d *Daemon) Serve(ctx context.Context, hurry <-chan struct{}) error {
 	if err != nil {
 		return err
 	}
-	secrets, err := secret.Open(d.Secrets)
+	secrets, err := d.openVault()
 	if err != nil {
 		return err
-	}
-	for _, password := range d.Connections.Passwords() {
-		secrets.Hide(password)
 	}
 	lock, err := d.Folder.lock()
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
+	jobUser, err := d.jobUser(secrets)
+	if err != nil {
+		return err
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", d.Listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
@@ -69,6 +73,7 @@ func (d *Daemon) Serve(ctx context.Context, hurry <-chan struct{}) error {
 		return err
 	}
 	defer closeUnlessHung(closeDatabase, hurry)
+	secrets.Hide(db.Password())
 	if _, err := migrate(ctx, db, d.Log); err != nil {
 		return err
 	}
@@ -88,7 +93,7 @@ func (d *Daemon) Serve(ctx context.Context, hurry <-chan struct{}) error {
 	} else if d.Shadow {
 		d.Log.Warn(job.ShadowReason)
 	}
-	n, err := d.newNode(db, secured, secrets)
+	n, err := d.newNode(db, secured, secrets, jobUser)
 	if err != nil {
 		return err
 	}
@@ -119,7 +124,7 @@ func closeUnlessHung(closeDatabase func(), hurry <-chan struct{}) {
 	pause(closing, moment, nil)
 }
 
-func (d *Daemon) newNode(db *store.Store, secured secured, secrets *secret.Vault) (*node, error) {
+func (d *Daemon) newNode(db *store.Store, secured secured, secrets *secret.Vault, jobUser *account.Account) (*node, error) {
 	id, err := d.Folder.secret(idFile)
 	if err != nil {
 		return nil, err
@@ -130,7 +135,7 @@ func (d *Daemon) newNode(db *store.Store, secured secured, secrets *secret.Vault
 		return nil, err
 	}
 	// This kills what an earlier boot left, before joining lets others start those jobs.
-	commands := runner.New(d.Folder.mark(id), time.Duration(d.KillGrace), d.PassEnv)
+	commands := runner.New(d.Folder.mark(id), time.Duration(d.KillGrace), d.PassEnv, jobUser)
 	commands.Connections, commands.Secrets = d.Connections, secrets
 	return &node{
 		Daemon: d, db: db, secured: secured, secrets: secrets, commands: commands,
@@ -141,7 +146,7 @@ func (d *Daemon) newNode(db *store.Store, secured secured, secrets *secret.Vault
 		},
 		disk:        &disk.Space{Dir: string(d.Folder), MinFree: int64(d.MinFreeMiB) << 20, DatabaseFull: db.DiskFull},
 		office:      office{taken: make(signal, 1)},
-		wakeTrigger: make(signal, 1), wakeDealer: make(signal, 1), wakeLease: make(signal, 1),
+		wakeTrigger: make(signal, 1), wakeDealer: make(signal, 1), wakeLease: make(signal, 1), drainOverdue: make(signal, 1),
 	}, nil
 }
 
@@ -178,6 +183,7 @@ func (n *node) keepToken(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	n.secrets.Hide(token)
 	return n.insist(ctx, func() error { return n.db.SetNodeToken(ctx, n.identity, token) })
 }
 
@@ -206,6 +212,9 @@ func (n *node) apply(ctx context.Context, files *task.Files) error {
 	})
 	var applied store.Applied
 	err := n.insist(ctx, func() (err error) {
+		if err := n.leaveOutUpgraded(ctx, files); err != nil {
+			return err
+		}
 		applied, err = n.db.Apply(ctx, store.Definitions{Set: files.Set, Node: n.facilities()}, store.Daemon)
 		return err
 	})
@@ -221,4 +230,15 @@ func (n *node) apply(ctx context.Context, files *task.Files) error {
 	}
 	n.Log.Info("applied", "path", n.Tasks, "added", len(applied.Added), "changed", len(applied.Changed), "unchanged", applied.Unchanged)
 	return nil
+}
+
+// leaveOutUpgraded keeps a restart from giving new defaults to the tasks that nobody has edited,
+// since an upgrade alone must not change what they do.
+func (n *node) leaveOutUpgraded(ctx context.Context, files *task.Files) error {
+	unedited, err := n.db.AsFirstReleased(ctx, files.Tasks)
+	if len(unedited) > 0 {
+		files.LeaveOut(unedited)
+		n.Log.Warn("tasks keep the first release's defaults until they are edited, or given to `taierd apply`", "tasks", len(unedited))
+	}
+	return err
 }

@@ -85,8 +85,12 @@ func (n *node) keepLease(ctx context.Context, session store.Session, draining fu
 // takeNews acts on what has changed between two renewals.
 func (n *node) takeNews(last, pulse store.Pulse) {
 	if pulse.Draining {
-		n.drain()
+		n.drain(errDrainAsked)
 	}
+	if pulse.DrainOverdue && pulse.ClockJump == nil {
+		n.drainOverdue.send()
+	}
+	n.secrets.HideTokens(pulse.TokenHashes...)
 	// The time goes back when a jump that was believed is undone after all.
 	if pulse.Changes != last.Changes || pulse.Now.Before(last.Now) {
 		n.wakeTrigger.send()

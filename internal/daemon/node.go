@@ -43,8 +43,9 @@ type node struct {
 	forecaster *alert.Forecaster
 	sender     *alert.Sender
 	metrics    *metrics.Metrics
-	// drain does what SIGTERM does.
-	drain                              context.CancelFunc
+	// drain stops leading and claiming, as SIGTERM does.
+	drain                              context.CancelCauseFunc
+	drainOverdue                       signal
 	wakeTrigger, wakeDealer, wakeLease signal
 }
 
@@ -71,7 +72,8 @@ func (n *node) run(ctx context.Context, hurry <-chan struct{}, listener net.List
 	n.sender = &alert.Sender{Store: n.db, Channels: n.Channels, Secrets: n.secrets, URL: cmp.Or(n.PublicURL, url), Log: n.Log}
 	n.metrics = metrics.New(n.db.ForRequests(), n.forecaster, n.Channels.Names())
 
-	ctx, n.drain = context.WithCancel(ctx)
+	signalled := ctx
+	ctx, n.drain = context.WithCancelCause(ctx)
 	services, claiming := errgroup.WithContext(ctx)
 	working, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer interrupt(nil)
@@ -94,10 +96,14 @@ func (n *node) run(ctx context.Context, hurry <-chan struct{}, listener net.List
 	services.Go(func() error { n.sender.Run(alive); return nil })
 	services.Go(func() error {
 		<-claiming.Done()
-		drain, grace := time.Duration(n.DrainTimeout), time.Duration(n.KillGrace)+10*time.Second
-		n.Log.Info("draining; a second signal interrupts running jobs at once", "drain_timeout", drain)
-		notifyStopping(drain + grace)
 		n.wakeLease.send()
+		drain, grace := time.Duration(n.DrainTimeout), time.Duration(n.KillGrace)+10*time.Second
+		if errors.Is(context.Cause(claiming), errDrainAsked) && !n.awaitJobs(alive, signalled) {
+			drain = 0
+		} else {
+			n.Log.Info("draining; a second signal interrupts running jobs at once", "drain_timeout", drain)
+		}
+		notifyStopping(drain + grace)
 		pause(alive, drain, hurry)
 		interrupt(runner.Stop{Outcome: job.OutcomeInterrupted, Cause: "its node was shut down while it ran"})
 		n.awaitResults(alive, grace, hurry)
@@ -105,6 +111,20 @@ func (n *node) run(ctx context.Context, hurry <-chan struct{}, listener net.List
 		return nil
 	})
 	return services.Wait()
+}
+
+var errDrainAsked = errors.New("a person asked the node to drain")
+
+// awaitJobs waits until the jobs have ended, or the drain's timeout has passed. It returns true if a signal came first.
+func (n *node) awaitJobs(alive, signalled context.Context) (bySignal bool) {
+	n.Log.Info("draining, as asked; the node stops when its jobs have ended")
+	select {
+	case <-alive.Done():
+	case <-n.drainOverdue:
+	case <-signalled.Done():
+		return true
+	}
+	return false
 }
 
 // awaitResults gives interrupted jobs time to end and be recorded. After a

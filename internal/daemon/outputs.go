@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"taierd/internal/account"
 	"taierd/internal/executor"
 	"taierd/internal/stage"
 )
@@ -24,8 +25,8 @@ func (d *Daemon) outputs(folderID, cluster string) (stage.Site, *executor.Output
 		return "", nil, err
 	}
 	outputs := &executor.Outputs{Dir: filepath.Join(base, name)}
-	if d.OutputsDir == "" && os.Geteuid() == 0 { // the data folder is closed to other users
-		outputs.RunAsDir = "/var/tmp/taierd-outputs-" + name
+	if d.OutputsDir == "" && account.CanChangeUser() { // the data folder is closed to other users
+		outputs.OthersDir = "/var/tmp/taierd-outputs-" + name
 	}
 	if err := os.MkdirAll(outputs.Dir, 0o711); err != nil {
 		return "", nil, fmt.Errorf("outputs-dir: %w", err)

@@ -11,6 +11,7 @@ import (
 	"taierd/internal/runner"
 	"taierd/internal/stage"
 	"taierd/internal/store"
+	"taierd/internal/task"
 	"taierd/internal/words"
 )
 
@@ -27,38 +28,48 @@ func (d *JobDealer) attempt(life Life, claim store.Claim) job.Result {
 		return d.execute(life, claim, executor.Task{Spec: spec, Stage: stage.Cut(spec)[0]}).Result
 	}
 	var result job.Result
-	d.logged(life, spec.Name, store.Log{Attempt: claim.Attempt}, func(log io.Writer, _ *capture) { result = d.stages.drive(life, claim, spec, log) })
+	d.logged(life, spec.Name, store.Log{Attempt: claim.Attempt}, d.Secrets.Masker(), func(log io.Writer, _ *capture) {
+		result = d.stages.drive(life, claim, spec, log)
+	})
 	return result
 }
 
 // execute runs one stage task on this node.
 func (d *JobDealer) execute(life Life, claim store.Claim, t executor.Task) (report stage.Report) {
+	d.Secrets.Refresh()
 	var err error
 	if t.Secrets, err = d.Secrets.Read(t.Spec.Secrets); err != nil {
 		report.Result = runner.Unable(err)
-		report.Cause = d.explain(report.Cause, "")
+		report.Cause = words.Line(d.Secrets.Mask(report.Cause))
 		return report
 	}
 	t.Job, t.Attempt, t.Reruns, t.Times = claim.ID, claim.Number, claim.Reruns, claim.Times
 	t.Ledger = func(step string) engine.Ledger {
 		return ledger{life.Record, d.Store, store.Submitter{Attempt: claim.Attempt, Reruns: claim.Reruns, Try: t.Try, Step: step, Partition: t.Key}}
 	}
-	output := d.logged(life, t.Spec.Name, store.Log{Attempt: claim.Attempt, Try: t.Try}, func(log io.Writer, output *capture) {
-		t.Log, t.NextStep = log, output.mark
+	logsData := t.Stage.Steps[0].LogsData()
+	masker := d.Secrets.Masker(t.Spec.Credentials()...)
+	output := d.logged(life, t.Spec.Name, store.Log{Attempt: claim.Attempt, Try: t.Try}, masker, func(log io.Writer, output *capture) {
+		t.Log = log
+		t.NextStep = func(step *task.Step) {
+			logsData = step.LogsData()
+			output.mark()
+		}
+		t.Waiting = func(reason string) {
+			if claim.Staged { // its job's reason is not one try's to give
+				fmt.Fprintf(log, "[taierd: %s]\n", reason)
+			} else if err := d.Store.ExplainRunning(life.Work, claim.Attempt, reason); err != nil && life.Work.Err() == nil {
+				d.Log.Warn("a job's reason could not be stored", "job", claim.ID, "error", err)
+			}
+		}
 		report = d.Executor.Run(life.Work, t)
 	})
-	if report.Tail = output.tail(); report.Outcome != job.OutcomeSucceeded {
-		report.Cause = d.explain(report.Cause, output.lastLine())
+	report.Tail, report.Cause = output.tail(), words.Line(masker.Text(report.Cause))
+	// The last line of output is so often the cause that it saves a look at the log.
+	if last := output.lastLine(); report.Outcome != job.OutcomeSucceeded && !logsData && last != "" && last != report.Cause {
+		report.Cause += "; last output: " + last
 	}
 	return report
-}
-
-// explain adds the last line of output, which is so often the cause that it saves a look at the log.
-func (d *JobDealer) explain(cause, last string) string {
-	if cause = words.Line(d.Secrets.Mask(cause)); last == "" || last == cause {
-		return cause
-	}
-	return fmt.Sprintf("%s; last output: %s", cause, last)
 }
 
 // ending works out what a result makes of its job.

@@ -41,12 +41,18 @@ func (s *stageDealer) drive(life Life, claim store.Claim, spec *task.Spec, log i
 
 func (d *driver) load(round *store.StageRound) error {
 	run, history, err := round.Drive(d.claim)
-	if err == nil {
-		d.run, d.scheduler = run, stage.New(stage.Job{
-			Spec: d.spec, Version: d.claim.Version, Attempt: d.claim.Number, CountedFrom: d.claim.CountedFrom, Node: round.Nodes[0].Name,
-		}, history)
+	if err != nil {
+		return err
 	}
-	return err
+	earlier, err := round.EarlierVersions(d.claim, history)
+	if err != nil {
+		return err
+	}
+	d.run, d.scheduler = run, stage.New(stage.Job{
+		Spec: d.spec, Version: d.claim.Version, Earlier: earlier,
+		Attempt: d.claim.Number, CountedFrom: d.claim.CountedFrom, Node: round.Nodes[0].Name,
+	}, history)
+	return nil
 }
 
 // plan queues the Scheduler's orders, and reports whether other nodes should hear of them.

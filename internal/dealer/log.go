@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"taierd/internal/disk"
+	"taierd/internal/secret"
 	"taierd/internal/store"
 )
 
@@ -16,7 +17,7 @@ const flushInterval = 500 * time.Millisecond
 const shortOfDisk = "[taierd: the rest of this log was not stored, because the node was short of disk]\n"
 
 // logged stores what write writes as it comes, with the secrets masked, and returns once all of it is stored.
-func (d *JobDealer) logged(life Life, task string, log store.Log, write func(io.Writer, *capture)) *capture {
+func (d *JobDealer) logged(life Life, task string, log store.Log, masker *secret.Masker, write func(io.Writer, *capture)) *capture {
 	output, done := &capture{keep: d.LogKeep}, make(chan struct{})
 	save := func(chunks []store.Chunk, drop store.Span) error {
 		var size int64
@@ -38,7 +39,7 @@ func (d *JobDealer) logged(life Life, task string, log store.Log, write func(io.
 			}
 		})
 	}
-	masked := d.Secrets.Masker(output)
+	masked := masker.Writer(output)
 	write(masked, output)
 	_ = masked.Close() // a capture never fails
 	close(done)

@@ -143,11 +143,17 @@ func (cs Connections) Engines() map[string]task.Engine {
 	return engines
 }
 
-// Passwords returns those that stand in URLs, for masking.
+// Passwords returns those that stand in URLs and in Spark's settings, for masking.
 func (cs Connections) Passwords() (passwords []string) {
 	for _, c := range cs {
 		if c.password != "" {
 			passwords = append(passwords, c.password)
+		}
+		passwords = append(passwords, task.URLCredentials(c.REST)...)
+		for key, value := range c.Conf {
+			if task.IsCredentialName(key) {
+				passwords = append(passwords, value)
+			}
 		}
 	}
 	return passwords

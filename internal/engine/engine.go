@@ -2,8 +2,10 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"taierd/internal/task"
@@ -25,5 +27,19 @@ type Call struct {
 
 // cancelTimeout is how long a server gets to confirm that it has stopped.
 const cancelTimeout = 10 * time.Second
+
+// quotesData is an error whose whole text may quote a table's rows, and so is only for the log.
+type quotesData struct {
+	error
+	summary string
+}
+
+// Summary words an error for a reason, which leaves the system in alerts.
+func Summary(err error) string {
+	if quoting, found := errors.AsType[quotesData](err); found {
+		return strings.Replace(err.Error(), quoting.Error(), quoting.summary, 1)
+	}
+	return err.Error()
+}
 
 func (c *Call) logf(format string, args ...any) { fmt.Fprintf(c.Log, format+"\n", args...) }

@@ -83,8 +83,23 @@ func TestHTTP(t *testing.T) {
 		"got GET /result":                                          {Method: "POST", URL: home.URL + "/303?to=/result", Body: "x"},
 		"x\n[taierd: the response goes on beyond 64 KiB]\n<nil>":   {Method: "GET", URL: home.URL + "/large"},
 	} {
+		request.FollowRedirects = true
 		if log, err := send(t, request); !strings.Contains(fmt.Sprint(log, err), want) || len(log) > 65<<10 {
 			t.Errorf("got %.300s %v, want %s", log, err, want)
+		}
+	}
+}
+
+func TestARedirectFailsAndSaysWhereItLed(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(echo))
+	defer server.Close()
+	for _, request := range []task.HTTP{
+		{Method: "GET", URL: server.URL + "/302?to=/login%3Fsession=hunter2"},
+		{Method: "POST", URL: server.URL + "/303?to=/login%3Fsession=hunter2", Body: "x"},
+	} {
+		_, err := send(t, request)
+		if got := fmt.Sprint(err); !strings.Contains(got, "leads to "+server.URL+"/login; ") || strings.Contains(got, "hunter2") {
+			t.Errorf("%s: got %v", request.Method, err)
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"html"
 	"io"
 	"net/http"
 	"net/url"
@@ -32,7 +31,7 @@ func (c *Call) HTTP(ctx context.Context) error {
 	if err != nil {
 		return withoutURL(err)
 	}
-	c.logf("%s %s", request.Method, c.Body.HTTP.URL)
+	c.logf("%s %s", request.Method, task.MaskURLs(c.Body.HTTP.URL))
 	response, err := (&http.Client{Transport: transport, CheckRedirect: c.redirect}).Do(request)
 	if err != nil {
 		return withoutURL(err)
@@ -66,22 +65,13 @@ func withoutURL(err error) error {
 func (c *Call) request(ctx context.Context) (*http.Request, error) {
 	spec := c.Body.HTTP
 	header := http.Header{"User-Agent": {"taierd"}, "Idempotency-Key": {c.IdempotencyKey}}
-	if start := strings.TrimSpace(spec.Body); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
-		header.Set("Content-Type", "application/json")
+	if contentType := spec.ContentType(); contentType != "" {
+		header.Set("Content-Type", contentType)
 	}
 	for name, value := range spec.Headers {
 		header.Set(name, c.Variables.Fill(strings.TrimSpace(value), asItIs))
 	}
-	escape := asItIs
-	switch kind := strings.ToLower(header.Get("Content-Type")); {
-	case strings.Contains(kind, "json"):
-		escape = task.EscapeJSON
-	case strings.Contains(kind, "xml"):
-		escape = html.EscapeString
-	case strings.Contains(kind, "urlencoded"):
-		escape = url.QueryEscape
-	}
-	request, err := http.NewRequestWithContext(ctx, spec.Method, spec.Address(spec.URL, c.Variables), strings.NewReader(c.Variables.Fill(spec.Body, escape)))
+	request, err := http.NewRequestWithContext(ctx, spec.Method, spec.Address(c.Variables), strings.NewReader(spec.Content(c.Variables)))
 	if err != nil {
 		return nil, err
 	}
@@ -92,6 +82,10 @@ func (c *Call) request(ctx context.Context) (*http.Request, error) {
 // redirect sends nothing of the task's to another origin, since any header or body may hold a credential.
 func (c *Call) redirect(next *http.Request, via []*http.Request) error {
 	origin := func(r *http.Request) string { return r.URL.Scheme + "://" + strings.ToLower(r.URL.Host) }
+	if !c.Body.HTTP.FollowRedirects { // its query is left out, since that may hold a token
+		return fmt.Errorf("the server answered %s, which leads to %s%s; correct the url, or set follow_redirects: true",
+			next.Response.Status, origin(next), next.URL.EscapedPath())
+	}
 	c.logf("%s: redirected to %s", next.Response.Status, origin(next))
 	foreign := slices.ContainsFunc(via, func(r *http.Request) bool { return origin(r) != origin(next) })
 	switch {

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
@@ -91,6 +92,7 @@ func (m *mysqlSession) run(ctx context.Context, s task.Statement, row func([][]b
 		if ctx.Err() != nil { // the driver only hangs up
 			m.kill(m.id)
 		}
+		err = mysqlError(err)
 	}()
 	text, values := s.Text(func(int) string { return "?" }), make([]any, len(s.Values))
 	for i, value := range s.Values {
@@ -122,6 +124,26 @@ func (m *mysqlSession) run(ctx context.Context, s task.Statement, row func([][]b
 		}
 	}
 	return count, rows.Err()
+}
+
+var singleQuoted = regexp.MustCompile(`(?s)'.*'( for (?:key|column|function) )|'.*'`)
+
+// mysqlError leaves out of the summary the value that an error in data, or a duplicate key, quotes.
+func mysqlError(err error) error {
+	const duplicateEntry = 1062
+	refusal, refused := errors.AsType[*mysql.MySQLError](err)
+	if !refused || refusal.Number != duplicateEntry && !strings.Contains(refusal.Message, "value: '") {
+		return err
+	}
+	brief := *refusal
+	brief.Message = singleQuoted.ReplaceAllString(brief.Message, "'…'$1")
+	return quotesData{err, brief.Error()}
+}
+
+// begin outlasts the commit of a CREATE at the start of a script, as START TRANSACTION would not.
+func (m *mysqlSession) begin(ctx context.Context) error {
+	_, err := m.conn.ExecContext(ctx, `SET autocommit = 0`)
+	return err
 }
 
 // inTransaction uses the one sign that MySQL and MariaDB share.

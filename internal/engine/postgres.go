@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 
@@ -73,17 +75,45 @@ func (p *postgresSession) run(ctx context.Context, s task.Statement, row func([]
 		row(result.Values())
 	}
 	tag, err := result.Close()
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		const indeterminateType, protocolViolation = "42P18", "08P01"
-		if len(values) > 0 && (refusal.Code == indeterminateType || refusal.Code == protocolViolation || strings.Contains(refusal.Message, `"$`)) {
-			refusal.Hint = "A bound value may need a cast, as in ${NAME}::date, and only queries and changes of rows can take one."
-		}
-		if more := refusal.Detail + refusal.Hint; more != "" {
-			return 0, fmt.Errorf("%w %s %s", err, refusal.Detail, refusal.Hint)
-		}
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	if !refused {
+		return tag.RowsAffected(), err
 	}
-	return tag.RowsAffected(), err
+	misplaced := refusal.Code == pgerrcode.IndeterminateDatatype || refusal.Code == pgerrcode.ProtocolViolation
+	if len(values) > 0 && (misplaced || strings.Contains(refusal.Message, `"$`)) {
+		refusal.Hint = "A bound value may need a cast, as in ${NAME}::date, and only queries and changes of rows can take one."
+	}
+	return 0, postgresError{refusal}.quotingData()
 }
+
+// postgresError is a refusal with its detail and its hint.
+type postgresError struct{ *pgconn.PgError }
+
+func (e postgresError) Error() string {
+	return strings.Join(strings.Fields(e.PgError.Error()+" "+e.Detail+" "+e.Hint), " ")
+}
+
+var doubleQuoted = regexp.MustCompile(`(?s)".*"`)
+
+// quotingData leaves out of the summary the detail, which shows whole rows, and the value that an error in data quotes.
+func (e postgresError) quotingData() error {
+	brief := *e.PgError
+	brief.Detail = ""
+	if pgerrcode.IsDataException(brief.Code) {
+		brief.Message = doubleQuoted.ReplaceAllString(brief.Message, `"…"`)
+	}
+	return quotesData{e, postgresError{&brief}.Error()}
+}
+
+// refusesTransaction reports whether PostgreSQL would have taken a statement outside a transaction.
+func refusesTransaction(err error) bool {
+	quoting, _ := errors.AsType[quotesData](err)
+	refusal, refused := errors.AsType[postgresError](quoting.error)
+	codes := []string{pgerrcode.ActiveSQLTransaction, pgerrcode.InvalidTransactionTermination, pgerrcode.UnsafeNewEnumValueUsage}
+	return refused && slices.Contains(codes, refusal.Code)
+}
+
+func (p *postgresSession) begin(ctx context.Context) error { return p.conn.Exec(ctx, "BEGIN").Close() }
 
 func (p *postgresSession) inTransaction(context.Context) bool { return p.conn.TxStatus() != 'I' }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -69,3 +70,8 @@ func (c *Call) sparkScript() (string, error) {
 	}
 	return script.String(), err
 }
+
+var sparkValue = regexp.MustCompile(`(?i)(value|input string:|for input) ('.*'|".*")`)
+
+// WithoutValues leaves out of an error of Spark's the value from a row that it quotes.
+func WithoutValues(message string) string { return sparkValue.ReplaceAllString(message, "$1 '…'") }

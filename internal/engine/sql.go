@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -17,14 +18,19 @@ const shownRows = 10
 type session interface {
 	// run returns how many rows a statement gave or changed, and hands each that it gave to row.
 	run(ctx context.Context, s task.Statement, row func(cells [][]byte)) (int64, error)
+	begin(ctx context.Context) error
 	inTransaction(ctx context.Context) bool
 	close()
 }
 
-// SQL runs a script's statements in order on one connection, each committed unless
-// the script begins a transaction. It stops at the first error.
+// SQL runs a script's statements in order on one connection, and stops at the first error.
+// Several are one transaction, unless the script or its task says otherwise.
 func (c *Call) SQL(ctx context.Context) error {
 	statements, err := task.SplitSQL(c.Body.SQL, c.Connection.Engine, c.Variables)
+	if err != nil {
+		return err
+	}
+	together, err := c.Body.OneTransaction(statements, c.Connection.Engine)
 	if err != nil {
 		return err
 	}
@@ -36,7 +42,40 @@ func (c *Call) SQL(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("connection %s: %w", c.Body.Connection, err)
 	}
-	defer db.close()
+	defer db.close() // which rolls back what is not committed
+	if together {
+		return c.runTogether(ctx, db, statements)
+	}
+	if err := c.runEach(ctx, db, statements); err != nil {
+		return err
+	}
+	if db.inTransaction(ctx) {
+		return errors.New("the script ends inside a transaction, which was rolled back; end it with COMMIT")
+	}
+	return nil
+}
+
+func (c *Call) runTogether(ctx context.Context, db session, statements []task.Statement) error {
+	if err := db.begin(ctx); err != nil {
+		return fmt.Errorf("beginning a transaction: %w; if this server has none, set autocommit: true", err)
+	}
+	if err := c.runEach(ctx, db, statements); err != nil {
+		c.logf("[taierd: the script is one transaction, which is rolled back]")
+		if refusesTransaction(err) {
+			return fmt.Errorf("%w; make it a task or a step of its own, or set autocommit: true to commit each statement by itself", err)
+		}
+		return err
+	}
+	if _, err := db.run(ctx, command("COMMIT"), nil); err != nil {
+		return fmt.Errorf("committing: %w", err)
+	}
+	return nil
+}
+
+// command is a statement of our own, which gives no rows.
+func command(text string) task.Statement { return task.Statement{Parts: []string{text}} }
+
+func (c *Call) runEach(ctx context.Context, db session, statements []task.Statement) error {
 	for _, statement := range statements {
 		c.logf("line %d: %s", statement.Line, words.Line(statement.Text(func(int) string { return "?" })))
 		began, shown := time.Now(), 0
@@ -49,9 +88,6 @@ func (c *Call) SQL(ctx context.Context) error {
 			return fmt.Errorf("line %d: %w", statement.Line, err)
 		}
 		c.logf("  (%s, %s)", words.Count(int(count), "row"), time.Since(began).Round(time.Millisecond))
-	}
-	if db.inTransaction(ctx) {
-		return fmt.Errorf("the script ends inside a transaction, which was rolled back; end it with COMMIT")
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -39,8 +38,10 @@ type Task struct {
 	Secrets map[string]string
 	Log     io.Writer
 	// NextStep is called before each step writes to the log.
-	NextStep func()
-	Ledger   func(step string) engine.Ledger
+	NextStep func(*task.Step)
+	// Waiting is that of runner.Work.
+	Waiting func(reason string)
+	Ledger  func(step string) engine.Ledger
 
 	// A plain body has none of the rest.
 	stage.Task
@@ -71,16 +72,17 @@ func (e *Executor) Run(ctx context.Context, t Task) stage.Report {
 		return stage.Report{Result: e.runStep(ctx, t, t.Stage.Steps[0], variables)}
 	}
 	variables[task.VarPartition], variables[task.VarPartitions], variables[task.VarTry] = string(t.Key), strconv.Itoa(t.Set.Partitions), strconv.Itoa(t.Number)
-	f, err := e.Outputs.open(t)
+	user, err := e.Runner.UserOf(t.Spec)
+	if err != nil && slices.ContainsFunc(t.Stage.Steps, (*task.Step).UsesFiles) {
+		return stage.Report{Result: runner.Unable(err)}
+	}
+	f, err := e.Outputs.open(t, user)
 	if err != nil {
 		return stage.Report{Result: runner.Unable(err)}
 	}
 	report := e.pipeline(ctx, t, f, variables)
-	// Afterwards too, since a command may take a folder that vanished for an empty one.
 	if outcome := report.Outcome; outcome == job.OutcomeSucceeded || outcome == job.OutcomeFailed {
-		if lost, found := f.checkInputs(time.Now()); found {
-			report = lost
-		}
+		report = f.judgeAfter(report)
 	}
 	if report.Outcome == job.OutcomeSucceeded {
 		report.Shuffled = t.Set.Shuffled
@@ -95,32 +97,28 @@ func (e *Executor) Run(ctx context.Context, t Task) stage.Report {
 }
 
 func (e *Executor) pipeline(ctx context.Context, t Task, f *folders, variables task.Variables) (report stage.Report) {
-	if lost, found := f.checkInputs(time.Now().Add(-time.Second)); found {
-		return lost
+	since := time.Now()
+	if t.Number == 1 { // a retry needs a fresh look, since the try before it may have done the damage
+		since = since.Add(-time.Second)
+	}
+	if damaged := f.damagedInputs(since); len(damaged) > 0 {
+		return inputLost(damaged)
 	}
 	for _, step := range t.Stage.Steps {
 		var err error
 		variables[task.VarStep] = step.Name
-		t.NextStep()
+		t.NextStep(step)
 		if variables[task.VarInputs], variables[task.VarOutput], err = f.prepare(step); err != nil {
 			return stage.Report{Result: runner.Unable(err), Step: step.Name}
 		}
 		if report.Result = e.runStep(ctx, t, step, variables); report.Outcome != job.OutcomeSucceeded {
 			return stage.Report{Result: report.Result, Step: step.Name}
 		}
-		for _, name := range step.After {
-			if _, err := os.Stat(f.output(name)); err != nil && slices.Contains(f.made, name) {
-				return stage.Report{Result: job.Result{Outcome: job.OutcomeFailed, Cause: "the output of step " + name + " was removed while it ran"}, Step: step.Name}
-			}
+		if failure, found := f.checkOwnInputs(step); found {
+			return failure
 		}
-		if t.Stage.Lists[step.Name] {
-			keys, err := readKeys(variables[task.VarOutput])
-			if err != nil {
-				return stage.Report{Result: job.Result{Outcome: job.OutcomeFailed, Cause: err.Error()}, Step: step.Name}
-			} else if report.Keys == nil {
-				report.Keys = map[string][]task.Key{}
-			}
-			report.Keys[step.Name] = keys
+		if err := f.finish(step.Name, &report); err != nil {
+			return stage.Report{Result: job.Result{Outcome: job.OutcomeFailed, Cause: err.Error()}, Step: step.Name}
 		}
 	}
 	return report
@@ -129,7 +127,7 @@ func (e *Executor) pipeline(ctx context.Context, t Task, f *folders, variables t
 func (e *Executor) runStep(ctx context.Context, t Task, step *task.Step, variables task.Variables) job.Result {
 	ctx, cancel := Limit(ctx, step.Timeout)
 	defer cancel()
-	w := runner.Work{Spec: t.Spec, Body: step.Body, Times: t.Times, Variables: variables, Log: t.Log}
+	w := runner.Work{Spec: t.Spec, Body: step.Body, Times: t.Times, Variables: variables, Log: t.Log, Waiting: t.Waiting}
 	if step.Shell == "" && !step.Virtual {
 		digest := func(reruns int) string {
 			return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%s/%d/%d/%s/%s", e.Cluster, t.Job, reruns, step.Name, t.Key)))

@@ -6,16 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
 
-	"taierd/internal/job"
+	"taierd/internal/account"
 	"taierd/internal/stage"
 	"taierd/internal/task"
 )
@@ -28,41 +26,37 @@ type Set struct {
 	mu    sync.Mutex
 	job   string // the generation's folder
 	links string // empty until it is made
-	owner int    // of outputs; -1 for the daemon's user
 
 	looking sync.Mutex
-	looked  time.Time    // when the last look at the wide inputs began
-	lost    stage.Report // what it found
+	looked  time.Time // when the last look at the wide inputs began
+	damaged []damage  // what it found
 }
 
 // folders are those of one try.
 type folders struct {
 	Task
+	user       *account.Account // whose its outputs are
 	job, links string
-	made       []string // the steps that have an output
-	private    bool     // it has inputs of its own
+	made       []string          // the steps that have an output
+	shared     map[string]uint64 // the fingerprints of those that several steps read
+	private    bool              // it has inputs of its own
 }
 
-func (o *Outputs) open(t Task) (*folders, error) {
+func (o *Outputs) open(t Task, user *account.Account) (*folders, error) {
 	s := t.Set
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, err := os.Stat(s.links); err != nil { // not made yet, or removed with all the rest
-		if err := s.make(o, t); err != nil {
+		if err := s.make(o, t, user); err != nil {
 			return nil, fmt.Errorf("making its folders: %w", err)
 		}
 	}
-	return &folders{Task: t, job: s.job, links: s.links}, nil
+	return &folders{Task: t, user: user, job: s.job, links: s.links, shared: map[string]uint64{}}, nil
 }
 
-func (s *Set) make(o *Outputs, t Task) (err error) {
-	if s.job, err = o.folder(s.Generation, t.Spec.RunAs); err != nil {
+func (s *Set) make(o *Outputs, t Task, user *account.Account) (err error) {
+	if s.job, err = o.folder(s.Generation, user); err != nil {
 		return err
-	}
-	// A wrong run_as is for the runner to explain.
-	s.owner = -1
-	if account, err := user.Lookup(t.Spec.RunAs); err == nil && os.Geteuid() == 0 {
-		s.owner, _ = strconv.Atoi(account.Uid)
 	}
 	links := filepath.Join(s.job, "set."+rand.Text())
 	for step, wide := range t.Stage.Reads {
@@ -137,44 +131,28 @@ func (f *folders) prepare(step *task.Step) (inputs, output string, err error) {
 		err = errors.Join(err, os.Mkdir(filepath.Join(inputs, name), 0o755), f.Set.link(filepath.Join(inputs, name, string(f.Key)), name, input))
 	}
 	f.made = append(f.made, step.Name)
-	if err = errors.Join(err, os.Mkdir(output, 0o700)); err == nil && f.Set.owner >= 0 {
-		err = os.Lchown(output, f.Set.owner, -1)
-	}
-	return inputs, output, err
+	return inputs, output, errors.Join(err, makeOutput(output, f.user))
 }
 
-// checkInputs looks for every output that the try reads. Wide inputs are many, and the
-// same for all of a set's tries, so any look at them that began after since will do.
-func (f *folders) checkInputs(since time.Time) (lost stage.Report, found bool) {
-	f.Set.looking.Lock()
-	if f.Set.looked.Before(since) {
-		f.Set.looked, f.Set.lost = time.Now(), stage.Report{}
-		for step, wide := range f.Stage.Reads {
-			for key, output := range f.Set.Inputs[step] {
-				if !wide {
-					break
-				}
-				look(&f.Set.lost, step, key, output, filepath.Join(f.links, "all", step, string(key)))
+// finish reads what a step that succeeded left in its output: its keys, and a fingerprint if several steps read it.
+func (f *folders) finish(step string, report *stage.Report) error {
+	if !f.Stage.Lists[step] && !f.Stage.Shared[step] {
+		return nil
+	}
+	return f.user.Do(func() (err error) {
+		if f.Stage.Lists[step] {
+			if report.Keys == nil {
+				report.Keys = map[string][]task.Key{}
+			}
+			if report.Keys[step], err = readKeys(f.output(step)); err != nil {
+				return err
 			}
 		}
-	}
-	lost.Result, lost.Gone = f.Set.lost.Result, slices.Clone(f.Set.lost.Gone)
-	f.Set.looking.Unlock()
-	for step, wide := range f.Stage.Reads {
-		if output := f.Set.Inputs[step][f.Key]; !wide {
-			look(&lost, step, f.Key, output, filepath.Join(f.job, outputName(output.Try, step)))
+		if f.Stage.Shared[step] {
+			f.shared[step], err = fingerprint(f.output(step))
 		}
-	}
-	return lost, lost.Gone != nil
-}
-
-func look(lost *stage.Report, step string, key task.Key, output stage.Output, name string) {
-	if !output.Files {
-		return
-	} else if _, err := os.Stat(name); err != nil {
-		lost.Gone = append(lost.Gone, output.Try)
-		lost.Result = job.Result{Outcome: job.OutcomeInputLost, Cause: fmt.Sprintf("the output of step %s for partition %s is gone", step, key)}
-	}
+		return err
+	})
 }
 
 // keep notes which steps left files, and gets onto the disk those that another stage reads.
@@ -183,17 +161,25 @@ func (f *folders) keep(report *stage.Report) (failed string, _ error) {
 	for _, step := range f.made {
 		dir := f.output(step)
 		if f.Stage.Lists[step] { // the keys travel in the report
-			if entries, _ := os.ReadDir(dir); len(entries) == 1 {
-				_ = os.Remove(filepath.Join(dir, keysFile))
-			}
+			_ = f.user.Do(func() error { return removeLoneKeys(dir) })
 		}
 		if err := syscall.Rmdir(dir); err == nil {
 			continue
 		}
-		if filled = append(filled, step); f.Stage.Read[step] {
-			if err := f.flush(dir); err != nil {
-				return step, err
+		filled = append(filled, step)
+		if !f.Stage.Read[step] {
+			continue
+		}
+		if report.Fingerprints == nil {
+			report.Fingerprints = map[string]uint64{}
+		}
+		if err := f.user.Do(func() (err error) {
+			if err = f.flush(dir); err == nil {
+				report.Fingerprints[step], err = fingerprint(dir)
 			}
+			return err
+		}); err != nil {
+			return step, err
 		}
 	}
 	f.made, report.Filled = filled, filled

@@ -56,3 +56,11 @@ func writeKeys(output string, keys []task.Key) error {
 	}
 	return os.WriteFile(filepath.Join(output, keysFile), text, 0o644)
 }
+
+// removeLoneKeys leaves an output empty if it held nothing but its keys.
+func removeLoneKeys(output string) error {
+	if entries, err := os.ReadDir(output); err != nil || len(entries) != 1 {
+		return err
+	}
+	return os.Remove(filepath.Join(output, keysFile))
+}

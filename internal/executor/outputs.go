@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"taierd/internal/account"
 	"taierd/internal/job"
 )
 
@@ -20,8 +21,8 @@ import (
 // Only an output belongs to the task's user, so no command can steer the daemon by a link.
 type Outputs struct {
 	Dir string
-	// RunAsDir is for tasks with run_as, if Dir is out of other users' reach.
-	RunAsDir string
+	// OthersDir is for the commands of other users, if Dir is out of their reach.
+	OthersDir string
 }
 
 // Generation is a job from one fresh start to the next.
@@ -33,11 +34,11 @@ type Generation struct {
 
 func (g Generation) String() string { return fmt.Sprintf("%d.%d", g.Job, g.From) }
 
-// folder makes a generation's folder.
-func (o *Outputs) folder(g Generation, runAs string) (string, error) {
+// folder makes a generation's folder, for the outputs of a user.
+func (o *Outputs) folder(g Generation, user *account.Account) (string, error) {
 	root := o.Dir
-	if runAs != "" && o.RunAsDir != "" {
-		root = o.RunAsDir
+	if user != nil && o.OthersDir != "" {
+		root = o.OthersDir
 		if err := os.Mkdir(root, 0o711); !errors.Is(err, fs.ErrExist) && err != nil {
 			return "", err
 		} else if !owned(root) {
@@ -45,7 +46,24 @@ func (o *Outputs) folder(g Generation, runAs string) (string, error) {
 		}
 	}
 	dir := filepath.Join(root, g.String())
-	return dir, os.MkdirAll(dir, 0o711)
+	if err := os.MkdirAll(dir, 0o711); err != nil || user.IsOwn() || isRoot {
+		return dir, err
+	}
+	return dir, os.Chmod(dir, 0o731) // for makeOutput
+}
+
+var isRoot = os.Getuid() == 0
+
+// makeOutput makes a folder that belongs to a user. Only root may give one away, so any other
+// daemon makes it as that user, with the daemon's group, which no command has.
+func makeOutput(dir string, user *account.Account) error {
+	if !isRoot {
+		return user.InOurGroup().Do(func() error { return os.Mkdir(dir, 0o700) })
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil || user.IsOwn() {
+		return err
+	}
+	return os.Lchown(dir, int(user.Uid), -1)
 }
 
 func owned(dir string) bool {
@@ -54,8 +72,8 @@ func owned(dir string) bool {
 }
 
 func (o *Outputs) roots() []string {
-	if o.RunAsDir != "" && owned(o.RunAsDir) {
-		return []string{o.Dir, o.RunAsDir}
+	if o.OthersDir != "" && owned(o.OthersDir) {
+		return []string{o.Dir, o.OthersDir}
 	}
 	return []string{o.Dir}
 }
@@ -77,21 +95,38 @@ func (o *Outputs) Generations() (all []Generation) {
 // Remove deletes a generation's folder.
 func (o *Outputs) Remove(g Generation) (err error) {
 	for _, root := range o.roots() {
-		err = errors.Join(err, removeAll(filepath.Join(root, g.String())))
+		dir := filepath.Join(root, g.String())
+		entries, _ := os.ReadDir(dir) // it is in only one of them
+		for _, entry := range entries {
+			err = errors.Join(err, removeAll(filepath.Join(dir, entry.Name())))
+		}
+		err = errors.Join(err, os.RemoveAll(dir))
 	}
 	return err
 }
 
-// removeAll also removes folders that a command made read-only, which only root could as they are.
+// removeAll also removes an output of another user's, and folders that a command made read-only.
+// Only root could as they are.
 func removeAll(dir string) error {
-	if err := os.RemoveAll(dir); err == nil || os.Geteuid() == 0 {
+	err := os.RemoveAll(dir)
+	info, statErr := os.Lstat(dir)
+	if err == nil || isRoot || statErr != nil {
 		return err
 	}
+	_ = account.OwnerOf(info).Do(func() error { return empty(dir) }) // what is left shows below
+	return os.RemoveAll(dir)
+}
+
+func empty(dir string) error {
 	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
 			_ = os.Chmod(name, 0o700)
 		}
 		return nil
 	})
-	return os.RemoveAll(dir)
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+	}
+	return err
 }

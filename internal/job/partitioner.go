@@ -41,10 +41,10 @@ type Partitioner struct {
 	Peers []Worker
 }
 
-// place takes a slot of the node with the largest part of its slots free, and
-// returns nil if none that serves the queue has one. Ties go to this node, so no
+// choose returns the node with the largest part of its slots free, or
+// nil if none that serves the queue has one. Ties go to this node, so no
 // two nodes wait for each other.
-func (p *Partitioner) place(queue string, lane Lane, needsSlot bool) (best *Worker) {
+func (p *Partitioner) choose(queue string, lane Lane, needsSlot bool) (best *Worker) {
 	consider := func(w *Worker) {
 		if !w.Serves(queue) || needsSlot && !w.Fits(lane) {
 			return
@@ -56,9 +56,6 @@ func (p *Partitioner) place(queue string, lane Lane, needsSlot bool) (best *Work
 	consider(&p.Self)
 	for i := range p.Peers {
 		consider(&p.Peers[i])
-	}
-	if best != nil && needsSlot {
-		best.Take(lane)
 	}
 	return best
 }

@@ -20,9 +20,11 @@ type Candidate struct {
 	Looked      bool       // a node has seen it since it fell due
 	Rerun       bool       // a person asked for it, so no policy skips it
 	Frozen      bool       // it fell due while its task was
-	Attempted   bool
-	Version     int  // of its task, that an attempt would run
-	Parked      bool // its backfill is paused, or has not come to its day
+	// HeldByFreeze says that its task is frozen now, and that nobody has started it by name since.
+	HeldByFreeze bool
+	Attempted    bool
+	Version      int  // of its task, that an attempt would run
+	Parked       bool // its backfill is paused, or has not come to its day
 
 	Catchup   Catchup
 	Overlap   Overlap

@@ -19,12 +19,13 @@ func (q *Queue) full() bool { return q.Limit != nil && q.Running >= *q.Limit }
 // Place orders the jobs of one task that wait for each other. A backfill's jobs
 // are older than tonight's, and must not go first.
 type Place struct {
-	Lane Lane
-	At   time.Time
+	Lane        Lane
+	At          time.Time
+	NewestFirst bool
 }
 
 func (p Place) before(c *Candidate) bool {
-	return !p.At.IsZero() && cmp.Or(cmp.Compare(p.Lane, c.Lane), p.At.Compare(c.At)) < 0
+	return !p.At.IsZero() && cmp.Or(cmp.Compare(p.Lane, c.Lane), cmp.Compare(turn(p.At, p.NewestFirst), turn(c.At, c.NewestFirst))) < 0
 }
 
 // Siblings is what the other jobs of a task are doing.
@@ -101,14 +102,14 @@ func bySlack(a, b *Candidate) int {
 }
 
 func byAge(a, b *Candidate) int {
-	return cmp.Or(cmp.Compare(a.turn(), b.turn()), cmp.Compare(a.ID, b.ID))
+	return cmp.Or(cmp.Compare(turn(a.At, a.NewestFirst), turn(b.At, b.NewestFirst)), cmp.Compare(a.ID, b.ID))
 }
 
-func (c *Candidate) turn() int64 {
-	if c.NewestFirst {
-		return -c.At.Unix()
+func turn(at time.Time, newestFirst bool) int64 {
+	if newestFirst {
+		return -at.Unix()
 	}
-	return c.At.Unix()
+	return at.Unix()
 }
 
 // neediest picks the queue with the fewest running jobs, and among equals the one
@@ -156,12 +157,18 @@ func (r *Round) admit(c *Candidate) Change {
 	if siblings.offered || r.offered[c.Slot] { // it is judged once that one has started
 		return inLine
 	}
-	worker := r.place(queue.Name, c.Lane, c.NeedsSlot)
+	worker := r.choose(queue.Name, c.Lane, c.NeedsSlot)
 	if worker == nil {
 		if r.Self.Serves(queue.Name) && r.Self.allows(c.Lane) && (r.Wanting == nil || c.Lane < *r.Wanting) {
 			r.Wanting = &c.Lane
 		}
 		return inLine
+	}
+	if c.HeldByFreeze {
+		return Change{Status: Frozen, Reason: "its task was frozen when it would have started"}
+	}
+	if c.NeedsSlot {
+		worker.Take(c.Lane)
 	}
 	if queue.Running++; worker != &r.Self {
 		if twins {
@@ -183,8 +190,8 @@ func (r *Round) admit(c *Candidate) Change {
 	return Change{Status: Running}
 }
 
-// Plain reports whether every candidate is a command that no other job of its task waits for.
+// Plain reports whether every candidate is a command whose start cannot make another job of its task skip.
 // Starting such jobs only uses up room, so it gives another round nothing to do.
 func (r *Round) Plain() bool {
-	return !slices.ContainsFunc(r.Candidates, func(c *Candidate) bool { return !c.NeedsSlot || c.Overlap != OverlapAllow })
+	return !slices.ContainsFunc(r.Candidates, func(c *Candidate) bool { return !c.NeedsSlot || c.Overlap == OverlapSkip })
 }

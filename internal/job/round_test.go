@@ -124,7 +124,7 @@ func TestOverlap(t *testing.T) {
 	expect(t, round(9, due(1, of(OverlapSkip, Cycle)), due(2, of(OverlapSkip, Manual))), "1:queued 2:running")
 
 	behind := round(9, due(1, of(OverlapWait, Cycle)))
-	behind.Siblings[1] = Siblings{FirstQueued: Place{LaneUsual, noon.Add(-time.Hour)}}
+	behind.Siblings[1] = Siblings{FirstQueued: Place{Lane: LaneUsual, At: noon.Add(-time.Hour)}}
 	expect(t, behind, "1:queued")
 
 	retry := round(9, due(1, of(OverlapWait, Cycle), func(c *Candidate) { c.Status = Retrying }))

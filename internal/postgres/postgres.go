@@ -18,6 +18,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"taierd/internal/account"
 	"taierd/internal/disk"
 )
 
@@ -100,7 +101,7 @@ func (s *Server) run(ctx context.Context, program string, args ...string) error 
 	// meant for the daemon, which still has results to write.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.account, Pdeathsig: syscall.SIGINT, Setpgid: true}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGINT) }
-	if err := cmd.Run(); err != nil {
+	if err := account.WithoutRights(cmd.Run); err != nil {
 		return fmt.Errorf("%s: %w: %s", program, err, strings.TrimSpace(string(output)))
 	}
 	return nil

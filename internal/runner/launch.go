@@ -7,55 +7,115 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"os/user"
-	"strconv"
 	"strings"
 	"syscall"
+
+	"taierd/internal/account"
+	"taierd/internal/task"
 )
 
-// launch is a command made ready to fork.
+// launch is a command made ready to fork. All of its files belong to its user.
 type launch struct {
 	argv, env []string
 	dir       string
-	account   *syscall.Credential // nil for our own
-	script    string              // a file, since an argument holds only 128 KiB
+	user      *account.Account
+	script    string // a file, since an argument holds only 128 KiB
+	// The command writes to input. Its user must own that, or it could not open /dev/stderr.
+	output, input *os.File
+	trace         *failureTrace // nil unless it is a strict script of several commands
 }
 
+// prepare acts as the command's user, so that it reaches nothing that the command could not.
 func prepare(c *command, mark string) (*launch, error) {
-	l := &launch{}
-	env := maps.Clone(c.Inherited)
-	if c.User != "" {
-		if err := l.become(c.User, env); err != nil {
-			return nil, fmt.Errorf("run_as %s: %w", c.User, err)
-		}
-	}
-	maps.Copy(env, c.Env)
-	if err := l.enter(c.Dir, env["HOME"]); err != nil {
+	l := &launch{user: c.User}
+	if err := c.User.Do(func() error { return l.prepare(c, mark) }); err != nil {
+		l.close()
 		return nil, err
 	}
+	return l, nil
+}
+
+func (l *launch) prepare(c *command, mark string) (err error) {
+	env := maps.Clone(c.Inherited)
+	if c.User != nil {
+		env["HOME"], env["USER"], env["LOGNAME"] = c.User.Home, c.User.Name, c.User.Name
+	}
+	maps.Copy(env, c.Env)
 	env[markName] = mark
+	if err := l.enter(c.Dir, env["HOME"]); err != nil {
+		return err
+	}
+	if err := l.chooseProgram(c); err != nil {
+		return err
+	}
+	if c.strict() && needsTrace(c.Script) && env[traceVariable] == "" {
+		if l.trace, err = newFailureTrace(); err != nil {
+			return err
+		}
+		env[traceVariable] = tracePath
+	}
 	for name, value := range env {
 		l.env = append(l.env, name+"="+value)
 	}
-	var err error
-	// One line needs no file, and runs as cron would run it.
-	if line := strings.TrimSuffix(c.Script, "\n"); c.Program == nil && len(line) < 4096 && !strings.Contains(line, "\n") && !strings.HasPrefix(line, "#!") {
-		l.argv = []string{"/bin/sh", "-c", "--", line}
-		return l, nil
+	l.output, l.input, err = os.Pipe()
+	return err
+}
+
+func (c *command) strict() bool { return c.Program == nil && len(task.Interpreter(c.Script)) == 0 }
+
+func (l *launch) chooseProgram(c *command) (err error) {
+	switch {
+	case c.Program != nil:
+		l.argv = c.Program
+		if l.argv[0], err = exec.LookPath(l.argv[0]); err != nil {
+			return fmt.Errorf("%w; give the connection a spark_home", err)
+		}
+	case c.strict():
+		if l.argv, err = strictShell(); err != nil {
+			return err
+		}
+		// One line needs no file.
+		if line := strings.TrimSuffix(c.Script, "\n"); len(line) < 4096 && !strings.Contains(line, "\n") {
+			l.argv = append(l.argv, "-c", "--", line, "bash")
+			return nil
+		}
+	default:
+		if l.argv, err = interpreter(c.Script); err != nil {
+			return err
+		}
 	}
-	if l.argv = c.Program; l.argv == nil {
-		l.argv, err = interpreter(c.Script)
-	} else if l.argv[0], err = exec.LookPath(l.argv[0]); err != nil {
-		err = fmt.Errorf("%w; give the connection a spark_home", err)
-	}
-	if err != nil || c.Script == "" {
-		return l, err
+	if c.Script == "" {
+		return nil
 	}
 	if err := l.save(c.Script); err != nil {
-		return nil, fmt.Errorf("saving its script: %w", err)
+		return fmt.Errorf("saving its script: %w", err)
 	}
 	l.argv = append(l.argv, l.script)
-	return l, nil
+	return nil
+}
+
+// files returns the command's open files, by their numbers.
+func (l *launch) files(null *os.File) []uintptr {
+	const closed = ^uintptr(0)
+	files := []uintptr{null.Fd(), l.input.Fd(), l.input.Fd()}
+	if l.trace == nil {
+		return files
+	}
+	for len(files) < traceDescriptor {
+		files = append(files, closed)
+	}
+	return append(files, l.trace.file.Fd())
+}
+
+func (l *launch) close() {
+	l.output.Close()
+	l.input.Close()
+	if l.trace != nil {
+		l.trace.file.Close()
+	}
+	if l.script != "" {
+		_ = l.user.Do(func() error { return os.Remove(l.script) })
+	}
 }
 
 // enter checks the folder, since a failed fork does not say whether that or the program was missing.
@@ -76,12 +136,7 @@ func (l *launch) enter(dir, home string) error {
 // interpreter reads a #! line as the kernel does, so that the script's file need
 // not be executable: temporary folders often forbid that.
 func interpreter(script string) ([]string, error) {
-	line, _, _ := strings.Cut(script, "\n")
-	line, named := strings.CutPrefix(line, "#!")
-	words := strings.Fields(line)
-	if !named || len(words) == 0 {
-		return []string{"/bin/sh"}, nil
-	}
+	words := task.Interpreter(script)
 	program, err := exec.LookPath(words[0])
 	if err != nil {
 		return nil, fmt.Errorf("its interpreter %s is missing or not executable", words[0])
@@ -92,39 +147,14 @@ func interpreter(script string) ([]string, error) {
 	return []string{program, strings.Join(words[1:], " ")}, nil
 }
 
-func (l *launch) become(name string, env map[string]string) error {
-	account, err := user.Lookup(name)
-	if err != nil {
-		return errors.New("there is no such user on this node")
-	}
-	env["HOME"], env["USER"], env["LOGNAME"] = account.HomeDir, name, name
-	number := func(id string) uint32 { n, _ := strconv.ParseUint(id, 10, 32); return uint32(n) }
-	if int(number(account.Uid)) == os.Geteuid() {
-		return nil
-	} else if os.Geteuid() != 0 {
-		return errors.New("only a daemon that runs as root can change user")
-	}
-	groups, err := account.GroupIds()
-	l.account = &syscall.Credential{Uid: number(account.Uid), Gid: number(account.Gid)}
-	for _, group := range groups {
-		l.account.Groups = append(l.account.Groups, number(group))
-	}
-	return err
-}
-
 func (l *launch) save(script string) error {
 	file, err := os.CreateTemp("", "taierd-script-")
 	if err != nil {
 		return err
 	}
 	l.script = file.Name()
-	if _, err = file.WriteString(script + "\n"); err == nil && l.account != nil {
-		err = file.Chown(int(l.account.Uid), int(l.account.Gid))
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
-		os.Remove(l.script)
-	}
-	return err
+	_, err = file.WriteString(script + "\n")
+	return errors.Join(err, file.Close())
 }
 
 func (l *launch) explain(forkErr error) error {

@@ -71,7 +71,7 @@ func (s *supervisor) enforce(moved <-chan struct{}) {
 // lapse needs mu, which keeps new commands from being caught up in it.
 func (s *supervisor) lapse() {
 	s.lapses++
-	killChildren()
+	s.killChildren()
 }
 
 func (s *supervisor) countLapses() int {
@@ -80,7 +80,7 @@ func (s *supervisor) countLapses() int {
 	return s.lapses
 }
 
-func killChildren() {
+func (s *supervisor) killChildren() {
 	self := os.Getpid()
-	endTree(func(p process) bool { return p.parent == self }, 0)
+	s.users.kill(func(p process) bool { return p.parent == self })
 }

@@ -11,14 +11,17 @@ import (
 	"syscall"
 	"time"
 
+	"taierd/internal/account"
 	"taierd/internal/clock"
 )
 
 // command is a script for the supervisor to run.
 type command struct {
-	Program           []string // runs in place of an interpreter, with the script's file as its last argument if there is a script
-	Script, Dir, User string
-	Inherited, Env    map[string]string
+	Program        []string // runs in place of an interpreter, with the script's file as its last argument if there is a script
+	Script, Dir    string
+	User           *account.Account // nil for the daemon's
+	Inherited, Env map[string]string
+	KillBackground bool
 }
 
 // request starts a command or, without one, stops it. With no ID it only moves Until.
@@ -28,11 +31,12 @@ type request struct {
 	Until   clock.Instant // 0 leaves it as it is
 }
 
-// event is some of a command's output, or its end.
+// event is some of a command's output, the start of a wait for its background work, or its end.
 type event struct {
-	ID     uint64
-	Output []byte
-	Exit   *exit
+	ID       uint64
+	Output   []byte
+	Awaiting string // one program of that work
+	Exit     *exit
 }
 
 type exit struct {
@@ -40,6 +44,9 @@ type exit struct {
 	Status  syscall.WaitStatus
 	Stopped bool // it was asked to end
 	Lapsed  bool // it was killed or refused because its time had run out
+
+	Place      string // where a strict script failed, if that is known
+	Background background
 }
 
 // link is the daemon's end of a supervisor.
@@ -56,16 +63,18 @@ type link struct {
 }
 
 type listener struct {
-	log   io.Writer
-	ended chan exit
+	log      io.Writer
+	awaiting chan string
+	ended    chan exit
 }
 
-func startSupervisor(mark string, grace time.Duration) (*link, error) {
+func startSupervisor(mark string, grace time.Duration, users *users) (*link, error) {
 	// Not os.Executable: an upgrade may have replaced that file.
 	cmd := exec.Command("/proc/self/exe")
 	cmd.Args, cmd.Stderr = []string{supervisorName, mark, grace.String()}, os.Stderr
 	cmd.Env = []string{"TMPDIR=" + os.TempDir(), "PATH=" + os.Getenv("PATH")}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // so that it outlives a signal to our group
+	// A session of its own lets it outlive a signal to our group.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, AmbientCaps: account.RightsToHandDown()}
 	requests, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -82,7 +91,7 @@ func startSupervisor(mark string, grace time.Duration) (*link, error) {
 		l.dispatch(gob.NewDecoder(events))
 		requests.Close()
 		if cmd.Wait() != nil {
-			killMarked(mark)
+			users.killMarked(mark)
 		}
 		close(l.gone)
 	}()
@@ -103,9 +112,12 @@ func (l *link) dispatch(events *gob.Decoder) {
 			delete(l.running, e.ID)
 		}
 		l.mu.Unlock()
-		if e.Exit != nil {
+		switch {
+		case e.Exit != nil:
 			to.ended <- *e.Exit
-		} else {
+		case e.Awaiting != "":
+			to.awaiting <- e.Awaiting
+		default:
 			_, _ = to.log.Write(e.Output) // a log that fails must not fail its command
 		}
 	}
@@ -132,8 +144,8 @@ func (l *link) send(r request) {
 	_ = l.requests.Encode(r)
 }
 
-func (l *link) run(ctx context.Context, c command, log io.Writer) (exit, error) {
-	to := listener{log, make(chan exit, 1)}
+func (l *link) run(ctx context.Context, c command, log io.Writer, awaiting func(program string)) (exit, error) {
+	to := listener{log, make(chan string, 1), make(chan exit, 1)}
 	l.mu.Lock()
 	l.lastID++
 	id := l.lastID
@@ -141,13 +153,17 @@ func (l *link) run(ctx context.Context, c command, log io.Writer) (exit, error) 
 	l.mu.Unlock()
 	l.send(request{ID: id, Command: &c})
 	defer context.AfterFunc(ctx, func() { l.send(request{ID: id}) })()
-	select {
-	case end := <-to.ended:
-		return end, nil
-	case <-l.gone:
-		if len(to.ended) > 0 {
-			return <-to.ended, nil
+	for {
+		select {
+		case program := <-to.awaiting:
+			awaiting(program)
+		case end := <-to.ended:
+			return end, nil
+		case <-l.gone:
+			if len(to.ended) > 0 {
+				return <-to.ended, nil
+			}
+			return exit{}, errors.New("the process that supervised it died")
 		}
-		return exit{}, errors.New("the process that supervised it died")
 	}
 }

@@ -71,8 +71,6 @@ func (r *Runner) remote(ctx context.Context, c *engine.Call, env map[string]stri
 		fmt.Fprintln(c.Log, err)
 		return job.Result{Outcome: job.OutcomeUnknown, Cause: err.Error()}
 	}
-	if c.Body.HTTP == nil { // whose response says more
-		fmt.Fprintln(c.Log, err)
-	}
-	return job.Result{Outcome: job.OutcomeFailed, Cause: err.Error()}
+	fmt.Fprintln(c.Log, err)
+	return job.Result{Outcome: job.OutcomeFailed, Cause: engine.Summary(err)}
 }

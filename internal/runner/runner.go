@@ -12,19 +12,19 @@ import (
 	"maps"
 	"os"
 	"os/user"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"taierd/internal/account"
 	"taierd/internal/clock"
 	"taierd/internal/engine"
 	"taierd/internal/job"
 	"taierd/internal/secret"
 	"taierd/internal/task"
+	"taierd/internal/words"
 )
 
 // Runner runs bodies on this node.
@@ -35,6 +35,8 @@ type Runner struct {
 	mark      string
 	grace     time.Duration
 	inherited map[string]string
+	jobUser   *account.Account // nil if commands run as the daemon
+	users     users
 
 	mu    sync.Mutex
 	link  *link         // nil until the first command
@@ -47,9 +49,9 @@ var inheritedNames = []string{"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG"
 
 // New kills any commands that an earlier daemon with the same mark left behind.
 // grace is the time between SIGTERM and SIGKILL. Commands also inherit the
-// variables named in pass.
-func New(mark string, grace time.Duration, pass []string) *Runner {
-	r := &Runner{mark: mark, grace: grace, inherited: map[string]string{"PATH": "/usr/local/bin:/usr/bin:/bin"}}
+// variables named in pass. Those with no run_as run as jobUser, which may be nil.
+func New(mark string, grace time.Duration, pass []string, jobUser *account.Account) *Runner {
+	r := &Runner{mark: mark, grace: grace, jobUser: jobUser, inherited: map[string]string{"PATH": "/usr/local/bin:/usr/bin:/bin"}}
 	if own, err := user.Current(); err == nil { // a container sets none of these
 		r.inherited["HOME"], r.inherited["USER"], r.inherited["LOGNAME"] = own.HomeDir, own.Username, own.Username
 	}
@@ -59,7 +61,8 @@ func New(mark string, grace time.Duration, pass []string) *Runner {
 			r.inherited[name] = value
 		}
 	}
-	killMarked(mark)
+	r.users.add(jobUser)
+	r.users.killMarked(mark)
 	return r
 }
 
@@ -79,6 +82,8 @@ type Work struct {
 	Times     task.Times
 	Variables task.Variables
 	Log       io.Writer // must not block
+	// Waiting, which may be nil, is told why the work goes on after its script has ended.
+	Waiting func(reason string)
 	// Identity and IdempotencyKey are those of an engine.Call.
 	Identity, IdempotencyKey string
 	Ledger                   engine.Ledger
@@ -108,21 +113,20 @@ func (r *Runner) Run(ctx context.Context, w Work) job.Result {
 	if w.Body.Virtual {
 		return job.Result{Outcome: job.OutcomeSucceeded}
 	}
-	c := command{Dir: w.Spec.Workdir, User: w.Spec.RunAs, Inherited: r.inherited, Env: map[string]string{}}
-	maps.Copy(c.Env, w.Variables)
-	maps.Copy(c.Env, w.Spec.Env)
+	env := w.Spec.Environment(w.Body, w.Times)
+	maps.Copy(env, w.Variables)
 	if w.Body.Shell != "" {
-		c.Script = w.Spec.Render(w.Body.Shell, w.Times)
-		return r.supervise(ctx, c, w.Log)
+		script := w.Spec.Render(w.Body.Shell, w.Times)
+		return r.supervise(ctx, w, command{Script: script, Env: env, KillBackground: w.Spec.Background == task.BackgroundKill})
 	}
 	call, err := r.call(w)
 	switch {
 	case err != nil:
 		return Unable(err)
 	case call.Connection.Engine == task.SparkClient:
-		return r.sparkSubmit(ctx, call, c)
+		return r.sparkSubmit(ctx, w, call, env)
 	}
-	return r.remote(ctx, call, c.Env, w.Ledger)
+	return r.remote(ctx, call, env, w.Ledger)
 }
 
 // Unable returns the result of work that an error kept from starting.
@@ -130,37 +134,55 @@ func Unable(err error) job.Result {
 	return job.Result{Outcome: job.OutcomeFailed, Cause: "it could not start: " + err.Error()}
 }
 
-func (r *Runner) supervise(ctx context.Context, c command, log io.Writer) job.Result {
-	switch end, err := r.send(ctx, c, log); {
-	case err != nil:
-		return job.Result{Outcome: job.OutcomeLost, Cause: err.Error()}
-	case end.Lapsed:
-		return job.Result{Outcome: lapsed.Outcome, Cause: lapsed.Cause}
-	case end.Refusal != "":
-		return Unable(errors.New(end.Refusal))
-	case end.Stopped:
-		return Stopped(ctx)
-	case end.Status.Signaled():
-		return job.Result{Outcome: job.OutcomeFailed, ExitCode: new(128 + int(end.Status.Signal())), Cause: killedBy(end.Status.Signal())}
-	case end.Status.ExitStatus() != 0:
-		return job.Result{Outcome: job.OutcomeFailed, ExitCode: new(end.Status.ExitStatus()), Cause: fmt.Sprintf("exit code %d", end.Status.ExitStatus())}
+// UserOf returns the user of a task's commands, or nil for the daemon's.
+func (r *Runner) UserOf(spec *task.Spec) (*account.Account, error) {
+	if spec.RunAs == "" {
+		return r.jobUser, nil
 	}
-	return job.Result{Outcome: job.OutcomeSucceeded, ExitCode: new(0)}
+	user, err := account.Lookup(spec.RunAs)
+	if err != nil {
+		return nil, fmt.Errorf("run_as %s: %w", spec.RunAs, err)
+	}
+	r.users.add(user)
+	return user, nil
 }
 
-func killedBy(signal syscall.Signal) string {
-	if signal == syscall.SIGKILL {
-		return "killed by SIGKILL, perhaps for want of memory"
+// folder returns where a command starts. With a job user, other users are kept out of the daemon's
+// own folder, which may lie in its data folder.
+func (r *Runner) folder(workdir string, user *account.Account) string {
+	if r.jobUser.IsOwn() || user.IsOwn() || filepath.IsAbs(workdir) || strings.HasPrefix(workdir, "~") {
+		return workdir
 	}
-	return "killed by " + unix.SignalName(signal)
+	return strings.TrimSuffix("~/"+workdir, "/")
+}
+
+// supervise completes a command, and runs it.
+func (r *Runner) supervise(ctx context.Context, w Work, c command) job.Result {
+	user, err := r.UserOf(w.Spec)
+	if err != nil {
+		return Unable(err)
+	}
+	c.User, c.Dir = user, r.folder(w.Spec.Workdir, user)
+	if c.Inherited == nil {
+		c.Inherited = r.inherited
+	}
+	end, err := r.send(ctx, c, w.Log, func(program string) {
+		if w.Waiting != nil {
+			w.Waiting(fmt.Sprintf("its script has ended, and it waits for the work left in the background (%s)", words.Line(program)))
+		}
+	})
+	if err != nil {
+		return job.Result{Outcome: job.OutcomeLost, Cause: err.Error()}
+	}
+	return end.result(ctx)
 }
 
 // send starts a supervisor if there is no live one.
-func (r *Runner) send(ctx context.Context, c command, log io.Writer) (exit, error) {
+func (r *Runner) send(ctx context.Context, c command, log io.Writer, awaiting func(program string)) (exit, error) {
 	r.mu.Lock()
 	var err error
 	if r.link == nil || r.link.dead() {
-		if r.link, err = startSupervisor(r.mark, r.grace); err == nil {
+		if r.link, err = startSupervisor(r.mark, r.grace, &r.users); err == nil {
 			r.link.send(request{Until: r.until})
 		}
 	}
@@ -169,5 +191,5 @@ func (r *Runner) send(ctx context.Context, c command, log io.Writer) (exit, erro
 	if err != nil {
 		return exit{Refusal: "starting the supervisor: " + err.Error()}, nil
 	}
-	return link.run(ctx, c, log)
+	return link.run(ctx, c, log, awaiting)
 }

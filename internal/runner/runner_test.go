@@ -60,7 +60,7 @@ func (o *output) pids(t *testing.T, n int) (pids []int) {
 }
 
 func newRunner(t *testing.T, grace time.Duration, pass ...string) *Runner {
-	r := New(fmt.Sprint(t.Name(), os.Getpid()), grace, pass)
+	r := New(fmt.Sprint(t.Name(), os.Getpid()), grace, pass, nil)
 	t.Cleanup(r.Close)
 	return r
 }
@@ -72,6 +72,12 @@ func start(ctx context.Context, r *Runner, spec task.Spec) (*output, <-chan job.
 }
 
 func shell(script string) task.Spec { return task.Spec{Body: task.Body{Shell: script}} }
+
+func params(t *testing.T, name, text string) map[string]task.Param {
+	var p task.Param
+	pgtest.Check(t, p.UnmarshalText([]byte(text)))
+	return map[string]task.Param{name: p}
+}
 
 func expectDead(t *testing.T, pids []int) {
 	t.Helper()
@@ -103,14 +109,21 @@ func TestResults(t *testing.T) {
 		{shell("#!/usr/bin/awk -f\nBEGIN {print 6 * 7}"), "", "42\n"},
 		{shell("#!/no/python\n"), "it could not start: its interpreter /no/python is missing or not executable", ""},
 		{shell(": " + strings.Repeat("x", task.MaxBodyBytes-20) + "; echo big"), "", "big\n"},
-		{shell("yes | head -1"), "", "y\n"},
+		{shell("#!/bin/sh\nyes | head -1; false; echo $unset."), "", "y\n.\n"},
+		{shell("yes | head -1"), "exit code 141 at line 1" + explainCode(141), "y\n"},
+		{shell("echo a\nfalse\necho b"), "exit code 1 at line 2", "a\n"},
+		{shell("f() {\n  false | cat\n}\nf\necho b"), "exit code 1 at line 2", ""},
+		{shell("false || true\nset +e\nfalse\nexit 1"), "exit code 1", ""},
+		{shell("echo \"[${BASH_ENV-}]\"; rm -r parts/${dya}"), "exit code 1", "[]\nbash: line 1: dya: unbound variable\n"},
+		{with(`echo "$day"`, func(s *task.Spec) { s.Params = params(t, "day", "a 'b'") }), "", "a 'b'\n"},
+		{with("#!/bin/sh\necho \"[$day]\"", func(s *task.Spec) { s.Params = params(t, "day", "a") }), "", "[]\n"},
 		{shell("ls /proc/self/fd"), "", "0\n1\n2\n3\n"},
 		{with("pwd", func(s *task.Spec) { s.Workdir = "/usr" }), "", "/usr\n"},
 		{with("pwd", func(s *task.Spec) { s.Workdir, s.Env = "~/lib", map[string]string{"HOME": "/usr"} }), "", "/usr/lib\n"},
 		{with("pwd", func(s *task.Spec) { s.Workdir, s.Env = "~", map[string]string{"HOME": "/no/where"} }), "", "/\n"},
 		{with("pwd", func(s *task.Spec) { s.Workdir = "/no/where" }), "it could not start: workdir /no/where: no such file or directory", ""},
 		{with("id", func(s *task.Spec) { s.RunAs = "no-one" }), "it could not start: run_as no-one: there is no such user on this node", ""},
-		{with(`echo "$A|$JAVA_HOME|$PGPASSWORD|$TAIERD_DATABASE"`, func(s *task.Spec) { s.Env = map[string]string{"A": "$(id) 'x'"} }), "", "$(id) 'x'|/jdk||\n"},
+		{with(`echo "$A|$JAVA_HOME|${PGPASSWORD-}|${TAIERD_DATABASE-}"`, func(s *task.Spec) { s.Env = map[string]string{"A": "$(id) 'x'"} }), "", "$(id) 'x'|/jdk||\n"},
 	} {
 		log, done := start(t.Context(), r, c.spec)
 		if result := <-done; result.Cause != c.cause || log.String() != c.output || (result.Outcome == job.OutcomeSucceeded) != (c.cause == "") {
@@ -125,7 +138,7 @@ func TestRunAsWorksForRootAndIsRefusedOtherwise(t *testing.T) {
 	log, done := start(t.Context(), newRunner(t, time.Second), spec)
 	got, want := (<-done).Cause+log.String(), "daemon daemon\n"
 	if os.Geteuid() != 0 {
-		want = "it could not start: run_as daemon: only a daemon that runs as root can change user"
+		want = "it could not start: run_as daemon: to change user, the daemon must run as root, or have CAP_SETUID and CAP_SETGID"
 	}
 	if got != want {
 		t.Errorf("got %q, want %q", got, want)
@@ -169,12 +182,14 @@ func TestStopLeavesTimeToCleanUp(t *testing.T) {
 
 func TestWhatACommandLeavesBehind(t *testing.T) {
 	r := newRunner(t, time.Second)
-	log, done := start(t.Context(), r, shell(`sleep 600 & echo $!`))
+	spec := shell(`sleep 600 & echo $!`)
+	spec.Background = task.BackgroundKill
+	log, done := start(t.Context(), r, spec)
 	<-done
 	expectDead(t, log.pids(t, 1))
 
-	const startDaemon = `sleep 600 & setsid sh -c 'echo $$; : > up; exec sleep 600' & until [ -e up ]; do :; done`
-	spec := shell(strings.TrimPrefix(startDaemon, "sleep 600 & ") + "; exit 1")
+	const startDaemon = `setsid sh -c 'echo $$; : > up; exec sleep 600' & until [ -e up ]; do :; done`
+	spec = shell(startDaemon + "; exit 1")
 	spec.Workdir = t.TempDir()
 	log, done = start(t.Context(), r, spec)
 	<-done
@@ -188,6 +203,38 @@ func TestWhatACommandLeavesBehind(t *testing.T) {
 	pgtest.Check(t, syscall.Kill(log.pids(t, 1)[0], 0))
 	r.Close()
 	expectDead(t, log.pids(t, 1))
+}
+
+func TestWorkLeftInTheBackgroundIsWaitedFor(t *testing.T) {
+	r := newRunner(t, time.Second)
+	const untilGo = `sh -c 'echo $$; until [ -e go ]; do sleep 0.02; done; echo late; exit $0'`
+	for _, c := range []struct {
+		script  string
+		outcome job.Outcome
+		cause   string
+	}{
+		{untilGo + " 0 &", job.OutcomeSucceeded, "it waited "},
+		{"#!/bin/sh\ntimeout 600 " + untilGo + " 0 &", job.OutcomeSucceeded, "it waited "}, // in a process group of its own
+		{untilGo + " 3 &", job.OutcomeFailed, "exit code 3 from the work that its script left in the background (sh)"},
+		{untilGo + " 0 &", job.OutcomeTimedOut, "too slow while it waited for the work"},
+	} {
+		spec, log := shell(c.script), &output{}
+		spec.Workdir = t.TempDir()
+		ctx, stop := context.WithCancelCause(t.Context())
+		result := r.Run(ctx, Work{Spec: &spec, Body: spec.Body, Log: log, Waiting: func(string) {
+			if c.outcome == job.OutcomeTimedOut {
+				stop(Stop{job.OutcomeTimedOut, "too slow"})
+			} else {
+				pgtest.Check(t, os.WriteFile(spec.Workdir+"/go", nil, 0o600))
+			}
+		}})
+		stop(nil)
+		finished := strings.HasSuffix(log.String(), "late\n")
+		if result.Outcome != c.outcome || !strings.HasPrefix(result.Cause, c.cause) || finished == (c.outcome == job.OutcomeTimedOut) {
+			t.Errorf("%s: got %+v and %q", c.script, result, log)
+		}
+		expectDead(t, log.pids(t, 1))
+	}
 }
 
 func TestDeadSupervisorLosesItsCommandsAndIsReplaced(t *testing.T) {

@@ -17,12 +17,12 @@ import (
 var sparkNames = []string{"JAVA_HOME", "SPARK_CONF_DIR", "SPARK_LOCAL_IP", "PYSPARK_PYTHON", "HADOOP_CONF_DIR", "YARN_CONF_DIR"}
 
 // sparkSubmit runs a driver on this node, as a command. Its exit code is the only sign of success that counts.
-func (r *Runner) sparkSubmit(ctx context.Context, call *engine.Call, c command) job.Result {
+func (r *Runner) sparkSubmit(ctx context.Context, w Work, call *engine.Call, env map[string]string) job.Result {
+	c := command{Env: env, Inherited: maps.Clone(r.inherited), KillBackground: true}
 	var err error
 	if c.Program, c.Script, err = call.SparkCommand(); err != nil {
 		return Unable(err)
 	}
-	c.Inherited = maps.Clone(c.Inherited)
 	for _, name := range sparkNames {
 		if value := os.Getenv(name); value != "" {
 			c.Inherited[name] = value
@@ -33,10 +33,14 @@ func (r *Runner) sparkSubmit(ctx context.Context, call *engine.Call, c command) 
 		c.Inherited["SPARK_HOME"] = home
 	}
 	output := &exceptionFinder{log: call.Log}
-	result := r.supervise(ctx, c, output)
+	w.Log = output
+	result := r.supervise(ctx, w, c)
 	if result.Outcome == job.OutcomeFailed && output.last != nil {
 		// Spark's own last lines are about shutting down, and say exitCode 0.
 		_, _ = call.Log.Write(append([]byte("[taierd: the last error above was]\n"), append(output.last, '\n')...))
+		if w.Body.LogsData() { // so the dealer adds no last line of output
+			result.Cause += "; " + engine.WithoutValues(string(output.last))
+		}
 	}
 	return result
 }

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"taierd/internal/account"
 	"taierd/internal/clock"
 )
 
@@ -59,6 +60,7 @@ type supervisor struct {
 	until   clock.Instant // when every command is killed; 0 for never
 	lapses  int           // how often that has happened
 
+	users users
 	stops sync.Map // a request's ID -> chan struct{}
 }
 
@@ -100,7 +102,7 @@ func (s *supervisor) serve(requests *gob.Decoder) {
 	s.closed = true
 	s.mu.Unlock()
 	// No grace: a new daemon may be about to start these jobs again.
-	killChildren()
+	s.killChildren()
 	removed := make(chan struct{}) // their scripts
 	go func() { commands.Wait(); close(removed) }()
 	select {
@@ -118,24 +120,29 @@ func (s *supervisor) send(e event) {
 
 func (s *supervisor) reap(children <-chan os.Signal) {
 	for range children {
-		for {
-			var status syscall.WaitStatus
-			pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
-			if pid <= 0 && !errors.Is(err, syscall.EINTR) {
-				break
-			}
-			s.mu.Lock()
-			if exited, ok := s.waiting[pid]; ok {
-				exited <- status
-				delete(s.waiting, pid)
-			}
-			s.mu.Unlock()
+		s.reapAll()
+	}
+}
+
+// reapAll hands the status of each child that has ended to whoever waits for it.
+func (s *supervisor) reapAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		if pid <= 0 && !errors.Is(err, syscall.EINTR) {
+			return
+		}
+		if exited, ok := s.waiting[pid]; ok {
+			exited <- status
+			delete(s.waiting, pid)
 		}
 	}
 }
 
 // fork starts a program as the leader of a new session.
-func (s *supervisor) fork(l *launch, output *os.File) (int, <-chan syscall.WaitStatus, error) {
+func (s *supervisor) fork(l *launch) (pid int, exited <-chan syscall.WaitStatus, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -144,9 +151,13 @@ func (s *supervisor) fork(l *launch, output *os.File) (int, <-chan syscall.WaitS
 	if passed(s.until) {
 		return 0, nil, errLapsed
 	}
-	pid, err := syscall.ForkExec(l.argv[0], l.argv, &syscall.ProcAttr{
-		Dir: l.dir, Env: l.env, Files: []uintptr{s.null.Fd(), output.Fd(), output.Fd()},
-		Sys: &syscall.SysProcAttr{Setsid: true, Credential: l.account},
+	s.users.add(l.user)
+	err := account.WithoutRights(func() (err error) {
+		pid, err = syscall.ForkExec(l.argv[0], l.argv, &syscall.ProcAttr{
+			Dir: l.dir, Env: l.env, Files: l.files(s.null),
+			Sys: &syscall.SysProcAttr{Setsid: true, Credential: l.user.ForChild()},
+		})
+		return err
 	})
 	if err != nil {
 		return 0, nil, l.explain(err)
@@ -162,41 +173,39 @@ func (s *supervisor) run(id uint64, c *command, stop <-chan struct{}) (end exit)
 	if err != nil {
 		return exit{Refusal: err.Error()}
 	}
-	if l.script != "" {
-		defer os.Remove(l.script)
-	}
-	output, input, err := os.Pipe()
-	if err != nil {
-		return exit{Refusal: err.Error()}
-	}
-	defer output.Close()
-	if l.account != nil { // or it could not open /dev/stderr
-		_ = input.Chown(int(l.account.Uid), int(l.account.Gid))
-	}
+	defer l.close()
 	lapses := s.countLapses()
-	pid, exited, err := s.fork(l, input)
-	if input.Close(); err != nil {
+	pid, exited, err := s.fork(l)
+	l.input.Close()
+	if err != nil {
 		return exit{Refusal: err.Error(), Lapsed: errors.Is(err, errLapsed)}
 	}
 	var forwarding sync.WaitGroup
-	forwarding.Go(func() { forward(output, func(p []byte) { s.send(event{ID: id, Output: p}) }) })
+	forwarding.Go(func() { forward(l.output, func(p []byte) { s.send(event{ID: id, Output: p}) }) })
 
 	self := os.Getpid()
 	ours := func(p process) bool { return p.session == pid || p.parent == self && p.marked(mark) }
 	select {
 	case end.Status = <-exited:
+		if end.Status == 0 && !c.KillBackground && hasMembers(pid) {
+			announce := func(program string) { s.send(event{ID: id, Awaiting: program}) }
+			end.Background, end.Stopped = s.awaitSession(pid, stop, announce)
+		}
 		// Whatever its status: a script may outlive its killed child by an instant.
 		end.Lapsed = s.countLapses() != lapses
-		if end.Status != 0 { // nothing of it may run beside its retry
-			endTree(ours, s.grace)
-		} else if syscall.Kill(-pid, 0) == nil { // scanning /proc costs more than most commands
-			endTree(func(p process) bool { return p.group == pid }, s.grace)
+		if end.Status != 0 || end.Stopped || end.Background.ExitCode != 0 { // nothing of it may run beside its retry
+			endTreeAs(c.User, ours, s.grace)
+		} else if c.KillBackground && !errors.Is(syscall.Kill(-pid, 0), syscall.ESRCH) { // scanning /proc costs more than most commands
+			endTreeAs(c.User, func(p process) bool { return p.group == pid }, s.grace)
 		}
 	case <-stop:
-		endTree(ours, s.grace)
+		endTreeAs(c.User, ours, s.grace)
 		end.Status, end.Stopped = <-exited, true
 	}
-	_ = output.SetReadDeadline(time.Now())
+	if l.trace != nil && end.Status.ExitStatus() > 0 {
+		end.Place = l.trace.place(end.Status.ExitStatus(), l.script)
+	}
+	_ = l.output.SetReadDeadline(time.Now())
 	forwarding.Wait()
 	return end
 }

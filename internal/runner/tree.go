@@ -6,8 +6,11 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
+
+	"taierd/internal/account"
 )
 
 // markName is a variable that every command gets and hands down. It finds the
@@ -23,6 +26,7 @@ type identity struct {
 type process struct {
 	identity
 	parent, group, session int
+	program                string
 }
 
 func (p process) marked(prefix string) bool {
@@ -30,21 +34,34 @@ func (p process) marked(prefix string) bool {
 	return bytes.Contains(append([]byte{0}, environ...), []byte("\x00"+markName+"="+prefix))
 }
 
-// processes lists the living, but for ourselves.
-func processes() (all []process) {
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || pid == os.Getpid() {
-			continue
+// processIDs lists every process but ourselves.
+func processIDs() (pids []int) {
+	proc, err := os.Open("/proc")
+	if err != nil {
+		return nil
+	}
+	defer proc.Close()
+	names, _ := proc.Readdirnames(0)
+	self := os.Getpid()
+	for _, name := range names {
+		if pid, err := strconv.Atoi(name); err == nil && pid != self {
+			pids = append(pids, pid)
 		}
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+	}
+	return pids
+}
+
+// processes lists those of them that are alive.
+func processes() (all []process) {
+	for _, pid := range processIDs() {
+		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 		// The fields follow the program's name, which may hold anything.
-		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		nameEnd := bytes.LastIndexByte(stat, ')')
+		fields := strings.Fields(string(stat[nameEnd+1:]))
 		if len(fields) < 20 || fields[0] == "Z" && fields[17] == "1" { // dead, with no thread left
 			continue
 		}
-		p := process{identity: identity{pid, fields[19]}}
+		p := process{identity: identity{pid, fields[19]}, program: string(stat[bytes.IndexByte(stat, '(')+1 : nameEnd])}
 		p.parent, _ = strconv.Atoi(fields[1])
 		p.group, _ = strconv.Atoi(fields[2])
 		p.session, _ = strconv.Atoi(fields[3])
@@ -101,7 +118,35 @@ func endTree(isRoot func(process) bool, grace time.Duration) {
 	}
 }
 
+// endTreeAs ends a tree of a user's. Only root may signal that user's processes as it is.
+func endTreeAs(user *account.Account, isRoot func(process) bool, grace time.Duration) {
+	if os.Getuid() == 0 {
+		user = nil
+	}
+	_ = user.Do(func() error { // it could fail only if the user had never had a process
+		endTree(isRoot, grace)
+		return nil
+	})
+}
+
+// users are those that commands have run as, other than the daemon's own.
+type users struct{ byID sync.Map }
+
+func (u *users) add(user *account.Account) {
+	if !user.IsOwn() {
+		u.byID.Store(user.Uid, user)
+	}
+}
+
+// kill kills trees at once, whichever of the users they belong to.
+func (u *users) kill(isRoot func(process) bool) {
+	endTree(isRoot, 0)
+	for _, user := range u.byID.Range {
+		endTreeAs(user.(*account.Account), isRoot, 0)
+	}
+}
+
 // killMarked kills the commands of a supervisor that died.
-func killMarked(mark string) {
-	endTree(func(p process) bool { return p.marked(mark + "/") }, 0)
+func (u *users) killMarked(mark string) {
+	u.kill(func(p process) bool { return p.marked(mark + "/") })
 }

@@ -1,82 +1,127 @@
 package secret
 
 import (
-	"bytes"
 	"io"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const mask = "***"
 
-// Masker passes output on with the secrets masked, however the writes cut them.
+// Masker masks all that its vault knows, and some further values of one job's.
 type Masker struct {
-	to     io.Writer
-	hidden []string
+	vault   *Vault
+	further *matcher // it may be nil
+	with    string
+}
+
+// Masker returns one that also masks some further values.
+func (v *Vault) Masker(further ...string) *Masker {
+	m := &Masker{vault: v, with: mask}
+	if len(further) > 0 {
+		var forms []form
+		for _, value := range further {
+			forms = append(forms, formsOf(value)...)
+		}
+		m.further = newMatcher(forms)
+	}
+	return m
+}
+
+// Mask returns text with the secrets masked.
+func (v *Vault) Mask(text string) string { return v.MaskWith(text, mask) }
+
+// MaskWith puts a mark of the caller's in place of each secret.
+func (v *Vault) MaskWith(text, with string) string { return (&Masker{vault: v, with: with}).Text(text) }
+
+// Text masks a whole text.
+func (m *Masker) Text(text string) string {
+	var out strings.Builder
+	_ = (&writer{Masker: m, to: &out, held: []byte(text)}).Close() // a Builder never fails
+	return out.String()
+}
+
+// Writer passes output on with the secrets masked, however the writes cut them.
+// Close it to pass on the last bytes. That does not close the writer below.
+func (m *Masker) Writer(to io.Writer) io.WriteCloser { return &writer{Masker: m, to: to} }
+
+type writer struct {
+	*Masker
+	to io.Writer
+
+	mu sync.Mutex
 	// held is the end of the output, while it may be the start of a secret. Its
 	// first covered bytes are part of one that has been masked already.
 	held    []byte
 	covered int
 }
 
-// Masker returns a writer in front of to. Close it to pass on the last bytes.
-func (v *Vault) Masker(to io.Writer) *Masker {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return &Masker{to: to, hidden: v.hidden}
+// span is the bytes from one index up to another.
+type span struct{ from, to int }
+
+func (w *writer) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.held = append(w.held, p...)
+	spans, open := w.find(w.held)
+	return len(p), w.pass(spans, open)
 }
 
-// Mask returns text with the secrets masked.
-func (v *Vault) Mask(text string) string {
-	var out strings.Builder
-	m := v.Masker(&out)
-	_, _ = m.Write([]byte(text)) // a Builder never fails
-	_ = m.Close()
-	return out.String()
+func (w *writer) Close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	spans, _ := w.find(w.held)
+	return w.pass(spans, len(w.held))
 }
 
-func (m *Masker) Write(p []byte) (int, error) {
-	if len(m.hidden) == 0 {
-		return m.to.Write(p)
+// find returns where text has secrets, and where the first starts that more output could complete.
+func (m *Masker) find(text []byte) (spans []span, open int) {
+	if len(text) == 0 {
+		return nil, 0
 	}
-	m.held = append(m.held, p...)
-	safe := len(m.held)
-	for _, secret := range m.hidden {
-		for start := max(len(m.held)-len(secret)+1, 0); start < safe; start++ {
-			if string(m.held[start:]) == secret[:len(m.held)-start] {
-				safe = start
+	known, tokens := m.vault.hidden()
+	spans, open = tokens.find(text)
+	for _, matcher := range []*matcher{known, m.further} {
+		for i := 0; matcher != nil && i < len(text); i++ {
+			if i+1 < len(text) && matcher.skips(text[i], text[i+1]) {
+				continue
+			}
+			length, unfinished := matcher.at(text[i:])
+			if length > 0 {
+				spans = append(spans, span{i, i + length})
+			}
+			if unfinished {
+				open = min(open, i)
 			}
 		}
 	}
-	return len(p), m.pass(safe)
+	slices.SortFunc(spans, func(a, b span) int { return a.from - b.from })
+	return spans, open
 }
-
-// Close does not close the writer below.
-func (m *Masker) Close() error { return m.pass(len(m.held)) }
 
 // pass writes the first bytes held. Secrets that overlap make one mask.
-func (m *Masker) pass(count int) error {
-	var spans [][2]int
-	for _, secret := range m.hidden {
-		for from := 0; ; from++ {
-			i := bytes.Index(m.held[from:], []byte(secret))
-			if from += i; i < 0 || from >= count {
-				break
-			}
-			spans = append(spans, [2]int{from, from + len(secret)})
-		}
-	}
-	slices.SortFunc(spans, func(a, b [2]int) int { return a[0] - b[0] })
+func (w *writer) pass(spans []span, count int) error {
 	var out []byte
-	done := m.covered
-	for _, span := range spans {
-		if span[0] >= done {
-			out = append(append(out, m.held[done:span[0]]...), mask...)
+	done := w.covered
+	for _, s := range spans {
+		if s.from >= count {
+			break
 		}
-		done = max(done, span[1])
+		if s.from >= done {
+			out = append(append(out, w.held[done:s.from]...), w.with...)
+		}
+		done = max(done, s.to)
 	}
-	out = append(out, m.held[min(done, count):count]...)
-	m.held, m.covered = append(m.held[:0], m.held[count:]...), max(done-count, 0)
-	_, err := m.to.Write(out)
+	if rest := w.held[min(done, count):count]; out == nil {
+		out = rest
+	} else {
+		out = append(out, rest...)
+	}
+	var err error
+	if len(out) > 0 {
+		_, err = w.to.Write(out)
+	}
+	w.held, w.covered = append(w.held[:0], w.held[count:]...), max(done-count, 0)
 	return err
 }

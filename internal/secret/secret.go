@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -76,13 +77,17 @@ func (s Source) read() (string, error) {
 	return value, nil
 }
 
-// Vault is a node's secrets.
+// Vault is a node's secrets, and all else that it masks.
 type Vault struct {
 	sources Sources
 
 	mu sync.Mutex
-	// hidden holds every value ever read, since a job may outlast a rotation. It is only appended to.
-	hidden []string
+	// values and forms hold all that was ever read, since a job may outlast a rotation.
+	values    map[string]bool
+	forms     map[form]bool
+	matcher   *matcher // nil until it is needed, and after a change
+	tokens    tokenHashes
+	refreshed time.Time
 }
 
 // Open reads every secret once, so that a wrong source shows at start.
@@ -113,18 +118,45 @@ func (v *Vault) Read(names []string) (map[string]string, error) {
 	return values, nil
 }
 
-// Hide has a value masked from now on.
-func (v *Vault) Hide(value string) {
+// Refresh reads every secret again, at most once a second. A job can print a rotated file that its task does not name.
+func (v *Vault) Refresh() {
+	v.mu.Lock()
+	due := time.Since(v.refreshed) >= time.Second
+	if due {
+		v.refreshed = time.Now()
+	}
+	v.mu.Unlock()
+	if !due {
+		return
+	}
+	for name := range v.sources {
+		_, _ = v.Read([]string{name}) // a job that needs it says what is wrong
+	}
+}
+
+// Hide has some values masked from now on.
+func (v *Vault) Hide(values ...string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	// A key's lines are often printed one by one. Short ones would mask common words.
-	parts := append(slices.DeleteFunc(strings.Split(value, "\n"), func(line string) bool { return len(strings.TrimSpace(line)) < 8 }), value)
-	for _, escape := range task.Escapes {
-		parts = append(parts, escape(value))
+	if v.values == nil {
+		v.values, v.forms = map[string]bool{"": true}, map[form]bool{}
 	}
-	for _, part := range parts {
-		if part = cmp.Or(strings.TrimSpace(part), part); !slices.Contains(v.hidden, part) {
-			v.hidden = append(v.hidden, part)
+	for _, value := range values {
+		if v.values[value] {
+			continue
+		}
+		v.values[value], v.matcher = true, nil
+		for _, f := range formsOf(value) {
+			v.forms[f] = true
 		}
 	}
+}
+
+func (v *Vault) hidden() (*matcher, tokenHashes) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.matcher == nil {
+		v.matcher = newMatcher(slices.Collect(maps.Keys(v.forms)))
+	}
+	return v.matcher, v.tokens
 }

@@ -1,8 +1,11 @@
 package secret
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"math/rand/v2"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,14 +13,15 @@ import (
 )
 
 func TestMaskingDoesNotDependOnHowOutputIsCut(t *testing.T) {
-	v := &Vault{hidden: []string{"abab", "bc", "aaa"}}
+	v := &Vault{}
+	v.Hide("abab", "bc", "aaa")
 	if got := v.Mask("x ababab bc ababc aba"); got != "x *** *** *** aba" {
 		t.Errorf("got %q", got)
 	}
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 3000 {
 		var text, got strings.Builder
-		m := v.Masker(&got)
+		m := v.Masker().Writer(&got)
 		for range random.IntN(12) {
 			piece := make([]byte, random.IntN(4))
 			for i := range piece {
@@ -72,6 +76,53 @@ func TestWrongSourcesAreRefusedWithoutTheirText(t *testing.T) {
 		}
 		if got := fmt.Sprint(err); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%s: got %v", text, err)
+		}
+	}
+}
+
+func TestASecretIsMaskedInEachFormThatProgramsPrint(t *testing.T) {
+	const password, token = "p@ss w/rd+'&é", "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	long := strings.Repeat("0123456789", 10)
+	v := &Vault{}
+	v.Hide(password, long, `{"user": "etl", "auth": {"client_secret": "s3c", "id": "key-4711"}, "pin": 987654}`, "mysql://etl:dsn%2Dpass@db/x")
+	hash := sha256.Sum256([]byte(token))
+	v.HideTokens(hash[:])
+	encoded := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	for text, want := range map[string]string{
+		"p@\x1b[01;31m\x1b[Kss\x1b[m\x1b[K w/rd+'&é!":  "***!",
+		url.QueryEscape(password):                      "***",
+		"p%40ss%20w/rd%2b%27%26%c3%a9":                 "***",
+		`'p@ss w/rd+'\''&é'`:                           "'***'",
+		encoded(password):                              "***",
+		encoded("ab:" + password):                      "YWI6***",
+		encoded("a:" + password):                       "YTp***",
+		encoded("abc:" + password + "\n"):              "YWJjOn***Cg==",
+		encoded(long)[:76] + "\n" + encoded(long)[76:]: "***",
+		"etl s3c key-4711 987654 dsn-pass":             "etl *** *** *** ***",
+		"Bearer%20" + token + " " + token[1:] + "2":    "Bearer%20*** " + token[1:] + "2",
+		"100% of \x1b[1mit\x1b[0m":                     "100% of \x1b[1mit\x1b[0m",
+	} {
+		var bytewise strings.Builder
+		writer := v.Masker().Writer(&bytewise)
+		for i := range len(text) {
+			_, _ = writer.Write([]byte{text[i]})
+		}
+		_ = writer.Close()
+		if got := v.Mask(text); got != want || bytewise.String() != want {
+			t.Errorf("%q became %q whole and %q in pieces, want %q", text, got, &bytewise, want)
+		}
+	}
+}
+
+func TestAWholeLineIsNeverHeldBack(t *testing.T) {
+	v := &Vault{}
+	v.Hide("hunter2")
+	var got strings.Builder
+	const lines = "a\nh\nhunt\naHVu\nABC\n50%\n"
+	writer := v.Masker().Writer(&got)
+	for line := range strings.Lines(lines) {
+		if _, _ = writer.Write([]byte(line)); !strings.HasSuffix(got.String(), line) {
+			t.Errorf("after %q, the output is %q", line, &got)
 		}
 	}
 }

@@ -28,6 +28,8 @@ type Stage struct {
 	Read map[string]bool
 	// Lists holds its steps that another takes its keys from.
 	Lists map[string]bool
+	// Shared holds the steps, of any stage, whose files several steps may read.
+	Shared map[string]bool
 }
 
 // Names lists the stage's steps.
@@ -72,11 +74,13 @@ func Cut(spec *task.Spec) []*Stage {
 	}
 	slices.SortStableFunc(order, func(a, b *task.Step) int { return cmp.Compare(depth[b.Name], depth[a.Name]) })
 	var stages []*Stage
+	shared := sharedSteps(order)
 	led, of, steps := map[string]*Stage{}, map[string]*Stage{}, map[string]*task.Step{}
 	for _, step := range order {
 		s := led[find(step.Name)]
 		if s == nil {
-			s = &Stage{ID: len(stages), Result: true, Reads: map[string]bool{}, Read: map[string]bool{}, Lists: map[string]bool{}}
+			s = &Stage{ID: len(stages), Result: true, Shared: shared}
+			s.Reads, s.Read, s.Lists = map[string]bool{}, map[string]bool{}, map[string]bool{}
 			stages, led[find(step.Name)] = append(stages, s), s
 		}
 		of[step.Name], steps[step.Name] = s, step
@@ -85,21 +89,43 @@ func Cut(spec *task.Spec) []*Stage {
 	return stages
 }
 
-// depths counts the wide edges between each step and the job's end. Narrow
+func sharedSteps(order []*task.Step) map[string]bool {
+	writes, read, shared := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, step := range order {
+		writes[step.Name] = step.UsesFiles()
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(step.Inputs()))) {
+			if step.UsesFiles() && writes[name] {
+				shared[name], read[name] = read[name], true
+			}
+		}
+	}
+	return shared
+}
+
+// depths counts the wide edges and the checkpoints between each step and the job's end. Narrow
 // neighbours at one depth are one stage.
 func depths(order []*task.Step) map[string]int {
+	checkpoints := map[string]bool{}
+	for _, step := range order {
+		checkpoints[step.Name] = step.Checkpoint
+	}
+	// inEarlierStages returns the inputs of a step that cannot share its stage.
+	inEarlierStages := func(step *task.Step) []string {
+		kept := slices.DeleteFunc(slices.Clone(step.After), func(name string) bool { return !checkpoints[name] })
+		return append(kept, step.Wide()...)
+	}
 	depth := map[string]int{}
 	for _, step := range slices.Backward(order) {
 		for _, name := range step.After {
 			depth[name] = max(depth[name], depth[step.Name])
 		}
-		for _, name := range step.Wide() {
+		for _, name := range inEarlierStages(step) {
 			depth[name] = max(depth[name], depth[step.Name]+1)
 		}
 	}
 	// A side branch joins the stage that feeds it, rather than waiting for the end.
 	for _, step := range order {
-		if len(step.After) > 0 && len(step.Wide()) == 0 {
+		if len(step.After) > 0 && len(inEarlierStages(step)) == 0 {
 			depth[step.Name] = depth[slices.MinFunc(step.After, func(a, b string) int { return cmp.Compare(depth[a], depth[b]) })]
 		}
 	}

@@ -14,7 +14,7 @@ import (
 func parse(t *testing.T, fields string, steps ...string) *task.Spec {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "tasks.yaml")
-	text := fmt.Sprintf("tasks:\n- {name: t, steps: [{shell: x, name: %s}], %s}", strings.Join(steps, "}, {shell: x, name: "), fields)
+	text := fmt.Sprintf("defaults: {retries: 3}\ntasks:\n- {name: t, steps: [{shell: x, name: %s}], %s}", strings.Join(steps, "}, {shell: x, name: "), fields)
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}

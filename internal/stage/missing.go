@@ -120,6 +120,22 @@ func (s *Scheduler) outdated(p *progress, key task.Key, shuffled map[string]uint
 	return ""
 }
 
+// discardEdited forgets each stage that has a finished partition from before an edit to one of its steps.
+func (s *Scheduler) discardEdited() {
+	edited := map[int]map[string]bool{}
+	for version, spec := range s.Earlier {
+		edited[version] = s.Spec.EditedSteps(spec)
+	}
+	for _, p := range s.stages {
+		for at, t := range s.outputs {
+			if s.of[at.step] == p && edited[t.CountsAs()][at.step] {
+				s.discard(p, "has finished partitions from before an edit to step "+at.step)
+				break
+			}
+		}
+	}
+}
+
 // discard forgets all that a stage and those below it have done.
 func (s *Scheduler) discard(top *progress, why string) {
 	s.note("%s %s, so all of it runs again, and all below it", top, why)
@@ -206,6 +222,7 @@ func (s *Scheduler) submit(p *progress, tasks int) {
 		for _, key := range s.of[step].keys {
 			t := s.outputs[piece{step, key}]
 			if output := (Output{Try: t.ID, Files: slices.Contains(t.Filled, step)}); output.Files {
+				output.Fingerprint = t.Fingerprints[step]
 				outputs[key] = output
 			} else {
 				outputs[key] = Output{Try: t.ID, Keys: t.Keys[step]}

@@ -28,6 +28,8 @@ type Job struct {
 	// CountedFrom is the first attempt whose failed tries count. A lost node gives no fresh retries.
 	CountedFrom int
 	Node        string // the driver's
+	// Earlier holds the other versions of the task that the job has finished partitions from.
+	Earlier map[int]*task.Spec
 }
 
 // Scheduler drives one attempt at a staged job. It is told of every try that
@@ -97,6 +99,9 @@ func New(j Job, history []Try) *Scheduler {
 		s.Observe(t)
 	}
 	s.orders.Log = nil // all of that has been logged
+	if len(j.Earlier) > 0 {
+		s.discardEdited()
+	}
 	return s
 }
 
@@ -135,6 +140,9 @@ func (s *Scheduler) Observe(t Try) {
 	for _, id := range t.Gone {
 		s.gone[id] = true
 	}
+	if t.Outcome == job.OutcomeFailed && t.Gone != nil {
+		defer s.remakeInputs(&t) // once its failure is counted
+	}
 	p := s.of[t.Steps[0]]
 	current := p != nil && p.live != nil && p.live.id == t.Set
 	switch {
@@ -146,8 +154,8 @@ func (s *Scheduler) Observe(t Try) {
 		if current {
 			s.strike(p, &t)
 		}
-	// A zombie's failure is not counted.
-	case current || t.Set == 0 && t.JobAttempt >= s.CountedFrom:
+	// Unlike in Spark, a zombie's failure counts too, or a step with no retries could run twice.
+	case t.Set != 0 || t.JobAttempt >= s.CountedFrom:
 		s.count(p, &t)
 	}
 	if current && p.live != nil {
@@ -219,6 +227,14 @@ func (s *Scheduler) strike(p *progress, t *Try) {
 	s.withdraw(p)
 	if p.strikes++; p.strikes >= maxStrikes {
 		p.aborted = fmt.Sprintf("%s found inputs gone in %d attempts in a row: %s", p, maxStrikes, t.Cause)
+	}
+}
+
+// remakeInputs answers a try that changed its inputs and failed. A retry then needs a new set, with new inputs.
+func (s *Scheduler) remakeInputs(t *Try) {
+	if p := s.of[t.Steps[0]]; p != nil && p.live != nil && p.live.id == t.Set {
+		s.note("%s changed its input, which is made again if it is needed", label(t))
+		s.withdraw(p)
 	}
 }
 

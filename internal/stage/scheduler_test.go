@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"taierd/internal/job"
+	"taierd/internal/task"
 )
 
 // Many of these are situations that Spark's own scheduler is tested in.
@@ -110,7 +111,7 @@ func TestAZombieThatIsLostLeavesAHoleThatTheChildWaitsFor(t *testing.T) {
 	zombie := w.start("m1", "B")
 	w.miss(w.start("m0", "A"), output)
 	w.succeed("A", "a0", "m0")
-	w.end(zombie, failed) // which is not counted
+	w.end(zombie, job.OutcomeLost)
 	w.expect("m1")
 }
 
@@ -189,14 +190,14 @@ func TestAStageThatIsNotDeterministicRunsAgainWholeWithAllBelowIt(t *testing.T) 
 }
 
 func TestFailuresAreCountedByTaskAgainstTheStepThatFailed(t *testing.T) {
-	w := begin(t, "", "a, partitions: 3", "b, after: a, retries: 1", "other", "z, shuffle: [b, other]")
+	w := begin(t, "", "a, partitions: 3", "b, after: a", "other", "z, shuffle: [b, other]")
 	for range 3 {
 		w.end(w.start("a0", "A"), failed)
 		w.expect("a0 a1 a2 other0")
 	}
 	w.end(w.start("a0", "A"), job.OutcomeTimedOut)
 	w.expect("a1 a2 other0") // the rest go on, so that a rerun has only what failed
-	for range 2 {
+	for range 4 {
 		w.report(w.start("a1", "A"), Report{Result: job.Result{Outcome: failed}, Step: "b"})
 	}
 	w.succeed("A", "a2", "other0")
@@ -264,12 +265,53 @@ func TestWhatWasMadeFromOtherKeysIsMadeAgain(t *testing.T) {
 }
 
 func TestEachStepHasItsOwnRetriesAndAHandOverGivesNoMore(t *testing.T) {
-	w := begin(t, "", "a", "b, after: a, retries: 1")
-	for _, step := range []string{"a", "a", "b", "b"} {
+	w := begin(t, "retries: 1", "a", "b, after: a")
+	for _, step := range []string{"a", "b", "b"} {
 		w.report(w.start("a0", "A"), Report{Result: job.Result{Outcome: failed, Cause: "no"}, Step: step})
 		w.drive(Job{Spec: w.Spec, Attempt: w.Attempt + 1, CountedFrom: 1, Node: "A"})
 	}
 	w.expect("failed: step b failed on partition 0, 2 times: no")
+}
+
+func TestAZombiesFailureCounts(t *testing.T) {
+	w := begin(t, spread+", retries: 0", "a", "m, shuffle: a, partitions: 2")
+	output := w.succeed("A", "a0")
+	zombie := w.start("m1", "B")
+	w.miss(w.start("m0", "A"), output)
+	w.succeed("A", "a0", "m0")
+	w.end(zombie, failed)
+	w.expect("failed: step m failed on partition 1: it broke")
+}
+
+func TestAStepsRetriesRepeatNoStepThatHasOthers(t *testing.T) {
+	w := begin(t, "retries: 0", "pay", "tell, after: pay, retries: 1")
+	w.succeed("A", "pay0")
+	w.end(w.start("tell0", "A"), failed)
+	w.expect("tell0")
+}
+
+func TestAnInputThatAFailedTryChangedIsMadeAgainForItsRetry(t *testing.T) {
+	for retries, want := range map[string]string{"retries: 1": "a0", "retries: 0": "failed: step m failed on partition 0: no"} {
+		w := begin(t, retries, "a", "m, shuffle: a")
+		output := w.succeed("A", "a0")
+		w.report(w.start("m0", "A"), Report{Result: job.Result{Outcome: failed, Cause: "no"}, Gone: []TryID{output.ID}})
+		w.expect(want)
+	}
+}
+
+func TestAnEditRedoesItsStageAndThoseBelow(t *testing.T) {
+	steps := []string{"a", "m, shuffle: a, partitions: 2", "r, shuffle: m", "z, shuffle: r"}
+	for keptFor, want := range map[int]string{0: "m0 m1 m2", 2: "m2"} {
+		w := begin(t, "retries: 0", steps...)
+		w.succeed("A", "a0", "m0", "m1", "r0")
+		w.end(w.start("z0", "A"), failed)
+		for _, try := range w.tries {
+			try.KeptFor = keptFor
+		}
+		edited := parse(t, "retries: 0", "a", "m, shuffle: a, partitions: 3", steps[2], steps[3])
+		w.drive(Job{Spec: edited, Version: 2, Earlier: map[int]*task.Spec{1: w.Spec}, Attempt: 2, CountedFrom: 2, Node: "A"})
+		w.expect(want)
+	}
 }
 
 func TestKeysFromAStep(t *testing.T) {

@@ -28,6 +28,7 @@ type Try struct {
 	Task
 	Steps      []string
 	Version    int
+	KeptFor    int // a later version that a person said its output will do for, or 0
 	JobAttempt int
 	Set        SetID // 0 if an earlier Scheduler offered it
 	Node       string
@@ -39,6 +40,9 @@ type Try struct {
 	Report
 }
 
+// CountsAs returns the version of the task that the try's output is taken to be from.
+func (t *Try) CountsAs() int { return max(t.Version, t.KeptFor) }
+
 // Report is how a try ended.
 type Report struct {
 	job.Result `json:"-"`
@@ -48,6 +52,9 @@ type Report struct {
 	Gone       []TryID               `json:"gone,omitempty"`     // the tries whose outputs it missed
 	Shuffled   map[string]uint64     `json:"shuffled,omitempty"` // its set's
 	Tail       []byte                `json:"tail,omitempty"`     // of its log
+
+	// Fingerprints tell whether the files that another stage reads have changed since, by step.
+	Fingerprints map[string]uint64 `json:"fingerprints,omitempty"`
 }
 
 // Set is one attempt at a stage.
@@ -65,6 +72,8 @@ type Output struct {
 	Try   TryID
 	Files bool       `json:",omitzero"` // they are in the try's folder
 	Keys  []task.Key `json:",omitzero"` // the file keys, if that is all there was
+
+	Fingerprint uint64 `json:",omitzero"` // of its files
 }
 
 // Offer is tasks of a set that any suitable node may take, in order.

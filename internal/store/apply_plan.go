@@ -106,6 +106,7 @@ func (s *Store) PlanApply(ctx context.Context, d Definitions) (plan ApplyPlan, e
 			plan.Limits = append(plan.Limits, task.Difference{Field: q.Name, From: limitText(r.queues[q.Name].limit), To: limitText(q.Limit)})
 		}
 		f := newForesight(r, s.zone)
+		f.view = s.view
 		if err := f.load(ctx, tx); err != nil {
 			return err
 		}
@@ -131,6 +132,7 @@ func limitText(limit *int32) *string {
 type foresight struct {
 	*draft
 	zone          cycle.Zone
+	view          task.View
 	affected      []edit // with version 0 for a child that only follows its parent
 	before, after map[job.TaskID]cycle.Timeline
 	days          map[cycle.Day]BuildStatus
@@ -216,7 +218,7 @@ func (f *foresight) plan(e edit) TaskPlan {
 	case old.removed:
 		p.Action = "add"
 	default:
-		p.Action, p.Changes = "change", task.Diff(&old.Spec, &e.Spec)
+		p.Action, p.Changes = "change", f.view.Diff(&old.Spec, &e.Spec)
 	}
 	fires := func(tl cycle.Timeline, at time.Time) bool {
 		return tl != nil && tl.Exists(at) && len(tl.Slots(at, at.Add(time.Second))) > 0

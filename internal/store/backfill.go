@@ -43,6 +43,7 @@ type Backfill struct {
 	Tasks       int                `json:"tasks"`
 	Parallel    int                `json:"parallel"`
 	NewestFirst bool               `json:"newest_first"`
+	Overlap     bool               `json:"overlap"`
 	Jobs        int                `json:"jobs"`
 	Counts      map[job.Status]int `json:"counts" doc:"Of the jobs that are built, by status."`
 	FailedDays  []cycle.Day        `json:"failed_days" doc:"The days, each in its task's zone, of the jobs that failed or were killed."`
@@ -63,7 +64,7 @@ func (b *Backfill) Ended() (count int) {
 // Backfills returns a page of backfills, the newest first. before is 0 for the first page.
 func (s *Store) Backfills(ctx context.Context, before job.BackfillID, limit int) ([]Backfill, error) {
 	rows, _ := s.main.Query(ctx, `
-		SELECT b.id, name, state, first_day, last_day, cardinality(task_ids), parallel, newest_first, jobs, actor, created_at, b.ended_at,
+		SELECT b.id, name, state, first_day, last_day, cardinality(task_ids), parallel, newest_first, overlap, jobs, actor, created_at, b.ended_at,
 		       EXISTS (SELECT FROM schedule_backfill_day WHERE backfill_id = b.id AND revision = 0),
 		       (SELECT min(day || ': ' || error) FROM schedule_backfill_day WHERE backfill_id = b.id),
 		       (SELECT COALESCE(json_object_agg(status, count), '{}') FROM (
@@ -83,7 +84,7 @@ func (s *Store) Backfills(ctx context.Context, before job.BackfillID, limit int)
 			Zone        cycle.Zone
 			First, Last time.Time
 		}
-		err = row.Scan(&b.ID, &b.Name, &b.Status, (*date)(&b.From), (*date)(&b.To), &b.Tasks, &b.Parallel, &b.NewestFirst, &b.Jobs,
+		err = row.Scan(&b.ID, &b.Name, &b.Status, (*date)(&b.From), (*date)(&b.To), &b.Tasks, &b.Parallel, &b.NewestFirst, &b.Overlap, &b.Jobs,
 			&b.Actor, &b.CreatedAt, &b.EndedAt, &building, &b.Error, &b.Counts, &failed)
 		b.FailedDays = []cycle.Day{}
 		for _, f := range failed {
@@ -275,9 +276,9 @@ func unfinishedOf(ctx context.Context, tx pgx.Tx, id job.BackfillID, skip int) (
 	return k, err
 }
 
-// RetryBackfill reruns the jobs that failed or were killed, and so what they blocked.
+// RetryBackfill reruns the jobs that failed, were killed or were frozen, and so what they blocked.
 func (s *Store) RetryBackfill(ctx context.Context, name string, by Actor) (Backfill, error) {
-	pick, err := s.pick(ctx, Selection{Filter: Filter{Backfill: name}}, job.Failed, job.UpstreamFailed, job.Killed)
+	pick, err := s.pick(ctx, Selection{Filter: Filter{Backfill: name}}, job.Failed, job.UpstreamFailed, job.Killed, job.Frozen)
 	if err != nil {
 		return Backfill{}, err
 	}

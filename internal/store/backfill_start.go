@@ -24,9 +24,10 @@ type BackfillRequest struct {
 	Tasks       []string     `json:"tasks" minItems:"1" doc:"Names, or patterns with * and ?."`
 	From        cycle.DayRef `json:"from" doc:"In each task's zone."`
 	To          cycle.DayRef `json:"to"`
-	Downstream  bool         `json:"downstream,omitempty" doc:"Adds every task below them."`
+	Downstream  bool         `json:"downstream,omitempty" doc:"Adds every task below them, but for frozen ones."`
 	Parallel    int32        `json:"parallel,omitempty" minimum:"1" doc:"How many days run at once. The default is 4."`
 	NewestFirst bool         `json:"newest_first,omitempty"`
+	Overlap     bool         `json:"overlap,omitempty" doc:"Lets its jobs run beside others of their tasks, whatever those tasks' overlap says."`
 	DryRun      bool         `json:"dry_run,omitempty"`
 }
 
@@ -42,6 +43,7 @@ type BackfillPlan struct {
 	NewestFirst bool           `json:"newest_first" doc:"False if the dependencies forbid it."`
 	Missing     []string       `json:"missing_parents" doc:"The first 100 parent slots outside it that have no job, and so hold nobody back."`
 	MissingAll  int            `json:"missing_parents_count"`
+	Frozen      []string       `json:"frozen_tasks" doc:"Those that are left out, since they are frozen and were not named."`
 	Notes       []string       `json:"notes"`
 }
 
@@ -58,6 +60,8 @@ type survey struct {
 	days    map[cycle.Day]bool
 	outside map[job.Slot]bool // the parent slots that it has no job for
 	chained []string          // the tasks that need an earlier day of it
+	thawed  []job.TaskID      // the frozen tasks that were named
+	overlap bool
 }
 
 // StartBackfill records a backfill, whose jobs the master then builds.
@@ -73,18 +77,23 @@ func (s *Store) StartBackfill(ctx context.Context, r BackfillRequest, by Actor) 
 		if _, err := tx.Exec(ctx, lockHistory.shared()); err != nil {
 			return err
 		}
+		var id job.BackfillID
 		err := tx.QueryRow(ctx, `
 			WITH next AS (SELECT nextval(pg_get_serial_sequence('schedule_backfill', 'id')) AS id), b AS (
-				INSERT INTO schedule_backfill (id, name, task_ids, first_day, last_day, parallel, newest_first, jobs, actor, created_at)
-				OVERRIDING SYSTEM VALUE SELECT id, COALESCE(NULLIF($1, ''), 'backfill-' || id), $2, $3, $4, $5, $6, $7, $8, $9 FROM next
+				INSERT INTO schedule_backfill (id, name, task_ids, first_day, last_day, parallel, newest_first, jobs, actor, created_at, overlap)
+				OVERRIDING SYSTEM VALUE SELECT id, COALESCE(NULLIF($1, ''), 'backfill-' || id), $2, $3, $4, $5, $6, $7, $8, $9, $11 FROM next
 				ON CONFLICT DO NOTHING RETURNING id, name
 			), days AS (INSERT INTO schedule_backfill_day (backfill_id, day) SELECT id, unnest($10::date[]) FROM b)
-			SELECT name FROM b`,
+			SELECT id, name FROM b`,
 			v.plan.Name, v.tasks, date(v.From), date(v.To), v.plan.Parallel, v.plan.NewestFirst, v.plan.Jobs, by, v.At,
-			column(slices.Collect(maps.Keys(v.days)), func(d cycle.Day) date { return date(d) })).Scan(&v.plan.Name)
+			column(slices.Collect(maps.Keys(v.days)), func(d cycle.Day) date { return date(d) }), r.Overlap).Scan(&id, &v.plan.Name)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return errNameTaken
 		} else if err != nil {
+			return err
+		}
+		exceptions := column(v.thawed, func(task job.TaskID) freezeException { return freezeException{task: task, backfill: id} })
+		if err := exceptFromFreeze(ctx, tx, exceptions...); err != nil {
 			return err
 		}
 		return by.record(ctx, tx, "backfill", v.plan.Name, fmt.Sprintf("%s from %s to %s: %s",
@@ -115,13 +124,16 @@ func (s *Store) beginSurvey(ctx context.Context, r BackfillRequest) (*survey, er
 		return nil, err
 	}
 	today := tasks[0].zone.Day(now)
-	v := &survey{zone: s.zone, days: map[cycle.Day]bool{}, outside: map[job.Slot]bool{}}
-	v.Fill, v.tasks = cycle.Fill{From: r.From.On(today), To: r.To.On(today), At: now}, column(tasks, func(t foundTask) job.TaskID { return t.id })
+	v := &survey{zone: s.zone, days: map[cycle.Day]bool{}, outside: map[job.Slot]bool{}, overlap: r.Overlap}
+	v.Fill = cycle.Fill{From: r.From.On(today), To: r.To.On(today), At: now}
 	v.plan = BackfillPlan{
 		Name: name, From: v.From, To: v.To, Tasks: map[string]int{}, Parallel: cmp.Or(r.Parallel, 4), NewestFirst: r.NewestFirst,
-		Missing: []string{}, Notes: []string{},
+		Missing: []string{}, Frozen: []string{}, Notes: []string{},
 	}
+	v.choose(tasks, r.Tasks)
 	switch {
+	case len(v.tasks) == 0:
+		return nil, Refusal("only frozen tasks match; name them, or unfreeze them: " + words.List(v.plan.Frozen, 10))
 	case v.To < v.From:
 		return nil, Invalid(fmt.Sprintf("the range ends on %s, before it starts on %s", v.To, v.From))
 	case v.To-v.From >= maxBackfillDays:
@@ -136,17 +148,51 @@ func (s *Store) beginSurvey(ctx context.Context, r BackfillRequest) (*survey, er
 	return v, nil
 }
 
+// choose takes a frozen task only if it was named.
+func (v *survey) choose(tasks []foundTask, typed []string) {
+	for _, t := range tasks {
+		if t.frozen && !slices.ContainsFunc(typed, func(text string) bool { return task.Name(text) == t.name }) {
+			v.plan.Frozen = append(v.plan.Frozen, t.name)
+			continue
+		}
+		if t.frozen {
+			v.thawed = append(v.thawed, t.id)
+		}
+		v.tasks = append(v.tasks, t.id)
+	}
+}
+
+// addDownstream stops at a frozen task, since what lies only below that would run on its old output.
+func (v *survey) addDownstream(ctx context.Context, tx pgx.Tx) error {
+	var frozen []string
+	err := tx.QueryRow(ctx, `
+		WITH RECURSIVE below (id, name, left_out) AS (
+			SELECT unnest($1::integer[]), '' COLLATE "C", false
+			UNION
+			SELECT t.id, t.name, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL AND t.id <> ALL($2::integer[])
+			FROM below,
+			     LATERAL (SELECT task_id FROM schedule_task_task_shade WHERE parent_task_id = below.id OFFSET 0) d,
+			     LATERAL (SELECT * FROM schedule_task_shade WHERE id = d.task_id OFFSET 0) t
+			WHERE NOT below.left_out
+		)
+		SELECT array_agg(DISTINCT id) FILTER (WHERE NOT left_out), array_agg(name) FILTER (WHERE left_out) FROM below`,
+		v.tasks, append([]job.TaskID{}, v.thawed...)).Scan(&v.tasks, &frozen)
+	slices.Sort(v.tasks)
+	v.plan.Frozen = append(v.plan.Frozen, frozen...)
+	return err
+}
+
 var defaultName = regexp.MustCompile(`^backfill-\d+$`)
 
 func (v *survey) run(ctx context.Context, tx pgx.Tx, downstream bool) error {
 	if downstream {
-		if err := tx.QueryRow(ctx, `
-			WITH RECURSIVE below (id) AS (
-				SELECT unnest($1::integer[])
-				UNION SELECT task_id FROM below, LATERAL (SELECT task_id FROM schedule_task_task_shade WHERE parent_task_id = below.id OFFSET 0) d)
-			SELECT array_agg(id ORDER BY id) FROM below`, v.tasks).Scan(&v.tasks); err != nil {
+		if err := v.addDownstream(ctx, tx); err != nil {
 			return err
 		}
+	}
+	slices.Sort(v.plan.Frozen)
+	if v.plan.Frozen = slices.Compact(v.plan.Frozen); len(v.plan.Frozen) > 0 {
+		v.plan.Notes = append(v.plan.Notes, "these tasks are frozen, and are left out unless they are named: "+words.List(v.plan.Frozen, 20))
 	}
 	blueprints, err := loadBlueprints(ctx, tx, v.tasks)
 	if err != nil {
@@ -169,7 +215,24 @@ func (v *survey) run(ctx context.Context, tx pgx.Tx, downstream bool) error {
 		v.plan.NewestFirst = false
 		v.plan.Notes = append(v.plan.Notes, "it goes oldest first, since jobs of these tasks need an earlier day of it: "+words.List(v.chained, 5))
 	}
+	if err := v.noteSerial(ctx, tx); err != nil {
+		return err
+	}
 	return v.findMissing(ctx, tx)
+}
+
+// noteSerial says why days that are open at once may still run one after another.
+func (v *survey) noteSerial(ctx context.Context, tx pgx.Tx) error {
+	if v.overlap || v.plan.Parallel == 1 || v.plan.Days == 1 {
+		return nil
+	}
+	var serial []string
+	err := tx.QueryRow(ctx, `SELECT array_agg(name ORDER BY name) FROM schedule_task_shade WHERE id = ANY($1) AND overlap <> 'allow'`,
+		v.tasks).Scan(&serial)
+	if len(serial) > 0 {
+		v.plan.Notes = append(v.plan.Notes, "each of these tasks runs one job at a time, unless you give --overlap: "+words.List(serial, 5))
+	}
+	return err
 }
 
 // count is quick to refuse, since it expands no edge and each schedule only once.

@@ -27,6 +27,7 @@ type storedTask struct {
 	version  int32
 	removed  bool
 	calendar int32 // 0 for none
+	speltOut bool  // the first release wrote it, and its defaults have been written into it
 }
 
 type storedQueue struct {
@@ -58,11 +59,11 @@ func loadCatalog(ctx context.Context, tx pgx.Tx) (*catalog, error) {
 		return err
 	}))
 	batch.Queue(`
-		SELECT t.id, t.version, t.removed, t.source, v.spec, COALESCE(v.calendar_id, 0)
+		SELECT t.id, t.version, t.removed, t.source, v.spec, COALESCE(v.calendar_id, 0), v.spelt_out IS TRUE
 		FROM schedule_task_shade t JOIN schedule_task_version v ON v.task_id = t.id AND v.version = t.version
 		ORDER BY t.name`).Query(each(func(row pgx.Row) error {
 		t := &storedTask{}
-		err := row.Scan(&t.id, &t.version, &t.removed, &t.Source, &t.Spec, &t.calendar)
+		err := row.Scan(&t.id, &t.version, &t.removed, &t.Source, &t.Spec, &t.calendar, &t.speltOut)
 		c.tasks[t.Name], c.lastTask = t, max(c.lastTask, t.id)
 		if !t.removed {
 			c.live = append(c.live, t)
@@ -168,7 +169,7 @@ func (c *catalog) saveTasks(ctx context.Context, tx pgx.Tx, edits []edit, revisi
 		}
 	}
 	if _, err := tx.CopyFrom(ctx, pgx.Identifier{"schedule_task_version"},
-		[]string{"task_id", "version", "revision", "removed", "spec", "needs_slot", "staged", "timing", "calendar_id"},
+		[]string{"task_id", "version", "revision", "removed", "spec", "needs_slot", "staged", "timing", "calendar_id", "spelt_out"},
 		pgx.CopyFromSlice(len(edits), func(i int) ([]any, error) {
 			e := edits[i]
 			var timing *string
@@ -179,7 +180,7 @@ func (c *catalog) saveTasks(ctx context.Context, tx pgx.Tx, edits []edit, revisi
 			if e.Calendar != "" {
 				calendar = new(c.calendars[e.Calendar].id)
 			}
-			return []any{e.id, e.version, revision, e.removed, asJSON(&e.Spec), e.NeedsSlot(), e.Steps != nil, timing, calendar}, nil
+			return []any{e.id, e.version, revision, e.removed, asJSON(&e.Spec), e.NeedsSlot(), e.Steps != nil, timing, calendar, e.speltOut}, nil
 		})); err != nil {
 		return err
 	}

@@ -166,6 +166,13 @@ func (s *Store) finish(batch *pgx.Batch, endings []Ending) {
 		column(endings, func(e Ending) int { return e.Tally.Losses }))
 }
 
+// ExplainRunning gives a running attempt a reason, until it ends.
+func (s *Store) ExplainRunning(ctx context.Context, a Attempt, reason string) error {
+	_, err := s.logs.Exec(ctx, `UPDATE schedule_job SET reason = $4 WHERE id = $1 AND day = $2 AND attempt = $3 AND status = 'running'`,
+		pgx.QueryExecModeDescribeExec, a.ID, date(a.Day), a.Number, reason)
+	return err
+}
+
 // Stop asks a node to kill an attempt.
 type Stop struct {
 	Attempt

@@ -61,6 +61,9 @@ func (s *Store) Deal(ctx context.Context, hand Hand) (dealt Dealt, err error) {
 		dealt.Left, dealt.Wanting, dealt.Moved = round.Left, round.Wanting, len(starts)+len(others) > 0
 		var batch pgx.Batch
 		saveChanges(&batch, others)
+		if tasks := leftTheirLines(others); tasks != nil {
+			batch.Queue(unholdOldest(`id = ANY($1)`), tasks)
+		}
 		s.claim(&batch, hand.Session, starts, &dealt.Claims)
 		// What moved may have let more move, unless all that happened is that commands took slots.
 		if !more && len(others) == 0 && (len(starts) == 0 || round.Plain()) {
@@ -74,6 +77,16 @@ func (s *Store) Deal(ctx context.Context, hand Hand) (dealt Dealt, err error) {
 		return startAfresh(ctx, tx, dealt.Claims)
 	})
 	return dealt, err
+}
+
+// leftTheirLines returns the tasks of the jobs that go back to waiting, and that others may be held behind.
+func leftTheirLines(changes []job.Change) (tasks []job.TaskID) {
+	for _, c := range changes {
+		if c.Status == job.Waiting && c.Candidate.Status != job.Waiting && c.Candidate.Overlap != job.OverlapAllow {
+			tasks = append(tasks, c.Candidate.Task)
+		}
+	}
+	return tasks
 }
 
 const selectNext = `

@@ -107,6 +107,7 @@ type edit struct {
 	refrozen   bool // its key frozen is new, or gone
 	replanned  bool // its jobs not yet started must be built again
 	newOverlap bool
+	speltOut   bool // it repeats a version that is
 }
 
 // diff returns the new versions that an apply makes, and names them in a.
@@ -123,6 +124,7 @@ func (c *catalog) diff(tasks []task.Task, removed []string, a *Applied) (edits [
 		e.retimed = old.removed != gone || old.calendar != c.calendars[t.Calendar].id || !sameJSON(old.Timing, t.Timing)
 		e.replanned = e.retimed || !slices.Equal(old.Depends, t.Depends) ||
 			old.Queue != t.Queue || old.Priority != t.Priority || old.Deadline != t.Deadline
+		e.speltOut = old.speltOut && t == &old.Task
 		e.newOverlap = old.Overlap != t.Overlap
 		e.refrozen = old.Frozen != t.Frozen || old.removed && t.Frozen
 		given[t.Name] = true

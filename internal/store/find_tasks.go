@@ -20,6 +20,7 @@ type foundTask struct {
 	name    string
 	zone    cycle.Zone
 	removed bool
+	frozen  bool
 }
 
 var likeSigns = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`, `*`, `%`, `?`, `_`)
@@ -30,10 +31,11 @@ func like(pattern string) string { return cmp.Or(likeSigns.Replace(task.Name(pat
 // findTasks takes names and patterns. It also finds removed tasks, since their jobs remain.
 func (s *Store) findTasks(ctx context.Context, typed ...string) (found []foundTask, _ error) {
 	for _, pattern := range typed {
-		rows, _ := s.main.Query(ctx, `SELECT id, name, timezone, removed FROM schedule_task_shade WHERE name LIKE $1`,
+		rows, _ := s.main.Query(ctx, `
+			SELECT id, name, timezone, removed, frozen_at IS NOT NULL AND unfrozen_at IS NULL FROM schedule_task_shade WHERE name LIKE $1`,
 			pgx.QueryExecModeDescribeExec, likeSigns.Replace(task.Name(pattern)))
 		more, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (t foundTask, err error) {
-			err = row.Scan(&t.id, &t.name, zoneName{&t.zone}, &t.removed)
+			err = row.Scan(&t.id, &t.name, zoneName{&t.zone}, &t.removed, &t.frozen)
 			return t, err
 		})
 		if err != nil {

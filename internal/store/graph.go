@@ -14,6 +14,7 @@ import (
 
 // graphReader reads a forecast's graph, a day at a time.
 type graphReader struct {
+	excepted map[job.ID]bool // from the freezes of their tasks
 	*Store
 	tx     pgx.Tx
 	graph  *forecast.Graph
@@ -25,8 +26,8 @@ type graphReader struct {
 
 type graphTask struct {
 	forecast.Task
-	frozenAt forecast.Seconds
-	jobs     []*forecast.Job // its cycle jobs
+	frozen bool
+	jobs   []*forecast.Job // its cycle jobs
 }
 
 // graphJob is a cycle job, and what it last found of its parents.
@@ -103,18 +104,21 @@ func (r *graphReader) readTasks(ctx context.Context) error {
 		return err
 	}))
 	batch.Queue(`
-		SELECT id, name, owner, timezone, NOT needs_slot, overlap = 'wait',
-		       CASE WHEN frozen_at IS NOT NULL AND unfrozen_at IS NULL THEN date_part('epoch', frozen_at) ELSE 'infinity' END,
+		SELECT id, name, owner, timezone, NOT needs_slot, overlap = 'wait', frozen_at IS NOT NULL AND unfrozen_at IS NULL,
 		       ` + recentDurations + `::float8[]
 		FROM schedule_task_shade t LEFT JOIN schedule_task_duration d ON d.task_id = t.id
 		LEFT JOIN (` + newDurations("schedule_ending") + `) new ON new.task_id = t.id`).Query(each(func(row pgx.Row) error {
 		var id job.TaskID
 		var recent []float64
 		t := &graphTask{}
-		err := row.Scan(&id, &t.Name, &t.Owner, zoneName{&t.Zone}, &t.Virtual, &t.Serial, &t.frozenAt, &recent)
+		err := row.Scan(&id, &t.Name, &t.Owner, zoneName{&t.Zone}, &t.Virtual, &t.Serial, &t.frozen, &recent)
 		r.tasks[id], t.Recent = t, column(recent, func(s float64) forecast.Seconds { return forecast.Seconds(s) })
 		return err
 	}))
+	batch.Queue(`
+		SELECT COALESCE(json_object_agg(e.job_id, true), '{}')
+		FROM schedule_freeze_exception e JOIN schedule_task_shade t ON t.id = e.task_id AND t.frozen_at = e.frozen_at`).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&r.excepted) })
 	return r.tx.SendBatch(ctx, &batch).Close()
 }
 
@@ -125,22 +129,22 @@ func (r *graphReader) readDay(ctx context.Context, day cycle.Day) error {
 	var watch graphSlot
 	var queue job.QueueID
 	var status int16
-	var isCycle, unseen, blocked, unbuilt bool
+	var isCycle, blocked, unbuilt bool
 	// Plain numbers, since pgx reads named types by reflection.
 	rows, _ := r.tx.Query(ctx, `
 		SELECT id, task_id, queue_id, priority, lane, (array_position((SELECT enum_range(NULL::job_status)), status) - 1)::smallint, date_part('epoch', scheduled_at),
 		       COALESCE(date_part('epoch', CASE status WHEN 'running' THEN attempt_started_at WHEN 'retrying' THEN due_at END), 0),
 		       COALESCE(date_part('epoch', start_by), 'infinity'), COALESCE(watch_task_id, 0), COALESCE(date_part('epoch', watch_at), 0),
-		       (backfill_id = 0) IS TRUE, NOT looked AND reruns IS NULL, (reason LIKE 'parent %') IS TRUE, (reason LIKE '%not built yet') IS TRUE
+		       (backfill_id = 0) IS TRUE, (reason LIKE 'parent %') IS TRUE, (reason LIKE '%not built yet') IS TRUE
 		FROM `+r.partition("schedule_job", day).Sanitize()+`
 		WHERE day = $1 AND status NOT IN ('succeeded', 'skipped') AND (COALESCE(backfill_id, 0) = 0 OR status = 'running')`, date(day))
 	if _, err := pgx.ForEachRow(rows, []any{
 		(*int64)(&j.ID), (*int32)(&task), (*int32)(&queue), &j.Priority, (*int16)(&j.Lane), &status, (*float64)(&j.At), (*float64)(&j.Since),
-		(*float64)(&j.Ranked), (*int32)(&watch.task), (*float64)(&watch.at), &isCycle, &unseen, &blocked, &unbuilt,
+		(*float64)(&j.Ranked), (*int32)(&watch.task), (*float64)(&watch.at), &isCycle, &blocked, &unbuilt,
 	}, func() error {
 		own, t := j, r.tasks[task]
 		own.Day, own.Task, own.Queue, own.Status, own.Deadline = day, &t.Task, r.queues[queue], job.Statuses[status], forecast.Never
-		if isCycle && unseen && own.Status == job.Waiting && own.At >= t.frozenAt {
+		if isCycle && t.frozen && slices.Contains([]job.Status{job.Waiting, job.Queued, job.Retrying}, own.Status) && !r.excepted[j.ID] {
 			own.Status = job.Frozen
 		}
 		if r.graph.Jobs = append(r.graph.Jobs, &own); isCycle {

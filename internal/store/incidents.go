@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -9,6 +10,7 @@ import (
 	"taierd/internal/clock"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
+	"taierd/internal/task"
 )
 
 // Endings and incidents.
@@ -161,6 +163,9 @@ func (s *Store) Damage(ctx context.Context, a Attempt) (d Damage, err error) {
 			pgx.QueryExecModeDescribeExec, a.ID, date(a.Day), a.Number).Scan(&d.Cause, &jobs, &d.Channels); err != nil {
 			return err
 		}
+		if private, err := logsData(ctx, tx, a); private || err != nil {
+			return err
+		}
 		d.Log, err = lastLines(ctx, tx, a, 10)
 		return err
 	})
@@ -170,6 +175,17 @@ func (s *Store) Damage(ctx context.Context, a Attempt) (d Damage, err error) {
 	d.Blocked = max(len(jobs)-1, 0)
 	d.Threats, err = s.threats(ctx, ahead, jobs)
 	return d, err
+}
+
+// logsData reports whether an attempt's log may hold a query's rows or a response, which must not leave in an alert.
+func logsData(ctx context.Context, tx pgx.Tx, a Attempt) (bool, error) {
+	rows, _ := tx.Query(ctx, `
+		SELECT v.spec FROM report.attempts a
+		JOIN schedule_task_shade t ON t.name = a.task
+		JOIN schedule_task_version v ON v.task_id = t.id AND v.version = a.version
+		WHERE a.job_id = $1 AND a.day = $2 AND a.attempt = $3`, pgx.QueryExecModeDescribeExec, a.ID, date(a.Day), a.Number)
+	specs, err := pgx.CollectRows(rows, pgx.RowTo[task.Spec])
+	return len(specs) == 0 || slices.ContainsFunc(specs[0].Bodies(), (*task.Body).LogsData), err
 }
 
 // RaiseIncident raises an incident's alert, which names some deadlines.

@@ -54,7 +54,8 @@ func (s *Store) JobDetail(ctx context.Context, ref string) (d JobDetail, err err
 		SELECT v.version, v.spec, (SELECT days FROM schedule_calendar WHERE id = v.calendar_id)
 		FROM schedule_task_shade t JOIN schedule_task_version v ON v.task_id = t.id AND v.version = COALESCE(NULLIF($2, 0), t.version)
 		WHERE t.name = $1`, d.Task, d.Version).Scan(&d.Version, &spec, &times.Workdays)
-	d.Command, d.Params, d.Stages = spec.Render(spec.Text(), times), spec.Values(times), []stage.Summary{}
+	shown := s.view.Show(&spec)
+	d.Command, d.Params, d.Stages = shown.Command(times), shown.Values(times), []stage.Summary{}
 	if err == nil && spec.Steps != nil {
 		d.Stages, err = s.summarize(ctx, d.key(), &spec)
 	}

@@ -182,6 +182,9 @@ func (s *Store) AddManualJob(ctx context.Context, name string, by Actor) (Job, e
 			id, date(s.zone.Day(now)), now.Truncate(time.Second), t.name); err != nil {
 			return err
 		}
+		if err := exceptFromFreeze(ctx, tx, freezeException{task: t.id, job: id}); err != nil {
+			return err
+		}
 		return by.record(ctx, tx, "run", t.name, fmt.Sprint("job ", id))
 	}); err != nil {
 		return Job{}, err

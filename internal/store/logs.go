@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"taierd/internal/stage"
+	"taierd/internal/task"
 	"taierd/internal/words"
 )
 
@@ -77,7 +78,7 @@ func (s *Store) ReadLog(ctx context.Context, a Log, offset int64) (text []byte, 
 			return []byte("[taierd: this log has been purged]\n"), 1, err
 		}
 	}
-	return text, offset, err
+	return s.view.Log(text), offset, err
 }
 
 // lastLines returns the last few lines of an attempt's output, each fit for a reason.
@@ -91,7 +92,7 @@ func lastLines(ctx context.Context, tx pgx.Tx, a Attempt, count int) ([]string, 
 		a.ID, date(a.Day), a.Number, count).Scan(&text)
 	lines := []string{}
 	for line := range bytes.Lines(text) {
-		if line := words.Line(string(line)); line != "" {
+		if line := words.Line(task.MaskURLs(string(line))); line != "" {
 			lines = append(lines, line)
 		}
 	}

@@ -35,11 +35,14 @@ const selectNodes = `
 	      FROM schedule_node_session ORDER BY node, id DESC) s
 	WHERE ended_at IS NULL OR ended_at > clock_timestamp() - interval '1 day' ORDER BY node`
 
-// Drain asks a node to stop as SIGTERM does. It hears of it at its next renewal.
-func (s *Store) Drain(ctx context.Context, name string, by Actor) (NodeStatus, error) {
+// Drain asks a node to stop once its jobs have ended, or once a timeout has passed if there is one.
+// It hears of it at its next renewal.
+func (s *Store) Drain(ctx context.Context, name string, timeout *time.Duration, by Actor) (NodeStatus, error) {
 	running := false
 	if err := s.write(ctx, func(tx pgx.Tx) error {
-		asked, err := tx.Exec(ctx, `UPDATE schedule_live_session SET draining = true WHERE node = $1`, name)
+		asked, err := tx.Exec(ctx, `
+			UPDATE schedule_node_session SET draining = true, drain_until = clock_timestamp() + $2::interval
+			WHERE id IN (SELECT id FROM schedule_live_session WHERE node = $1)`, name, timeout)
 		if running = asked.RowsAffected() > 0; !running {
 			return err
 		}

@@ -13,6 +13,7 @@ type Event string
 // The events.
 const (
 	JobFailed      Event = "failed"
+	JobOverrun     Event = "overrun"
 	Recovered      Event = "recovered"
 	DeadlineAtRisk Event = "deadline_at_risk"
 	DeadlineMissed Event = "deadline_missed"

@@ -16,7 +16,9 @@ type RerunRequest struct {
 	Selection
 	Downstream    bool `json:"downstream,omitempty" doc:"Also rerun every job below them that has run."`
 	AllPartitions bool `json:"all_partitions,omitempty" doc:"Keep no finished partition of a job with steps."`
-	DryRun        bool `json:"dry_run,omitempty"`
+	// KeepPartitions is for an edit that changes no output, such as one that mends a single partition's failure.
+	KeepPartitions bool `json:"keep_partitions,omitempty" doc:"Keep the finished partitions even of the steps that were edited since."`
+	DryRun         bool `json:"dry_run,omitempty"`
 }
 
 // Rerun puts jobs back to waiting, all in one step. Each then waits for its
@@ -25,6 +27,9 @@ func (s *Store) Rerun(ctx context.Context, r RerunRequest, by Actor) (Acted, err
 	a := newActed()
 	if r.Filter == (Filter{Task: r.Task}) && r.Task != "" {
 		return a, Invalid("that would rerun the task's whole history; give a day or a status too")
+	}
+	if r.AllPartitions && r.KeepPartitions {
+		return a, Invalid("all_partitions and keep_partitions contradict each other; give one")
 	}
 	pick, err := s.pick(ctx, r.Selection, append([]job.Status{job.Running, job.Retrying}, job.Finals...)...)
 	if err != nil {
@@ -52,9 +57,15 @@ func (s *Store) Rerun(ctx context.Context, r RerunRequest, by Actor) (Acted, err
 				return Refusal("only jobs of killed backfills match; name the backfill with --backfill")
 			}
 		}
+		var frozen []Target
+		if !r.named() && !namesOneTask(r.Task) {
+			if roots, frozen = withoutFrozen(roots); len(roots) == 0 {
+				return Refusal("only jobs of frozen tasks match; name those jobs or their task, or unfreeze it: " + names(frozen))
+			}
+		}
 		target := r.describe(roots)
 		below := &reopening{tx: tx, downstream: r.Downstream, afresh: r.AllPartitions}
-		if a, err = below.planRerun(ctx, roots); err != nil {
+		if a, err = below.planRerun(ctx, roots, frozen); err != nil {
 			return err
 		}
 		if left != nil {
@@ -62,6 +73,9 @@ func (s *Store) Rerun(ctx context.Context, r RerunRequest, by Actor) (Acted, err
 		}
 		if r.DryRun {
 			return nil
+		}
+		if err := r.prepare(ctx, tx, roots, a.Jobs); err != nil {
+			return err
 		}
 		rest, err := below.stopJobs(ctx)
 		if err != nil {
@@ -83,6 +97,29 @@ func (s *Store) Rerun(ctx context.Context, r RerunRequest, by Actor) (Acted, err
 	byTime(a.Jobs)
 	byTime(a.Revived)
 	return a, err
+}
+
+func withoutFrozen(targets []Target) (kept, frozen []Target) {
+	for _, t := range targets {
+		if t.frozen {
+			frozen = append(frozen, t)
+		}
+	}
+	return slices.DeleteFunc(targets, func(t Target) bool { return t.frozen }), frozen
+}
+
+// prepare records what the request says beyond its jobs. roots are those that it names, and all those that it reruns.
+func (r RerunRequest) prepare(ctx context.Context, tx pgx.Tx, roots, all []Target) error {
+	var exceptions []freezeException
+	for _, t := range roots {
+		if t.frozen {
+			exceptions = append(exceptions, freezeException{task: t.task, job: t.ID})
+		}
+	}
+	if err := exceptFromFreeze(ctx, tx, exceptions...); err != nil || !r.KeepPartitions {
+		return err
+	}
+	return keepPartitions(ctx, tx, all)
 }
 
 // onePerSlot keeps a slot's cycle job or else its newest, and none of a killed backfill. It overwrites targets.
@@ -118,8 +155,8 @@ func refuseRunning(jobs affected) error {
 	return refuse(targetsOf(running), "wait for that to end, or kill it", job.Running)
 }
 
-// planRerun walks down from roots, and says what a rerun would do.
-func (r *reopening) planRerun(ctx context.Context, roots []Target) (Acted, error) {
+// planRerun walks down from roots, and says what a rerun would do. frozen are the jobs that were left out of roots.
+func (r *reopening) planRerun(ctx context.Context, roots, frozen []Target) (Acted, error) {
 	a := newActed()
 	if err := refuse(roots, "it will run without a rerun", job.Waiting, job.Queued); err != nil {
 		return a, err
@@ -132,11 +169,12 @@ func (r *reopening) planRerun(ctx context.Context, roots []Target) (Acted, error
 		return a, err
 	}
 	a.Jobs, a.Revived = targetsOf(below.rerun), targetsOf(below.revived)
-	if len(below.frozen) > 0 {
-		a.Warnings = append(a.Warnings, "left as they are, since their tasks are frozen: "+names(targetsOf(below.frozen)))
+	frozen = append(frozen, targetsOf(below.frozen)...)
+	byTime(frozen)
+	if frozen = slices.CompactFunc(frozen, func(a, b Target) bool { return a.ID == b.ID }); len(frozen) > 0 {
+		a.Warnings = append(a.Warnings, "left as they are, since their tasks are frozen: "+names(frozen))
 	}
-	thawed := where(slices.Concat(below.rerun, below.revived), func(j *reached) bool { return j.frozen && j.Kind == job.Cycle })
-	if len(thawed) > 0 {
+	if thawed := where(below.rerun, func(j *reached) bool { return j.frozen }); len(thawed) > 0 {
 		a.Warnings = append(a.Warnings, "these will run though their tasks are frozen: "+names(targetsOf(thawed)))
 	}
 	blocked, err := below.stillBlocked(ctx, r.tx)

@@ -89,10 +89,17 @@ func loadWorkers(batch *pgx.Batch, hand Hand, round *job.Round) {
 // from 10 old days on it takes fewer, down to a quarter of roundSize.
 var selectRoundSize = fmt.Sprintf(`SELECT %d / LEAST(1 + cardinality(earlier) / 10, 4) FROM schedule_open_days`, roundSize)
 
+// overlapping lists the backfills whose jobs neither wait for others of their tasks, nor hold those up.
+const overlapping = `ARRAY(SELECT id FROM schedule_backfill WHERE overlap)`
+
+// heedsOverlap is a condition on schedule_job that leaves out their jobs.
+const heedsOverlap = `COALESCE(backfill_id, 0) <> ALL(` + overlapping + `)`
+
 // candidateColumns starts a query over jobs j and their tasks t.
 const candidateColumns = `
 		SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status, j.queue_id, j.priority, j.ready, j.looked, j.attempt > 0,
-		       j.lane, j.start_by, j.newest_first IS TRUE, j.reruns IS NOT NULL, t.catchup, t.overlap, t.removed,
+		       j.lane, j.start_by, j.newest_first IS TRUE, j.reruns IS NOT NULL, t.catchup, t.removed,
+		       CASE WHEN j.backfill_id = ANY(` + overlapping + `) THEN 'allow' ELSE t.overlap END, ` + heldByFreeze + `,
 		       CASE WHEN j.status = 'retrying' THEN j.version ELSE t.version END,
 		       CASE WHEN j.status = 'retrying' THEN (SELECT needs_slot FROM schedule_task_version WHERE task_id = t.id AND version = j.version) ELSE t.needs_slot END,
 		       -- A day that is built up to the newest apply has no stale job.
@@ -151,7 +158,8 @@ func addCandidates(round *job.Round) func(pgx.Rows) error {
 		c := &job.Candidate{}
 		var backfill *job.BackfillID
 		err := row.Scan(&c.ID, (*date)(&c.Day), &c.Task, &c.At, &backfill, &c.Status, &c.Queue, &c.Priority, &c.Ready, &c.Looked, &c.Attempted,
-			&c.Lane, &c.StartBy, &c.NewestFirst, &c.Rerun, &c.Catchup, &c.Overlap, &c.Removed, &c.Version, &c.NeedsSlot, &c.Stale, &c.Frozen, &c.Parked)
+			&c.Lane, &c.StartBy, &c.NewestFirst, &c.Rerun, &c.Catchup, &c.Removed, &c.Overlap, &c.HeldByFreeze,
+			&c.Version, &c.NeedsSlot, &c.Stale, &c.Frozen, &c.Parked)
 		c.Kind, c.Backfill = kindOf(backfill)
 		round.Candidates = append(round.Candidates, c)
 		return err
@@ -229,18 +237,15 @@ func loadRoom(ctx context.Context, tx pgx.Tx, round *job.Round) error {
 	}
 	if exclusive != nil {
 		batch.Queue(`
-			SELECT t.id, active.count > 0, active.cycle > 0, COALESCE(first.lane, 0), first.scheduled_at
-			FROM unnest($1::integer[]) t (id) LEFT JOIN LATERAL (
-				SELECT lane, scheduled_at FROM schedule_open_job WHERE status = 'queued' AND due_at IS NULL AND task_id = t.id
-				ORDER BY lane, scheduled_at LIMIT 1
-			) first ON true, LATERAL (
+			SELECT t.id, active.count > 0, active.cycle > 0, COALESCE(first.lane, 0), first.scheduled_at, first.newest_first IS TRUE
+			FROM unnest($1::integer[]) t (id) LEFT JOIN LATERAL (`+firstQueued+`) first ON true, LATERAL (
 				SELECT count(*) AS count, count(*) FILTER (WHERE backfill_id = 0) AS cycle
-				FROM schedule_open_job WHERE status IN ('running', 'retrying') AND task_id = t.id
+				FROM schedule_open_job WHERE status IN ('running', 'retrying') AND task_id = t.id AND `+heedsOverlap+`
 			) active`, exclusive).Query(each(func(row pgx.Row) error {
 			var id job.TaskID
 			var siblings job.Siblings
 			var oldest *time.Time
-			err := row.Scan(&id, &siblings.Active, &siblings.ActiveCycle, &siblings.FirstQueued.Lane, &oldest)
+			err := row.Scan(&id, &siblings.Active, &siblings.ActiveCycle, &siblings.FirstQueued.Lane, &oldest, &siblings.FirstQueued.NewestFirst)
 			if oldest != nil {
 				siblings.FirstQueued.At = *oldest
 			}

@@ -163,6 +163,9 @@ type Pulse struct {
 	Changes   int64     // counts what people have changed, any of which may need building
 	Now       time.Time // by the clock as it is believed
 	ClockJump *clock.Jump
+	// DrainOverdue says that the timeout of a drain has passed.
+	DrainOverdue bool
+	TokenHashes  [][]byte
 }
 
 // Renew extends a session's lease, even one that ran out, unless it was ended. It also
@@ -180,9 +183,10 @@ func (s *Store) Renew(ctx context.Context, session Session, c Condition) (Pulse,
 			heard_at = clock_timestamp(), lease_until = clock_timestamp() + lease,
 			draining = draining OR $2, disk_problem = NULLIF($3, '')
 		FROM schedule_cluster c WHERE s.id = $1 AND ended_at IS NULL
-		RETURNING draining, epoch, master_session IS NOT DISTINCT FROM s.id, (SELECT last FROM schedule_audit_id), schedule_now()`,
+		RETURNING draining, epoch, master_session IS NOT DISTINCT FROM s.id, (SELECT last FROM schedule_audit_id), schedule_now(),
+		          (drain_until <= clock_timestamp()) IS TRUE, ARRAY(SELECT hash FROM schedule_token)`,
 		session, c.Draining, c.DiskProblem, believed, cmp.Or(jump, &clock.Jump{}).By,
-	).Scan(&p.Draining, &p.Epoch, &p.Master, &p.Changes, &now)
+	).Scan(&p.Draining, &p.Epoch, &p.Master, &p.Changes, &now, &p.DrainOverdue, &p.TokenHashes)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return p, ErrSessionEnded
 	} else if err != nil {

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -24,7 +26,8 @@ type Run struct {
 // selectTries reads stage tasks t from a table. It takes the run that asks, and the first attempt whose tries count.
 func selectTries(table, run, keptFrom string) string {
 	return `
-		SELECT t.job_id, t.seq, t.id, t.partition, t.attempt, t.steps, t.version, t.job_attempt, CASE WHEN t.run_id = ` + run + ` THEN t.set_id ELSE 0 END,
+		SELECT t.job_id, t.seq, t.id, t.partition, t.attempt, t.steps, t.version, COALESCE(t.kept_for, 0), t.job_attempt,
+		       CASE WHEN t.run_id = ` + run + ` THEN t.set_id ELSE 0 END,
 		       s.node, s.site, t.started_at, t.ended_at, t.void OR t.job_attempt < ` + keptFrom + `,
 		       COALESCE(t.report, '{}'), t.outcome, t.exit_code, COALESCE(t.cause, '')
 		FROM ` + table + ` t, LATERAL (SELECT node, site FROM schedule_node_session WHERE id = t.session_id OFFSET 0) s `
@@ -33,7 +36,7 @@ func selectTries(table, run, keptFrom string) string {
 func scanTry(row pgx.Row) (id job.ID, seq int64, t stage.Try, err error) {
 	var ended *time.Time
 	var result job.Result
-	err = row.Scan(&id, &seq, &t.ID, &t.Key, &t.Number, &t.Steps, &t.Version, &t.JobAttempt, &t.Set, &t.Node, &t.Site,
+	err = row.Scan(&id, &seq, &t.ID, &t.Key, &t.Number, &t.Steps, &t.Version, &t.KeptFor, &t.JobAttempt, &t.Set, &t.Node, &t.Site,
 		&t.Started, &ended, &t.Void, &t.Report, &result.Outcome, &result.ExitCode, &result.Cause)
 	if t.Result = result; ended != nil {
 		t.Ended = *ended
@@ -65,6 +68,41 @@ func (r *StageRound) Drive(c Claim) (run *Run, tries []stage.Try, err error) {
 	}
 	tries, run.heard, err = history(r.ctx, r.tx, c.Key)
 	return run, tries, err
+}
+
+// EarlierVersions returns the other versions of a job's task that its finished partitions are from.
+func (r *StageRound) EarlierVersions(c Claim, tries []stage.Try) (map[int]*task.Spec, error) {
+	specs := map[int]*task.Spec{}
+	for _, t := range tries {
+		if t.Outcome == job.OutcomeSucceeded && !t.Void && t.CountsAs() != c.Version {
+			specs[t.CountsAs()] = nil
+		}
+	}
+	if len(specs) == 0 {
+		return nil, nil
+	}
+	r.batch.Queue(`
+		SELECT version, spec FROM schedule_task_version
+		WHERE task_id = (SELECT task_id FROM schedule_open_job WHERE id = $1 AND day = $2) AND version = ANY($3)`,
+		c.ID, date(c.Day), slices.Collect(maps.Keys(specs))).Query(each(func(row pgx.Row) error {
+		var version int
+		spec := &task.Spec{}
+		err := row.Scan(&version, spec)
+		specs[version] = spec
+		return err
+	}))
+	return specs, r.send()
+}
+
+// keepPartitions has the finished partitions of some jobs count as made by the newest versions of their tasks.
+func keepPartitions(ctx context.Context, tx pgx.Tx, jobs []Target) error {
+	k := keysOf(jobs)
+	_, err := tx.Exec(ctx, `
+		UPDATE schedule_job_stage_task try SET kept_for = (SELECT version FROM schedule_task_shade WHERE id = k.task_id)
+		FROM unnest($1::bigint[], $2::date[], $3::integer[]) k (id, day, task_id)
+		WHERE try.job_id = k.id AND try.day = k.day AND try.outcome = 'succeeded' AND NOT try.void`,
+		k.ids, k.days, column(jobs, func(t Target) job.TaskID { return t.task }))
+	return err
 }
 
 // Events calls observe for each try that has started or ended since a run last heard, when the round is next sent.

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"taierd/internal/cycle"
+	"taierd/internal/task"
 )
 
 // Store is the scheduler's database.
@@ -25,6 +26,7 @@ type Store struct {
 	zone     cycle.Zone
 	firstDay cycle.Day
 	shadow   bool
+	view     task.View // of the reader
 }
 
 // Open connects to a PostgreSQL of version 15 or later. Migrate, GuardClock and Init come next.
@@ -86,6 +88,16 @@ func (s *Store) ForRequests() *Store {
 	own.main = s.requests
 	return &own
 }
+
+// Through returns the same store for a reader who sees tasks and logs through a view. Use it only to read.
+func (s *Store) Through(view task.View) *Store {
+	own := *s
+	own.view = view
+	return &own
+}
+
+// Password returns that of the database, wherever it was given, for masking.
+func (s *Store) Password() string { return s.main.Config().ConnConfig.Password }
 
 // Zone returns the cluster's zone.
 func (s *Store) Zone() cycle.Zone { return s.zone }

@@ -44,6 +44,7 @@ func (s *Store) TaskDetail(ctx context.Context, name string) (d TaskDetail, _ er
 		t.id).Scan(&d.Spec, &d.Source, &d.Version, &d.Frozen, &d.Removed, &calendar, &now); err != nil {
 		return d, err
 	}
+	d.Spec = *s.view.Show(&d.Spec)
 	var file strings.Builder
 	if err := (task.Set{Tasks: []task.Task{d.Task}}).WriteYAML(&file); err != nil {
 		return d, err

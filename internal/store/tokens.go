@@ -33,6 +33,14 @@ func (r *Role) UnmarshalText(text []byte) error { return words.OneOf(r, text, ro
 // Covers reports whether r may do what needs another role.
 func (r Role) Covers(needed Role) bool { return slices.Index(roles, r) >= slices.Index(roles, needed) }
 
+// View returns how much of a task the role sees. Only those who may apply see its credentials.
+func (r Role) View(mask func(text, with string) string) task.View {
+	if r.Covers(Admin) {
+		return task.View{}
+	}
+	return task.View{Mask: mask}
+}
+
 // Token is a token without its text, which is stored only as a hash.
 type Token struct {
 	Name      string    `json:"name" doc:"For the one in a node's data folder, admin@NODE."`
@@ -45,6 +53,9 @@ type NewToken struct {
 	Token
 	Text string `json:"token"`
 }
+
+// Hash returns what is stored of the token.
+func (t NewToken) Hash() []byte { return hash(t.Text) }
 
 // A plain hash will do, since what taierd makes cannot be guessed.
 func hash(token string) []byte {

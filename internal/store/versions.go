@@ -23,6 +23,8 @@ type Version struct {
 	Removed   bool              `json:"removed" doc:"This version is its removal."`
 	Changes   []task.Difference `json:"changes" doc:"From the version before. There are none if only its calendar changed."`
 	Spec      task.Spec         `json:"spec"`
+
+	whole task.Spec // with nothing hidden
 }
 
 // Versions returns a page of a task's versions, the newest first. before is 0 for the first page.
@@ -39,7 +41,8 @@ func (s *Store) Versions(ctx context.Context, name string, before, limit int) ([
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (v Version, err error) {
 		var earlier task.Spec
 		err = row.Scan(&v.Version, &v.Revision, &v.AppliedAt, &v.Actor, &v.Commit, &v.Removed, &v.Spec, &earlier)
-		v.Changes = task.Diff(&earlier, &v.Spec)
+		v.Changes = s.view.Diff(&earlier, &v.Spec)
+		v.whole, v.Spec = v.Spec, *s.view.Show(&v.Spec)
 		return v, err
 	})
 }
@@ -73,7 +76,7 @@ func (s *Store) Compare(ctx context.Context, name string, from, to int) (Compari
 		return Comparison{max(b.Version-1, 1), b.Version, b.Changes}, err
 	}
 	a, err := s.version(ctx, name, from)
-	return Comparison{a.Version, b.Version, task.Diff(&a.Spec, &b.Spec)}, err
+	return Comparison{a.Version, b.Version, s.view.Diff(&a.whole, &b.whole)}, err
 }
 
 // Export returns some tasks with the queues and calendars that they use, as those
@@ -101,7 +104,7 @@ func (s *Store) Export(ctx context.Context, typed []string, version int) (set ta
 		c, err := loadCatalog(ctx, tx)
 		for _, t := range c.live {
 			if wanted[t.id] || len(typed) == 0 {
-				set.Tasks = append(set.Tasks, t.Task)
+				set.Tasks = append(set.Tasks, task.Task{Spec: *s.view.Show(&t.Spec), Source: t.Source})
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(c.queues)) {
@@ -121,7 +124,7 @@ func (s *Store) Export(ctx context.Context, typed []string, version int) (set ta
 	return set, err
 }
 
-// Rollback applies an earlier version of a task as a new one. secrets is as in Definitions.
+// Rollback applies an earlier version of a task as a new one. node is as in Definitions.
 func (s *Store) Rollback(ctx context.Context, name string, version int, node *task.Node, by Actor) (Applied, error) {
 	v, err := s.version(ctx, name, version)
 	if err != nil {
@@ -129,7 +132,7 @@ func (s *Store) Rollback(ctx context.Context, name string, version int, node *ta
 	} else if v.Removed {
 		return Applied{}, Refusal(fmt.Sprintf("version %d is the task's removal; choose another, or remove it with apply --prune", version))
 	}
-	t := task.Task{Spec: v.Spec}
+	t := task.Task{Spec: v.whole}
 	if err := s.main.QueryRow(ctx, `SELECT source FROM schedule_task_shade WHERE name = $1`, t.Name).Scan(&t.Source); err != nil {
 		return Applied{}, err
 	}

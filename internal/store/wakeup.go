@@ -99,11 +99,28 @@ func unholdOldest(condition string) string {
 
 func oldestHeld(condition string) string {
 	return `
-		FROM (SELECT id FROM schedule_task_shade t WHERE overlap <> 'allow' AND ` + condition + ` OFFSET 0) t, LATERAL (
-			SELECT id, day, ready FROM schedule_open_job WHERE status = 'queued' AND due_at IS NULL AND task_id = t.id
-			ORDER BY lane, scheduled_at LIMIT 1
-		) oldest WHERE NOT oldest.ready`
+		FROM (SELECT id FROM schedule_task_shade t WHERE overlap <> 'allow' AND ` + condition + ` OFFSET 0) t,
+		     LATERAL (` + firstQueued + `) oldest WHERE NOT oldest.ready`
 }
+
+// firstQueued finds the queued job of task t whose turn is next, in the order of job.Place. An index gives
+// the oldest of the first lane. Only among backfills can another, which goes newest first, come before that.
+var firstQueued = `
+	SELECT next.* FROM (
+		SELECT id, day, ready, lane, scheduled_at, newest_first FROM schedule_open_job
+		WHERE status = 'queued' AND due_at IS NULL AND task_id = t.id AND ` + heedsOverlap + `
+		ORDER BY lane, scheduled_at LIMIT 1
+	) oldest, LATERAL (
+		(SELECT id, day, ready, lane, scheduled_at, newest_first FROM schedule_open_job
+		 WHERE oldest.lane = ` + strconv.Itoa(int(job.LaneBackfill)) + ` AND ` + anyNewestFirst + `
+		   AND status = 'queued' AND due_at IS NULL AND task_id = t.id AND lane = oldest.lane AND newest_first AND ` + heedsOverlap + `
+		 ORDER BY scheduled_at DESC LIMIT 1)
+		UNION ALL
+		SELECT oldest.*
+		LIMIT 1
+	) next`
+
+const anyNewestFirst = `EXISTS (SELECT FROM schedule_backfill WHERE ended_at IS NULL AND newest_first)`
 
 const (
 	// notWaking holds for the tasks that no wake-up names.
@@ -115,7 +132,8 @@ const (
 			SELECT bool_and(ended_at IS NOT NULL OR (watch_task_id = w.watch_task_id AND watch_at = w.watch_at) IS TRUE) AND bool_or(ended_at IS NOT NULL AND (backfill_id = 0 OR w.fills))
 			FROM schedule_open_job
 			WHERE task_id = w.watch_task_id AND scheduled_at = w.watch_at AND backfill_id IS NOT NULL AND day BETWEEN w.watch_at::date - 2 AND w.watch_at::date + 2)`
-	idleTask = `id` + notWaking + ` AND NOT EXISTS (SELECT FROM schedule_open_job WHERE status IN ('running', 'retrying') AND task_id = t.id OFFSET 0)`
+	idleTask = `id` + notWaking + ` AND NOT EXISTS (
+		SELECT FROM schedule_open_job WHERE status IN ('running', 'retrying') AND task_id = t.id AND ` + heedsOverlap + ` OFFSET 0)`
 )
 
 // Sweep closes the days that are done, frees jobs that wait for something that has already

@@ -67,7 +67,8 @@ func where(jobs []*reached, wanted func(*reached) bool) (found []*reached) {
 const effectOnChild = `CASE
 	WHEN @downstream AND a.effect = @rerun AND c.backfill_id = a.backfill_id AND (c.looked OR c.ended_at IS NOT NULL)
 	     AND (c.status <> 'skipped' OR c.inherited) AND NOT t.removed
-	THEN CASE WHEN c.status = 'frozen' AND t.unfrozen_at IS NULL THEN @frozen::integer ELSE @rerun END
+	THEN CASE WHEN t.frozen_at IS NULL OR t.unfrozen_at IS NOT NULL THEN @rerun::integer
+	          WHEN c.inherited THEN @revive::integer ELSE @frozen::integer END
 	WHEN c.inherited AND a.rule = 'success' THEN @revive::integer
 	WHEN c.status = 'queued' OR c.status = 'waiting' AND c.reason IS NOT NULL THEN @doubt::integer
 	ELSE 0 END`

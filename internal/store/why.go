@@ -191,8 +191,10 @@ func (w *inquiry) judge(ctx context.Context, root Target, now time.Time) error {
 		return w.explainDay(ctx, w.tx, w.Explanation, w.absent.Task, w.absent.Job.Day)
 	case w.Root.Marked:
 		w.say("succeeded", "was %s", reason)
-	case root.Was == job.Succeeded && reason != "":
+	case root.Was == job.Succeeded && w.shadow:
 		w.say("succeeded", "counts as succeeded: %s", reason)
+	case root.Was == job.Succeeded && reason != "":
+		w.say("succeeded", "succeeded; %s", reason)
 	case root.Was == job.Succeeded:
 		w.say("succeeded", "succeeded")
 	case root.Was == job.UpstreamFailed:
@@ -206,6 +208,9 @@ func (w *inquiry) judge(ctx context.Context, root Target, now time.Time) error {
 		w.Advice = rerun
 	case root.Was == job.Running:
 		w.say("running", "has been running on %s for %s", *w.Root.Node, now.Sub(*w.Root.StartedAt).Round(time.Second))
+		if reason != "" {
+			w.Text += ": " + reason
+		}
 		w.Advice = fmt.Sprintf("`taierd logs %d --follow` shows its output, and `taierd kill %[1]d` ends it.", root.ID)
 	case root.Was == job.Waiting && root.ScheduledAt.After(now):
 		w.say("not_due", "is not due yet: its time comes in %s", root.ScheduledAt.Sub(now).Round(time.Second))

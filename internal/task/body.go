@@ -11,12 +11,13 @@ import (
 
 // Body is what a job or a step does. Exactly one of its kinds is set.
 type Body struct {
-	Shell      string `json:"shell,omitempty" doc:"A script for /bin/sh, or for the interpreter of its #! line."`
+	Shell      string `json:"shell,omitempty" doc:"A script for bash -euo pipefail, or for the interpreter of its #! line."`
 	Virtual    bool   `json:"virtual,omitempty" doc:"Does nothing, and succeeds."`
 	SQL        string `json:"sql,omitempty"`
 	HTTP       *HTTP  `json:"http,omitempty"`
 	Spark      *Spark `json:"spark,omitempty"`
 	Connection string `json:"connection,omitempty" doc:"A name from the daemon's configuration, for sql and spark."`
+	Autocommit *bool  `json:"autocommit,omitempty" since:"1" doc:"Commits each statement of sql by itself. The default is one transaction."`
 }
 
 // HTTP is a request that succeeds on 2xx.
@@ -25,6 +26,8 @@ type HTTP struct {
 	Method  string            `json:"method,omitempty" doc:"The default is GET or, with a body, POST."`
 	Headers map[string]string `json:"headers,omitempty"`
 	Body    string            `json:"body,omitempty"`
+
+	FollowRedirects bool `json:"follow_redirects,omitempty" since:"1" doc:"Without it, a redirect fails the job."`
 }
 
 // Spark is an application, or a script of Spark SQL.
@@ -60,9 +63,9 @@ func (b *Body) kinds() (keys []string) {
 			keys = append(keys, key)
 		}
 	}
-	add("shell", strings.TrimSpace(b.Shell) != "")
+	add("shell", b.Shell != "")
 	add("virtual", b.Virtual)
-	add("sql", strings.TrimSpace(b.SQL) != "")
+	add("sql", b.SQL != "")
 	add("http", b.HTTP != nil)
 	add("spark", b.Spark != nil)
 	return keys
@@ -73,10 +76,52 @@ func (b *Body) UsesFiles() bool { return b.Shell != "" || b.Spark != nil }
 
 func (b *Body) connects() bool { return b.SQL != "" || b.Spark != nil }
 
-// complete gives the body its defaults. A connection that it has no use for came from defaults.
-func (b *Body) complete(connection string) {
-	if b.Connection = Name(cmp.Or(b.Connection, connection)); !b.connects() {
+// Interpreter returns the words of a script's #! line, or none.
+func Interpreter(script string) []string {
+	line, _, _ := strings.Cut(script, "\n")
+	if rest, named := strings.CutPrefix(line, "#!"); named {
+		return strings.Fields(rest)
+	}
+	return nil
+}
+
+// Strict reports whether the body is a script that runs under bash -euo pipefail.
+func (b *Body) Strict() bool { return b.Shell != "" && len(Interpreter(b.Shell)) == 0 }
+
+// Autocommits reports whether each statement of its sql is committed by itself.
+func (b *Body) Autocommits() bool { return b.Autocommit != nil && *b.Autocommit }
+
+// LogsData reports whether the body's log holds a query's rows or a response. No reason or alert may quote those.
+func (b *Body) LogsData() bool { return b.HTTP != nil || b.script() != "" }
+
+// Bodies returns the task's own body, or those of its steps.
+func (s *Spec) Bodies() []*Body {
+	if s.Steps == nil {
+		return []*Body{&s.Body}
+	}
+	bodies := make([]*Body, len(s.Steps))
+	for i := range s.Steps {
+		bodies[i] = &s.Steps[i].Body
+	}
+	return bodies
+}
+
+// complete gives the body its defaults, some of which a step takes from its task.
+// A key that the body has no use for came from a file's defaults, and is dropped.
+func (b *Body) complete(ofTask Body) {
+	if strings.TrimSpace(b.Shell) == "" {
+		b.Shell = ""
+	}
+	if strings.TrimSpace(b.SQL) == "" {
+		b.SQL = ""
+	}
+	b.Connection = Name(cmp.Or(b.Connection, ofTask.Connection))
+	if !b.connects() {
 		b.Connection = ""
+	}
+	b.Autocommit = cmp.Or(b.Autocommit, ofTask.Autocommit)
+	if b.SQL == "" || !b.Autocommits() {
+		b.Autocommit = nil
 	}
 	if b.HTTP != nil {
 		request, method := *b.HTTP, http.MethodGet

@@ -208,7 +208,8 @@ func (it item) checkTask(t *Task) {
 		}
 	}
 	it.checkText(t)
-	it.checkDates(t)
+	it.checkValues(t)
+	it.checkHidden(t)
 	it.checkSecrets(t)
 	it.checkDepends(t.Depends)
 }

@@ -55,10 +55,12 @@ func (it item) checkBody(s *Spec, b *Body, kinds []string) {
 		it.refuse(kinds[0], "with its parameters filled in, its body is larger than 1 MiB, which is the limit")
 	case strings.ContainsRune(text, 0):
 		it.refuse(kinds[0], "%s holds a NUL character", kinds[0])
-	case it.misread[it.location], b.Shell != "":
+	case it.misread[it.location]:
+	case b.Shell != "":
+		it.checkStrayDates(s, "shell", text)
 	default:
 		it.bodies.prepare(s)
-		it.checkPlaceholders(s, kinds[0], text)
+		it.checkNames(s, b, kinds[0])
 		it.checkSecretUses(kinds[0], text)
 		if b.HTTP != nil {
 			it.checkHTTP(s, b.HTTP)
@@ -97,24 +99,6 @@ func (k *checker) checkParsedBytes() {
 	}
 }
 
-// checkPlaceholders warns of what a shell would have filled in, had there been one.
-func (it item) checkPlaceholders(s *Spec, field, text string) {
-	known := func(yield func(string) bool) {
-		names := slices.Collect(maps.Keys(it.bodies.variables))
-		for _, name := range slices.AppendSeq(names, maps.Keys(s.Params)) {
-			if !yield(name) {
-				return
-			}
-		}
-	}
-	for _, found := range slices.Compact(placeholder.FindAllString(text, 20)) {
-		name, _, isParam := s.param(found)
-		if _, isVariable := it.bodies.variables[name]; !isParam && !isVariable {
-			it.warn(field, "%s is no parameter, secret or TAIER_ variable of it, and is sent as it stands%s", found, it.suggest(name, known))
-		}
-	}
-}
-
 func (it item) checkSecretUses(field, text string) {
 	if len(it.bodies.secrets) == 0 {
 		return
@@ -133,7 +117,7 @@ func (it item) checkSecretUses(field, text string) {
 var httpToken = regexp.MustCompile("^[!#$%&'*+.^_`|~0-9A-Za-z-]+$")
 
 func (it item) checkHTTP(s *Spec, h *HTTP) {
-	target, err := url.Parse(h.Address(s.Render(h.URL, someTime), it.bodies.variables))
+	target, err := url.Parse(s.RenderBody(Body{HTTP: h}, someTime).HTTP.Address(it.bodies.variables))
 	if err != nil || target.Host == "" || target.Scheme != "http" && target.Scheme != "https" {
 		it.refuse("http.url", "http: url must be a whole address, as in https://HOST/PATH")
 	}
@@ -147,11 +131,6 @@ func (it item) checkHTTP(s *Spec, h *HTTP) {
 			it.refuse("http.headers", "http: the header %s has more than one line", name)
 		}
 	}
-}
-
-// Address fills variables into a URL, escaped.
-func (*HTTP) Address(rendered string, variables Variables) string {
-	return variables.Fill(strings.ReplaceAll(rendered, " ", "%20"), EscapeURL)
 }
 
 // ReservedSparkKey reports whether a key of Spark's decides where a driver runs or
@@ -192,7 +171,11 @@ func (it item) checkConnection(s *Spec, b *Body) {
 	} else if err := b.Suits(engine); err != nil {
 		it.refuse("connection", "%v", err)
 	} else if script := b.script(); script != "" {
-		if _, err := SplitSQL(s.Render(script, someTime), engine, it.bodies.variables); err != nil {
+		statements, err := SplitSQL(s.Render(script, someTime), engine, it.bodies.variables)
+		if err == nil {
+			_, err = b.OneTransaction(statements, engine)
+		}
+		if err != nil {
 			it.refuse(b.kinds()[0], "sql: %v", err)
 		}
 	}

@@ -28,6 +28,7 @@ const (
 // dateBase reports whether text is wrapped whole in the brackets of a date expression, and in which.
 func dateBase(text string) (_ base, isDate bool) {
 	switch {
+	case strings.HasPrefix(text, "${$}"):
 	case strings.HasPrefix(text, "$[") && strings.HasSuffix(text, "]"):
 		return scheduled, true
 	case strings.HasPrefix(text, "${") && strings.HasSuffix(text, "}"):

@@ -3,14 +3,10 @@ package task
 import (
 	"encoding/json"
 	"fmt"
-	"html"
 	"net/url"
 	"strings"
 	"unicode/utf16"
 )
-
-// Escapes are the forms in which a variable reaches a body. A secret is masked in each.
-var Escapes = []func(string) string{EscapeURL, url.QueryEscape, EscapeJSON, html.EscapeString, EscapeSpark}
 
 // EscapeURL suits a path and a query alike.
 func EscapeURL(value string) string { return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") }

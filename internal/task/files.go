@@ -118,6 +118,18 @@ func (f *Files) giveUp(p Problem) {
 // stopped reports whether reading has ended early, which leaves the Set unfit to be checked.
 func (f *Files) stopped() bool { return f.gaveUp || f.problems.overflowed() }
 
+// LeaveOut drops the tasks that have some names. The others keep their files and lines.
+func (f *Files) LeaveOut(names map[string]bool) {
+	var kept []Task
+	for i, t := range f.Tasks {
+		if !names[Name(t.Name)] {
+			f.origins[locate("tasks", len(kept))] = f.origins[locate("tasks", i)]
+			kept = append(kept, t)
+		}
+	}
+	f.Tasks = kept
+}
+
 // Err returns what kept the files from being read whole.
 func (f *Files) Err() error { return f.problems.asErrors().Err() }
 

@@ -57,7 +57,7 @@ tasks:
 `)
 	want := `{"name":"2027","owner":"1e3","schedule":["0 2 * * mon"],"timezone":"Asia/Shanghai",` +
 		`"depends":[{"task":"2027","match":"previous","rule":"success"}],"queue":"default","retries":10,"retry_delay":"30s",` +
-		`"deadline":"07:00","catchup":"latest","overlap":"allow","on_lost":"retry",` +
+		`"deadline":"07:00","catchup":"latest","overlap":"wait","on_lost":"retry",` +
 		`"env":{"DEBUG":"no","NOTHING":"null","REGION":"eu","ZIP":"01234"},"shell":"true"}`
 	if got := asJSON(t, f.Tasks[0].Spec); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
@@ -222,16 +222,6 @@ func TestWhatIsLikelyNotMeantIsAWarning(t *testing.T) {
 	for fields, want := range map[string]string{
 		`schedule: "0 2 * * *", between: 08:00-18:00`:                "never fires",
 		`schedule: ["0 2 * * *", "0 9 * * *"], between: 08:00-18:00`: "",
-		`params: {p: "dt=$[yyyyMMdd]"}`:                              "p is taken as literal text",
-		`params: {p: "$[format(yyyyMMdd-1,'yyyyMMdd')]"}`:            "the offset -1 counts seconds",
-		`params: {p: "$[format(yyyyMMdd-12h,'yyyyMMdd')]"}`:          "the offset -12h counts seconds",
-		`params: {p: "$[format(yyyy-MM-dd-12H,'yyyyMMdd')]"}`:        "",
-		`params: {p: x}, env: {P: "${p}"}`:                           "env: P is taken as literal text",
-		`env: {P: "$[yyyyMMdd]"}`:                                    "env: P is taken as literal text",
-		`env: {P: "${HOME}"}`:                                        "",
-		`shell: "echo $[yyyyMMdd-1]"`:                                "put it in params",
-		`shell: "echo $[1+1]"`:                                       "",
-		`shell: "echo ${bdp.system.bizdat}"`:                         `did you mean "bdp.system.bizdate"`,
 	} {
 		_, warnings, err := read("defaults: {shell: x}\ntasks: [{name: a, " + fields + "}]")
 		if err != nil || !strings.Contains(warnings.Error(), want) || (want == "") != (warnings == nil) {

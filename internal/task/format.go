@@ -2,23 +2,60 @@ package task
 
 import (
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 // Format is a version of the stored form of tasks. A node ignores or rejects what a later format added.
 // So a key that is added after a release carries the tag since:"N", and NewestFormat becomes N.
+// A key that only asks for what the first release always did has since:"1".
 type Format int32
 
 const (
 	// FirstFormat is that of the first release.
 	FirstFormat Format = 1
+	// safeDefaults is the format in which scripts are strict, SQL is one transaction, and requests are careful.
+	safeDefaults Format = 2
 	// NewestFormat is the newest that this binary reads.
-	NewestFormat Format = 1
+	NewestFormat Format = 2
 )
 
-// Format returns the oldest format that holds all that the task says, and a key that needs it.
-func (s *Spec) Format() (format Format, key string) { return formatOf(reflect.ValueOf(s)) }
+// Format returns the oldest format that holds all that the task says, and a key or a default that needs it.
+func (s *Spec) Format() (format Format, because string) {
+	format, because = formatOf(reflect.ValueOf(s))
+	if format >= safeDefaults {
+		return format, because
+	}
+	if used := s.safeDefaultInUse(); used != "" {
+		return safeDefaults, used
+	}
+	return format, because
+}
+
+func (s *Spec) safeDefaultInUse() string {
+	texts := pairs(s.Env, "%s%s")
+	for _, p := range s.Params {
+		texts = append(texts, p.text)
+	}
+	for _, b := range s.Bodies() {
+		switch {
+		case b.Strict():
+			return "a shell with no #! line"
+		case b.SQL != "" && !b.Autocommits():
+			return "sql without autocommit"
+		case b.HTTP != nil && !b.HTTP.FollowRedirects:
+			return "http without follow_redirects"
+		case b.HTTP != nil && s.namesParamToEscape(b.HTTP.URL+b.HTTP.Body):
+			return "a parameter that a request must escape"
+		}
+		texts = append(texts, b.text())
+	}
+	if slices.ContainsFunc(texts, literalDollar.MatchString) {
+		return "${$}"
+	}
+	return ""
+}
 
 func formatOf(value reflect.Value) (format Format, key string) {
 	format = FirstFormat

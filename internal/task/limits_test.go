@@ -134,7 +134,7 @@ func TestValidFilesCostLittleMemory(t *testing.T) {
 	for name, text := range map[string]string{
 		"a chain of merges": merges + "tasks:\n" + repeated(30, "- {name: t@, shell: x, meta: *m299}\n"),
 		"a long parameter in env": fmt.Sprintf("tasks: {name: a, shell: x, params: {p: %s}, env: {V: '%s'}}",
-			strings.Repeat("x", 100_000), strings.Repeat("${p}", 1_000)),
+			strings.Repeat("x", 100_000), strings.Repeat("${$}{p}", 1_000)),
 		"many secrets and steps": fmt.Sprintf("tasks: {name: a, connection: c, secrets: [%s], steps: [%s]}",
 			repeated(2_000, "S@,"), repeated(500, "{name: s@, sql: x},")),
 		"lists of keys that are joined often": fmt.Sprintf(

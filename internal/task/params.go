@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"taierd/internal/cycle"
@@ -58,10 +59,22 @@ func (p Param) at(zone cycle.Zone, times Times) string {
 	if date := p.date(); date != nil {
 		return date.at(zone, times)
 	}
-	return p.text
+	return Literal(p.text)
 }
 
-var placeholder = regexp.MustCompile(`\$\{[\pL\pM\pN_.-]+\}`)
+var (
+	placeholder = regexp.MustCompile(`\$\{[\pL\pM\pN_.-]+\}`)
+	// literalDollar is how an author writes on purpose what would be taken for a placeholder or a date.
+	literalDollar = regexp.MustCompile(`\$\{\$\}([\[{(])`)
+)
+
+// Literal turns each ${$} that stands before a bracket into a dollar sign.
+func Literal(text string) string {
+	if !strings.Contains(text, "${$}") {
+		return text
+	}
+	return literalDollar.ReplaceAllString(text, "$$$1")
+}
 
 func (s *Spec) param(placeholder string) (name string, p Param, ok bool) {
 	name = placeholder[2 : len(placeholder)-1]
@@ -73,18 +86,58 @@ func (s *Spec) param(placeholder string) (name string, p Param, ok bool) {
 
 // Render fills in the parameters that text names, in one pass. Any other ${...}
 // is left for the shell.
-func (s *Spec) Render(text string, times Times) string {
+func (s *Spec) Render(text string, times Times) string { return s.render(text, times, pasting{}) }
+
+// syntax knows the places in a text where a parameter stands as a value.
+type syntax interface {
+	// read is given all that is written, piece by piece.
+	read(text string)
+	// escape returns a value as it must be written at this place, before the rest of the text.
+	escape(value, rest string) string
+}
+
+// pasting is the syntax of a text in which nothing is escaped.
+type pasting struct{}
+
+func (pasting) read(string)                   {}
+func (pasting) escape(value, _ string) string { return value }
+
+func (s *Spec) render(text string, times Times, in syntax) string {
 	values := map[string]string{} // a date is worked out once, however often it is named
-	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
-		name, p, ok := s.param(found)
-		if !ok {
-			return found
+	var out strings.Builder
+	write := func(piece string) {
+		out.WriteString(piece)
+		in.read(piece)
+	}
+	done := 0
+	for _, at := range placeholder.FindAllStringIndex(text, -1) {
+		name, p, isParam := s.param(text[at[0]:at[1]])
+		if !isParam {
+			continue
 		}
 		if _, known := values[name]; !known {
 			values[name] = p.at(s.Timezone, times)
 		}
-		return values[name]
-	})
+		write(Literal(text[done:at[0]]))
+		done = at[1]
+		write(s.aroundVariables(values[name], func(piece string) string { return in.escape(piece, text[done:]) }))
+	}
+	write(Literal(text[done:]))
+	return out.String()
+}
+
+// aroundVariables escapes a value but for the variables that it names, which are filled in and escaped later.
+func (s *Spec) aroundVariables(value string, escape func(string) string) string {
+	var out strings.Builder
+	done := 0
+	for _, at := range placeholder.FindAllStringIndex(value, -1) {
+		found := value[at[0]:at[1]]
+		if name := found[2 : len(found)-1]; strings.HasPrefix(name, "TAIER_") || slices.Contains(s.Secrets, name) {
+			out.WriteString(escape(value[done:at[0]]) + found)
+			done = at[1]
+		}
+	}
+	return out.String() + escape(value[done:])
 }
 
 // namesParam reports whether Render would change text.
@@ -107,7 +160,11 @@ func (s *Spec) RenderBody(b Body, times Times) Body {
 	}
 	b.Shell, b.SQL = render(b.Shell), render(b.SQL)
 	if h := b.HTTP; h != nil {
-		b.HTTP = &HTTP{URL: render(h.URL), Method: h.Method, Headers: values(h.Headers), Body: render(h.Body)}
+		filled := *h
+		filled.URL = s.render(h.URL, times, &urlSyntax{})
+		filled.Headers, filled.Body = values(h.Headers), render(h.Body)
+		filled.Body = s.render(h.Body, times, filled.bodySyntax())
+		b.HTTP = &filled
 	}
 	if k := b.Spark; k != nil {
 		b.Spark = &Spark{App: render(k.App), Class: render(k.Class), SQL: render(k.SQL), Conf: values(k.Conf)}
@@ -116,6 +173,30 @@ func (s *Spec) RenderBody(b Body, times Times) Body {
 		}
 	}
 	return b
+}
+
+// Command writes the task's body, or its steps' bodies, as they run at some times.
+func (s *Spec) Command(times Times) string {
+	filled := Spec{Body: s.Body, Steps: slices.Clone(s.Steps)}
+	for _, b := range filled.Bodies() {
+		*b = s.RenderBody(*b, times)
+	}
+	return filled.Text()
+}
+
+// Environment returns the variables that the task gives one of its commands: its env and,
+// for a strict script, those of its parameters that can be variables.
+func (s *Spec) Environment(b Body, times Times) map[string]string {
+	env := make(map[string]string, len(s.Env))
+	for name, p := range s.Params {
+		if b.Strict() && IsVariable(name) && len(name)+len(p.text)+2 <= maxVariableBytes {
+			env[name] = p.at(s.Timezone, times)
+		}
+	}
+	for name, value := range s.Env {
+		env[name] = Literal(value)
+	}
+	return env
 }
 
 // Values returns the task's parameters, and the system ones that its body names.

@@ -75,7 +75,7 @@ func TestDateExpressionsAtAwkwardTimes(t *testing.T) {
 }
 
 func TestRenderLeavesTheShellItsOwn(t *testing.T) {
-	f := mustRead(t, `tasks: [{name: a, params: {day: "$[yyyyMMdd]", odd: "x${day}"}, shell: "${day} ${odd} ${HOME} ${day:-x} ${bdp.system.bizdate}"}]`)
+	f := mustRead(t, `tasks: [{name: a, params: {day: "$[yyyyMMdd]", odd: "x${$}{day}"}, shell: "${day} ${odd} ${HOME} ${day:-x} ${bdp.system.bizdate}"}]`)
 	at := time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
 	spec := f.Tasks[0].Spec
 	if got, want := spec.Render(spec.Shell, Times{at, at, nil}), "20270301 x${day} ${HOME} ${day:-x} 20270228"; got != want {

@@ -4,6 +4,7 @@ package task
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"taierd/internal/cycle"
 	"taierd/internal/job"
+	"taierd/internal/words"
 )
 
 // DefaultQueue always exists, and has no limit unless it is given one.
@@ -55,8 +57,9 @@ type Spec struct {
 	Timeout    cycle.Duration    `json:"timeout,omitempty" doc:"Of one attempt."`
 	Deadline   Deadline          `json:"deadline,omitempty" doc:"A time of day (07:00), or a duration after the scheduled time (3h)."`
 	Catchup    job.Catchup       `json:"catchup,omitempty" enum:"all,latest,none" doc:"Which missed slots run."`
-	Overlap    job.Overlap       `json:"overlap,omitempty" enum:"allow,wait,skip" doc:"What a job does while another of the task runs."`
-	OnLost     job.OnLost        `json:"on_lost,omitempty" enum:"retry,fail" doc:"What a job does when its node dies under it."`
+	Overlap    job.Overlap       `json:"overlap,omitempty" enum:"allow,wait,skip" doc:"What a job does while another of the task runs. The default is wait, or allow if it is virtual."`
+	OnLost     job.OnLost        `json:"on_lost,omitempty" enum:"retry,fail" doc:"What a job does when its node dies under it. The default is retry if it has retries."`
+	Background Background        `json:"background,omitempty" since:"1" enum:"wait,kill" doc:"What becomes of the work that a script leaves running. The default is wait."`
 	Alerts     []string          `json:"alerts,omitempty" doc:"Channels from the daemon's configuration."`
 	Frozen     bool              `json:"frozen,omitempty" doc:"An apply that adds this freezes the task, and one that takes it away unfreezes it."`
 	Meta       map[string]string `json:"meta,omitempty" doc:"Notes for people and tools. They change nothing."`
@@ -72,6 +75,20 @@ type Spec struct {
 
 // NeedsSlot reports whether a job needs a free slot on a node to start.
 func (s *Spec) NeedsSlot() bool { return !s.Virtual }
+
+// Background says what becomes of the processes that a script leaves running when it succeeds.
+type Background string
+
+// The ways to treat them.
+const (
+	BackgroundWait Background = "wait"
+	BackgroundKill Background = "kill"
+)
+
+// UnmarshalText reads one in any letter case.
+func (b *Background) UnmarshalText(text []byte) error {
+	return words.OneOf(b, text, BackgroundWait, BackgroundKill)
+}
 
 // Dependency is one entry of a task's depends.
 type Dependency struct {
@@ -108,7 +125,11 @@ func (d Deadline) For(scheduled time.Time, zone cycle.Zone) time.Time {
 
 // Retry returns how the task answers an attempt that goes wrong.
 func (s *Spec) Retry() job.Retry {
-	return job.Retry{Retries: int(s.Retries), Delay: time.Duration(*s.RetryDelay), OnLost: s.OnLost}
+	retry := job.Retry{Retries: int(s.Retries), Delay: time.Duration(*s.RetryDelay), OnLost: s.OnLost}
+	if s.Virtual { // it has no work that could be done twice
+		retry.OnLost = job.OnLostRetry
+	}
+	return retry
 }
 
 // Name returns the one spelling of a name that is stored: editors differ in how
@@ -127,20 +148,59 @@ func (s *Set) complete(zone cycle.Zone) {
 		s.Calendars[i].Name = Name(s.Calendars[i].Name)
 	}
 	for i := range s.Tasks {
-		t := &s.Tasks[i]
-		t.Name, t.Calendar, t.Queue = Name(t.Name), Name(t.Calendar), cmp.Or(Name(t.Queue), DefaultQueue)
-		t.Timezone = cmp.Or(t.Timezone, zone)
-		t.RetryDelay = cmp.Or(t.RetryDelay, &defaultRetryDelay)
-		t.Catchup = cmp.Or(t.Catchup, job.CatchupAll)
-		t.Overlap = cmp.Or(t.Overlap, job.OverlapAllow)
-		t.OnLost = cmp.Or(t.OnLost, job.OnLostRetry)
-		for j, channel := range t.Alerts {
-			t.Alerts[j] = Name(channel)
-		}
-		t.completeSteps()
-		t.complete("")
-		for j, d := range t.Depends {
-			t.Depends[j] = Dependency{Name(d.Task), cmp.Or(d.Match, cycle.Latest), cmp.Or(d.Rule, job.RuleSuccess)}
-		}
+		s.Tasks[i].complete(zone)
 	}
+}
+
+func (s *Spec) complete(zone cycle.Zone) {
+	s.Name, s.Calendar, s.Queue = Name(s.Name), Name(s.Calendar), cmp.Or(Name(s.Queue), DefaultQueue)
+	s.Timezone = cmp.Or(s.Timezone, zone)
+	s.RetryDelay = cmp.Or(s.RetryDelay, &defaultRetryDelay)
+	s.Catchup = cmp.Or(s.Catchup, job.CatchupAll)
+	s.Overlap = cmp.Or(s.Overlap, s.defaultOverlap())
+	s.OnLost = cmp.Or(s.OnLost, s.defaultOnLost())
+	for i, channel := range s.Alerts {
+		s.Alerts[i] = Name(channel)
+	}
+	s.completeSteps()
+	s.Body.complete(Body{})
+	if s.Background == BackgroundWait || !s.hasScript() {
+		s.Background = ""
+	}
+	for i, d := range s.Depends {
+		s.Depends[i] = Dependency{Name(d.Task), cmp.Or(d.Match, cycle.Latest), cmp.Or(d.Rule, job.RuleSuccess)}
+	}
+}
+
+func (s *Spec) hasScript() bool {
+	return slices.ContainsFunc(s.Bodies(), func(b *Body) bool { return b.Shell != "" })
+}
+
+func (s *Spec) defaultOverlap() job.Overlap {
+	if s.Virtual {
+		return job.OverlapAllow
+	}
+	return job.OverlapWait
+}
+
+// defaultOnLost takes retries as the author's word that the work may be done twice.
+func (s *Spec) defaultOnLost() job.OnLost {
+	if s.Retries > 0 {
+		return job.OnLostRetry
+	}
+	return job.OnLostFail
+}
+
+// WithFirstDefaults returns a completed copy of a task that is yet to be checked, with the defaults
+// that the first release wrote into it. That tells whether a file still says what that release stored.
+func (s Spec) WithFirstDefaults(zone cycle.Zone) *Spec {
+	s.Overlap = cmp.Or(s.Overlap, job.OverlapAllow)
+	s.OnLost = cmp.Or(s.OnLost, job.OnLostRetry)
+	typed := slices.Clone(s.Steps)
+	s.complete(zone)
+	for i, step := range typed {
+		s.Steps[i].Retries = cmp.Or(step.Retries, new(int32(3)))
+		s.Steps[i].Checkpoint = step.Checkpoint
+	}
+	return &s
 }

@@ -27,7 +27,8 @@ type Step struct {
 	After         []string       `json:"after,omitempty" doc:"Narrow edges: each partition needs only the same partition of these."`
 	Shuffle       []string       `json:"shuffle,omitempty" doc:"Wide edges: each partition needs every partition of these."`
 	Partitions    *Partitions    `json:"partitions,omitempty"`
-	Retries       *int32         `json:"retries,omitempty" doc:"Of each partition. The default is 3."`
+	Retries       *int32         `json:"retries,omitempty" doc:"Of each partition. The default is the task's."`
+	Checkpoint    bool           `json:"checkpoint,omitempty" since:"2" doc:"Ends its stage, so that no retry of a step after it repeats it."`
 	Timeout       cycle.Duration `json:"timeout,omitempty" doc:"Of one try at one partition."`
 	Prefer        []string       `json:"prefer,omitempty" doc:"Labels of nodes."`
 	Speculate     bool           `json:"speculate,omitempty"`
@@ -222,13 +223,30 @@ func (s *Spec) completeSteps() {
 	for i := range s.Steps {
 		step := &s.Steps[i]
 		step.Name, step.After, step.Shuffle, step.Prefer = Name(step.Name), names(step.After), names(step.Shuffle), names(step.Prefer)
-		step.Retries, step.Deterministic = cmp.Or(step.Retries, new(int32(3))), cmp.Or(step.Deterministic, new(true))
+		step.Retries, step.Deterministic = cmp.Or(step.Retries, new(s.Retries)), cmp.Or(step.Deterministic, new(true))
 		if p := step.Partitions; p != nil {
 			step.Partitions = &Partitions{p.Count, p.List, Name(p.From)}
 		} else if step.After == nil {
 			step.Partitions = &Partitions{Count: 1}
 		}
-		step.complete(s.Connection)
+		step.complete(s.Body)
+	}
+	s.addCheckpoints()
+}
+
+// addCheckpoints parts the steps whose retries differ. A stage is retried whole, so one step's
+// retries would otherwise repeat another that has none.
+func (s *Spec) addCheckpoints() {
+	byName := map[string]*Step{}
+	for i := range s.Steps {
+		byName[s.Steps[i].Name] = &s.Steps[i]
+	}
+	for _, step := range s.Steps {
+		for _, name := range step.After {
+			if before := byName[name]; before != nil && *before.Retries != *step.Retries {
+				before.Checkpoint = true
+			}
+		}
 	}
 }
 

@@ -34,8 +34,8 @@ var (
 	noteMail   = compat.Heading{Rank: 1, Text: "MAILTO is not carried over. Output goes to each job's log, and a task's alerts tell of failures"}
 	noteSecret = compat.Heading{Rank: 2, Text: "These look like secrets, and are now in the task file. Move them to secrets"}
 	noteDelay  = compat.Heading{Rank: 3, Text: "RANDOM_DELAY is not carried over"}
-	noteWait   = compat.Heading{Rank: 4, Text: "These start work with &, and now wait for it. What a subshell or a script leaves running is ended with its job"}
-	noteUser   = compat.Heading{Rank: 5, Text: "The daemon must run as root, or as that user, for run_as"}
+	noteWait   = compat.Heading{Rank: 4, Text: "These start work with &, and their jobs now wait for it"}
+	noteUser   = compat.Heading{Rank: 5, Text: "For run_as, the daemon must be that user or able to change user, and only root can run as root"}
 	noteZone   = compat.Heading{Rank: 6, Text: "These follow the cluster's zone. If cron's machine had another, give --timezone"}
 )
 
@@ -139,7 +139,10 @@ func (r *reader) set(where, name, value string) (err error) {
 }
 
 func (r *reader) add(where string, cron cycle.Cron, rest string) error {
-	t := task.Spec{Timing: cycle.Timing{Schedule: []cycle.Cron{cron}, Timezone: r.zone}, Catchup: job.CatchupNone, OnLost: job.OnLostFail, Workdir: "~"}
+	t := task.Spec{
+		Timing:  cycle.Timing{Schedule: []cycle.Cron{cron}, Timezone: r.zone},
+		Catchup: job.CatchupNone, Overlap: job.OverlapAllow, OnLost: job.OnLostFail, Workdir: "~",
+	}
 	switch user := userColumn.FindStringSubmatch(rest); {
 	case r.System && user == nil:
 		return errors.New("with --system, a user and then a command must follow the time")
@@ -157,16 +160,15 @@ func (r *reader) add(where string, cron cycle.Cron, rest string) error {
 	file := path.Base(r.File)
 	t.Name = r.names.Take(compat.Name(fmt.Sprintf("%.50s.%.50s", cmp.Or(r.Name, strings.TrimSuffix(file, path.Ext(file))), program(command))))
 	if t.Shell = command; forks(command) {
-		t.Shell = "trap wait EXIT\n" + command // which keeps the command's exit status
+		t.Shell = "trap wait EXIT\n" + command // as under cron, that work goes on even if the command fails
 		r.Note(noteWait, "%s", t.Name)
 	}
 	if input != "" {
 		t.Shell = "{\n" + t.Shell + "\n} " + compat.HereDocument(input)
 	}
-	if shell := r.env["SHELL"]; shell != "" && shell != "/bin/sh" {
-		t.Shell = "#!" + shell + "\n" + t.Shell
-	}
+	t.Shell = "#!" + cmp.Or(r.env["SHELL"], "/bin/sh") + "\n" + t.Shell
 	t.Env = maps.Clone(r.env)
+	t.QuoteSlips()
 	for name, value := range t.Env {
 		r.size += len(name) + len(value) + 8
 	}

@@ -67,9 +67,10 @@ CRON_TZ=Asia/Tokyo
 MAILTO=ops
 09,39	*  * * sun	www-data	[ -x /bin/x ] && flock -n /run/load.lock ./load.sh`, true)
 	got, _ := im.FileJSON()
-	const want = `{"tasks":[{"name":"jobs.load","schedule":["@daily"],"catchup":"none","on_lost":"fail","workdir":"~","run_as":"root",` +
-		`"shell":"cd /srv \u0026\u0026 nice -n5 python3 load.py"},` +
-		`{"name":"jobs.load-2","schedule":["09,39 * * * sun"],"timezone":"Asia/Tokyo","catchup":"none","on_lost":"fail","env":{"A":" x ","SHELL":"/bin/bash"},` +
+	const want = `{"tasks":[{"name":"jobs.load","schedule":["@daily"],"catchup":"none","overlap":"allow","on_lost":"fail","workdir":"~","run_as":"root",` +
+		`"shell":"#!/bin/sh\ncd /srv \u0026\u0026 nice -n5 python3 load.py"},` +
+		`{"name":"jobs.load-2","schedule":["09,39 * * * sun"],"timezone":"Asia/Tokyo","catchup":"none","overlap":"allow",` +
+		`"on_lost":"fail","env":{"A":" x ","SHELL":"/bin/bash"},` +
 		`"workdir":"~","run_as":"www-data","shell":"#!/bin/bash\n[ -x /bin/x ] \u0026\u0026 flock -n /run/load.lock ./load.sh"}]}`
 	if string(got) != want || im.Problems != nil || fmt.Sprint(im.Notes[noteMail]) != "[jobs:7: ops]" {
 		t.Errorf("got %s\n%v\n%v", got, im.Problems, im.Notes)

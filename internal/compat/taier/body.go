@@ -92,6 +92,7 @@ func (c *converter) fill(t *task.Spec, r *row) error {
 			return errEmpty
 		}
 		t.SQL, t.Connection = text, fmt.Sprint(strings.ToLower(r.kind.String()), "_", r.datasource)
+		t.Autocommit = new(true) // as JDBC runs them
 		c.connections[t.Connection] = fmt.Sprintf("Taier's %s data source %d", r.kind, r.datasource)
 		return nil
 	}
@@ -171,4 +172,5 @@ func suspend(t *task.Spec, r *row, why string) {
 	}
 	t.Frozen, t.Body = true, task.Body{Shell: fmt.Sprintf("cat >&2 %sexit 1\n\n# The text of Taier's %s task %d:\n# %s\n",
 		compat.HereDocument(fmt.Sprintf("This task is not ready: %s. Then take frozen out of its task file.", strings.ReplaceAll(why, "\x00", ""))), r.kind, r.id, text)}
+	t.QuoteSlips()
 }

@@ -11,6 +11,7 @@ import (
 
 	"taierd/internal/compat"
 	"taierd/internal/cycle"
+	"taierd/internal/job"
 	"taierd/internal/task"
 	"taierd/internal/words"
 )
@@ -39,7 +40,9 @@ var (
 	noteApp         = compat.Heading{Rank: 11, Text: "These run an application from where Taier kept it"}
 	noteDatabase    = compat.Heading{Rank: 12, Text: "These start in Spark's default database, not the tenant's, and lack Taier's functions"}
 	noteFiles       = compat.Heading{Rank: 13, Text: "These used resource files, which are not carried over"}
-	noteEverywhere  = compat.Heading{Rank: 14, Text: "Throughout"}
+	noteSlips       = compat.Heading{Rank: 14, Text: "These have a ${NAME} or a date that Taier did not fill in, now written with ${$}, " +
+		"or an offset that counts seconds, now written with s. See whether that was meant"}
+	noteEverywhere = compat.Heading{Rank: 15, Text: "Throughout"}
 )
 
 // source is a row on its way to being a task.
@@ -85,7 +88,7 @@ func convert(rows []*row, zone cycle.Zone) (*compat.Import, error) {
 		c.Note(noteConnections, "%s: %s", name, c.connections[name])
 	}
 	if c.scripts > 0 {
-		c.Note(noteEverywhere, "Scripts (%s) run on taierd's nodes as its user, and not on YARN.", words.Count(c.scripts, "task"))
+		c.Note(noteEverywhere, "Scripts (%s) run on taierd's nodes, and not on YARN.", words.Count(c.scripts, "task"))
 	}
 	c.Note(noteEverywhere, "A child of a failed, killed or frozen job is upstream_failed, and revives when that is rerun.")
 	c.Note(noteEverywhere, "Slots that an outage missed are run afterwards, and an edit takes effect at once.")
@@ -141,6 +144,11 @@ func (c *converter) add(s *source) {
 	}
 	if err != nil {
 		suspend(&t, s.row, err.Error())
+	} else if t.QuoteSlips() {
+		c.Note(noteSlips, "%s", t.Name)
+	}
+	if !t.Virtual { // in Taier, only a task that depends on itself waits for its last job
+		t.Overlap = job.OverlapAllow
 	}
 	switch {
 	case s.planErr != nil:

@@ -184,7 +184,7 @@ func (c *call) queryJobLog(ctx context.Context, in struct {
 	}
 	// A workflow has no output, so it gives that of a part that failed.
 	failed := max(slices.IndexFunc(family, func(j store.Job) bool { return j.Status == job.Failed }), 0)
-	j, err := c.Store.JobDetail(ctx, fmt.Sprint(family[failed].ID))
+	j, err := c.reader.JobDetail(ctx, fmt.Sprint(family[failed].ID))
 	if err != nil {
 		return jobLog{}, err
 	}
@@ -192,7 +192,7 @@ func (c *call) queryJobLog(ctx context.Context, in struct {
 	if in.PageInfo > 0 {
 		log.PageIndex = min(int(in.PageInfo), j.Attempts)
 	}
-	output, _, err := c.Store.ReadLog(ctx, store.Log{Attempt: store.Attempt{Key: job.Key{ID: j.ID, Day: j.Day}, Number: log.PageIndex}}, 0)
+	output, _, err := c.reader.ReadLog(ctx, store.Log{Attempt: store.Attempt{Key: job.Key{ID: j.ID, Day: j.Day}, Number: log.PageIndex}}, 0)
 	reason := j.Reason
 	if log.PageIndex < j.Attempts && log.PageIndex <= len(j.History) {
 		reason = j.History[log.PageIndex-1].Cause

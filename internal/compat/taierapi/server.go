@@ -66,6 +66,8 @@ type call struct {
 	*Server
 	*catalog
 	actor store.Actor
+	// reader is the store as the caller may see tasks and logs.
+	reader *store.Store
 }
 
 type route struct {
@@ -161,7 +163,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) (json.RawMessage
 	if route.needs != store.Viewer {
 		defer s.Wake()
 	}
-	return route.answer(&call{Server: s, actor: caller.Actor}, ctx, body)
+	return route.answer(&call{Server: s, actor: caller.Actor, reader: s.Store.Through(caller.Role.View(s.Secrets.MaskWith))}, ctx, body)
 }
 
 func (s *Server) explain(err error) failure {

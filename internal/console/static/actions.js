@@ -65,11 +65,15 @@ function touched(jobs, what) {
 export const named = (...ids) => ({ jobs: ids.map(String) });
 
 export function rerun(page, selection, { staged, done } = {}) {
-  const send = (values, dry_run) => post('/rerun', { ...selection, downstream: !!values.downstream, all_partitions: !!values.afresh, dry_run });
+  const send = (values, dry_run) => post('/rerun', { ...selection, downstream: !!values.downstream, all_partitions: !!values.afresh, keep_partitions: !!values.keep, dry_run });
   ask(page, {
     question: 'Rerun?',
     verb: 'Rerun',
-    inputs: [tick('Downstream: also the jobs below that have run', { name: 'downstream' }), staged && tick('Keep no finished partition', { name: 'afresh' })],
+    inputs: [
+      tick('Downstream: also the jobs below that have run', { name: 'downstream' }),
+      staged && tick('Keep no finished partition', { name: 'afresh' }),
+      staged && tick('Keep the finished partitions of edited steps too', { name: 'keep' }),
+    ],
     async preview(values) {
       const plan = await send(values, true);
       return [warnings(plan.warnings), touched(plan.jobs, 'will run again'), touched(plan.revived, 'will no longer be blocked')];

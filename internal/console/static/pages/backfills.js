@@ -22,7 +22,7 @@ function form(page) {
   const onsubmit = (event) => {
     event.preventDefault();
     const typed = Object.fromEntries(new FormData(event.target));
-    start(page, { ...typed, name: typed.name.trim(), tasks: typed.tasks.split(/[\s,]+/).filter(Boolean), parallel: Number(typed.parallel), downstream: !!typed.downstream, newest_first: !!typed.newest_first });
+    start(page, { ...typed, name: typed.name.trim(), tasks: typed.tasks.split(/[\s,]+/).filter(Boolean), parallel: Number(typed.parallel), downstream: !!typed.downstream, newest_first: !!typed.newest_first, overlap: !!typed.overlap });
   };
   return h('form.filters', { onsubmit },
     field('Tasks', { name: 'tasks', type: 'search', required: true, value: page.fields.tasks, placeholder: 'extract, load_*' }),
@@ -31,6 +31,7 @@ function form(page) {
     field('Days at once', { name: 'parallel', type: 'number', min: 1, required: true, value: 4 }),
     field('Name', { name: 'name', placeholder: 'Optional', size: 12 }),
     tick('Downstream', { name: 'downstream' }), tick('Newest first', { name: 'newest_first' }),
+    tick('Let days of one task overlap', { name: 'overlap' }),
     h('button.primary', { disabled: !mayAct(), title: mayAct() ? null : 'This needs the role operator' }, 'Dry run…'));
 }
 

@@ -1,0 +1,153 @@
+package task
+
+import (
+	"html"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// ContentType returns the type of a rendered request's body, or nothing if that is not known.
+func (h *HTTP) ContentType() string {
+	for name, value := range h.Headers {
+		if strings.EqualFold(name, "Content-Type") {
+			return value
+		}
+	}
+	if start := strings.TrimSpace(h.Body); strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[") {
+		return "application/json"
+	}
+	return ""
+}
+
+// bodyFormat is how values are written in one type of body.
+type bodyFormat struct {
+	sign   string // in its Content-Type
+	escape func(string) string
+	syntax func() syntax
+}
+
+var bodyFormats = []bodyFormat{
+	{"json", EscapeJSON, func() syntax { return &jsonSyntax{} }},
+	{"xml", html.EscapeString, func() syntax { return &xmlSyntax{} }},
+	{"urlencoded", url.QueryEscape, func() syntax { return &formSyntax{} }},
+}
+
+func (h *HTTP) bodyFormat() bodyFormat {
+	contentType := strings.ToLower(h.ContentType())
+	for _, format := range bodyFormats {
+		if strings.Contains(contentType, format.sign) {
+			return format
+		}
+	}
+	return bodyFormat{escape: func(value string) string { return value }, syntax: func() syntax { return pasting{} }}
+}
+
+func (h *HTTP) bodySyntax() syntax { return h.bodyFormat().syntax() }
+
+// Address fills variables into a rendered request's URL, escaped.
+func (h *HTTP) Address(variables Variables) string {
+	return variables.Fill(strings.ReplaceAll(h.URL, " ", "%20"), EscapeURL)
+}
+
+// Content does the same for its body.
+func (h *HTTP) Content(variables Variables) string {
+	return variables.Fill(h.Body, h.bodyFormat().escape)
+}
+
+// needsEscape matches what would mean something else in a URL, a form, JSON or XML.
+// The migration that spells out the first release's defaults has the same pattern.
+var needsEscape = regexp.MustCompile(`[&#%+?=@"'<>\\\x00-\x1f]`)
+
+func (s *Spec) namesParamToEscape(text string) bool {
+	return slices.ContainsFunc(placeholder.FindAllString(text, -1), func(found string) bool {
+		_, p, isParam := s.param(found)
+		return isParam && p.date() == nil && needsEscape.MatchString(p.text)
+	})
+}
+
+// formSyntax is name=value pairs. A parameter that stands where a name would may hold whole pairs.
+type formSyntax struct{ inValue bool }
+
+func (f *formSyntax) read(text string) {
+	if i := strings.LastIndexAny(text, "&="); i >= 0 {
+		f.inValue = text[i] == '='
+	}
+}
+
+func (f *formSyntax) escape(value, _ string) string {
+	if f.inValue {
+		return EscapeURL(value)
+	}
+	return strings.ReplaceAll(value, "#", "%23")
+}
+
+// urlSyntax leaves alone a parameter that is a URL's start or its host.
+type urlSyntax struct {
+	slashes int // two follow the scheme, and the third starts the path
+	inQuery bool
+	query   formSyntax
+}
+
+func (u *urlSyntax) read(text string) {
+	if !u.inQuery {
+		var before string
+		before, text, u.inQuery = strings.Cut(text, "?")
+		u.slashes += strings.Count(before, "/")
+	}
+	u.query.read(text)
+}
+
+func (u *urlSyntax) escape(value, rest string) string {
+	authority, _, _ := strings.Cut(rest, "/")
+	switch {
+	case u.inQuery:
+		return u.query.escape(value, rest)
+	case u.slashes > 2: // a value in a path may have several segments, as 2027/03/01 has
+		return (&url.URL{Path: value}).EscapedPath()
+	case u.slashes == 2 && strings.Contains(authority, "@") && !strings.Contains(authority, "?"): // a user or a password
+		return EscapeURL(value)
+	}
+	return value
+}
+
+// jsonSyntax escapes within strings. Elsewhere a parameter is a number, or a piece of JSON.
+type jsonSyntax struct{ inString, afterBackslash bool }
+
+func (j *jsonSyntax) read(text string) {
+	for i := range len(text) {
+		switch {
+		case j.afterBackslash:
+			j.afterBackslash = false
+		case text[i] == '\\':
+			j.afterBackslash = true
+		case text[i] == '"':
+			j.inString = !j.inString
+		}
+	}
+}
+
+func (j *jsonSyntax) escape(value, _ string) string {
+	if j.inString {
+		return EscapeJSON(value)
+	}
+	return value
+}
+
+// xmlSyntax escapes once the document has begun, but not within CDATA.
+type xmlSyntax struct{ begun, inCDATA bool }
+
+func (x *xmlSyntax) read(text string) {
+	x.begun = x.begun || strings.Contains(text, "<")
+	if opened, closed := strings.LastIndex(text, "<![CDATA["), strings.LastIndex(text, "]]>"); opened != closed {
+		x.inCDATA = opened > closed
+	}
+}
+
+func (x *xmlSyntax) escape(value, _ string) string {
+	if x.begun && !x.inCDATA {
+		return html.EscapeString(value)
+	}
+	return value
+}

@@ -1,0 +1,224 @@
+package task
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+)
+
+var lateDecember = Times{Scheduled: time.Date(2026, 12, 28, 2, 0, 0, 0, time.UTC)}
+
+func oneTask(t *testing.T, fields string) *Spec {
+	t.Helper()
+	return &mustRead(t, "tasks: [{name: a, "+fields+"}]").Tasks[0].Spec
+}
+
+func TestDefaultsFollowWhatTheTaskSays(t *testing.T) {
+	for fields, want := range map[string]string{
+		`shell: x`:             "wait fail",
+		`shell: x, retries: 1`: "wait retry",
+		`virtual: true`:        "allow fail",
+		`shell: x, overlap: allow, on_lost: retry`:                                "allow retry",
+		`steps: [{name: s, shell: x}]`:                                            "wait fail s:0",
+		`retries: 2, steps: [{name: s, shell: x}]`:                                "wait retry s:2",
+		`steps: [{name: s, shell: x, retries: 5}]`:                                "wait fail s:5",
+		`steps: [{name: s, shell: x}, {name: u, after: s, shell: x, retries: 1}]`: "wait fail s:0! u:1",
+	} {
+		spec := oneTask(t, fields)
+		got := fmt.Sprint(spec.Overlap, " ", spec.OnLost)
+		for _, step := range spec.Steps {
+			got += fmt.Sprintf(" %s:%d%s", step.Name, *step.Retries, map[bool]string{true: "!"}[step.Checkpoint])
+		}
+		if got != want {
+			t.Errorf("%s: got %q, want %q", fields, got, want)
+		}
+	}
+	if spec := oneTask(t, `shell: " ", http: {url: "http://h/"}`); spec.Shell != "" || spec.HTTP == nil {
+		t.Errorf("a blank shell is still a body: %+v", spec.Body)
+	}
+}
+
+func TestTextThatWouldGiveAWrongValueIsRefused(t *testing.T) {
+	const day = `connection: c, params: {day: "$[yyyy-MM-dd]", short: "$[yyyyMMdd]"}, `
+	for fields, want := range map[string]string{
+		`shell: x, params: {p: "dt=$[yyyyMMdd-1]"}`:                     "a date expression must be the whole value",
+		`shell: x, params: {p: "dt=${yyyyMMdd}"}`:                       "a date expression must be the whole value",
+		`shell: x, params: {p: "dt=${$}[yyyyMMdd-1]", q: "x$[0].id"}`:   "",
+		`shell: x, params: {p: "$[format(yyyyMMdd-1,'yyyyMMdd')]"}`:     "the offset -1 would count seconds",
+		`shell: x, params: {p: "$[format(yyyyMMdd-12h,'yyyyMMdd')]"}`:   "the offset -12h would count seconds",
+		`shell: x, params: {p: "$[format(yyyyMMdd-1s,'yyyyMMdd')]"}`:    "",
+		`shell: x, params: {p: "$[format(yyyy-MM-dd-12H,'yyyyMMdd')]"}`: "",
+		`shell: x, params: {p: x, q: "/data/${p}"}`:                     "cannot name another",
+		`shell: x, params: {p: x}, env: {P: "${p}"}`:                    "no date or parameter is filled into env",
+		`shell: x, env: {P: "$[yyyyMMdd]"}`:                             "no date or parameter is filled into env",
+		`shell: x, env: {P: "${HOME}"}`:                                 "",
+		`shell: x, params: {p: x}, env: {p: y}`:                         "$p and ${p} would differ",
+		`shell: "echo $[yyyyMMdd-1]"`:                                   "put it in params",
+		`shell: "echo $[1+1] ${yyyyMMdd} ${$}[yyyyMMdd]"`:               "",
+		`shell: "echo ${bdp.system.bizdat}"`:                            `did you mean "bdp.system.bizdate"`,
+
+		day + `sql: "select '${dya}'"`:                                           `${dya} is no parameter, secret or TAIER_ variable of it; did you mean "day"`,
+		day + `sql: "select ` + strings.Repeat(`'${day}', `, 30) + `'${other}'"`: "write its $ as ${$}",
+		day + `sql: "select '${$}{dya}' -- ${dya}"`:                              "",
+		day + `http: {url: "http://h/${dya}"}`:                                   "${dya} is no parameter",
+		day + `spark: {app: /a.py, args: ["${dya}"]}`:                            "${dya} is no parameter",
+		`params: {p: "x${dya}"}, http: {url: "http://h/${p}"}`:                   "${dya} is no parameter",
+
+		day + `sql: "insert into t values (${day})"`:                            "write '${day}'",
+		day + `sql: "delete from t where d = ${bdp.system.bizdate2}"`:           "a date with no quotes",
+		day + `sql: "delete from t where d=2026-12-28"`:                         "a date with no quotes",
+		day + `sql: "do $$ begin delete from t where d = ${day}; end $$"`:       "write '${day}'",
+		day + `spark: {sql: "select * from t where d = ${day}"}`:                "write '${day}'",
+		day + `spark: {sql: "set d = ${day}; select 1"}`:                        "",
+		day + `sql: "select '${day}', ${short}, 2026 - 12 - 28 /* ${day} */"`:   "",
+		day + `sql: "select 'it''s ${day}', $q$${day}$q$, \"t_${day}\" from t"`: "",
+	} {
+		_, warnings, err := read("tasks: [{name: a, " + fields + "}]")
+		if !strings.Contains(fmt.Sprint(err), want) || (want == "") != (err == nil) || warnings != nil {
+			t.Errorf("%.200s: got %v, %v", fields, err, warnings)
+		}
+	}
+}
+
+func TestQuotedSlipsAreAcceptedAndMeanWhatTheyDid(t *testing.T) {
+	var spec Spec
+	const typed = `{"name": "a", "connection": "c", "sql": "select '${dya}', '$[yyyyMMdd]', '${p}', '${q}', '${r}'",
+		"params": {"p": "dt=$[yyyyMMdd-1]", "q": "$[format(yyyyMMdd-1,'yyyyMMdd')]", "r": "x${p}"}, "timezone": "UTC"}`
+	if err := json.Unmarshal([]byte(typed), &spec); err != nil {
+		t.Fatal(err)
+	}
+	if !spec.QuoteSlips() {
+		t.Error("nothing was quoted")
+	}
+	again := &mustRead(t, `{"tasks": [`+asJSON(t, spec)+`]}`).Tasks[0].Spec
+	if got, want := again.Command(lateDecember), "select '${dya}', '$[yyyyMMdd]', 'dt=$[yyyyMMdd-1]', '20261228', 'x${p}'"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAParameterIsEscapedWhereItStandsAsAValue(t *testing.T) {
+	const params = `secrets: [KEY], params: {q: "R&D #1", s: "a \"b\" <c>", base: "https://h:1/v1", pairs: "a=1&b=2", n: 5, ` +
+		`doc: '{"k": [1]}', path: "$[yyyy/MM/dd]", pw: "p@/w", keyed: "a&${KEY}"}, `
+	for request, want := range map[string]string{
+		`{url: "http://h/?dept=${q}&dry_run=true"}`:                                                              "http://h/?dept=R%26D%20%231&dry_run=true",
+		`{url: "${base}/${path}/${q}/x?${pairs}"}`:                                                               "https://h:1/v1/2026/12/28/R&D%20%231/x?a=1&b=2",
+		`{url: "${base}?${pairs}&c=${pairs}"}`:                                                                   "https://h:1/v1?a=1&b=2&c=a%3D1%26b%3D2",
+		`{url: "http://u:${pw}@h/?k=${keyed}"}`:                                                                  "http://u:p%40%2Fw@h/?k=a%26${KEY}",
+		`{url: "http://h", body: '{"s": "\"${s}", "n": ${n}, "d": ${doc}, "e": "${doc}"}'}`:                      `http://h{"s": "\"a \"b\" \u003cc\u003e", "n": 5, "d": {"k": [1]}, "e": "{\"k\": [1]}"}`,
+		`{url: "http://h", body: "${doc}"}`:                                                                      `http://h{"k": [1]}`,
+		`{url: "http://h", body: "${s}"}`:                                                                        `http://ha "b" <c>`,
+		`{url: "http://h", headers: {content-type: application/x-www-form-urlencoded}, body: "${pairs}&q=${q}"}`: "http://ha=1&b=2&q=R%26D%20%231",
+		`{url: "http://h", headers: {Content-Type: text/xml}, body: "<a>${q}<![CDATA[${q}]]></a>"}`:              "http://h<a>R&amp;D #1<![CDATA[R&D #1]]></a>",
+	} {
+		spec := oneTask(t, params+"http: "+request)
+		if filled := spec.RenderBody(spec.Body, lateDecember).HTTP; filled.URL+filled.Body != want {
+			t.Errorf("%s: got %s%s", request, filled.URL, filled.Body)
+		}
+	}
+}
+
+func TestWhichScriptsAreOneTransaction(t *testing.T) {
+	for _, c := range []struct {
+		engine       Engine
+		script, want string
+	}{
+		{PostgreSQL, "vacuum", "false"},
+		{PostgreSQL, "delete from t; insert into t values (1)", "true"},
+		{PostgreSQL, "/* load */ Begin; delete from t; commit", "false"},
+		{PostgreSQL, "delete from t; start\n transaction; end", "false"},
+		{PostgreSQL, "savepoint s; delete from t; rollback to s", "true"},
+		{PostgreSQL, "select 'begin'; do $$ begin null; end $$", "true"},
+		{MySQL, "create table if not exists t (a int); delete from t; insert into t values (1)", "true"},
+		{MySQL, "delete from t; create temporary table u (a int); drop temporary table u", "true"},
+		{MySQL, "set autocommit = 0; delete from t", "false"},
+		{MySQL, "truncate t", "false"},
+		{MySQL, "truncate t; insert into t values (1)", "line 1: MySQL cannot run TRUNCATE inside"},
+		{MySQL, "delete from t;\ncreate table u (a int)", "line 2: MySQL cannot run CREATE inside"},
+	} {
+		statements, err := SplitSQL(c.script, c.engine, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		together, err := (&Body{SQL: c.script}).OneTransaction(statements, c.engine)
+		if got := fmt.Sprint(together, " ", err); !strings.Contains(got, c.want) || err != nil && !strings.Contains(got, "autocommit: true") {
+			t.Errorf("%s: got %s", c.script, got)
+		}
+		if together, err := (&Body{SQL: c.script, Autocommit: new(true)}).OneTransaction(statements, c.engine); together || err != nil {
+			t.Errorf("%s with autocommit: got %v, %v", c.script, together, err)
+		}
+	}
+}
+
+func TestWhatAnOlderNodeWouldMisreadNeedsTheNewFormat(t *testing.T) {
+	for fields, want := range map[string]Format{
+		`virtual: true`: 1,
+		`shell: "#!/bin/sh\nx", background: kill`:      1,
+		`connection: c, sql: x, autocommit: true`:      1,
+		`http: {url: "http://h", follow_redirects: y}`: 1,
+		`shell: x`:                            2,
+		`steps: [{name: s, shell: x}]`:        2,
+		`connection: c, sql: x`:               2,
+		`http: {url: "http://h"}`:             2,
+		`shell: "#!/bin/sh\necho ${$}[yyyy]"`: 2,
+		`params: {q: "a&b"}, http: {url: "http://h?q=${q}", follow_redirects: y}`: 2,
+	} {
+		if got, because := oneTask(t, strings.ReplaceAll(fields, ": y}", ": true}")).Format(); got != want {
+			t.Errorf("%s: got %d, because of %q", fields, got, because)
+		}
+	}
+}
+
+func TestWhichEditsChangeAStepsOutput(t *testing.T) {
+	const typed = `params: {day: x, unused: x}, env: {E: x}, connection: c, steps: [` +
+		`{name: cut, partitions: 4, shell: "#!/bin/sh\ncut"}, {name: load, after: cut, sql: "select '${day}'", timeout: 1h}]`
+	for edit, want := range map[[2]string]string{
+		{"partitions: 4", "partitions: 8"}: "map[cut:true load:false]",
+		{"select", "SELECT"}:               "map[cut:false load:true]",
+		{"day: x", "day: y"}:               "map[cut:false load:true]",
+		{"E: x", "E: y"}:                   "map[cut:true load:false]",
+		{"unused: x", "unused: y"}:         "map[cut:false load:false]",
+		{"timeout: 1h", "retries: 5"}:      "map[cut:false load:false]",
+	} {
+		edited := oneTask(t, strings.Replace(typed, edit[0], edit[1], 1)).EditedSteps(oneTask(t, typed))
+		if got := fmt.Sprint(edited); got != want {
+			t.Errorf("%v: got %s", edit, got)
+		}
+	}
+}
+
+func TestAViewHidesCredentialsAndWhatItShowsDoesNotApply(t *testing.T) {
+	view := View{Mask: func(text, with string) string { return strings.ReplaceAll(text, "hunter2known", with) }}
+	for _, fields := range []string{
+		`shell: x, env: {ANY: hunter2}`,
+		`shell: "psql postgres://etl:hunter2@db/x"`,
+		`shell: "PGPASSWORD=hunter2 psql"`,
+		`shell: "curl -H 'Authorization: Bearer hunter2' h"`,
+		`shell: "echo hunter2known"`,
+		`shell: x, meta: {docs: "https://wiki/x?token=hunter2"}`,
+		`shell: x, params: {db_password: hunter2}`,
+		`http: {url: "https://u:hunter2@h/"}`,
+		`http: {url: "https://h/?a=1&api_key=hunter2&b=2"}`,
+		`http: {url: "https://h/", headers: {X-Anything: hunter2}}`,
+		`http: {url: "https://h/", body: '{"password": "hunter2"}'}`,
+		`params: {p: hunter2&}, http: {url: "https://h/?key=${p}"}`,
+		`params: {p: hunter2}, http: {url: "https://h/", headers: {X: "a ${p}"}}`,
+		`connection: c, spark: {app: /a.py, args: [--password, hunter2], conf: {spark.hadoop.fs.s3a.secret.key: hunter2}}`,
+		`steps: [{name: s, http: {url: "https://h/", headers: {Authorization: hunter2}}}]`,
+	} {
+		spec := oneTask(t, fields)
+		whole, shown := asJSON(t, spec), view.Show(spec)
+		seen := asJSON(t, shown) + shown.Command(lateDecember) + asJSON(t, view.Diff(oneTask(t, "virtual: true"), spec))
+		if strings.Contains(seen, "hunter2") || asJSON(t, spec) != whole || asJSON(t, View{}.Show(spec)) != whole {
+			t.Errorf("%s: a viewer sees %s", fields, seen)
+		}
+		if _, _, err := read(`{"tasks": [` + asJSON(t, shown) + `]}`); !strings.Contains(fmt.Sprint(err), "export it with a token that may apply") {
+			t.Errorf("%s: its export gives %v", fields, err)
+		}
+	}
+	plain := oneTask(t, `secrets: [KEY], params: {day: x}, shell: 'PGPASSWORD=$KEY psql; curl "https://u:${KEY}@h/?api_key=${KEY}&d=${day}"'`)
+	if shown := view.Show(plain); asJSON(t, shown) != asJSON(t, plain) {
+		t.Errorf("a task with no credential is shown as %s", asJSON(t, shown))
+	}
+}

@@ -1,0 +1,144 @@
+package task
+
+import (
+	"slices"
+	"strings"
+)
+
+// Hidden stands in a task for a value that its reader may not see.
+const Hidden = "***hidden***"
+
+// View is how much of a task a reader sees. The zero View shows all of it.
+type View struct {
+	// Mask, if it is set, makes this the view of someone who may not apply. It puts
+	// its second argument in place of the secrets that the daemon knows.
+	Mask func(text, with string) string
+}
+
+// Show returns the task as the reader may see it. It does not change s.
+func (v View) Show(s *Spec) *Spec {
+	if v.Mask == nil {
+		return s
+	}
+	h := hider{View: v, credentials: s.Credentials()}
+	shown := *s
+	shown.Env = mapValues(s.Env, func(_, _ string) string { return Hidden })
+	shown.Meta = mapValues(s.Meta, h.named)
+	shown.Params = mapValues(s.Params, func(name string, p Param) Param {
+		switch {
+		case p.date() != nil:
+			return p
+		case slices.Contains(h.credentials, p.text) || s.isInHeader(name):
+			return Param{Hidden}
+		}
+		return Param{h.named(name, p.text)}
+	})
+	shown.Steps = slices.Clone(s.Steps)
+	for _, b := range shown.Bodies() {
+		h.hideIn(b)
+	}
+	return &shown
+}
+
+// Log returns a job's output as the reader may see it. Logs of the first release hold whole URLs.
+func (v View) Log(text []byte) []byte {
+	if v.Mask == nil {
+		return text
+	}
+	return []byte(MaskURLs(string(text)))
+}
+
+// Diff lists the fields that really differ, with the values that the reader may see.
+func (v View) Diff(from, to *Spec) []Difference {
+	differences := Diff(from, to)
+	if v.Mask == nil || len(differences) == 0 {
+		return differences
+	}
+	old, next := v.Show(from).fields(), v.Show(to).fields()
+	for i, d := range differences {
+		differences[i] = Difference{d.Field, old[d.Field], next[d.Field]}
+	}
+	return differences
+}
+
+func (s *Spec) isInHeader(param string) bool {
+	return slices.ContainsFunc(s.Bodies(), func(b *Body) bool {
+		return b.HTTP != nil && strings.Contains(strings.Join(pairs(b.HTTP.Headers, "%s%s"), ""), "${"+param+"}")
+	})
+}
+
+// hider hides the credentials of one task.
+type hider struct {
+	View
+	credentials []string
+}
+
+func (h hider) text(text string) string {
+	hide := func(string) string { return Hidden }
+	text = replaceInURLs(text, hide)
+	text = replaceGroup(assignment, text, hide)
+	return h.Mask(text, Hidden)
+}
+
+func (h hider) named(name, value string) string {
+	if IsCredentialName(name) && !reference.MatchString(value) {
+		return Hidden
+	}
+	return h.text(value)
+}
+
+// hideIn replaces all that b points to, which is shared with the whole task.
+func (h hider) hideIn(b *Body) {
+	b.Shell, b.SQL = h.text(b.Shell), h.text(b.SQL)
+	if b.HTTP != nil {
+		request := *b.HTTP
+		request.URL, request.Body = h.text(request.URL), h.text(request.Body)
+		request.Headers = mapValues(request.Headers, func(_, _ string) string { return Hidden })
+		b.HTTP = &request
+	}
+	if b.Spark != nil {
+		spark := *b.Spark
+		spark.App, spark.SQL, spark.Conf = h.text(spark.App), h.text(spark.SQL), mapValues(spark.Conf, h.named)
+		spark.Args = slices.Clone(spark.Args)
+		option := ""
+		for i, arg := range b.Spark.Args {
+			spark.Args[i] = h.named(option, arg)
+			option = arg
+		}
+		b.Spark = &spark
+	}
+}
+
+func mapValues[T any](values map[string]T, change func(name string, value T) T) map[string]T {
+	if values == nil {
+		return nil
+	}
+	changed := make(map[string]T, len(values))
+	for name, value := range values {
+		changed[name] = change(name, value)
+	}
+	return changed
+}
+
+// checkHidden refuses a task that was exported by someone who could not see all of it.
+func (it item) checkHidden(t *Task) {
+	refuse := func(field, text string) {
+		if strings.Contains(text, Hidden) {
+			it.refuse(field, "%s holds %s in place of a value; export it with a token that may apply, or put the value back", field, Hidden)
+		}
+	}
+	for name, value := range t.Env {
+		refuse("env."+name, value)
+	}
+	for name, value := range t.Meta {
+		refuse("meta."+name, value)
+	}
+	for name, p := range t.Params {
+		refuse("params."+name, p.text)
+	}
+	if kinds := t.kinds(); len(kinds) > 0 {
+		refuse(kinds[0], t.text())
+	} else {
+		refuse("steps", t.Text())
+	}
+}
