@@ -12,7 +12,7 @@ SEED ?= $(shell date +%s)
 .PHONY: run build dist test test-engines chaos bench soak screenshots fuzz
 
 run: build
-	@scripts/need postgresql
+	@scripts/need bash postgresql
 	bin/taierd serve --config configs/taierd.yaml
 
 build:
@@ -26,11 +26,11 @@ dist: build
 # -count=1: the test cache cannot see the programs that tests start.
 # -parallel 4: they mostly wait for those programs, so one for each core leaves a small machine idle.
 test:
-	@scripts/need go gcc git postgresql zookeeper systemd dpkg promtool chromium
+	@scripts/need go bash gcc git postgresql zookeeper systemd dpkg promtool chromium
 	CGO_ENABLED=1 $(GO) test -race -count=1 -parallel 4 -timeout 20m ./...
 
 test-engines:
-	@scripts/need go postgresql zookeeper mariadb spark pgbouncer gcc git
+	@scripts/need go postgresql zookeeper mariadb spark pgbouncer gcc git bash systemd dpkg setcap
 	CGO_ENABLED=0 $(GO) test -tags engines -count=1 -timeout 30m -run '^TestEngine' ./test/e2e
 
 chaos:
