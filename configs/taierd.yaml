@@ -41,9 +41,10 @@ tasks: tasks
 #catchup_grace: 60s     # a slot that nobody looked at within this time is missed
 #clock_settle: 5m       # how long a jump of the database's clock must last to be believed
 #kill_grace: 10s        # between SIGTERM and SIGKILL
-#drain_timeout: 30s     # how long running jobs may go on at shutdown
+#drain_timeout: 30s     # how long running jobs may go on after SIGTERM
 #log_keep_kib: 8192     # of a log's start, and as much of its end
 #min_free_mib: 1024     # with less free on the data folder's disk, logs are not stored
+#job_user: USER         # who runs the commands that have no run_as; the systemd unit sets TAIERD_JOB_USER, which wins
 #pass_env: []           # more of the daemon's variables for commands, such as JAVA_HOME
 #secrets:               # for the tasks that name them
 #  WAREHOUSE_PASSWORD: {file: warehouse.password}

@@ -9,12 +9,10 @@ defaults:
 tasks:
   - name: mark_day
     connection: warehouse
-    sql: |
+    sql: | # all of it is one transaction
       create table if not exists loaded_days (day date primary key, job bigint);
-      begin;
       delete from loaded_days where day = '${day}';             -- a parameter is pasted in
       insert into loaded_days values ('${day}', ${TAIER_JOB_ID}); -- a variable is bound
-      commit;
 
   - name: count_by_region
     connection: shop

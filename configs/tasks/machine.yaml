@@ -23,7 +23,6 @@ tasks:
     catchup: none # a sample taken late would be a false one
     overlap: skip
     shell: |
-      set -e
       mkdir -p "${out}/${day}"
       read -r load _ < /proc/loadavg
       free=$(awk '/^MemAvailable/ {print int($2 / 1024)}' /proc/meminfo)
@@ -32,14 +31,12 @@ tasks:
   - name: load_by_minute
     schedule: "* * * * *"
     catchup: none
-    overlap: wait
     depends:
       - {task: load_sample, match: since_previous}
     params:
       minute: $[format(yyyyMMdd-1m,'HH:mm')]
       day: $[format(yyyyMMdd-1m,'yyyy-MM-dd')]
     shell: |
-      set -e
       mkdir -p "${out}/${day}" && cd "${out}/${day}" && touch samples
       awk '/T${minute}:/ {n++; load += $2; free += $3}
            END {if (n) printf "${minute} load %.2f free %d MiB\n", load / n, free / n}' samples | tee -a minutes
@@ -50,7 +47,6 @@ tasks:
     queue: disk
     retries: 2
     shell: |
-      set -e
       mkdir -p "${out}/${day}"
       du -k /usr/bin/* | sort -rn | awk 'NR <= 5' | tee "${out}/${day}/largest"
 
@@ -67,7 +63,6 @@ tasks:
     params:
       yesterday: $[yyyy-MM-dd-1]
     shell: |
-      set -e
       mkdir -p "${out}/${day}" && cd "${out}"
       {
         echo "The busiest minutes of ${yesterday}:"

@@ -7,7 +7,7 @@ tasks:
     schedule: "30 0 * * *"
     steps:
       - name: list
-        shell: cd /etc && ls -d */ | tr -d / | head -20 > "$TAIER_OUTPUT/keys"
+        shell: cd /etc && ls -d */ | tr -d / | sed -n 1,20p > "$TAIER_OUTPUT/keys"
       - name: find
         partitions: {from: list}
         shell: find "/etc/$TAIER_PARTITION" -xdev -type f > "$TAIER_OUTPUT/files" 2>/dev/null || true
