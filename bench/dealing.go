@@ -30,7 +30,8 @@ func noop(s *site) []figure {
 	return []figure{{"no-op jobs/s", ours}, {"  River's", theirs}, {"  ours/River's (at least 1)", ours / theirs}}
 }
 
-func startShell() error { return exec.Command("/bin/sh", "-c", "true").Run() }
+// startShell starts what taierd starts for a script with no #! line.
+func startShell() error { return exec.Command("bash", "-euo", "pipefail", "-c", "true").Run() }
 
 func shell(s *site) []figure {
 	const jobs = 10_000
@@ -68,7 +69,7 @@ func (s *site) chainGaps() []float64 {
 func besideBackfill(s *site) []figure {
 	defer s.serve()()
 	s.apply("old", "queues: {name: shut, limit: 0}", 1, func(int) string {
-		return atNoon + `shell: "true", queue: shut, start: 2020-01-01, end: ` + s.day.AddDate(0, 0, -1).Format(time.DateOnly)
+		return atNoon + `shell: "true", overlap: allow, queue: shut, start: 2020-01-01, end: ` + s.day.AddDate(0, 0, -1).Format(time.DateOnly)
 	})
 	name := "year-" + s.date()
 	s.run("backfill", "o0", "--name", name, "--from", s.day.AddDate(-1, 0, 0).Format(time.DateOnly), "--to", "yesterday")
@@ -99,7 +100,7 @@ func chain(s *site) []figure {
 // lone runs a job each second for 100 seconds.
 func lone(s *site) []figure {
 	defer s.serve()()
-	s.play("", 1, func(int) string { return `schedule: ["* 0 12 * * ?", "0-39 1 12 * * ?"], shell: "true"` }, justBefore)
+	s.play("", 1, func(int) string { return `schedule: ["* 0 12 * * ?", "0-39 1 12 * * ?"], overlap: allow, shell: "true"` }, justBefore)
 	lags := query[[]float64](s, `SELECT array_agg(1000 * extract(epoch FROM started_at - scheduled_at)) FROM report.jobs WHERE day = $1`, s.day)
 	return []figure{{"a lone job's lag: p50 ms", quantile(lags, 0.5)}, {"  p99 ms (at most 50)", quantile(lags, 0.99)}}
 }

@@ -35,7 +35,7 @@ func (s *site) withHistory() *site {
 	defer s.serve()()
 	s.apply("blocked", "queues: {name: closed, limit: 0}", 5001, func(i int) string {
 		if i == 0 {
-			return `schedule: "0-19 11 * * *", shell: "true", queue: closed`
+			return `schedule: "0-19 11 * * *", shell: "true", overlap: allow, queue: closed`
 		}
 		return `schedule: "0-19 11 * * *", shell: "true", depends: b0`
 	})

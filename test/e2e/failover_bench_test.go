@@ -20,7 +20,7 @@ func BenchmarkFailover(b *testing.B) {
 				m.binary = release
 			}
 			f.serve()
-			f.members[0].apply(`tasks: [{name: long, shell: '[ $TAIER_ATTEMPT != 1 ] || exec sleep 600'}]`)
+			f.members[0].apply(`tasks: [{name: long, on_lost: retry, shell: '[ $TAIER_ATTEMPT != 1 ] || exec sleep 600'}]`)
 			var master, work time.Duration
 			for b.Loop() {
 				old := f.master()

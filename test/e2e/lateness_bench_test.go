@@ -22,7 +22,7 @@ type ticking struct {
 	b *testing.B
 }
 
-const tick = `tasks: [{name: tick, schedule: "* * * * * ?", shell: "true"}]`
+const tick = `tasks: [{name: tick, schedule: "* * * * * ?", overlap: allow, shell: "true"}]`
 
 func (n ticking) startTicking() {
 	n.write("tick.yaml", tick)
