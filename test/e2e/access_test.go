@@ -104,7 +104,7 @@ func TestSecretsReachOnlyTheirTasksAndAreMasked(t *testing.T) {
 	n.serve("--config", "conf/taierd.yaml")
 	n.apply(`tasks:
   - {name: leaky, secrets: [PASSWORD, KEY], shell: 'echo "$PASSWORD $KEY" > got; printf hun; sleep 0.6; echo "ter2 and $KEY"; exit 1'}
-  - {name: other, shell: 'echo "[$PASSWORD$KEY$THE_KEY]"; cat conf/password # hunter2'}
+  - {name: other, shell: 'echo "[${PASSWORD-}${KEY-}${THE_KEY-}]"; cat conf/password # hunter2'}
   - {name: lacking, secrets: PASSWORT, shell: "true"}`)
 	n.refuses("last output: *** and ***", "run", "leaky", "--wait")
 	n.refuses("secret PASSWORT is not in this node's configuration", "run", "lacking", "--wait")

@@ -24,6 +24,7 @@ func TestSQLOnPostgreSQL(t *testing.T) {
 	n.apply(`defaults: {connection: warehouse, params: {day: "$[yyyyMMdd]"}}
 tasks:
   - name: setup
+    autocommit: true
     sql: |
       create table t (key text, n integer);
       insert into t select 'day ${day}', n from generate_series(1, 30) n; -- a comment; with a semicolon

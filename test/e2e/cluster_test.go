@@ -24,7 +24,7 @@ func TestQueuesAcrossNodes(t *testing.T) {
 	f, first, second := pair(t)
 	first.serve("--slots", "8", "--queues", "x, y", "--labels", "ssd,eu")
 	second.serve("--slots", "8", "--queues", "x,y")
-	text := "defaults: {schedule: '0 13 * * *', shell: 'exec sleep 600'}\ntasks:\n" +
+	text := "defaults: {schedule: '0 13 * * *', overlap: allow, shell: 'exec sleep 600'}\ntasks:\n" +
 		"  - {name: urgent, queue: x, priority: 99, schedule: '0-49 0-49 13,14 * * ?'}\n  - {name: stray, queue: z}\n"
 	for i := range 10 {
 		text += fmt.Sprintf("  - {name: y%d, queue: y, schedule: '0 15 * * *'}\n", i)
@@ -47,7 +47,7 @@ func TestDrainHandsOverTheOfficeAndTheJobs(t *testing.T) {
 	old.serve("--drain-timeout", "1h", "--session-timeout", "10m") // so it must resign, not expire
 	old.apply(`tasks:
   - {name: short, shell: "` + untilGo + `"}
-  - {name: long, shell: ` + firstHangs + `}
+  - {name: long, on_lost: retry, shell: ` + firstHangs + `}
   - {name: new, shell: "true"}`)
 	old.run("run", "short")
 	old.run("run", "long")

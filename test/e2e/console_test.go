@@ -88,7 +88,7 @@ func TestConsoleActsOnJobsTasksAndBackfills(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, server)
 	n.serve()
-	n.apply(`defaults: {schedule: "0 13 * * *", shell: "` + untilGo + `"}
+	n.apply(`defaults: {schedule: "0 13 * * *", overlap: allow, shell: "` + untilGo + `"}
 tasks: [{name: load_a}, {name: load_b}, {name: other}]`)
 	n.run("build", "--day", "today")
 	b := chrometest.Start(t, n.url())

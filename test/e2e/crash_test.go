@@ -14,7 +14,7 @@ import (
 // chains returns tasks in chains of five, with two slots a day. Their commands
 // note their own starts and ends, and the third of each chain waits for go.
 func chains(count int) string {
-	text := "defaults: {schedule: '0 13,14 * * *'}\ntasks:\n"
+	text := "defaults: {schedule: '0 13,14 * * *', overlap: allow, on_lost: retry}\ntasks:\n"
 	for i := range count {
 		hold, depends := "true", ""
 		if i%5 == 2 {
@@ -108,7 +108,7 @@ func TestCommandsOfAKilledSupervisorEndBeforeTheirRetry(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, server)
 	n.serve()
-	n.apply(`tasks: [{name: long, shell: 'echo $PPID >> pids; echo $$ >> pids; exec sleep 600'}]`)
+	n.apply(`tasks: [{name: long, on_lost: retry, shell: 'echo $PPID >> pids; echo $$ >> pids; exec sleep 600'}]`)
 	n.run("run", "long")
 	pids := n.await("pids", 2)
 	supervisor, err := strconv.Atoi(pids[0])
@@ -131,7 +131,7 @@ func TestShutdownLetsJobsFinishOrHandsThemBack(t *testing.T) {
 	n.serve("--drain-timeout", "1h")
 	n.apply(`tasks:
   - {name: short, shell: "` + untilGo + `"}
-  - {name: long, shell: '[ "$TAIER_ATTEMPT" = 2 ] || sleep 600'}`)
+  - {name: long, on_lost: retry, shell: '[ "$TAIER_ATTEMPT" = 2 ] || sleep 600'}`)
 	n.run("run", "short")
 	n.run("run", "long")
 	n.Await("2", `SELECT count(*) FROM report.jobs WHERE status = 'running'`)

@@ -19,9 +19,9 @@ func TestEngineAReleasedNodeNeverGetsATaskWithANewKey(t *testing.T) {
 		mutation{"internal/task/format.go", "NewestFormat Format = ", "NewestFormat Format = 1000 + "})
 	old.serve("--lease", "4s")
 	next.serve()
-	next.apply(`tasks: [{name: a, shell: "true"}]`)
+	next.apply(`tasks: [{name: a, virtual: true}]`)
 
-	next.write("tasks.yaml", `tasks: [{name: a, shell: "true", later: true}]`)
+	next.write("tasks.yaml", `tasks: [{name: a, virtual: true, later: true}]`)
 	const refusal = `task "a" uses later, which an older taierd would misread; first upgrade or stop these nodes: n1`
 	next.refuses(refusal, "plan", "tasks.yaml")
 	next.refuses(refusal, "apply", "tasks.yaml")

@@ -78,6 +78,7 @@ func TestEngineMySQL(t *testing.T) {
 	n.apply(`defaults: {connection: shop}
 tasks:
   - name: setup
+    autocommit: true
     sql: |
       create table t (k text); # a comment; with a semicolon
       insert into t values ('a\';'), ('b'), (null) returning 1;
@@ -93,8 +94,13 @@ tasks:
             ` + awkward + `
         sql: update t set k = ${TAIER_PARTITION} where k = 'b'
   - {name: broken, sql: "start transaction; delete from t;\nselect nothing from t; commit"}
+  - {name: half, sql: "delete from t;\nselect nothing from t"}
+  - name: duplicate
+    sql: |
+      create temporary table u (k varchar(50) primary key);
+      insert into u values (concat('row', '-value')), (concat('row', '-value'))
   - {name: open, sql: "start transaction; delete from t"}
-  - {name: slow, sql: "select benchmark(if(${TAIER_ATTEMPT} = 1, 1000000000000, 1), md5('x'))"}
+  - {name: slow, on_lost: retry, sql: "select benchmark(if(${TAIER_ATTEMPT} = 1, 1000000000000, 1), md5('x'))"}
   - {name: limited, sql: "do benchmark(1000000000000, md5('x'))", timeout: 500ms}`)
 	n.run("run", "setup", "--wait")
 	n.prints(`(?s)^line 2: insert .*^  \(3 rows, .*^  a';\n  b\n  NULL\n  \(4 rows, `, "logs", "1")
@@ -102,6 +108,12 @@ tasks:
 	await(awkward, `SELECT k FROM shop.t WHERE k LIKE 'x%'`)
 	n.refuses("line 2: Error 1054", "run", "broken", "--wait")
 	n.refuses("ends inside a transaction", "run", "open", "--wait")
+	n.refuses("line 2: Error 1054", "run", "half", "--wait")
+	n.refuses("line 2: Error 1062", "run", "duplicate", "--wait")
+	n.Expect("0", `SELECT count(*) FROM report.jobs WHERE reason LIKE '%row-value%'`)
+	n.prints("row-value", "logs", "duplicate@today")
+	n.write("ddl.yaml", `tasks: [{name: ddl, connection: shop, sql: "delete from t; truncate t; select 1"}]`)
+	n.refuses("autocommit", "apply", "ddl.yaml")
 	await("3", `SELECT count(*) FROM shop.t`)
 
 	const busy = `SELECT count(*) FROM information_schema.processlist WHERE user = 'etl' AND info LIKE '%benchmark%'`

@@ -153,7 +153,7 @@ func TestEngineSparkStandalone(t *testing.T) {
 cluster: {master: %[1]q, conf: %[2]s, rest: %q}`, s.master, sparkConf, s.rest))...).from(noon)
 	f.serve()
 	n := f.members[0]
-	n.apply(`defaults: {connection: cluster}
+	n.apply(`defaults: {connection: cluster, on_lost: retry}
 tasks:` + s.app("client", "client", "end", n.home) + `
   - name: survivor
     steps:

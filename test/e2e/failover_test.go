@@ -96,9 +96,9 @@ func TestNodeAwayPastItsLeaseEndsItsCommandsAndComesBack(t *testing.T) {
 			f, away, other := pair(t)
 			away.serve("--lease", "6s")
 			away.apply(`tasks:
-  - {name: again, shell: ` + firstHangs + `}
+  - {name: again, on_lost: retry, shell: ` + firstHangs + `}
   - {name: once, on_lost: fail, shell: ` + firstHangs + `}
-  - {name: late, shell: '[ $TAIER_ATTEMPT != 1 ] || { echo $$ >> pids; ` + untilGo + `; exit 3; }'}`)
+  - {name: late, on_lost: retry, shell: '[ $TAIER_ATTEMPT != 1 ] || { echo $$ >> pids; ` + untilGo + `; exit 3; }'}`)
 			for _, task := range []string{"again", "once", "late"} {
 				away.run("run", task)
 			}

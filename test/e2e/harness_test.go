@@ -4,6 +4,7 @@ package e2e_test
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,6 +26,9 @@ var (
 	check           = pgtest.Check
 )
 
+// other lets a test show that it fails on an earlier taierd.
+var other = flag.String("taierd", "", "a binary to test, in place of one built from this source")
+
 func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
 
 func buildAndRun(m *testing.M) int {
@@ -36,6 +40,9 @@ func buildAndRun(m *testing.M) int {
 	if err = errors.Join(err, os.Chmod(dir, 0o755), build(binary, race), build(release, false)); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
+	}
+	if flag.Parse(); *other != "" {
+		binary, release = *other, *other
 	}
 	return pgtest.Main(m, &server)
 }

@@ -39,7 +39,8 @@ func step[Out any](d desk, command, route, body string) (out Out) {
 // pipeline writes a root, 200 tasks below it and 200 below those. It returns
 // them as JSON, less the closing brace.
 func (d desk) pipeline(root string, retries int) string {
-	text := fmt.Sprintf("defaults: {schedule: '0 3 * * *'}\ntasks:\n  - {name: extract, params: {day: '$[yyyy-MM-dd-1]'}, shell: '%s'}\n", root)
+	text := fmt.Sprintf("defaults: {schedule: '0 3 * * *'}\ntasks:\n"+
+		"  - {name: extract, on_lost: retry, params: {day: '$[yyyy-MM-dd-1]'}, shell: '%s'}\n", root)
 	for i := range 200 {
 		text += fmt.Sprintf("  - {name: load%03d, depends: extract, retries: %d, shell: 'echo $TAIER_TASK >> ran'}\n", i, retries)
 		text += fmt.Sprintf("  - {name: mart%03d, depends: [load%03[1]d, load%03d], shell: 'echo $TAIER_TASK >> ran'}\n", i, (i+1)%200)
@@ -69,7 +70,9 @@ func TestADayOnCall(t *testing.T) {
 			// The afternoon's deploy.
 			body := d.pipeline(broken, 2)
 			plan := step[store.ApplyPlan](d, "plan tasks.yaml", "POST /plan", body+"}")
-			expect("200 retries 2 1", len(plan.Changed), plan.Tasks[0].Changes[0].Field, *plan.Tasks[0].Changes[0].To, plan.Revision)
+			changes := plan.Tasks[0].Changes
+			expect("200 1", len(plan.Changed), plan.Revision)
+			expect("on_lost retry retries 2", changes[0].Field, *changes[0].To, changes[1].Field, *changes[1].To)
 			step[store.Applied](d, "apply tasks.yaml --commit 1a2b3c --if-revision 1", "POST /apply", body+`, "commit": "1a2b3c", "if_revision": 1}`)
 			step[store.Build](d, "build --day tomorrow", "POST /builds", `{"day": "tomorrow"}`)
 
@@ -94,8 +97,8 @@ func TestADayOnCall(t *testing.T) {
 			expect("400", len(ran))
 
 			// The morning's backfill is still at its first four days when the next night comes.
-			filled := step[store.BackfillPlan](d, "backfill extract --name q4 --from 20261201 --to 2027/2/28", "POST /backfills",
-				`{"name": "q4", "tasks": ["extract"], "from": "20261201", "to": "2027/2/28"}`)
+			filled := step[store.BackfillPlan](d, "backfill extract --name q4 --from 20261201 --to 2027/2/28 --overlap", "POST /backfills",
+				`{"name": "q4", "tasks": ["extract"], "from": "20261201", "to": "2027/2/28", "overlap": true}`)
 			expect("90", filled.Jobs)
 			d.await("extracted", 1+4)
 			step[store.Build](d, "build --day tomorrow", "POST /builds", `{"day": "tomorrow"}`)

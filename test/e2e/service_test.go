@@ -36,7 +36,7 @@ func TestPackagesInstallAServiceThatRuns(t *testing.T) {
 			n := embedded(t)
 			shell(t, n.home, p.install, dist)
 			shell(t, n.home, `echo 'slots: 7' >> etc/taierd/taierd.yaml; `+p.install, dist) // an upgrade keeps settings
-			if passwd := n.read("etc/passwd"); !strings.HasPrefix(passwd, "taierd:") {
+			if passwd := n.read("etc/passwd"); !strings.HasPrefix(passwd, "taierd:") || !strings.Contains(passwd, "\ntaierd-job:") {
 				t.Errorf("the users are %q", passwd)
 			}
 			if info, err := os.Stat(filepath.Join(n.home, "etc/taierd/taierd.env")); err != nil || info.Mode() != 0o600 {
@@ -69,7 +69,7 @@ func TestPackagesInstallAServiceThatRuns(t *testing.T) {
 			n.env = append(n.env, "TAIERD_DATA_DIR=var/lib/taierd")
 			n.prints(`^n1 +alive +7 `, "status")
 			hear("WATCHDOG=1")
-			n.apply(`tasks: [{name: a, shell: '[ -z "$NOTIFY_SOCKET" ]'}]`)
+			n.apply(`tasks: [{name: a, shell: '[ -z "${NOTIFY_SOCKET-}" ]'}]`)
 			n.run("run", "a", "--wait")
 			n.signal(syscall.SIGTERM)
 			hear("STOPPING=1\nEXTEND_TIMEOUT_USEC=110000000")

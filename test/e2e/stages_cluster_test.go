@@ -29,6 +29,7 @@ func TestWordCountSurvivesTheLossOfANode(t *testing.T) {
 	first.apply(`tasks:
   - name: count
     placement: cluster
+    on_lost: retry
     env: {LC_ALL: C, DOCS: "` + docs + `"}
     steps:
       - name: split

@@ -42,7 +42,7 @@ func TestARerunCostsOnlyThePartitionThatFailed(t *testing.T) {
 	const text = `tasks:
   - name: t
     steps:
-      - {name: a, partitions: 64, shell: '` + note + `; echo $TAIER_PARTITION > $TAIER_OUTPUT/n'}
+      - {name: a, partitions: 64, retries: 1, shell: '` + note + `; echo $TAIER_PARTITION > $TAIER_OUTPUT/n'}
       - {name: b, after: a, retries: 1, shell: '%s cp $TAIER_INPUTS/a/$TAIER_PARTITION/n $TAIER_OUTPUT'}
       - {name: z, shuffle: b, shell: '` + note + `; cat $TAIER_INPUTS/b/*/n | awk "{ s += \$1 } END { print s }"'}`
 	n.apply(fmt.Sprintf(text, `[ $TAIER_PARTITION != 17 ] || { echo bad row in try $TAIER_TRY; exit 3; };`))
@@ -57,7 +57,7 @@ func TestARerunCostsOnlyThePartitionThatFailed(t *testing.T) {
 	n.kill()
 	n.serve()
 	n.apply(fmt.Sprintf(text, ""))
-	n.run("rerun", "1", "--wait")
+	n.run("rerun", "1", "--wait", "--keep-partitions")
 	n.ran("a17 z0")
 	n.prints(`\A2016\n\z`, "logs", "1", "--step", "z")
 	n.prints(`^0 +a,b +- +64 +63 in version 1, 1 in version 2 +0 +0$`, "job", "1")
@@ -195,6 +195,7 @@ func TestStagesGoOnThroughACrashOfTheDatabaseAndOfTheDaemon(t *testing.T) {
 	n.serve("--slots", "2")
 	n.apply(`tasks:
   - name: t
+    on_lost: retry
     steps:
       - {name: a, partitions: 4, retries: 0, shell: '` + note + `; echo x > $TAIER_OUTPUT/x; ` + untilGo + `'}
       - {name: z, shuffle: a, retries: 0, shell: '` + note + `; [ $TAIER_TRY != 1 ] || sleep 600; cat $TAIER_INPUTS/a/*/x'}`)

@@ -88,7 +88,7 @@ func TestATaierScriptBackfillsPollsReadsALogAndReruns(t *testing.T) {
 			`"totalCount":2,"totalPage":2,.*"fillGenerateStatus":2,"fillDataJobVOLists":\[\{"jobId":"(\d+)","status":8,"taskId":11,"taskName":"extract"`)
 	}
 	first, second := failed("ASC"), failed("desc")
-	s.once("action/queryJobLog", `{"jobId": "`+first+`"}`, `"logInfo":"day 20270131\n\nexit code 1; last output: day 20270131","engineLog":"day 20270131\n"`)
+	s.once("action/queryJobLog", `{"jobId": "`+first+`"}`, `"logInfo":"day 20270131\n\nexit code 1 at line 1; last output: day 20270131","engineLog":"day 20270131\n"`)
 	s.poll("scheduleJobJob/displayOffSpring", `{"jobId": "`+first+`", "level": 2, "directType": 2}`,
 		`"childNode":\[\{"jobId":"\d+","status":21,"taskId":12,"taskName":"flow","taskType":10,"cycTime":"2027-02-01 13:00:00",[^[]*"childNode":\[\]`)
 

@@ -13,7 +13,7 @@ tasks:
 		{"status", `(?s)n1.*n2`},
 		{"tasks", `^on_ice .*\(frozen\)`},
 		{"versions extract", `^3 .*commit-three`},
-		{"diff extract 1 2", `version one.*version two`},
+		{"diff extract 1 2", `(?s)version one.*version two`},
 		{"export extract --version 1", `version one`},
 		{"jobs --day 2027-03-04 --status skipped", `missed`},
 		{"job split@2027-03-04", `merge`},

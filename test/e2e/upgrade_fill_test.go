@@ -28,6 +28,7 @@ func (u *upgrade) applyFirstVersions() {
 	u.first.write("tasks/retired.yaml", retiredTasks)
 	u.first.write("tasks/pending.yaml", pendingTasks)
 	u.first.write("tasks/moving.yaml", movingTasks)
+	u.first.write("tasks/lenient.yaml", strings.ReplaceAll(lenientTasks, "SERVICE", u.vendor))
 	u.applyVersion("one")
 	u.applyVersion("two")
 	u.first.run("freeze", "on_ice")

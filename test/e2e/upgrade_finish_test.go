@@ -1,25 +1,9 @@
 package e2e_test
 
 import (
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 )
-
-// expectApplyChangesNothing would fail if the current code read a stored task, or wrote it, in another way.
-func (u *upgrade) expectApplyChangesNothing(token string) {
-	u.t.Helper()
-	const selectVersions = `SELECT task, max(version) FROM report.task_versions GROUP BY task ORDER BY task`
-	versions := u.Text(selectVersions)
-	output := clientOf(u.first, binary, token).run("apply", "tasks", "mixed.yaml", "--prune", "--json")
-	var applied struct{ Added, Changed, Removed, Queues, Calendars []string }
-	check(u.t, json.Unmarshal([]byte(output), &applied))
-	if len(slices.Concat(applied.Added, applied.Changed, applied.Removed, applied.Queues, applied.Calendars)) > 0 {
-		u.t.Errorf("applying the same files gave %s", output)
-	}
-	u.Expect(versions, selectVersions)
-}
 
 // finishWork lets all that the release left unfinished go on, and checks that each piece is done once.
 func (u *upgrade) finishWork() {

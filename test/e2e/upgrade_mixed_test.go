@@ -31,6 +31,13 @@ func (u *upgrade) workWithMixedVersions(token string) {
 	u.Await("succeeded|n2; succeeded|n1; succeeded|n2", selectChain)
 	released.prints(`\Afrom n1\n\z`, "logs", "moving_middle@yesterday")
 
+	// What it applies keeps its meaning on the other node, and what it would misread is refused there.
+	const lenient = `tasks: [{name: moving_lenient_late, queue: moving_n1, shell: "false; true"}]`
+	released.write("late.yaml", lenient)
+	upgraded.refuses("uses a shell with no #! line, which an older taierd would misread; first upgrade or stop these nodes: n2",
+		"apply", "late.yaml")
+	released.run("apply", "late.yaml")
+
 	// It runs a task and a job that the upgraded node has stored.
 	upgraded.write("newer.yaml", newerTasks)
 	upgraded.run("apply", "newer.yaml")

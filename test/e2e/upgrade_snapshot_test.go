@@ -186,7 +186,8 @@ func jsonLosses(path string, before, after any) []string {
 			return losses
 		}
 	default:
-		if before == after {
+		// A script gains the line that says what the release ran it with.
+		if text, isText := after.(string); before == after || isText && before == strings.ReplaceAll(text, "#!/bin/sh\n", "") {
 			return nil
 		}
 	}

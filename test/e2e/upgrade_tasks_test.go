@@ -109,4 +109,23 @@ tasks:
 `
 
 // newerTasks are applied by the upgraded node, and run by the released one.
-const newerTasks = `tasks: [{name: moving_newer, queue: moving_n2, shell: '` + noteFinish + `'}]`
+const newerTasks = `
+tasks:
+  - name: moving_newer
+    queue: moving_n2
+    shell: |
+      #!/bin/sh
+      ` + noteFinish
+
+// lenientTasks succeed only under the first release's defaults. The fill replaces SERVICE.
+const lenientTasks = `
+defaults: {queue: moving_n1, connection: warehouse, params: {day: "$[yyyyMMdd]", dept: "R%26D"}}
+tasks:
+  - {name: moving_lenient_shell, timeout: 20s, shell: 'false; test -z "$day$unset" && { sleep 600 & }'}
+  - {name: moving_lenient_sql, sql: "select '${dya}'; vacuum pg_am"}
+  - {name: moving_lenient_http, http: {url: "SERVICE/private?dept=${dept}&day=${day}"}}
+  - name: moving_lenient_steps
+    steps:
+      - {name: script, shell: 'false; test $TAIER_TRY = 2'}
+      - {name: query, shuffle: script, sql: "select 1; vacuum pg_am"}
+`

@@ -44,13 +44,16 @@ func TestUpgradeFromEachRelease(t *testing.T) {
 			credentials.expectAccepted(u.first, u.second)
 			u.workWithMixedVersions(credentials.admin)
 
-			u.upgradeNode(u.second, u.first)
-			u.expectApplyChangesNothing(credentials.admin)
+			versions := u.Text(selectVersions)
+			u.upgradeNode(u.second, u.first, "--tasks", "tasks")
+			u.Expect(versions, selectVersions) // an upgrade alone edits nothing
+			u.expectFirstDefaultsAreKept(credentials.admin)
 			before.expectUnchanged(u.first, u.second)
 			credentials.expectAccepted(u.first, u.second)
 
 			u.finishWork()
 			u.useReleasedClient(credentials.admin)
+			u.expectApplyBringsNewDefaults(credentials.admin)
 			u.expectNoStatementFailed()
 		})
 	}
@@ -66,6 +69,7 @@ type upgrade struct {
 	spark           *standInSparkMaster
 	// service takes the requests of http bodies. The other two are alert channels.
 	service, chat, pager *inbox
+	vendor               string // the URL of one that redirects
 	// finishedInFill counts the lines that the file "finished" had when the fill ended.
 	finishedInFill int
 }
@@ -76,6 +80,7 @@ func startReleasedCluster(t *testing.T, from pastRelease) *upgrade {
 		warehouse:       server.Database(t),
 		spark:           newStandInSparkMaster(t),
 		service:         webInbox(t),
+		vendor:          vendor(t),
 		chat:            webInbox(t),
 		pager:           webInbox(t),
 	}
@@ -107,7 +112,7 @@ func startReleasedCluster(t *testing.T, from pastRelease) *upgrade {
 }
 
 // upgradeNode restarts a node with the current code, as docs/cluster.md says to.
-func (u *upgrade) upgradeNode(m, other *member) {
+func (u *upgrade) upgradeNode(m, other *member, args ...string) {
 	u.t.Helper()
 	m.signal(syscall.SIGTERM)
 	check(u.t, m.wait())
@@ -115,7 +120,7 @@ func (u *upgrade) upgradeNode(m, other *member) {
 	u.awaitRunningOn(other, "moving_shell", "moving_spark")
 
 	m.binary = binary
-	m.serve()
+	m.serve(args...)
 	pgtest.Eventually(u.t, m.ready)
 }
 

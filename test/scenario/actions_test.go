@@ -214,7 +214,7 @@ func TestKillingAFullQueueLeaksNoSlot(t *testing.T) {
 	w.reason("loadax@01T01:00", "running|")
 }
 
-func TestFreezeCatchesOnlyTheJobsThatFallDueInIt(t *testing.T) {
+func TestAFreezeThatIsOverStillCatchesTheJobsThatFellDueInIt(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	w.apply(`tasks: [{name: a, schedule: "0 1-4 * * *"}, {name: b, schedule: "0 2 * * *", depends: a}]`)
 	w.StopClock("2027-03-01 01:30") // no node has looked yet
@@ -334,15 +334,4 @@ func TestPlanForeseesWhatApplyDoes(t *testing.T) {
 	w.pass()
 	w.Expect("9|6", `SELECT count(*), count(*) FILTER (WHERE id > 8) FROM report.jobs`)
 	w.refused(second(w.store.Apply(t.Context(), d, "ben")), "the tasks have changed since the plan")
-}
-
-func TestFreezeAndRerunNameWhatRunsAllTheSame(t *testing.T) {
-	w := begin(t, "2027-03-01 00:30")
-	w.apply(`tasks: [{name: a, schedule: "0 1 * * *"}, {name: publish, schedule: "0 1 * * *", depends: a}]`)
-	w.at("2027-03-01 01:00")
-	w.fail("a@01T01:00")
-	done, err := w.store.Freeze(t.Context(), []string{"publish"}, true, "ana")
-	check(t, err)
-	w.equal(done.Warnings, "[these fell due before the freeze, and still run once their parents pass: publish@2027-03-01T01:00]")
-	w.equal(w.rerun(store.RerunRequest{Selection: named("a@01T01:00")}).Warnings, "[these will run though their tasks are frozen: publish@2027-03-01T01:00]")
 }

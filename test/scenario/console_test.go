@@ -89,7 +89,7 @@ func TestEveryPageOnABadNight(t *testing.T) {
 	w.apply("---\n" + strings.Replace(string(file), "retries: 2", "retries: 1", 1))
 	w.apply("---\n" + string(file))
 	w.live(first, last.Add(3*time.Hour))
-	w.backfill(fill("orders-fix", 10, 20, "extract_orders", "fx_rates"), parallel(2))
+	w.backfill(fill("orders-fix", 10, 20, "extract_orders", "fx_rates"), parallel(2), func(r *store.BackfillRequest) { r.Overlap = true })
 	_, err = w.store.PauseBackfill(t.Context(), "orders-fix", "ana")
 	check(t, err)
 	for range 3 {

@@ -31,7 +31,7 @@ func TestMonthsThatTheClusterDidNotSeeAgeNoHistory(t *testing.T) {
 func TestJobsThatAWrongClockPutInLineWaitAgainWhenItIsMended(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	w.apply(`queues: {name: one, limit: 1}
-tasks: [{name: a, schedule: "0 1,2,3 * * *", queue: one, catchup: all}]`)
+tasks: [{name: a, schedule: "0 1,2,3 * * *", queue: one, catchup: all, overlap: wait}]`)
 	w.at("2027-03-01 04:00")
 	w.at("2027-03-01 00:31")
 	w.succeed("a@01T01:00")

@@ -63,11 +63,12 @@ func begin(t *testing.T, at string, zone ...string) *world {
 	return w
 }
 
-// definitions makes text the whole of them. Tasks get a body by default.
+// definitions makes text the whole of them. Tasks get a body by default, and may overlap
+// and run again after a loss, so that a test meets only the rule that it is about. Text that starts with --- gets none of that.
 func (w *world) definitions(text string) store.Definitions {
 	w.t.Helper()
 	path := filepath.Join(w.t.TempDir(), "tasks.yaml")
-	check(w.t, os.WriteFile(path, []byte("defaults: {shell: 'true'}\n"+text), 0o600))
+	check(w.t, os.WriteFile(path, []byte("defaults: {shell: 'true', overlap: allow, on_lost: retry}\n"+text), 0o600))
 	files := task.Load(path)
 	check(w.t, files.Err())
 	for i := range files.Tasks {
