@@ -31,7 +31,7 @@ func noop(s *site) []figure {
 }
 
 // startShell starts what taierd starts for a script with no #! line.
-func startShell() error { return exec.Command("bash", "-euo", "pipefail", "-c", "true").Run() }
+func startShell() error { return exec.Command("bash", "-euo", "pipefail", "-O", "inherit_errexit", "-c", "true").Run() }
 
 func shell(s *site) []figure {
 	const jobs = 10_000

@@ -66,7 +66,7 @@ func (d *JobDealer) execute(life Life, claim store.Claim, t executor.Task) (repo
 	})
 	report.Tail, report.Cause = output.tail(), words.Line(masker.Text(report.Cause))
 	// The last line of output is so often the cause that it saves a look at the log.
-	if last := output.lastLine(); report.Outcome != job.OutcomeSucceeded && !logsData && last != "" && last != report.Cause {
+	if last := output.tellingLine(); report.Outcome != job.OutcomeSucceeded && !logsData && last != "" && last != report.Cause {
 		report.Cause += "; last output: " + last
 	}
 	return report

@@ -3,6 +3,7 @@ package dealer
 import (
 	"bytes"
 	"math"
+	"regexp"
 	"slices"
 	"sync"
 
@@ -141,11 +142,17 @@ func (c *capture) mark() {
 	c.marked = c.total
 }
 
-// lastLine returns the last line of output since the mark that is not blank.
-func (c *capture) lastLine() string {
+// unsetVariable is how bash says why it stopped. A trap may print more after that.
+var unsetVariable = regexp.MustCompile(`(?m)^.*: line \d+: .*: unbound variable$`)
+
+// tellingLine returns the line of output since the mark that best explains a failure: as a rule, the last that is not blank.
+func (c *capture) tellingLine() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	text := bytes.TrimSpace(c.recent[max(int64(len(c.recent))-(c.total-c.marked), 0):])
+	if lines := unsetVariable.FindAll(text, -1); lines != nil {
+		text = lines[len(lines)-1]
+	}
 	return words.Line(string(text[bytes.LastIndexAny(text, "\r\n")+1:]))
 }
 

@@ -2,7 +2,10 @@ package runner
 
 import (
 	"errors"
+	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -13,6 +16,7 @@ import (
 // So the work that a script leaves in the background is what is left of its session.
 
 // settling is how long a leftover may take to end, or to call setsid, before it counts as background work.
+// Many programs leave a helper that outlives them by a moment.
 const settling = 200 * time.Millisecond
 
 // background is what a script left running.
@@ -35,17 +39,32 @@ func hasMembers(session int) bool {
 	})
 }
 
-// orphan is a process that will be ours to reap if its parent ends first.
-type orphan struct {
-	program string
-	exited  chan syscall.WaitStatus
+// awaitBackground waits for the work that a script has left, unless stop comes first, and says whether any of it failed.
+// It calls announce if that takes a while.
+func (s *supervisor) awaitBackground(session int, jobs shellJobs, stop <-chan struct{}, announce func(string)) (left background, stopped bool) {
+	if jobs.failure.ExitCode != 0 {
+		return jobs.failure, false
+	}
+	began := time.Now()
+	if hasMembers(session) {
+		if left.Waited, stopped = awaitSession(session, stop, announce); stopped {
+			return left, true
+		}
+		s.reapAll()
+	}
+	for _, o := range s.failedOrphans(session) {
+		// A script may end its own helpers in any way, so a signal counts only once the script is long gone.
+		if o.ended.Sub(began) >= settling || jobs.running[o.pid] && o.exitCode < signalled {
+			left.Program, left.ExitCode = o.program, o.exitCode
+			break
+		}
+	}
+	return left, false
 }
 
-// awaitSession waits until a session is empty, unless stop comes first. It calls announce if that takes a while.
-func (s *supervisor) awaitSession(session int, stop <-chan struct{}, announce func(program string)) (left background, stopped bool) {
+// awaitSession waits until a session is empty.
+func awaitSession(session int, stop <-chan struct{}, announce func(program string)) (reported time.Duration, stopped bool) {
 	began := time.Now()
-	orphans := map[int]orphan{}
-	defer func() { s.forget(orphans) }()
 	// It takes two empty looks in a row, since a process that forks and exits during one hides its child.
 	for empty := 0; empty < 2; {
 		members := slices.DeleteFunc(processes(), func(p process) bool { return p.session != session })
@@ -56,71 +75,62 @@ func (s *supervisor) awaitSession(session int, stop <-chan struct{}, announce fu
 		empty = 0
 		waited := time.Since(began)
 		if waited >= settling {
-			s.adopt(members, orphans)
-			if left.Waited == 0 {
+			if reported == 0 {
 				announce(members[len(members)-1].program)
 			}
-			left.Waited = waited
+			reported = waited
 		}
 		select {
 		case <-stop:
-			return left, true
+			return reported, true
 		case <-time.After(min(5*time.Millisecond+waited/4, 250*time.Millisecond)):
 		}
-		collect(orphans, &left)
 	}
-	s.reapAll()
-	collect(orphans, &left)
-	return left, false
+	return reported, false
 }
 
-// adopt has the reaper keep the exit statuses of some processes.
-func (s *supervisor) adopt(members []process, orphans map[int]orphan) {
+// signalled is what a shell adds to the number of the signal that ended a command.
+const signalled = 128
+
+// politeSignals are how a process is asked to stop, so an end by one of them is no failure of background work.
+var politeSignals = []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGPIPE, syscall.SIGTERM}
+
+// orphan is a process that outlived its parent, so that the supervisor reaped it.
+type orphan struct {
+	pid, session int
+	program      string
+	exitCode     int
+	ended        time.Time
+}
+
+// describeOrphan must be called before the process is reaped.
+func describeOrphan(pid int) orphan {
+	session, _ := unix.Getsid(pid)                               // which is no command's, if it cannot be read
+	program, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid)) // only a reason shows it
+	return orphan{pid: pid, session: session, program: strings.TrimSpace(string(program)), ended: time.Now()}
+}
+
+// noteOrphan keeps the newest failures of each command's orphans. The caller holds mu.
+func (s *supervisor) noteOrphan(o orphan, status syscall.WaitStatus) {
+	const most = 100
+	o.exitCode = status.ExitStatus()
+	if status.Signaled() {
+		o.exitCode = signalled + int(status.Signal())
+	}
+	failed, running := s.orphans[o.session]
+	if running && o.exitCode != 0 && !slices.Contains(politeSignals, syscall.Signal(o.exitCode-signalled)) {
+		s.orphans[o.session] = append(failed[max(len(failed)-most, 0):], o)
+	}
+}
+
+func (s *supervisor) failedOrphans(session int) []orphan {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	alive := map[int]bool{}
-	for _, p := range members {
-		alive[p.pid] = true
-		if _, known := orphans[p.pid]; !known {
-			orphans[p.pid] = orphan{p.program, make(chan syscall.WaitStatus, 1)}
-			s.waiting[p.pid] = orphans[p.pid].exited
-		}
-	}
-	// One that its own parent reaped is dropped, before its id can be used again.
-	for pid, o := range orphans {
-		if !alive[pid] && s.waiting[pid] == o.exited && len(o.exited) == 0 && !isChild(pid) {
-			delete(s.waiting, pid)
-			delete(orphans, pid)
-		}
-	}
+	return s.orphans[session]
 }
 
-// isChild reports whether a process is ours to reap.
-func isChild(pid int) bool {
-	var info unix.Siginfo
-	return unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) == nil
-}
-
-// collect notes the first failure. A signal is none, since scripts end their helpers with one.
-func collect(orphans map[int]orphan, left *background) {
-	for pid, o := range orphans {
-		select {
-		case status := <-o.exited:
-			delete(orphans, pid)
-			if code := status.ExitStatus(); code > 0 && code < 128 && left.ExitCode == 0 {
-				left.Program, left.ExitCode = o.program, code
-			}
-		default:
-		}
-	}
-}
-
-func (s *supervisor) forget(orphans map[int]orphan) {
+func (s *supervisor) forgetOrphans(session int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for pid, o := range orphans {
-		if s.waiting[pid] == o.exited {
-			delete(s.waiting, pid)
-		}
-	}
+	delete(s.orphans, session)
 }

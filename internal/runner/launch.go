@@ -45,14 +45,14 @@ func (l *launch) prepare(c *command, mark string) (err error) {
 	if err := l.enter(c.Dir, env["HOME"]); err != nil {
 		return err
 	}
-	if err := l.chooseProgram(c); err != nil {
-		return err
-	}
 	if c.strict() && needsTrace(c.Script) && env[traceVariable] == "" {
 		if l.trace, err = newFailureTrace(); err != nil {
 			return err
 		}
 		env[traceVariable] = tracePath
+	}
+	if err := l.chooseProgram(c); err != nil {
+		return err
 	}
 	for name, value := range env {
 		l.env = append(l.env, name+"="+value)
@@ -64,6 +64,7 @@ func (l *launch) prepare(c *command, mark string) (err error) {
 func (c *command) strict() bool { return c.Program == nil && len(task.Interpreter(c.Script)) == 0 }
 
 func (l *launch) chooseProgram(c *command) (err error) {
+	script := c.Script
 	switch {
 	case c.Program != nil:
 		l.argv = c.Program
@@ -71,23 +72,23 @@ func (l *launch) chooseProgram(c *command) (err error) {
 			return fmt.Errorf("%w; give the connection a spark_home", err)
 		}
 	case c.strict():
-		if l.argv, err = strictShell(); err != nil {
+		if l.argv, err = strictShell(script); err != nil {
 			return err
 		}
-		// One line needs no file.
-		if line := strings.TrimSuffix(c.Script, "\n"); len(line) < 4096 && !strings.Contains(line, "\n") {
+		if line := strings.TrimSuffix(script, "\n"); needsNoFile(line) {
 			l.argv = append(l.argv, "-c", "--", line, "bash")
 			return nil
 		}
+		script = asOneCommand(script, l.trace != nil)
 	default:
-		if l.argv, err = interpreter(c.Script); err != nil {
+		if l.argv, err = interpreter(script); err != nil {
 			return err
 		}
 	}
-	if c.Script == "" {
+	if script == "" {
 		return nil
 	}
-	if err := l.save(c.Script); err != nil {
+	if err := l.save(script); err != nil {
 		return fmt.Errorf("saving its script: %w", err)
 	}
 	l.argv = append(l.argv, l.script)

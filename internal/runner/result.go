@@ -33,13 +33,13 @@ func (end exit) result(ctx context.Context) job.Result {
 		}
 		return result
 	case end.Status.Signaled():
-		return failed(128+int(end.Status.Signal()), killedBy(end.Status.Signal()))
+		return failed(signalled+int(end.Status.Signal()), killedBy(end.Status.Signal()))
 	case code != 0 && end.Place != "":
 		return failed(code, fmt.Sprintf("exit code %d at %s%s", code, end.Place, explainCode(code)))
 	case code != 0:
 		return failed(code, fmt.Sprintf("exit code %d%s", code, explainCode(code)))
 	case left.ExitCode != 0:
-		return failed(left.ExitCode, fmt.Sprintf("exit code %d from %s (%s)", left.ExitCode, leftWork, left.Program))
+		return failed(left.ExitCode, fmt.Sprintf("exit code %d from %s (%s)%s", left.ExitCode, leftWork, left.Program, explainCode(left.ExitCode)))
 	case left.Waited > 0:
 		waited := cycle.Duration(left.Waited.Round(100 * time.Millisecond))
 		cause := fmt.Sprintf("it waited %s for %s", waited, leftWork)
@@ -57,7 +57,7 @@ func killedBy(signal syscall.Signal) string {
 
 // explainCode puts into words the exit codes by which a shell passes on the signal that ended a command.
 func explainCode(exitCode int) string {
-	switch syscall.Signal(exitCode - 128) {
+	switch syscall.Signal(exitCode - signalled) {
 	case syscall.SIGPIPE:
 		return ": a command was cut off (SIGPIPE) because a later one in its pipe, such as head, stopped reading; " +
 			"use one that reads to the end, such as sed -n 1,10p"

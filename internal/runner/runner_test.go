@@ -113,6 +113,20 @@ func TestResults(t *testing.T) {
 		{shell("yes | head -1"), "exit code 141 at line 1" + explainCode(141), "y\n"},
 		{shell("echo a\nfalse\necho b"), "exit code 1 at line 2", "a\n"},
 		{shell("f() {\n  false | cat\n}\nf\necho b"), "exit code 1 at line 2", ""},
+		{shell("count() { false; echo 0; }\nrows=$(count)\necho b"), "exit code 1 at line 2", ""},
+		{shell("exec 2>/dev/null\nif [ $((08 + 1)) ]; then echo a; fi\necho b"), "exit code 1", ""},
+		{shell("exec 2>/dev/null\necho ${a b}\necho b"), "exit code 1", ""},
+		{shell("# only a comment\n" + "# and another"), "", ""},
+		{shell("echo a\ntest -z a && echo b"), "exit code 1", "a\n"},
+		{shell("trap 'echo bye >&2' EXIT\ntrue"), "", "bye\n"},
+		{shell("trap 'echo bye >&2' EXIT\nfalse && true"), "exit code 1", "bye\n"},
+		{shell("set -x\nwait"), "", "+ wait\n"},
+		{shell("shopt -s extglob\necho /@(usr) \\"), "", "/usr\n"},
+		{shell("false | cat & true &\nwait\necho b"), "exit code 1 at line 2", ""},
+		{shell("sh -c 'exit 3' & while kill -0 $! 2>/dev/null; do sleep 0.01; done; env true; wait"), "exit code 3 at line 1", ""},
+		{shell("sh -c 'exit 3' & while kill -0 $! 2>/dev/null; do sleep 0.01; done"), "exit code 3 from " + leftWork + " (sh)", ""},
+		{shell("false & wait $! || echo seen"), "", "seen\n"},
+		{shell("sleep 600 & until grep -q sleep /proc/$!/comm; do :; done; kill $!; wait"), "", ""},
 		{shell("false || true\nset +e\nfalse\nexit 1"), "exit code 1", ""},
 		{shell("echo \"[${BASH_ENV-}]\"; rm -r parts/${dya}"), "exit code 1", "[]\nbash: line 1: dya: unbound variable\n"},
 		{with(`echo "$day"`, func(s *task.Spec) { s.Params = params(t, "day", "a 'b'") }), "", "a 'b'\n"},
@@ -216,6 +230,8 @@ func TestWorkLeftInTheBackgroundIsWaitedFor(t *testing.T) {
 		{untilGo + " 0 &", job.OutcomeSucceeded, "it waited "},
 		{"#!/bin/sh\ntimeout 600 " + untilGo + " 0 &", job.OutcomeSucceeded, "it waited "}, // in a process group of its own
 		{untilGo + " 3 &", job.OutcomeFailed, "exit code 3 from the work that its script left in the background (sh)"},
+		{strings.Replace(untilGo, "exit $0", "kill -9 $$", 1) + " &", job.OutcomeFailed, "exit code 137 from the work"},
+		{strings.Replace(untilGo, "exit $0", "kill $$", 1) + " &", job.OutcomeSucceeded, "it waited "},
 		{untilGo + " 0 &", job.OutcomeTimedOut, "too slow while it waited for the work"},
 	} {
 		spec, log := shell(c.script), &output{}
@@ -267,5 +283,21 @@ func TestCommandsDieWhenTheirTimeRunsOutAndNoneStartsUntilItIsMoved(t *testing.T
 	r.AllowUntil(clock.Forever)
 	if _, done = start(t.Context(), r, shell("true")); (<-done).Outcome != job.OutcomeSucceeded {
 		t.Error("the next command did not run")
+	}
+}
+
+func TestBackgroundWorkThatFailsJustAfterItsScriptFailsTheJob(t *testing.T) {
+	_, done := start(t.Context(), newRunner(t, time.Second), shell(`sh -c 'while kill -0 $0; do :; done; exit 3' $$ &`))
+	if result, want := <-done, "exit code 3 from "+leftWork+" (sh)"; result.Cause != want {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestAScriptWithAMistakeOfSyntaxRunsNothing(t *testing.T) {
+	for _, script := range []string{"echo ran\nif true; then", "echo ran\ncat <<END\n  END\necho skipped"} {
+		log, done := start(t.Context(), newRunner(t, time.Second), shell(script))
+		if result := <-done; result.Cause != "exit code 2" || strings.HasPrefix(log.String(), "ran") {
+			t.Errorf("%q: got %+v and %q", script, result, log)
+		}
 	}
 }

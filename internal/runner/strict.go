@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -13,22 +14,64 @@ import (
 )
 
 // strictShell returns the command for a script with no #! line.
-func strictShell() ([]string, error) {
+func strictShell(script string) ([]string, error) {
 	bash, err := exec.LookPath("bash")
 	if err != nil {
 		return nil, errors.New("bash is not installed on this node; install it, or start the script with a #! line")
 	}
-	return []string{bash, "-euo", "pipefail"}, nil
+	// Without inherit_errexit, a failure within $(...) would be overlooked.
+	command := []string{bash, "-euo", "pipefail", "-O", "inherit_errexit"}
+	if strings.Contains(script, "extglob") { // its own shopt would come too late, since it is parsed whole
+		command = append(command, "-O", "extglob")
+	}
+	return command, nil
+}
+
+// startsBackground may match more, such as an & in a URL.
+var startsBackground = regexp.MustCompile(`(^|[^&<>|])&($|[^&>])`)
+
+// needsNoFile reports whether a script can be given to bash -c, which forgets how its background work ended.
+func needsNoFile(script string) bool {
+	return len(script) < 4096 && !strings.Contains(script, "\n") && !startsBackground.MatchString(script)
+}
+
+// asOneCommand wraps a script, and keeps its line numbers. After an error in $((...)) or in ${...}, even bash -e
+// only drops the command that it was running, and goes on to the next. A mistake of syntax is now also found before anything runs.
+func asOneCommand(script string, traced bool) string {
+	wrapped := "{ :; " + strings.TrimSuffix(script, "\n") + "\n\n}"
+	if traced {
+		wrapped += "; { taierd_end && :; } 2>/dev/null" // so that the script ends after this, and its trap has its stderr
+	}
+	return wrapped + " # the script ends here"
 }
 
 // Bash stops at a failed command without a word. So it first reads a file of ours that sets a trap,
-// which notes each failure at the end of that same file. The script's text and its output stay as they are.
+// which notes each failure at the end of that same file, so that the script's output stays as it is.
+// At its end, the script lists its background jobs there too. And a bare wait, which would succeed
+// whatever became of the jobs, fails if one of them did, unless one of politeSignals ended it.
 const (
 	traceVariable   = "BASH_ENV"
 	traceDescriptor = 23 // far from those that scripts open by number
 	tracePath       = "/dev/fd/23"
 	tracePrelude    = `unset BASH_ENV; set -E
 trap '{ echo "$? $- $LINENO ${BASH_SOURCE[0]-}" >&23 || :; } 2>/dev/null' ERR
+taierd_end() {
+	local code=$? LC_ALL=C
+	((code)) || { echo "jobs"; builtin jobs -l; } >&23 || :
+	return $code
+}
+wait() {
+	{ local -; set +ex; } 2>/dev/null
+	(($# == 0)) || { builtin wait "$@"; return; }
+	local IFS=$'\n' job code failed=0
+	for job in $(builtin jobs -p); do
+		builtin wait "$job"
+		code=$?
+		case $code in 0 | 129 | 130 | 141 | 143) ;; *) failed=$code ;; esac
+	done
+	builtin wait
+	return $failed
+}
 `
 )
 
@@ -48,17 +91,47 @@ func newFailureTrace() (*failureTrace, error) {
 	return t, err
 }
 
+// notes returns the end of what the script has written to the file.
+func (t *failureTrace) notes() string {
+	const most = 1 << 20
+	end, _ := t.file.Seek(0, io.SeekEnd) // what cannot be read explains nothing
+	start := max(end-most, int64(len(tracePrelude)))
+	text := make([]byte, max(end-start, 0))
+	_, _ = t.file.ReadAt(text, start)
+	return string(text)
+}
+
+// shellJobs is what a strict script knew of its background jobs when it ended.
+type shellJobs struct {
+	running map[int]bool // by process
+	failure background   // of the first that had failed unseen
+}
+
+// jobLine is a process in the output of jobs -l: its id, its exit code if it failed, and its program.
+var jobLine = regexp.MustCompile(`(?m)^(?:\[\d+\][+-]?)? +(\d+) (?:Exit (\d+) +[|( ]*(\S*))?`)
+
+// jobs returns none for a script that has no trace.
+func (t *failureTrace) jobs() (jobs shellJobs) {
+	if t == nil {
+		return jobs
+	}
+	_, list, _ := strings.Cut("\n"+t.notes(), "\njobs\n")
+	jobs.running = map[int]bool{}
+	for _, found := range jobLine.FindAllStringSubmatch(list, -1) {
+		pid, _ := strconv.Atoi(found[1])
+		code, _ := strconv.Atoi(found[2])
+		jobs.running[pid] = true
+		if code > 0 && code < signalled && jobs.failure.ExitCode == 0 {
+			jobs.failure = background{Program: found[3], ExitCode: code}
+		}
+	}
+	return jobs
+}
+
 // place says where a script stopped with an exit code, as "line 3", or nothing if no failed command stopped it.
 // script is the name of its file, if it has one.
 func (t *failureTrace) place(exitCode int, script string) string {
-	end, err := t.file.Seek(0, io.SeekEnd)
-	if err != nil {
-		return ""
-	}
-	start := max(end-4096, int64(len(tracePrelude)))
-	text := make([]byte, max(end-start, 0))
-	_, _ = t.file.ReadAt(text, start) // what is not read matches nothing below
-	notes := strings.TrimSuffix(string(text), "\n")
+	notes := strings.TrimSuffix(t.notes(), "\n")
 	last := strings.SplitN(notes[strings.LastIndexByte(notes, '\n')+1:], " ", 4)
 	if len(last) < 4 {
 		return ""

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -39,7 +40,7 @@ func Main() {
 	}
 	s := &supervisor{
 		mark: os.Args[1], grace: grace, null: null, events: gob.NewEncoder(os.Stdout),
-		waiting: map[int]chan syscall.WaitStatus{},
+		waiting: map[int]chan syscall.WaitStatus{}, orphans: map[int][]orphan{},
 	}
 	s.serve(gob.NewDecoder(os.Stdin))
 	os.Exit(0)
@@ -56,6 +57,7 @@ type supervisor struct {
 	// mu is held from a fork until its pid is in waiting, so the reaper misses none.
 	mu      sync.Mutex
 	waiting map[int]chan syscall.WaitStatus
+	orphans map[int][]orphan // those that failed, by the session of each running command
 	closed  bool
 	until   clock.Instant // when every command is killed; 0 for never
 	lapses  int           // how often that has happened
@@ -128,17 +130,36 @@ func (s *supervisor) reap(children <-chan os.Signal) {
 func (s *supervisor) reapAll() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for {
-		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
-		if pid <= 0 && !errors.Is(err, syscall.EINTR) {
-			return
-		}
-		if exited, ok := s.waiting[pid]; ok {
-			exited <- status
+	for pid := endedChild(); pid != 0; pid = endedChild() {
+		exited, isCommand := s.waiting[pid]
+		if isCommand {
+			exited <- reap(pid)
 			delete(s.waiting, pid)
+			continue
 		}
+		o := describeOrphan(pid)
+		s.noteOrphan(o, reap(pid))
 	}
+}
+
+// endedChild returns a child that has ended, or 0, and leaves it unreaped.
+func endedChild() int {
+	// This is siginfo_t, whose pid unix.Siginfo does not show.
+	var info struct {
+		_   [3]int32
+		_   [0]uintptr // the alignment of the union that follows
+		pid int32
+		_   [unsafe.Sizeof(unix.Siginfo{})]byte
+	}
+	// It fails only if there is no child at all.
+	_ = unix.Waitid(unix.P_ALL, 0, (*unix.Siginfo)(unsafe.Pointer(&info)), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil)
+	return int(info.pid)
+}
+
+// reap takes the status of a child that has ended.
+func reap(pid int) (status syscall.WaitStatus) {
+	_, _ = syscall.Wait4(pid, &status, syscall.WNOHANG, nil)
+	return status
 }
 
 // fork starts a program as the leader of a new session.
@@ -162,7 +183,7 @@ func (s *supervisor) fork(l *launch) (pid int, exited <-chan syscall.WaitStatus,
 	if err != nil {
 		return 0, nil, l.explain(err)
 	}
-	s.waiting[pid] = make(chan syscall.WaitStatus, 1)
+	s.waiting[pid], s.orphans[pid] = make(chan syscall.WaitStatus, 1), nil
 	return pid, s.waiting[pid], nil
 }
 
@@ -180,6 +201,7 @@ func (s *supervisor) run(id uint64, c *command, stop <-chan struct{}) (end exit)
 	if err != nil {
 		return exit{Refusal: err.Error(), Lapsed: errors.Is(err, errLapsed)}
 	}
+	defer s.forgetOrphans(pid)
 	var forwarding sync.WaitGroup
 	forwarding.Go(func() { forward(l.output, func(p []byte) { s.send(event{ID: id, Output: p}) }) })
 
@@ -187,9 +209,9 @@ func (s *supervisor) run(id uint64, c *command, stop <-chan struct{}) (end exit)
 	ours := func(p process) bool { return p.session == pid || p.parent == self && p.marked(mark) }
 	select {
 	case end.Status = <-exited:
-		if end.Status == 0 && !c.KillBackground && hasMembers(pid) {
+		if end.Status == 0 && !c.KillBackground {
 			announce := func(program string) { s.send(event{ID: id, Awaiting: program}) }
-			end.Background, end.Stopped = s.awaitSession(pid, stop, announce)
+			end.Background, end.Stopped = s.awaitBackground(pid, l.trace.jobs(), stop, announce)
 		}
 		// Whatever its status: a script may outlive its killed child by an instant.
 		end.Lapsed = s.countLapses() != lapses

@@ -34,12 +34,14 @@ tasks:
   - {name: pipe, shell: "cat /no/such.csv | gzip > out.gz"}
   - {name: head, shell: "yes | head -1"}
   - {name: typo, shell: "rm -rf parts/${dya}"}
+  - {name: trapped, shell: "trap 'echo cleaning' EXIT\necho $dya"}
   - {name: braces, shell: "echo $day > day"}
   - {name: background, shell: "(` + untilGo + `; echo b) > f &"}
   - {name: endless, shell: "sleep 600 &", timeout: 2s}`)
 	for name, want := range map[string]string{
 		"cd": "exit code 1 at line 2; last output: ", "pipe": "exit code 1 at line 1; last output: cat: /no/such.csv",
-		"head": "such as head, stopped reading", "endless": "timed out after 2s while it waited for the work that its script left in the background",
+		"trapped": "line 2: dya: unbound variable",
+		"head":    "such as head, stopped reading", "endless": "timed out after 2s while it waited for the work that its script left in the background",
 	} {
 		t.Run(name, func(t *testing.T) { daemon.in(t).refuses(want, "run", name, "--wait") })
 	}

@@ -26,7 +26,7 @@ func BenchmarkPartitions(b *testing.B) {
 		shells.SetLimit(32)
 		began = time.Now()
 		for range count {
-			shells.Go(exec.Command("bash", "-euo", "pipefail", "-c", "true").Run)
+			shells.Go(exec.Command("bash", "-euo", "pipefail", "-O", "inherit_errexit", "-c", "true").Run)
 		}
 		check(b, shells.Wait())
 		bare += time.Since(began)
