@@ -8,7 +8,7 @@ SELECT pg_advisory_xact_lock(1952541029, 7), pg_advisory_xact_lock(1952541029, 8
 -- Pastes into a request's text the literal parameters that would now be escaped, in one pass, as that release did.
 CREATE FUNCTION schedule_paste_params(template text, params jsonb) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN (
-    SELECT string_agg(CASE WHEN value ~ '[&#%+?=@"''<>\\\x01-\x1f]' AND value !~ '^\s*\$(\[.*\]|\{.*\}|\(.*\))\s*$'
+    SELECT string_agg(CASE WHEN value ~ '[^A-Za-z0-9._~,:/!*()$-]' AND value !~ '^\s*\$(\[.*\]|\{.*\}|\(.*\))\s*$'
                            THEN value ELSE piece[1] END, '' ORDER BY position)
     FROM regexp_matches(template, '(\$\{([^${}]+)\}|[^$]+|\$)', 'g') WITH ORDINALITY pieces (piece, position),
          LATERAL (SELECT params ->> piece[2] AS value) param
@@ -44,6 +44,9 @@ BEGIN
     END IF;
     IF spec ? 'shell' OR spec @? '$.steps[*].shell' THEN
         spec := spec || '{"background": "kill"}';
+    END IF;
+    IF spec @? '$.steps[*].after' OR spec @? '$.steps[*].shuffle' OR spec @? '$.steps[*].partitions.from' THEN
+        spec := spec || '{"check_inputs": false}';
     END IF;
     RETURN spec;
 END

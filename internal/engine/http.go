@@ -83,8 +83,9 @@ func (c *Call) request(ctx context.Context) (*http.Request, error) {
 func (c *Call) redirect(next *http.Request, via []*http.Request) error {
 	origin := func(r *http.Request) string { return r.URL.Scheme + "://" + strings.ToLower(r.URL.Host) }
 	if !c.Body.HTTP.FollowRedirects { // its query is left out, since that may hold a token
+		path, _, _ := strings.Cut(next.URL.EscapedPath(), ";") // Java puts a session's id there
 		return fmt.Errorf("the server answered %s, which leads to %s%s; correct the url, or set follow_redirects: true",
-			next.Response.Status, origin(next), next.URL.EscapedPath())
+			next.Response.Status, origin(next), path)
 	}
 	c.logf("%s: redirected to %s", next.Response.Status, origin(next))
 	foreign := slices.ContainsFunc(via, func(r *http.Request) bool { return origin(r) != origin(next) })

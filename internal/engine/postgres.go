@@ -19,7 +19,8 @@ import (
 )
 
 type postgresSession struct {
-	conn *pgconn.PgConn
+	conn  *pgconn.PgConn
+	begun bool
 }
 
 var passwordInURL = regexp.MustCompile(`^\w+://[^/@]*:[^/@]+@|[?&]password=`)
@@ -62,10 +63,15 @@ func openPostgres(ctx context.Context, c *Call) (session, error) {
 		conn.ExecParams(ctx, `SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = $1 AND pid <> pg_backend_pid()`,
 			[][]byte{[]byte(name)}, nil, nil, nil).Read()
 	}
-	return &postgresSession{conn}, nil
+	return &postgresSession{conn: conn}, nil
 }
 
 func (p *postgresSession) run(ctx context.Context, s task.Statement, row func([][]byte)) (int64, error) {
+	if p.begun && !p.inTransaction(ctx) {
+		if err := p.begin(ctx); err != nil {
+			return 0, err
+		}
+	}
 	values := make([][]byte, len(s.Values))
 	for i, value := range s.Values {
 		values[i] = []byte(value)
@@ -113,7 +119,10 @@ func refusesTransaction(err error) bool {
 	return refused && slices.Contains(codes, refusal.Code)
 }
 
-func (p *postgresSession) begin(ctx context.Context) error { return p.conn.Exec(ctx, "BEGIN").Close() }
+func (p *postgresSession) begin(ctx context.Context) error {
+	p.begun = true
+	return p.conn.Exec(ctx, "BEGIN").Close()
+}
 
 func (p *postgresSession) inTransaction(context.Context) bool { return p.conn.TxStatus() != 'I' }
 

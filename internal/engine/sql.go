@@ -18,6 +18,7 @@ const shownRows = 10
 type session interface {
 	// run returns how many rows a statement gave or changed, and hands each that it gave to row.
 	run(ctx context.Context, s task.Statement, row func(cells [][]byte)) (int64, error)
+	// begin opens a transaction, and another after each COMMIT of the script's.
 	begin(ctx context.Context) error
 	inTransaction(ctx context.Context) bool
 	close()
@@ -60,7 +61,7 @@ func (c *Call) runTogether(ctx context.Context, db session, statements []task.St
 		return fmt.Errorf("beginning a transaction: %w; if this server has none, set autocommit: true", err)
 	}
 	if err := c.runEach(ctx, db, statements); err != nil {
-		c.logf("[taierd: the script is one transaction, which is rolled back]")
+		c.logf("[taierd: the script's transaction is rolled back]")
 		if refusesTransaction(err) {
 			return fmt.Errorf("%w; make it a task or a step of its own, or set autocommit: true to commit each statement by itself", err)
 		}

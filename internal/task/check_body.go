@@ -57,7 +57,7 @@ func (it item) checkBody(s *Spec, b *Body, kinds []string) {
 		it.refuse(kinds[0], "%s holds a NUL character", kinds[0])
 	case it.misread[it.location]:
 	case b.Shell != "":
-		it.checkStrayDates(s, "shell", text)
+		it.checkScript(s, b)
 	default:
 		it.bodies.prepare(s)
 		it.checkNames(s, b, kinds[0])
@@ -116,10 +116,19 @@ func (it item) checkSecretUses(field, text string) {
 
 var httpToken = regexp.MustCompile("^[!#$%&'*+.^_`|~0-9A-Za-z-]+$")
 
+var untypedBody = regexp.MustCompile(`^\s*(?:<[?\w]|[\w.\[\]-]+=)`)
+
 func (it item) checkHTTP(s *Spec, h *HTTP) {
-	target, err := url.Parse(s.RenderBody(Body{HTTP: h}, someTime).HTTP.Address(it.bodies.variables))
+	filled := s.RenderBody(Body{HTTP: h}, someTime).HTTP
+	target, err := url.Parse(filled.Address(it.bodies.variables))
 	if err != nil || target.Host == "" || target.Scheme != "http" && target.Scheme != "https" {
 		it.refuse("http.url", "http: url must be a whole address, as in https://HOST/PATH")
+	}
+	if strings.Contains(filled.URL, "#") {
+		it.refuse("http.url", "http: url has a #, and no server is sent what follows that; write it as %%23, or leave the rest out")
+	}
+	if filled.ContentType() == "" && untypedBody.MatchString(h.Body) && placeholder.MatchString(h.Body) {
+		it.refuse("http.body", "http: body looks like a form or XML; give it a Content-Type header, which says how to escape its values")
 	}
 	if !httpToken.MatchString(h.Method) {
 		it.refuse("http.method", "http: %.40q is not a method", h.Method)

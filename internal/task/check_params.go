@@ -10,11 +10,14 @@ import (
 // These checks refuse text that is valid, but would not give the value that it seems to.
 
 var (
-	bracketDate = regexp.MustCompile(`\$\[\s*(?:yyyy|YYYY|hh24|HH:?mm|MM\b|dd\b|add_months\(|format\()`)
+	bracketDate = regexp.MustCompile(`\$\[\s*(?:yy|YYYY|hh24|HH(?::?mm|\b)|MM(?:dd|\b)|dd\b|add_months\(|format\()`)
 	// strayDate is for values. In a script, its other two forms could be the shell's own.
-	strayDate   = regexp.MustCompile(bracketDate.String() + `|\$[{(]\s*yyyy[-/]?MM`)
+	strayDate   = regexp.MustCompile(bracketDate.String() + `|\$[{(]\s*(?:yy)?yy(?:[-/]?MM|\s*\))`)
 	unclearUnit = regexp.MustCompile(`^\s*\$.\s*format\([^,]*?([+-]\s*0*[1-9]\d*\s*[^yMwdHms\d\s,]?)\s*,`)
 )
+
+// shellsOwn matches the variables that bash sets itself, or that change how a script runs.
+var shellsOwn = regexp.MustCompile(`^(?:PATH|HOME|IFS|PWD|E?UID|PPID|GROUPS|RANDOM|SECONDS|LINENO|SHELLOPTS|BASH\w*|LD_\w+)$`)
 
 // onPurpose ends each refusal of text that an author may really have meant.
 const onPurpose = "; to mean that very text, write its $ as ${$}"
@@ -28,6 +31,9 @@ func (it item) checkValues(t *Task) {
 	for _, name := range slices.Sorted(maps.Keys(t.Params)) {
 		it.checkParam(t, name)
 		value, inEnv := t.Env[name]
+		if strict && !inEnv && shellsOwn.MatchString(name) {
+			it.refuse("params."+name, "params: %s would also set the shell's own variable; rename it or, if that is meant, put it in env", name)
+		}
 		if strict && (inEnv && value != t.Params[name].text || slices.Contains(t.Secrets, name)) {
 			it.refuse("params."+name, "params: %s is also in env or secrets, so $%[1]s and ${%[1]s} would differ; keep one", name)
 		}
@@ -55,8 +61,8 @@ func (it item) checkParam(t *Task, name string) {
 	}
 }
 
-// checkStrayDates is all that can be checked in a script, whose shell may know any other name.
-func (it item) checkStrayDates(s *Spec, field, text string) {
+// checkStrayDates refuses the system parameters that do not exist, and the dates that a pattern finds.
+func (it item) checkStrayDates(s *Spec, field, text string, dates *regexp.Regexp) {
 	if strings.Contains(text, "${bdp.") {
 		for _, found := range placeholder.FindAllString(text, -1) {
 			if name, _, isParam := s.param(found); !isParam && strings.HasPrefix(name, "bdp.") {
@@ -65,9 +71,19 @@ func (it item) checkStrayDates(s *Spec, field, text string) {
 			}
 		}
 	}
-	if bracketDate.MatchString(text) {
+	if dates.MatchString(text) && dates.MatchString(s.withoutParams(text)) {
 		it.refuse(field, "a date expression is not filled into a body; put it in params, and write ${NAME}"+onPurpose)
 	}
+}
+
+// withoutParams is for a parameter whose name looks like a date, as yyyyMMdd does.
+func (s *Spec) withoutParams(text string) string {
+	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
+		if _, _, isParam := s.param(found); isParam {
+			return ""
+		}
+		return found
+	})
 }
 
 // checkNames checks a body that no shell reads, so that what taierd does not fill in is sent as it stands.
@@ -79,7 +95,8 @@ func (it item) checkNames(s *Spec, b *Body, field string) {
 		text = strings.Replace(text, script, withoutComments(script, engine), 1)
 	}
 	before := it.problems.count
-	it.checkStrayDates(s, field, text)
+	it.checkStrayDates(s, field, text, strayDate)
+	it.checkMiswritten(s, field, text)
 	if it.problems.count > before {
 		return
 	}
@@ -92,6 +109,45 @@ func (it item) checkNames(s *Spec, b *Body, field string) {
 		it.refuse(field, "%.128s is no parameter, secret or TAIER_ variable of it%s", found, hint)
 	}
 }
+
+var (
+	// nearPlaceholder is one with more than a name between its braces, as in ${day+1} and ${ day }.
+	nearPlaceholder = regexp.MustCompile(`\$\{\s*([\pL\pM\pN_.-]+)[^{}\n]{0,64}\}`)
+	unbraced        = regexp.MustCompile(`\$([A-Za-z_]\w*)\$?`)
+)
+
+// checkMiswritten refuses what a shell would fill in, and taierd does not.
+func (it item) checkMiswritten(s *Spec, field, text string) {
+	if !strings.Contains(text, "$") {
+		return
+	}
+	named := map[string]bool{}
+	for _, found := range nearPlaceholder.FindAllStringSubmatch(text, -1) {
+		_, isVariable := it.bodies.variables[found[1]]
+		exact := "${" + found[1] + "}"
+		if _, _, isParam := s.param(exact); (isParam || isVariable) && found[0] != exact {
+			it.refuse(field, "%.128s is not filled in; write %.128s, and work out any other value in params"+onPurpose, found[0], exact)
+			return
+		}
+		named[found[1]] = true
+	}
+	// A text that also has ${top} means its $top, as OData, GraphQL and MongoDB do. With a second $, it is a quote of PostgreSQL's.
+	for _, found := range unbraced.FindAllStringSubmatch(text, -1) {
+		_, isVariable := it.bodies.variables[found[1]]
+		if _, isParam := s.Params[found[1]]; (isParam || isVariable) && !named[found[1]] && !strings.HasSuffix(found[0], "$") {
+			it.refuse(field, "%.128s is not filled in without braces; write ${%.128s}", found[0], found[1])
+			return
+		}
+	}
+	for _, found := range quotedPlaceholder.FindAllStringSubmatch(text, -1) {
+		if _, isVariable := it.bodies.variables[found[1]]; isVariable {
+			it.refuse(field, "${$} cannot keep the variable %.128s from being filled in; write that text in two parts", found[1])
+			return
+		}
+	}
+}
+
+var quotedPlaceholder = regexp.MustCompile(`\$\{\$\}\{(\w+)\}`)
 
 // unknownName returns a placeholder that nothing would fill, from text or from a parameter that it names.
 func (it item) unknownName(s *Spec, text string) string {
@@ -130,8 +186,8 @@ var mysqlSigns = regexp.MustCompile("`|\\\\'|(?m)(^|;)[ \t]*#")
 
 var (
 	// dateLike is a value that a server would take for a sum or a quotient.
-	dateLike = regexp.MustCompile(`^\s*\d+(?:[-/]\d+)+\s*$`)
-	bareDate = regexp.MustCompile(`(?:^|[^\w./-])((?:19|20)\d\d[-/](?:0[1-9]|1[0-2])[-/][0-3]\d)\b`)
+	dateLike = regexp.MustCompile(`^\s*(?:\d+[-/]\d+[-/]\d+|\d{4}[-/]\d\d|\d+[-/]0\d|0\d[-/]\d+)\s*$`)
+	bareDate = regexp.MustCompile(`(?:^|[^\w./-])((?:19|20)\d\d[-/](?:(?:0?[1-9]|1[0-2])[-/][0-3]?\d|0[1-9]))\b`)
 )
 
 // checkBareDates refuses a date with no quotes: values (2026-12-28) stores 1986.

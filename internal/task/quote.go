@@ -22,10 +22,46 @@ func (s *Spec) QuoteSlips() (changed bool) {
 		return names(text, func(_ string, isParam bool) bool { return isParam || s.Shell == "" })
 	}
 	body := func(text string) string {
-		text = bracketDate.ReplaceAllStringFunc(text, dollar)
-		return names(text, func(name string, isParam bool) bool {
+		text = names(text, func(name string, isParam bool) bool {
 			return !isParam && (s.Shell == "" || strings.HasPrefix(name, "bdp."))
 		})
+		dates := strayDate
+		if s.Shell != "" {
+			dates = scriptDate
+		} else {
+			text = nearPlaceholder.ReplaceAllStringFunc(text, func(found string) string {
+				if placeholder.MatchString(found) {
+					return found
+				}
+				return dollar(found)
+			})
+		}
+		var out strings.Builder
+		done := 0
+		for _, at := range dates.FindAllStringIndex(text, -1) {
+			if !s.startsWithParam(text[at[0]:]) {
+				out.WriteString(text[done:at[0]] + dollar(text[at[0]:at[1]]))
+				done = at[1]
+			}
+		}
+		return out.String() + text[done:]
+	}
+	for _, name := range s.emptyVariables(&s.Body) {
+		s.Shell = unbraced.ReplaceAllStringFunc(s.Shell, func(found string) string {
+			if rest, isIt := strings.CutPrefix(found, "$"+name); isIt && (rest == "" || rest == "$") {
+				return dollar("${"+name+"}") + rest
+			}
+			return found
+		})
+	}
+	if text := s.text(); s.Shell == "" {
+		for _, found := range unbraced.FindAllStringSubmatch(text, -1) {
+			// The body does not use such a parameter, and without it $NAME is plain text.
+			if _, isParam := s.Params[found[1]]; isParam && !strings.Contains(text, "${"+found[1]+"}") {
+				delete(s.Params, found[1])
+				changed = true
+			}
+		}
 	}
 	for name, p := range s.Params {
 		if p.date() == nil {
@@ -45,4 +81,13 @@ func (s *Spec) QuoteSlips() (changed bool) {
 		}
 	}
 	return changed
+}
+
+func (s *Spec) startsWithParam(text string) bool {
+	end := strings.IndexByte(text[:min(len(text), 256)], '}')
+	if end < 0 || !strings.HasPrefix(text, "${") {
+		return false
+	}
+	_, _, isParam := s.param(text[:end+1])
+	return isParam
 }

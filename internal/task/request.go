@@ -56,9 +56,14 @@ func (h *HTTP) Content(variables Variables) string {
 	return variables.Fill(h.Body, h.bodyFormat().escape)
 }
 
-// needsEscape matches what would mean something else in a URL, a form, JSON or XML.
-// The migration that spells out the first release's defaults has the same pattern.
-var needsEscape = regexp.MustCompile(`[&#%+?=@"'<>\\\x00-\x1f]`)
+var (
+	// needsEscape matches all that may mean something else in a URL, a form, JSON or XML. The rest is never escaped,
+	// so a signed URL stays as it is. The migration that spells out the first release's defaults has the same pattern.
+	needsEscape       = regexp.MustCompile(`[^A-Za-z0-9._~,:/!*()$-]`)
+	needsEscapeInPath = regexp.MustCompile(`[^A-Za-z0-9._~,:/!*()$&=+@;'-]`)
+)
+
+func escapeInQuery(value string) string { return needsEscape.ReplaceAllStringFunc(value, EscapeURL) }
 
 func (s *Spec) namesParamToEscape(text string) bool {
 	return slices.ContainsFunc(placeholder.FindAllString(text, -1), func(found string) bool {
@@ -78,7 +83,7 @@ func (f *formSyntax) read(text string) {
 
 func (f *formSyntax) escape(value, _ string) string {
 	if f.inValue {
-		return EscapeURL(value)
+		return escapeInQuery(value)
 	}
 	return strings.ReplaceAll(value, "#", "%23")
 }
@@ -105,9 +110,9 @@ func (u *urlSyntax) escape(value, rest string) string {
 	case u.inQuery:
 		return u.query.escape(value, rest)
 	case u.slashes > 2: // a value in a path may have several segments, as 2027/03/01 has
-		return (&url.URL{Path: value}).EscapedPath()
+		return needsEscapeInPath.ReplaceAllStringFunc(value, EscapeURL)
 	case u.slashes == 2 && strings.Contains(authority, "@") && !strings.Contains(authority, "?"): // a user or a password
-		return EscapeURL(value)
+		return strings.ReplaceAll(escapeInQuery(value), "/", "%2F")
 	}
 	return value
 }

@@ -43,21 +43,43 @@ func TestDefaultsFollowWhatTheTaskSays(t *testing.T) {
 func TestTextThatWouldGiveAWrongValueIsRefused(t *testing.T) {
 	const day = `connection: c, params: {day: "$[yyyy-MM-dd]", short: "$[yyyyMMdd]"}, `
 	for fields, want := range map[string]string{
-		`shell: x, params: {p: "dt=$[yyyyMMdd-1]"}`:                     "a date expression must be the whole value",
-		`shell: x, params: {p: "dt=${yyyyMMdd}"}`:                       "a date expression must be the whole value",
-		`shell: x, params: {p: "dt=${$}[yyyyMMdd-1]", q: "x$[0].id"}`:   "",
-		`shell: x, params: {p: "$[format(yyyyMMdd-1,'yyyyMMdd')]"}`:     "the offset -1 would count seconds",
-		`shell: x, params: {p: "$[format(yyyyMMdd-12h,'yyyyMMdd')]"}`:   "the offset -12h would count seconds",
-		`shell: x, params: {p: "$[format(yyyyMMdd-1s,'yyyyMMdd')]"}`:    "",
-		`shell: x, params: {p: "$[format(yyyy-MM-dd-12H,'yyyyMMdd')]"}`: "",
-		`shell: x, params: {p: x, q: "/data/${p}"}`:                     "cannot name another",
-		`shell: x, params: {p: x}, env: {P: "${p}"}`:                    "no date or parameter is filled into env",
-		`shell: x, env: {P: "$[yyyyMMdd]"}`:                             "no date or parameter is filled into env",
-		`shell: x, env: {P: "${HOME}"}`:                                 "",
-		`shell: x, params: {p: x}, env: {p: y}`:                         "$p and ${p} would differ",
-		`shell: "echo $[yyyyMMdd-1]"`:                                   "put it in params",
-		`shell: "echo $[1+1] ${yyyyMMdd} ${$}[yyyyMMdd]"`:               "",
-		`shell: "echo ${bdp.system.bizdat}"`:                            `did you mean "bdp.system.bizdate"`,
+		`shell: x, params: {p: "dt=$[yyyyMMdd-1]"}`:                                  "a date expression must be the whole value",
+		`shell: x, params: {p: "dt=${yyyyMMdd}"}`:                                    "a date expression must be the whole value",
+		`shell: x, params: {p: "dt=${$}[yyyyMMdd-1]", q: "x$[0].id"}`:                "",
+		`shell: x, params: {p: "$[format(yyyyMMdd-1,'yyyyMMdd')]"}`:                  "the offset -1 would count seconds",
+		`shell: x, params: {p: "$[format(yyyyMMdd-12h,'yyyyMMdd')]"}`:                "the offset -12h would count seconds",
+		`shell: x, params: {p: "$[format(yyyyMMdd-1s,'yyyyMMdd')]"}`:                 "",
+		`shell: x, params: {p: "$[format(yyyy-MM-dd-12H,'yyyyMMdd')]"}`:              "",
+		`shell: x, params: {p: x, q: "/data/${p}"}`:                                  "cannot name another",
+		`shell: x, params: {p: x}, env: {P: "${p}"}`:                                 "no date or parameter is filled into env",
+		`shell: x, env: {P: "$[yyyyMMdd]"}`:                                          "no date or parameter is filled into env",
+		`shell: x, env: {P: "${HOME}"}`:                                              "",
+		`shell: x, params: {p: x}, env: {p: y}`:                                      "$p and ${p} would differ",
+		`shell: "echo $[yyyyMMdd-1]"`:                                                "put it in params",
+		`shell: "echo $[1+1] ${yyyyMMdd} ${$}[yyyyMMdd]"`:                            "",
+		`shell: "echo ${yyyyMMdd-1}"`:                                                "put it in params",
+		`shell: "echo ${yyyy-MM-dd}", params: {yyyy-MM-dd: x}`:                       "",
+		`shell: "# was $[yyyyMMdd-1]\nx"`:                                            "",
+		`shell: x, params: {p: "dt=$[yyMMdd-1]"}`:                                    "must be the whole value",
+		`shell: x, params: {p: "hr=$[HH]"}`:                                          "must be the whole value",
+		`shell: x, params: {p: "y=$(yyyy)"}`:                                         "must be the whole value",
+		`shell: x, params: {PATH: /data}`:                                            "the shell's own variable",
+		`shell: "#!/usr/bin/env bash\nrm -r a/$day", params: {day: x}`:               "$day would be empty",
+		`shell: "#!/bin/sh\nday=${day}; rm -r a/$day $days", params: {day: x}`:       "",
+		`shell: "#!/usr/bin/perl\nprint $day", params: {day: x}`:                     "",
+		day + `sql: "select '${day+1}'"`:                                             "${day+1} is not filled in; write ${day}",
+		day + `sql: "select '${ day }'"`:                                             "is not filled in; write ${day}",
+		day + `sql: "select '$day'"`:                                                 "$day is not filled in without braces",
+		day + `sql: "select $day$x$day$"`:                                            "",
+		day + `sql: "select '$(yyyyMMdd)'"`:                                          "put it in params",
+		day + `sql: "select '${$}{TAIER_DAY}'"`:                                      "cannot keep the variable TAIER_DAY",
+		day + `http: {url: "http://h/?$day=${day}"}`:                                 "",
+		day + `http: {url: "http://h/?tag=#1&dry_run=true"}`:                         "url has a #",
+		day + `http: {url: "http://h/", body: "d=${day}&dry_run=true"}`:              "give it a Content-Type",
+		`connection: c, params: {y: "$[yyyy]", m: "$[MM]"}, sql: "select ${y}-${m}"`: "a date with no quotes",
+		`connection: c, params: {share: 1/3}, sql: "select ${share}, 2026-1"`:        "",
+		`connection: c, sql: "select 2026-1-5"`:                                      "a date with no quotes",
+		`shell: "echo ${bdp.system.bizdat}"`:                                         `did you mean "bdp.system.bizdate"`,
 
 		day + `sql: "select '${dya}'"`:                                           `${dya} is no parameter, secret or TAIER_ variable of it; did you mean "day"`,
 		day + `sql: "select ` + strings.Repeat(`'${day}', `, 30) + `'${other}'"`: "write its $ as ${$}",
@@ -83,28 +105,34 @@ func TestTextThatWouldGiveAWrongValueIsRefused(t *testing.T) {
 }
 
 func TestQuotedSlipsAreAcceptedAndMeanWhatTheyDid(t *testing.T) {
-	var spec Spec
-	const typed = `{"name": "a", "connection": "c", "sql": "select '${dya}', '$[yyyyMMdd]', '${p}', '${q}', '${r}'",
-		"params": {"p": "dt=$[yyyyMMdd-1]", "q": "$[format(yyyyMMdd-1,'yyyyMMdd')]", "r": "x${p}"}, "timezone": "UTC"}`
-	if err := json.Unmarshal([]byte(typed), &spec); err != nil {
-		t.Fatal(err)
-	}
-	if !spec.QuoteSlips() {
-		t.Error("nothing was quoted")
-	}
-	again := &mustRead(t, `{"tasks": [`+asJSON(t, spec)+`]}`).Tasks[0].Spec
-	if got, want := again.Command(lateDecember), "select '${dya}', '$[yyyyMMdd]', 'dt=$[yyyyMMdd-1]', '20261228', 'x${p}'"; got != want {
-		t.Errorf("got %q, want %q", got, want)
+	const params = `"params": {"p": "dt=$[yyyyMMdd-1]", "q": "$[format(yyyyMMdd-1,'yyyyMMdd')]", "r": "x${p}", "yyyy-MM": "m"}`
+	for body, want := range map[string]string{
+		`"sql": "select '${dya}', '$[yyyyMMdd]', '${p}', '${q}', '${r}'"`: "select '${dya}', '$[yyyyMMdd]', 'dt=$[yyyyMMdd-1]', '20261228', 'x${p}'",
+		`"sql": "select '${q+1}', '$r', '$(yyyyMMdd)', '${yyyy-MM}'"`:     "select '${q+1}', '$r', '$(yyyyMMdd)', 'm'",
+		`"shell": "#!/bin/bash\necho $q $qq ${yyyyMMdd-1} ${yyyy-MM}"`:    "#!/bin/bash\necho ${q} $qq ${yyyyMMdd-1} m",
+	} {
+		var spec Spec
+		if err := json.Unmarshal([]byte(`{"name": "a", "connection": "c", "timezone": "UTC", `+params+", "+body+"}"), &spec); err != nil {
+			t.Fatal(err)
+		}
+		if !spec.QuoteSlips() {
+			t.Error("nothing was quoted")
+		}
+		again := &mustRead(t, `{"tasks": [`+asJSON(t, spec)+`]}`).Tasks[0].Spec
+		if got := again.Command(lateDecember); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 
 func TestAParameterIsEscapedWhereItStandsAsAValue(t *testing.T) {
 	const params = `secrets: [KEY], params: {q: "R&D #1", s: "a \"b\" <c>", base: "https://h:1/v1", pairs: "a=1&b=2", n: 5, ` +
-		`doc: '{"k": [1]}', path: "$[yyyy/MM/dd]", pw: "p@/w", keyed: "a&${KEY}"}, `
+		`doc: '{"k": [1]}', path: "$[yyyy/MM/dd]", pw: "p@/w", safe: "a,b:c/(d)*!", keyed: "a&${KEY}"}, `
 	for request, want := range map[string]string{
 		`{url: "http://h/?dept=${q}&dry_run=true"}`:                                                              "http://h/?dept=R%26D%20%231&dry_run=true",
 		`{url: "${base}/${path}/${q}/x?${pairs}"}`:                                                               "https://h:1/v1/2026/12/28/R&D%20%231/x?a=1&b=2",
 		`{url: "${base}?${pairs}&c=${pairs}"}`:                                                                   "https://h:1/v1?a=1&b=2&c=a%3D1%26b%3D2",
+		`{url: "http://h/${safe}?k=${safe}"}`:                                                                    "http://h/a,b:c/(d)*!?k=a,b:c/(d)*!",
 		`{url: "http://u:${pw}@h/?k=${keyed}"}`:                                                                  "http://u:p%40%2Fw@h/?k=a%26${KEY}",
 		`{url: "http://h", body: '{"s": "\"${s}", "n": ${n}, "d": ${doc}, "e": "${doc}"}'}`:                      `http://h{"s": "\"a \"b\" \u003cc\u003e", "n": 5, "d": {"k": [1]}, "e": "{\"k\": [1]}"}`,
 		`{url: "http://h", body: "${doc}"}`:                                                                      `http://h{"k": [1]}`,
@@ -128,6 +156,8 @@ func TestWhichScriptsAreOneTransaction(t *testing.T) {
 		{PostgreSQL, "delete from t; insert into t values (1)", "true"},
 		{PostgreSQL, "/* load */ Begin; delete from t; commit", "false"},
 		{PostgreSQL, "delete from t; start\n transaction; end", "false"},
+		{PostgreSQL, "delete from t; insert into t values (1); commit", "true"},
+		{MySQL, "delete from t; commit; start transaction; commit", "true"},
 		{PostgreSQL, "savepoint s; delete from t; rollback to s", "true"},
 		{PostgreSQL, "select 'begin'; do $$ begin null; end $$", "true"},
 		{MySQL, "create table if not exists t (a int); delete from t; insert into t values (1)", "true"},

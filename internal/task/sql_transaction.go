@@ -8,8 +8,8 @@ import (
 )
 
 var (
-	controlsTransaction = regexp.MustCompile(`^(BEGIN|START TRANSACTION|COMMIT|END|ABORT|ROLLBACK|PREPARE TRANSACTION|XA)\b|` +
-		`^SET (SESSION |LOCAL |@@(SESSION\.|LOCAL\.)?)?AUTOCOMMIT\b`)
+	beginsTransaction = regexp.MustCompile(`^(BEGIN|START TRANSACTION|XA)\b|^SET (SESSION |LOCAL |@@(SESSION\.|LOCAL\.)?)?AUTOCOMMIT\b`)
+	endsTransaction   = regexp.MustCompile(`^(COMMIT|END|ABORT|ROLLBACK|PREPARE TRANSACTION)\b`)
 	// onlyLooksSo is a compound statement of MariaDB's, or a rollback that leaves the transaction open.
 	onlyLooksSo = regexp.MustCompile(`^BEGIN NOT ATOMIC\b|^ROLLBACK (WORK |TRANSACTION )?TO\b`)
 
@@ -34,10 +34,8 @@ func (b *Body) OneTransaction(statements []Statement, engine Engine) (bool, erro
 	if b.SQL == "" || b.Autocommits() || len(statements) < 2 {
 		return false, nil
 	}
-	for _, s := range statements {
-		if opening := s.opening(engine); controlsTransaction.MatchString(opening) && !onlyLooksSo.MatchString(opening) {
-			return false, nil
-		}
+	if beginsItsOwn(statements, engine) {
+		return false, nil
 	}
 	if engine != MySQL {
 		return true, nil
@@ -55,4 +53,18 @@ func (b *Body) OneTransaction(statements []Statement, engine Engine) (bool, erro
 		}
 	}
 	return true, nil
+}
+
+// beginsItsOwn is false for a script that commits before any BEGIN. Its author takes a transaction to be open, as in Oracle.
+func beginsItsOwn(statements []Statement, engine Engine) bool {
+	for _, s := range statements {
+		switch opening := s.opening(engine); {
+		case onlyLooksSo.MatchString(opening):
+		case beginsTransaction.MatchString(opening):
+			return true
+		case endsTransaction.MatchString(opening):
+			return false
+		}
+	}
+	return false
 }

@@ -98,7 +98,7 @@ var growths = []growth{
 	}), ""},
 	{"a long parameter, named often in env", validating(func() string {
 		return oneTask(`"shell":"x","params":{"p":"%s"},"env":{"V":"%s"}`, letters(mib), strings.Repeat("${p}", 30_000))
-	}), ""},
+	}), "no date or parameter is filled into env"},
 	{"a long name in SQL", planning(func() string {
 		return `{"tasks":` + listOf(4, `{"name":"t@","connection":"db","sql":"a`+strings.Repeat("$", mib-1)+`"}`) + `}`
 	}), ""},

@@ -59,6 +59,9 @@ func TestAScriptOfSQLIsDoneWholeOrNotAtAll(t *testing.T) {
 	daemon.apply(`defaults: {connection: warehouse}
 tasks:
   - {name: reload, sql: "delete from sales where n = 1; insert into sales values (1/0)"}
+  - {name: oracle, sql: "delete from sales; insert into sales values (1/0); commit"}
+  - {name: halves, sql: "insert into sales values (3); commit; delete from sales; select 1/0; commit"}
+  - {name: committed, sql: "delete from sales where n = 3; commit"}
   - {name: alone, sql: "create index concurrently on sales (n)"}
   - {name: among, sql: "select 1; vacuum sales"}`)
 	t.Run("a failure keeps the rows", func(t *testing.T) {
@@ -66,6 +69,16 @@ tasks:
 		n.refuses("division by zero", "run", "reload", "--wait")
 		if got := db.Text(`SELECT count(*) FROM sales`); got != "2" {
 			t.Errorf("%s rows are left", got)
+		}
+	})
+	t.Run("a commit with no begin", func(t *testing.T) {
+		n := daemon.in(t)
+		n.refuses("division by zero", "run", "oracle", "--wait")
+		n.refuses("division by zero", "run", "halves", "--wait")
+		left := db.Text(`SELECT n FROM sales ORDER BY n`)
+		n.run("run", "committed", "--wait")
+		if left += " then " + db.Text(`SELECT n FROM sales ORDER BY n`); left != "1; 2; 3 then 1; 2" {
+			t.Errorf("the rows were %s", left)
 		}
 	})
 	t.Run("what no transaction can hold", func(t *testing.T) {

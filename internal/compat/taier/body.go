@@ -170,7 +170,7 @@ func suspend(t *task.Spec, r *row, why string) {
 	if len(text) > task.MaxBodyBytes/2 {
 		text = "It is too long to keep here; see sql_text in Taier's schedule_task_shade."
 	}
-	t.Frozen, t.Body = true, task.Body{Shell: fmt.Sprintf("cat >&2 %sexit 1\n\n# The text of Taier's %s task %d:\n# %s\n",
+	t.Frozen, t.Body = true, task.Body{Shell: fmt.Sprintf("#!/bin/sh\ncat >&2 %sexit 1\n\n# The text of Taier's %s task %d:\n# %s\n",
 		compat.HereDocument(fmt.Sprintf("This task is not ready: %s. Then take frozen out of its task file.", strings.ReplaceAll(why, "\x00", ""))), r.kind, r.id, text)}
 	t.QuoteSlips()
 }

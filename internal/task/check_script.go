@@ -1,0 +1,51 @@
+package task
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// scriptDate leaves out what could be the shell's own. To a shell, ${yyyyMMdd-1} is an unset variable with the default 1.
+	scriptDate   = regexp.MustCompile(bracketDate.String() + `|\$\{yyyy(?:-MM|\w*[-+]\d)`)
+	shellComment = regexp.MustCompile(`(?m)^[ \t]*#.*`)
+	shellWord    = regexp.MustCompile(`(\\?\$\{?)?([A-Za-z_]\w*)`)
+)
+
+// checkScript checks the little that can be known of a script, whose shell may know any other name.
+func (it item) checkScript(s *Spec, b *Body) {
+	if !strings.Contains(b.Shell, "$") {
+		return
+	}
+	it.checkStrayDates(s, "shell", shellComment.ReplaceAllString(b.Shell, ""), scriptDate)
+	if names := s.emptyVariables(b); len(names) > 0 {
+		it.refuse("shell", "$%.128s would be empty, since a script with a #! line gets no parameter as a variable; write ${%.128[1]s}", names[0])
+	}
+}
+
+// emptyVariables returns the parameters that a shell with a #! line takes for variables, although it could not have set them.
+func (s *Spec) emptyVariables(b *Body) (names []string) {
+	if len(s.Params) == 0 || !slices.ContainsFunc(Interpreter(b.Shell), isShell) {
+		return nil
+	}
+	read, perhapsSet := map[string]bool{}, map[string]bool{}
+	for _, found := range shellWord.FindAllStringSubmatch(shellComment.ReplaceAllString(b.Shell, ""), -1) {
+		sign, name := found[1], found[2]
+		_, isParam := s.Params[name]
+		_, inEnv := s.Env[name]
+		switch {
+		case !isParam || inEnv:
+		case sign == "":
+			perhapsSet[name] = true
+		case sign == "$" && !read[name]:
+			read[name], names = true, append(names, name)
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return perhapsSet[name] || slices.Contains(s.Secrets, name) })
+}
+
+func isShell(program string) bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "ksh", "zsh"}, path.Base(program))
+}
