@@ -30,7 +30,7 @@ func (d *Daemon) openVault() (*secret.Vault, error) {
 		}
 	}
 	for _, name := range d.PassEnv {
-		if task.IsCredentialName(name) {
+		if task.IsCredential(name, os.Getenv(name)) {
 			vault.Hide(os.Getenv(name))
 		}
 		vault.Hide(task.URLCredentials(os.Getenv(name))...)

@@ -151,7 +151,7 @@ func (cs Connections) Passwords() (passwords []string) {
 		}
 		passwords = append(passwords, task.URLCredentials(c.REST)...)
 		for key, value := range c.Conf {
-			if task.IsCredentialName(key) {
+			if task.IsCredential(key, value) {
 				passwords = append(passwords, value)
 			}
 		}

@@ -4,8 +4,12 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"html"
+	"regexp"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"taierd/internal/task"
 )
@@ -49,8 +53,24 @@ func formsOf(value string) (forms []form) {
 }
 
 var escapes = []func(string) string{
-	task.EscapeJSON, plainJSON, html.EscapeString, task.EscapeSpark,
-	strings.NewReplacer("'", `'\''`).Replace, // as set -x shows it
+	task.EscapeJSON, plainJSON, asciiJSON, html.EscapeString, task.EscapeSpark,
+	strings.NewReplacer("'", `'\''`).Replace,                                           // as set -x shows it
+	func(value string) string { return specialToShell.ReplaceAllString(value, `\$0`) }, // as printf %q does
+}
+
+var specialToShell = regexp.MustCompile("[][ !\"$&'()*,;<>?\\\\^`{|}]")
+
+// asciiJSON escapes as Python does.
+func asciiJSON(value string) string {
+	var text strings.Builder
+	for _, unit := range utf16.Encode([]rune(plainJSON(value))) {
+		if unit < utf8.RuneSelf {
+			text.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&text, `\u%04x`, unit)
+		}
+	}
+	return text.String()
 }
 
 // plainJSON escapes as most programs do, which leave <, > and & alone.
@@ -70,13 +90,24 @@ func partsOf(value string) (parts []string) {
 	if decoder.Decode(&document) == nil {
 		parts = jsonFields("", document)
 	}
-	for _, credential := range append(task.URLCredentials(value), task.AssignedCredentials(value)...) {
+	credentials := append(task.URLCredentials(value), task.AssignedCredentials(value)...)
+	for _, line := range pgpassLine.FindAllStringSubmatch(value, -1) {
+		credentials = append(credentials, line[1])
+	}
+	for _, credential := range credentials {
 		if len(credential) >= leastCredential {
 			parts = append(parts, credential)
 		}
 	}
 	return parts
 }
+
+// ordinaryField names what cloud providers keep beside a password or a key. To mask "postgres" would spoil every job's log.
+var ordinaryField = regexp.MustCompile(
+	`(?i)^(?:type|engine|driver|port|db_?name|database|schema|warehouse|role|user(?:_?name)?|project(?:_?id)?|region|universe_domain)$`)
+
+// pgpassLine is a line of PostgreSQL's password file.
+var pgpassLine = regexp.MustCompile(`(?m)^[^:\s]+:(?:\d+|\*):[^:\n]+:[^:\n]+:(\S.*)$`)
 
 func jsonFields(name string, value any) (fields []string) {
 	switch value := value.(type) {
@@ -93,7 +124,7 @@ func jsonFields(name string, value any) (fields []string) {
 			return jsonFields(name, value.String())
 		}
 	case string:
-		if len(value) >= leastField || len(value) >= leastCredential && task.IsCredentialName(name) {
+		if len(value) >= leastField && !ordinaryField.MatchString(name) || len(value) >= leastCredential && task.IsCredential(name, value) {
 			fields = append(fields, value)
 		}
 		for line := range strings.Lines(value) {

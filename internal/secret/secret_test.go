@@ -85,6 +85,7 @@ func TestASecretIsMaskedInEachFormThatProgramsPrint(t *testing.T) {
 	long := strings.Repeat("0123456789", 10)
 	v := &Vault{}
 	v.Hide(password, long, `{"user": "etl", "auth": {"client_secret": "s3c", "id": "key-4711"}, "pin": 987654}`, "mysql://etl:dsn%2Dpass@db/x")
+	v.Hide(`{"engine": "postgres", "dbname": "warehouse", "password": "zzzzzz"}`, "db:5432:*:etl:pgpass-pw")
 	hash := sha256.Sum256([]byte(token))
 	v.HideTokens(hash[:])
 	encoded := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
@@ -93,6 +94,9 @@ func TestASecretIsMaskedInEachFormThatProgramsPrint(t *testing.T) {
 		url.QueryEscape(password):                      "***",
 		"p%40ss%20w/rd%2b%27%26%c3%a9":                 "***",
 		`'p@ss w/rd+'\''&é'`:                           "'***'",
+		`p@ss w/rd+'&\u00e9`:                           "***",
+		`p@ss\ w/rd+\'\&é`:                             "***",
+		"postgres warehouse pgpass-pw":                 "postgres warehouse ***",
 		encoded(password):                              "***",
 		encoded("ab:" + password):                      "YWI6***",
 		encoded("a:" + password):                       "YTp***",

@@ -10,36 +10,54 @@ import (
 // Credentials belong in secrets, but people also type them into task files. These patterns find them there.
 
 // credentialWord ends the name of a variable, a header, a field or a URL's parameter that holds one.
-const credentialWord = `(?:password|passwd|passphrase|[_.-]pwd|[_.-]pass|secret|token|credentials?|authorization|cookie|signature|` +
+const credentialWord = `(?:(?:password|passwd|passphrase|secret)` +
+	`(?:[_.-]?(?:\d+|prod|production|live|stage|staging|test|dev|ro|rw|old|new))?|` +
+	`(?:\b|[_.-]|db|pg|sql|ftp|ssh)(?:pass|pw)|(?:[_.-]|db)pwd|token|credentials?|authorization|cookie|signature|` +
 	`(?:api|app|access|account|auth|license|private|secret|subscription)[_.-]?key)`
 
 // credentialParam is the whole name of such a parameter in a URL, where short names are usual.
-const credentialParam = `(?:[\w.-]*` + credentialWord + `|key|sig|sign|auth|pwd|pass)`
+const credentialParam = `(?:[\w.-]*` + credentialWord + `|key|sig|sign|auth|pwd|appid)`
+
+// commandWord is one argument of a command.
+const commandWord = `("[^"\n]+"|'[^'\n]+'|[^\s"',;&})]+)`
 
 var (
 	credentialName = regexp.MustCompile(`(?i)` + credentialWord + `$`)
+	// Most names that end in key are a column's, so the value must also look like one that a machine made.
+	keyName  = regexp.MustCompile(`(?i)key$`)
+	keyValue = regexp.MustCompile(`^[\w+=-][\w+/=-]{15,}$`)
 
 	// In each pattern, the first group is the credential.
 	urlPassword = regexp.MustCompile(`://[^\s/:@]*:([^\s/]+)@`)
 	urlToken    = regexp.MustCompile(`\bhttps?://([^\s/:@]+)@`)
 	urlParam    = regexp.MustCompile(`(?i)[?&;]` + credentialParam + `=([^\s&;#"']+)`)
-	assignment  = regexp.MustCompile(`(?i)` + credentialWord + `["']?[ \t]*[=:][ \t]*(?:(?:Bearer|Basic|Token) +)?` +
-		`("[^"\n]+"|'[^'\n]+'|[^\s"',;&})]+)`)
+	assignment  = regexp.MustCompile(`(?i)` + credentialWord + `["']?[ \t]*[=:][ \t]*(?:(?:Bearer|Basic|Token) +)?` + commandWord)
+	option      = regexp.MustCompile(`(?i)\s--[\w-]*` + credentialWord + `[ \t]+` + commandWord)
+	curlUser    = regexp.MustCompile(`\bcurl\b(?:.|\\\n)*?\s(?:-u|--user)[ \t=]*["']?[^\s:"']+:([^\s"';]+)`)
+	sqlPassword = regexp.MustCompile(`(?i)\b(?:password|identified by)\s+('[^'\n]+')`)
 
 	urlCredentials = []*regexp.Regexp{urlPassword, urlToken, urlParam}
-	// reference stands for a value that is kept elsewhere.
-	reference = regexp.MustCompile(`^["']?(?:\$\{[^}]*\}?|\$\w+|\$\(.*|\*\*\*.*)["']?$`)
+	// typedCredentials are the other ways in which a script or a file of settings gives one.
+	typedCredentials = []*regexp.Regexp{assignment, option, curlUser, sqlPassword}
+	// noCredential stands for a value that is kept elsewhere, or is a switch, a small number or the next option.
+	noCredential = regexp.MustCompile(`^["']?(?:\$\{[^}]*\}?|\$\w+|\$\(.*|\*\*\*.*|(?i:true|false|yes|no|on|off|null|none)|\d{1,3}|--\w.*)["']?$`)
 )
 
-// IsCredentialName reports whether a name is that of a password, a token or a key.
-func IsCredentialName(name string) bool { return credentialName.MatchString(name) }
+// IsCredential reports whether a named value is a password, a token or a key.
+func IsCredential(name, value string) bool {
+	if noCredential.MatchString(value) {
+		return false
+	}
+	return credentialName.MatchString(name) ||
+		keyName.MatchString(name) && keyValue.MatchString(value) && strings.ContainsAny(value, "0123456789")
+}
 
 // replaceGroup rewrites the credential of each match.
 func replaceGroup(pattern *regexp.Regexp, text string, replace func(credential string) string) string {
 	var out strings.Builder
 	done := 0
 	for _, at := range pattern.FindAllStringSubmatchIndex(text, -1) {
-		if credential := text[at[2]:at[3]]; !reference.MatchString(credential) {
+		if credential := text[at[2]:at[3]]; !noCredential.MatchString(credential) {
 			out.WriteString(text[done:at[2]] + replace(credential))
 			done = at[3]
 		}
@@ -85,20 +103,43 @@ func URLCredentials(text string) (found []string) {
 
 // AssignedCredentials returns the values that a text gives to names such as password, as in a file of settings.
 func AssignedCredentials(text string) (found []string) {
-	replaceGroup(assignment, text, func(credential string) string {
+	replaceTyped(text, func(credential string) string {
 		found = append(found, strings.Trim(credential, `"'`))
-		return ""
+		return "***"
 	})
 	return found
 }
 
+// credentialHints are far quicker to find than the patterns, of which each holds one.
+var credentialHints = []string{"pass", "pw", "secret", "token", "credential", "auth", "cookie", "sign", "key", "curl", "identified"}
+
+func replaceTyped(text string, replace func(credential string) string) string {
+	lower := strings.ToLower(text)
+	if !slices.ContainsFunc(credentialHints, func(hint string) bool { return strings.Contains(lower, hint) }) {
+		return text
+	}
+	for _, pattern := range typedCredentials {
+		text = replaceGroup(pattern, text, func(value string) string {
+			if programText.MatchString(value) {
+				return value
+			}
+			return replace(value)
+		})
+	}
+	return text
+}
+
+// programText is how a program fetches a credential, as in token = vault.read(name).
+var programText = regexp.MustCompile(`^[A-Za-z_][\w.]*[(\[]`)
+
 // Credentials returns the values typed into the task that look like credentials, for masking in its jobs' output.
 func (s *Spec) Credentials() (found []string) {
 	add := func(name, value string) {
-		if IsCredentialName(name) && !placeholder.MatchString(value) {
+		if IsCredential(name, value) && !placeholder.MatchString(value) {
 			found = append(found, strings.TrimSpace(value))
 		}
 		found = append(found, URLCredentials(value)...)
+		found = append(found, AssignedCredentials(value)...)
 	}
 	for name, value := range s.Env {
 		add(name, value)
@@ -108,12 +149,11 @@ func (s *Spec) Credentials() (found []string) {
 	}
 	for _, typed := range s.Bodies() {
 		b := s.RenderBody(*typed, someTime)
-		found = append(found, URLCredentials(b.text())...)
+		add("", b.text())
 		if b.HTTP != nil {
 			for name, value := range b.HTTP.Headers {
 				add(name, value[strings.LastIndex(strings.TrimSpace(value), " ")+1:]) // without Bearer or Basic
 			}
-			found = append(found, AssignedCredentials(b.HTTP.Body)...)
 		}
 		if b.Spark != nil {
 			for name, value := range b.Spark.Conf {

@@ -76,12 +76,12 @@ type hider struct {
 func (h hider) text(text string) string {
 	hide := func(string) string { return Hidden }
 	text = replaceInURLs(text, hide)
-	text = replaceGroup(assignment, text, hide)
+	text = replaceTyped(text, hide)
 	return h.Mask(text, Hidden)
 }
 
 func (h hider) named(name, value string) string {
-	if IsCredentialName(name) && !reference.MatchString(value) {
+	if IsCredential(name, value) {
 		return Hidden
 	}
 	return h.text(value)
