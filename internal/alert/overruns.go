@@ -36,9 +36,14 @@ func (w *Watcher) watchOverruns(ctx context.Context, now time.Time) error {
 
 func overrunAlert(h store.Holdup, now time.Time, repeat time.Duration) store.Outgoing {
 	took := now.Sub(h.Since)
+	state, advice := "has run for %s", "A timeout on the task would do that by itself."
+	if h.Retrying {
+		state, advice = "began %s ago and awaits a retry", "Fewer retries, or a shorter retry_delay, would end it sooner."
+	}
+	state = fmt.Sprintf(state, cycle.Duration(took.Round(time.Second)))
 	d := draft{Alert: store.Alert{
 		Key: fmt.Sprintf("overrun-%d-%d-%d", h.Job.ID, h.Reruns, took/repeat), Event: store.JobOverrun, Job: &h.Job,
-		Title: fmt.Sprintf("%s has run for %s, and holds up its task's next job", h.Job.Name(), cycle.Duration(took.Round(time.Second))),
+		Title: fmt.Sprintf("%s %s, and holds up its task's next job", h.Job.Name(), state),
 	}}
 	if usual, _ := forecast.Overrun(h.Recent); len(h.Recent) > 0 {
 		d.say("Its task usually takes %s.", cycle.Duration(max(usual.Round(time.Second), time.Second)))
@@ -46,6 +51,6 @@ func overrunAlert(h store.Holdup, now time.Time, repeat time.Duration) store.Out
 		d.say("Its task has never succeeded, so it has no usual time.")
 	}
 	d.sayOwner(h.Owner)
-	d.say("\n`taierd logs %d` shows its output, and `taierd kill %[1]d` ends it. A timeout on the task would do that by itself.", h.Job.ID)
+	d.say("\n`taierd logs %d` shows its output, and `taierd kill %[1]d` ends it. %s", h.Job.ID, advice)
 	return d.done()
 }

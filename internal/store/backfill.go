@@ -293,6 +293,9 @@ func (s *Store) RetryBackfill(ctx context.Context, name string, by Actor) (Backf
 		if len(found) > 0 && len(broken) == 0 {
 			return Refusal("the tasks of its failed and killed jobs were removed")
 		}
+		if len(broken) > 0 && !slices.ContainsFunc(broken, func(t Target) bool { return !t.frozen || t.Was != job.Frozen }) {
+			return Refusal("these jobs would be frozen again, so unfreeze their tasks first: " + names(broken))
+		}
 		below := &reopening{tx: tx}
 		if err := below.walk(ctx, broken); err != nil {
 			return err

@@ -61,6 +61,7 @@ type survey struct {
 	outside map[job.Slot]bool // the parent slots that it has no job for
 	chained []string          // the tasks that need an earlier day of it
 	thawed  []job.TaskID      // the frozen tasks that were named
+	cutOff  []string          // the tasks that only frozen ones lead to
 	overlap bool
 }
 
@@ -166,17 +167,21 @@ func (v *survey) choose(tasks []foundTask, typed []string) {
 func (v *survey) addDownstream(ctx context.Context, tx pgx.Tx) error {
 	var frozen []string
 	err := tx.QueryRow(ctx, `
-		WITH RECURSIVE below (id, name, left_out) AS (
-			SELECT unnest($1::integer[]), '' COLLATE "C", false
+		WITH RECURSIVE below (id, name, frozen, below_frozen) AS (
+			SELECT unnest($1::integer[]), '' COLLATE "C", false, false
 			UNION
-			SELECT t.id, t.name, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL AND t.id <> ALL($2::integer[])
+			SELECT t.id, t.name, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL AND t.id <> ALL($2::integer[]),
+			       below.frozen OR below.below_frozen
 			FROM below,
 			     LATERAL (SELECT task_id FROM schedule_task_task_shade WHERE parent_task_id = below.id OFFSET 0) d,
 			     LATERAL (SELECT * FROM schedule_task_shade WHERE id = d.task_id OFFSET 0) t
-			WHERE NOT below.left_out
+		), tasks AS (
+			SELECT id, max(name) AS name, bool_or(frozen) AS frozen, bool_and(below_frozen) AS cut_off FROM below GROUP BY id
 		)
-		SELECT array_agg(DISTINCT id) FILTER (WHERE NOT left_out), array_agg(name) FILTER (WHERE left_out) FROM below`,
-		v.tasks, append([]job.TaskID{}, v.thawed...)).Scan(&v.tasks, &frozen)
+		SELECT array_agg(id) FILTER (WHERE NOT frozen AND NOT cut_off), array_agg(name) FILTER (WHERE frozen),
+		       array_agg(name ORDER BY name) FILTER (WHERE cut_off AND NOT frozen)
+		FROM tasks`,
+		v.tasks, append([]job.TaskID{}, v.thawed...)).Scan(&v.tasks, &frozen, &v.cutOff)
 	slices.Sort(v.tasks)
 	v.plan.Frozen = append(v.plan.Frozen, frozen...)
 	return err
@@ -193,6 +198,9 @@ func (v *survey) run(ctx context.Context, tx pgx.Tx, downstream bool) error {
 	slices.Sort(v.plan.Frozen)
 	if v.plan.Frozen = slices.Compact(v.plan.Frozen); len(v.plan.Frozen) > 0 {
 		v.plan.Notes = append(v.plan.Notes, "these tasks are frozen, and are left out unless they are named: "+words.List(v.plan.Frozen, 20))
+	}
+	if len(v.cutOff) > 0 {
+		v.plan.Notes = append(v.plan.Notes, "these are left out with them, since they lie only below those: "+words.List(v.cutOff, 20))
 	}
 	blueprints, err := loadBlueprints(ctx, tx, v.tasks)
 	if err != nil {

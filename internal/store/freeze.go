@@ -43,7 +43,7 @@ func (s *Store) Freeze(ctx context.Context, typed []string, frozen bool, by Acto
 		}
 		if err := tx.QueryRow(ctx, `
 			WITH changed AS (`+setFrozen+` RETURNING id, name),
-			over AS (DELETE FROM schedule_freeze_exception WHERE task_id IN (SELECT id FROM changed))
+			over AS (DELETE FROM schedule_freeze_exception WHERE task_id = ANY($1))
 			SELECT ARRAY(SELECT name FROM changed ORDER BY 1),
 			       ARRAY(SELECT name FROM schedule_task_shade WHERE id = ANY($1) EXCEPT SELECT name FROM changed ORDER BY 1)`,
 			pgx.QueryExecModeDescribeExec, ids, frozen,

@@ -14,6 +14,7 @@ type Holdup struct {
 	Job      AlertJob
 	Reruns   int
 	Since    time.Time
+	Retrying bool
 	Recent   []forecast.Seconds // its task's durations
 	Owner    string
 	Channels []string
@@ -23,7 +24,7 @@ type Holdup struct {
 func (s *Store) Holdups(ctx context.Context, age time.Duration) (holdups []Holdup, _ error) {
 	err := s.inspect(ctx, func(tx pgx.Tx) (err error) {
 		rows, _ := tx.Query(ctx, `
-			SELECT j.id, t.name, j.scheduled_at, t.timezone, COALESCE(j.reruns, 0), j.started_at, t.owner, t.alerts,
+			SELECT j.id, t.name, j.scheduled_at, t.timezone, COALESCE(j.reruns, 0), j.started_at, j.status = 'retrying', t.owner, t.alerts,
 			       (SELECT seconds::float8[] FROM schedule_task_duration WHERE task_id = t.id)
 			FROM (
 				SELECT * FROM schedule_open_job
@@ -46,7 +47,7 @@ func (s *Store) Holdups(ctx context.Context, age time.Duration) (holdups []Holdu
 			ORDER BY j.started_at, j.id`, age)
 		holdups, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (h Holdup, err error) {
 			err = row.Scan(&h.Job.ID, &h.Job.Task, &h.Job.ScheduledAt, zoneName{&h.Job.Timezone}, &h.Reruns, &h.Since,
-				&h.Owner, &h.Channels, &h.Recent)
+				&h.Retrying, &h.Owner, &h.Channels, &h.Recent)
 			return h, err
 		})
 		return err

@@ -65,6 +65,7 @@ func TestABackfillLeavesOutTheFrozenTasksThatItDoesNotName(t *testing.T) {
   - {name: tell, schedule: "0 1 * * *", depends: publish}`)
 	plan := w.backfill(fill("one", 1, 1, "a"), func(r *store.BackfillRequest) { r.Downstream = true })
 	w.equal(plan.Frozen, "[publish]")
+	w.equal(plan.Notes[1], "these are left out with them, since they lie only below those: tell")
 	w.equal(w.finish(), "[a@01T01:00]")
 	w.refused(second(w.store.StartBackfill(t.Context(), fill("", 1, 1, "pub*"), "ana")), "only frozen tasks match")
 	w.backfill(fill("two", 2, 2, "a", "publish"), func(r *store.BackfillRequest) { r.Downstream = true })
@@ -74,8 +75,14 @@ func TestABackfillLeavesOutTheFrozenTasksThatItDoesNotName(t *testing.T) {
 	w.backfill(fill("three", 3, 4, "a"), parallel(1))
 	w.freeze("a", true)
 	w.equal(w.finish(), "[a@03T01:00]")
+	w.refused(second(w.store.RetryBackfill(t.Context(), "three", "ana")), "unfreeze their tasks first")
 	w.freeze("a", false)
 	check(t, second(w.store.RetryBackfill(t.Context(), "three", "ana")))
 	w.deal()
 	w.equal(w.finish(), "[a@04T01:00]")
+
+	// So does a second freeze, of a task that the backfill named.
+	w.backfill(fill("four", 5, 6, "publish"), parallel(1))
+	w.freeze("publish", true)
+	w.equal(w.finish(), "[publish@05T01:00]")
 }
