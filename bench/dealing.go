@@ -31,7 +31,9 @@ func noop(s *site) []figure {
 }
 
 // startShell starts what taierd starts for a script with no #! line.
-func startShell() error { return exec.Command("bash", "-euo", "pipefail", "-O", "inherit_errexit", "-c", "true").Run() }
+func startShell() error {
+	return exec.Command("bash", "-euo", "pipefail", "-O", "inherit_errexit", "-c", "true").Run()
+}
 
 func shell(s *site) []figure {
 	const jobs = 10_000
@@ -100,7 +102,9 @@ func chain(s *site) []figure {
 // lone runs a job each second for 100 seconds.
 func lone(s *site) []figure {
 	defer s.serve()()
-	s.play("", 1, func(int) string { return `schedule: ["* 0 12 * * ?", "0-39 1 12 * * ?"], overlap: allow, shell: "true"` }, justBefore)
+	s.play("", 1, func(int) string {
+		return `schedule: ["* 0 12 * * ?", "0-39 1 12 * * ?"], overlap: allow, shell: "true"`
+	}, justBefore)
 	lags := query[[]float64](s, `SELECT array_agg(1000 * extract(epoch FROM started_at - scheduled_at)) FROM report.jobs WHERE day = $1`, s.day)
 	return []figure{{"a lone job's lag: p50 ms", quantile(lags, 0.5)}, {"  p99 ms (at most 50)", quantile(lags, 0.99)}}
 }

@@ -39,6 +39,7 @@ type folders struct {
 	job, links string
 	made       []string          // the steps that have an output
 	shared     map[string]uint64 // the fingerprints of those that several steps read
+	copies     []string          // of inputs
 	private    bool              // it has inputs of its own
 }
 
@@ -128,10 +129,29 @@ func (f *folders) prepare(step *task.Step) (inputs, output string, err error) {
 		if !elsewhere {
 			input = stage.Output{Try: f.Try, Files: slices.Contains(f.made, name)}
 		}
-		err = errors.Join(err, os.Mkdir(filepath.Join(inputs, name), 0o755), f.Set.link(filepath.Join(inputs, name, string(f.Key)), name, input))
+		err = errors.Join(err, os.Mkdir(filepath.Join(inputs, name), 0o755))
+		if link := filepath.Join(inputs, name, string(f.Key)); elsewhere && input.Files && f.Spec.ReadsCopy(step, name) {
+			err = errors.Join(err, f.linkCopy(link, name, input))
+		} else {
+			err = errors.Join(err, f.Set.link(link, name, input))
+		}
 	}
 	f.made = append(f.made, step.Name)
 	return inputs, output, errors.Join(err, makeOutput(output, f.user))
+}
+
+// linkCopy shows a copy of an output under a name.
+func (f *folders) linkCopy(name, step string, output stage.Output) error {
+	dir := filepath.Join(f.job, fmt.Sprintf("copy.%d.%d", f.Try, len(f.copies)))
+	f.copies = append(f.copies, dir)
+	if err := makeOutput(dir, f.user); err != nil {
+		return err
+	}
+	original := os.DirFS(filepath.Join(f.job, outputName(output.Try, step)))
+	if err := f.user.Do(func() error { return os.CopyFS(dir, original) }); err != nil {
+		return fmt.Errorf("copying the output of step %s: %w", step, err)
+	}
+	return os.Symlink(dir, name)
 }
 
 // finish reads what a step that succeeded left in its output: its keys, and a fingerprint if several steps read it.
@@ -210,6 +230,9 @@ func (f *folders) flush(dir string) error {
 func (f *folders) close(succeeded bool) {
 	if f.private {
 		_ = os.RemoveAll(f.inputs())
+	}
+	for _, dir := range f.copies {
+		_ = removeAll(dir)
 	}
 	for _, step := range f.made {
 		if !succeeded || !f.Stage.Read[step] {

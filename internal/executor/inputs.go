@@ -56,19 +56,21 @@ func (d damage) String() string {
 }
 
 // inspect compares what a try sees at a path with the output that should be there.
-func inspect(found []damage, step string, key task.Key, output stage.Output, path string) []damage {
+func (f *folders) inspect(found []damage, step string, key task.Key, output stage.Output, path string) []damage {
 	d := damage{try: output.Try, step: step, key: key}
 	if !output.Files {
-		if _, err := os.Stat(filepath.Join(path, keysFile)); output.Keys != nil && err != nil {
+		if _, err := os.Stat(filepath.Join(path, keysFile)); output.Keys != nil && err != nil && f.Spec.ChecksInputs() {
 			return append(found, d)
 		}
 		return found
 	}
 	if _, err := os.Stat(path); err != nil {
-		d.vanished = true
+		// A step that removes only the link to an output has changed its input.
+		_, err := os.Stat(filepath.Join(f.job, outputName(output.Try, step)))
+		d.vanished = err != nil || !f.Spec.ChecksInputs()
 		return append(found, d)
 	}
-	if output.Fingerprint == 0 { // the first release took none
+	if output.Fingerprint == 0 || !f.Spec.ChecksInputs() { // the first release took none
 		return found
 	}
 	if now, err := fingerprint(path); err != nil || now != output.Fingerprint {
@@ -87,7 +89,7 @@ func (f *folders) damagedInputs(since time.Time) (found []damage) {
 		found = f.damagedWideInputs(since)
 		for step, wide := range f.Stage.Reads {
 			if output := f.Set.Inputs[step][f.Key]; !wide && output.Files {
-				found = inspect(found, step, f.Key, output, filepath.Join(f.job, outputName(output.Try, step)))
+				found = f.inspect(found, step, f.Key, output, filepath.Join(f.job, outputName(output.Try, step)))
 			}
 		}
 		return nil
@@ -106,7 +108,7 @@ func (f *folders) damagedWideInputs(since time.Time) []damage {
 				continue
 			}
 			for key, output := range set.Inputs[step] {
-				set.damaged = inspect(set.damaged, step, key, output, filepath.Join(f.links, "all", step, string(key)))
+				set.damaged = f.inspect(set.damaged, step, key, output, filepath.Join(f.links, "all", step, string(key)))
 			}
 		}
 	}
@@ -130,7 +132,7 @@ func (f *folders) judgeAfter(report stage.Report) stage.Report {
 	}
 	// A command may take a folder that vanished for an empty one.
 	if slices.ContainsFunc(damaged, func(d damage) bool { return d.vanished }) {
-		return inputLost(damaged)
+		return f.lostWhileRunning(damaged)
 	}
 	if report.Outcome == job.OutcomeSucceeded {
 		// The only reader of an input may use it up. Among several, any may have seen it half gone.
@@ -146,20 +148,32 @@ func (f *folders) judgeAfter(report stage.Report) stage.Report {
 	return report
 }
 
+// lostWhileRunning gives no free try to a step that has run, and that has no retries.
+func (f *folders) lostWhileRunning(damaged []damage) stage.Report {
+	report := inputLost(damaged)
+	once := slices.IndexFunc(f.Stage.Steps, func(step *task.Step) bool { return *step.Retries == 0 })
+	if once >= 0 && f.Spec.ChecksInputs() {
+		report.Outcome, report.Step = job.OutcomeFailed, f.Stage.Steps[once].Name
+		report.Cause += ", so it may have run without that input"
+	}
+	return report
+}
+
 func changedShared(d damage, step string) stage.Report {
-	cause := d.String() + " while it ran, and others read it too; copy an input, and leave it as it is"
+	cause := d.String() + " while it ran, and others read it too; leave an input as it is or, if no other needs what was changed, " +
+		"set check_inputs: false"
 	return stage.Report{Result: job.Result{Outcome: job.OutcomeFailed, Cause: cause}, Step: step}
 }
 
 // checkOwnInputs looks, after a step, at the outputs of this same try that the step read.
 func (f *folders) checkOwnInputs(step *task.Step) (failure stage.Report, found bool) {
 	for _, name := range step.After {
-		if !slices.Contains(f.made, name) {
+		if !slices.Contains(f.made, name) || !f.Spec.ChecksInputs() {
 			continue
 		}
 		var damaged []damage
 		_ = f.user.Do(func() error {
-			damaged = inspect(nil, name, f.Key, stage.Output{Files: true, Fingerprint: f.shared[name]}, f.output(name))
+			damaged = f.inspect(nil, name, f.Key, stage.Output{Try: f.Try, Files: true, Fingerprint: f.shared[name]}, f.output(name))
 			return nil
 		})
 		switch {

@@ -3,6 +3,7 @@ package task
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,11 +21,12 @@ func TestDefaultsFollowWhatTheTaskSays(t *testing.T) {
 		`shell: x`:             "wait fail",
 		`shell: x, retries: 1`: "wait retry",
 		`virtual: true`:        "allow fail",
-		`shell: x, overlap: allow, on_lost: retry`:                                "allow retry",
-		`steps: [{name: s, shell: x}]`:                                            "wait fail s:0",
-		`retries: 2, steps: [{name: s, shell: x}]`:                                "wait retry s:2",
-		`steps: [{name: s, shell: x, retries: 5}]`:                                "wait fail s:5",
-		`steps: [{name: s, shell: x}, {name: u, after: s, shell: x, retries: 1}]`: "wait fail s:0! u:1",
+		`shell: x, overlap: allow, on_lost: retry`: "allow retry",
+		`steps: [{name: s, shell: x}]`:             "wait fail s:0",
+		`retries: 2, steps: [{name: s, shell: x}]`: "wait retry s:2",
+		`retries: 2, steps: [{name: s, shell: x, retries: 0}, {name: u, after: s, shell: x, retries: 0}]`: "wait retry s:0! u:0",
+		`steps: [{name: s, shell: x, retries: 5}]`:                                                        "wait fail s:5",
+		`steps: [{name: s, shell: x}, {name: u, after: s, shell: x, retries: 1}]`:                         "wait fail s:0! u:1",
 	} {
 		spec := oneTask(t, fields)
 		got := fmt.Sprint(spec.Overlap, " ", spec.OnLost)
@@ -218,6 +220,14 @@ func TestWhichEditsChangeAStepsOutput(t *testing.T) {
 	}
 }
 
+func TestAnOutputThatMayBeUsedUpIsMadeAgainForANewReader(t *testing.T) {
+	const typed = `steps: [{name: a, shell: x}, {name: b, after: a, shell: x}, {name: load, shuffle: [b], shell: x}]`
+	edited := oneTask(t, strings.Replace(typed, "[b]", "[a, b]", 1)).EditedSteps(oneTask(t, typed))
+	if got := fmt.Sprint(edited); got != "map[a:true b:false load:true]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestAViewHidesCredentialsAndWhatItShowsDoesNotApply(t *testing.T) {
 	view := View{Mask: func(text, with string) string { return strings.ReplaceAll(text, "hunter2known", with) }}
 	for _, fields := range []string{
@@ -225,6 +235,10 @@ func TestAViewHidesCredentialsAndWhatItShowsDoesNotApply(t *testing.T) {
 		`shell: "psql postgres://etl:hunter2@db/x"`,
 		`shell: "PGPASSWORD=hunter2 psql"`,
 		`shell: "curl -H 'Authorization: Bearer hunter2' h"`,
+		`shell: "curl -v -u bob:hunter2 h"`,
+		`shell: "load --db-password hunter2"`,
+		`shell: "PGPASSWORD=${p} psql", params: {p: hunter2}`,
+		`connection: c, sql: "create user u with password 'hunter2'"`,
 		`shell: "echo hunter2known"`,
 		`shell: x, meta: {docs: "https://wiki/x?token=hunter2"}`,
 		`shell: x, params: {db_password: hunter2}`,
@@ -250,5 +264,20 @@ func TestAViewHidesCredentialsAndWhatItShowsDoesNotApply(t *testing.T) {
 	plain := oneTask(t, `secrets: [KEY], params: {day: x}, shell: 'PGPASSWORD=$KEY psql; curl "https://u:${KEY}@h/?api_key=${KEY}&d=${day}"'`)
 	if shown := view.Show(plain); asJSON(t, shown) != asJSON(t, plain) {
 		t.Errorf("a task with no credential is shown as %s", asJSON(t, shown))
+	}
+}
+
+func TestWhichTypedValuesAreMaskedInAJobsOutput(t *testing.T) {
+	for fields, want := range map[string]string{
+		`shell: x, env: {PASS: aaaa, DBPASS: bbbb, DB_PW: cccc, PASSWORD_PROD: dddd, DSN: "host=db password=eeee"}`: "[aaaa bbbb cccc dddd eeee]",
+		`shell: x, env: {STRIPE_KEY: sk_live_0123456789, SORT_KEY: customer_identifier, PWD: /srv/etl}`:             "[sk_live_0123456789]",
+		`shell: x, env: {USE_SECRET: "false", BYPASS: cache, PASSWORD_FILE: /etc/password}`:                         "[]",
+		`shell: "MYSQL_PWD=aaaa mysql; curl -H 'Authorization: Bearer bbbb' -u me:cccc; x --token=dddd --pw $X"`:    "[aaaa bbbb cccc dddd]",
+		`shell: "#!/usr/bin/python3\ntoken = os.environ['T']"`:                                                      "[]",
+		`connection: c, sql: "select 1 from t where token = 1"`:                                                     "[]",
+	} {
+		if got := fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(oneTask(t, fields).Credentials())))); got != want {
+			t.Errorf("%s: got %s", fields, got)
+		}
 	}
 }

@@ -235,7 +235,7 @@ func (s *Spec) completeSteps() {
 }
 
 // addCheckpoints parts the steps whose retries differ. A stage is retried whole, so one step's
-// retries would otherwise repeat another that has none.
+// retries, or the task's, would otherwise repeat another that has none.
 func (s *Spec) addCheckpoints() {
 	byName := map[string]*Step{}
 	for i := range s.Steps {
@@ -243,7 +243,8 @@ func (s *Spec) addCheckpoints() {
 	}
 	for _, step := range s.Steps {
 		for _, name := range step.After {
-			if before := byName[name]; before != nil && *before.Retries != *step.Retries {
+			before := byName[name]
+			if before != nil && (*before.Retries != *step.Retries || *before.Retries == 0 && s.Retries > 0) {
 				before.Checkpoint = true
 			}
 		}
@@ -280,4 +281,13 @@ func OrderSteps(steps []Step) (order []*Step, loop []string) {
 		}
 	}
 	return order, nil
+}
+
+// ReadsCopy reports whether a step gets its own copy of what it reads after another. That is so if the step
+// may be retried and the other may not, since an input that the step has used up could then not be made again.
+func (s *Spec) ReadsCopy(step *Step, input string) bool {
+	if !s.ChecksInputs() || *step.Retries == 0 && s.Retries == 0 {
+		return false
+	}
+	return slices.ContainsFunc(s.Steps, func(before Step) bool { return before.Name == input && before.Checkpoint && *before.Retries == 0 })
 }

@@ -16,6 +16,24 @@ func (s *Spec) EditedSteps(earlier *Spec) map[string]bool {
 	for _, step := range s.Steps {
 		edited[step.Name] = before[step.Name] != s.recipe(step)
 	}
+	// A step that ran after another in its stage may have used up that one's output, so a new reader needs it made again.
+	type edge struct{ reader, input string }
+	known, readAfter := map[edge]bool{}, map[string]bool{}
+	for _, step := range earlier.Steps {
+		for _, name := range step.Inputs() {
+			known[edge{step.Name, name}] = true
+		}
+		for _, name := range step.After {
+			readAfter[name] = readAfter[name] || step.UsesFiles()
+		}
+	}
+	for _, step := range s.Steps {
+		for _, name := range step.Inputs() {
+			if readAfter[name] && step.UsesFiles() && !known[edge{step.Name, name}] {
+				edited[name] = true
+			}
+		}
+	}
 	return edited
 }
 

@@ -160,6 +160,30 @@ func TestStepsSeeTheRightInputAndRepeatNothingUnasked(t *testing.T) {
 			n.holds(name, "paid\n")
 		}
 	})
+	t.Run("a step that takes the receipt of one that pays", func(t *testing.T) {
+		n := daemon.in(t)
+		n.apply(`tasks:
+  - name: receipt
+    steps:
+      - {name: pay, shell: 'echo paid | tee -a payments > "$TAIER_OUTPUT/receipt"'}
+      - {name: file, after: pay, retries: 1, shell: 'mv "$TAIER_INPUTS/pay/0/receipt" .; test "$TAIER_TRY" = 2'}`)
+		n.run("run", "receipt", "--wait")
+		n.holds("payments", "paid\n")
+	})
+	for name, c := range map[string]struct{ removed, want string }{
+		"unlinked": {`"$TAIER_INPUTS"/make/*`, "succeeded"}, "removed": {`"$(realpath "$TAIER_INPUTS/make/0")"`, "failed"},
+	} {
+		t.Run("a step whose input is "+name+" after it loaded that", func(t *testing.T) {
+			n := daemon.in(t)
+			n.apply(`tasks:
+  - name: ` + name + `
+    steps:
+      - {name: make, shell: 'echo row > "$TAIER_OUTPUT/rows"'}
+      - {name: load, shuffle: make, shell: 'cat "$TAIER_INPUTS/make/0/rows" >> "$TAIER_TASK"; rm -r ` + c.removed + `'}`)
+			n.Await(c.want, `SELECT status FROM report.jobs WHERE id = $1`, n.runTask(name))
+			n.holds(name, "row\n")
+		})
+	}
 	t.Run("a step that moves its input and fails", func(t *testing.T) {
 		n := daemon.in(t)
 		n.apply(`tasks:

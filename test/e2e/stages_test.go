@@ -99,7 +99,7 @@ func TestARemovedOutputIsMadeAgain(t *testing.T) {
 	n.apply(`defaults:
   steps:
     - {name: a, partitions: 3, deterministic: true, shell: &write '` + note + `; echo $TAIER_PARTITION > $TAIER_OUTPUT/n'}
-    - &read {name: z, shuffle: a, retries: 0, shell: 'mkdir $TAIER_TASK && rm -r $(readlink -f $TAIER_INPUTS/a/1); cat $TAIER_INPUTS/a/*/n > sum'}
+    - &read {name: z, shuffle: a, retries: 1, shell: 'mkdir $TAIER_TASK && rm -r $(readlink -f $TAIER_INPUTS/a/1); cat $TAIER_INPUTS/a/*/n > sum'}
 tasks:
   - {name: steady}
   - {name: random, steps: [{name: a, partitions: 3, deterministic: false, shell: *write}, *read]}`)

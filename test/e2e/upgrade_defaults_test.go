@@ -23,7 +23,7 @@ func (u *upgrade) expectApplyBringsNewDefaults(token string) {
 	client.write("tasks/lenient.yaml", strings.ReplaceAll(client.read("tasks/lenient.yaml"), "${dya}", "${day}"))
 	for _, change := range []string{
 		`- #!/bin/sh$`, `background: kill -> \(none\)`, `autocommit: true -> \(none\)`, `http.follow_redirects: true -> \(none\)`,
-		`overlap: allow -> wait`, `on_lost: retry -> fail`, `steps.script.retries: 3 -> 0`,
+		`overlap: allow -> wait`, `on_lost: retry -> fail`, `steps.script.retries: 3 -> 0`, `check_inputs: false -> \(none\)`,
 	} {
 		client.prints(change, "plan", "tasks/lenient.yaml")
 	}
