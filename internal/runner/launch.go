@@ -79,7 +79,7 @@ func (l *launch) chooseProgram(c *command) (err error) {
 			l.argv = append(l.argv, "-c", "--", line, "bash")
 			return nil
 		}
-		script = asOneCommand(script, l.trace != nil)
+		script = asOneCommand(script)
 	default:
 		if l.argv, err = interpreter(script); err != nil {
 			return err

@@ -37,17 +37,13 @@ func needsNoFile(script string) bool {
 
 // asOneCommand wraps a script, and keeps its line numbers. After an error in $((...)) or in ${...}, even bash -e
 // only drops the command that it was running, and goes on to the next. A mistake of syntax is now also found before anything runs.
-func asOneCommand(script string, traced bool) string {
-	wrapped := "{ :; " + strings.TrimSuffix(script, "\n") + "\n\n}"
-	if traced {
-		wrapped += "; { taierd_end && :; } 2>/dev/null" // so that the script ends after this, and its trap has its stderr
-	}
-	return wrapped + " # the script ends here"
+func asOneCommand(script string) string {
+	return "{ :; " + strings.TrimSuffix(script, "\n") + "\n\n} # the script ends here"
 }
 
 // Bash stops at a failed command without a word. So it first reads a file of ours that sets a trap,
 // which notes each failure at the end of that same file, so that the script's output stays as it is.
-// At its end, the script lists its background jobs there too. And a bare wait, which would succeed
+// A script with no EXIT trap of its own lists its background jobs there too. And a bare wait, which would succeed
 // whatever became of the jobs, fails if one of them did, unless one of politeSignals ended it.
 const (
 	traceVariable   = "BASH_ENV"
@@ -55,22 +51,21 @@ const (
 	tracePath       = "/dev/fd/23"
 	tracePrelude    = `unset BASH_ENV; set -E
 trap '{ echo "$? $- $LINENO ${BASH_SOURCE[0]-}" >&23 || :; } 2>/dev/null' ERR
-taierd_end() {
-	local code=$? LC_ALL=C
-	((code)) || { echo "jobs"; builtin jobs -l; } >&23 || :
-	return $code
-}
+taierd_list_jobs() { local LC_ALL=C; echo jobs; builtin jobs -l; }
+trap '{ taierd_list_jobs >&23 || :; } 2>/dev/null' EXIT
 wait() {
 	{ local -; set +ex; } 2>/dev/null
-	(($# == 0)) || { builtin wait "$@"; return; }
-	local IFS=$'\n' job code failed=0
-	for job in $(builtin jobs -p); do
-		builtin wait "$job"
-		code=$?
-		case $code in 0 | 129 | 130 | 141 | 143) ;; *) failed=$code ;; esac
+	(($# == 0)) || { builtin wait "$@" || return; return; }
+	local taierd_job taierd_code taierd_failed=0
+	while :; do
+		taierd_code=0
+		builtin wait -n -p taierd_job 2>/dev/null || taierd_code=$?
+		[[ -v taierd_job ]] || break
+		case $taierd_code in 0 | 129 | 130 | 141 | 143) ;; *) taierd_failed=$taierd_code ;; esac
 	done
+	((taierd_code <= 128)) || return $taierd_code # a signal has interrupted it
 	builtin wait
-	return $failed
+	return $taierd_failed
 }
 `
 )
@@ -91,14 +86,15 @@ func newFailureTrace() (*failureTrace, error) {
 	return t, err
 }
 
-// notes returns the end of what the script has written to the file.
-func (t *failureTrace) notes() string {
+// read returns the end of what the script has written to the file.
+func (t *failureTrace) read() (failures, jobs string) {
 	const most = 1 << 20
 	end, _ := t.file.Seek(0, io.SeekEnd) // what cannot be read explains nothing
 	start := max(end-most, int64(len(tracePrelude)))
 	text := make([]byte, max(end-start, 0))
 	_, _ = t.file.ReadAt(text, start)
-	return string(text)
+	failures, jobs, _ = strings.Cut("\n"+string(text), "\njobs\n")
+	return failures, jobs
 }
 
 // shellJobs is what a strict script knew of its background jobs when it ended.
@@ -115,7 +111,7 @@ func (t *failureTrace) jobs() (jobs shellJobs) {
 	if t == nil {
 		return jobs
 	}
-	_, list, _ := strings.Cut("\n"+t.notes(), "\njobs\n")
+	_, list := t.read()
 	jobs.running = map[int]bool{}
 	for _, found := range jobLine.FindAllStringSubmatch(list, -1) {
 		pid, _ := strconv.Atoi(found[1])
@@ -131,7 +127,8 @@ func (t *failureTrace) jobs() (jobs shellJobs) {
 // place says where a script stopped with an exit code, as "line 3", or nothing if no failed command stopped it.
 // script is the name of its file, if it has one.
 func (t *failureTrace) place(exitCode int, script string) string {
-	notes := strings.TrimSuffix(t.notes(), "\n")
+	notes, _ := t.read()
+	notes = strings.TrimSuffix(notes, "\n")
 	last := strings.SplitN(notes[strings.LastIndexByte(notes, '\n')+1:], " ", 4)
 	if len(last) < 4 {
 		return ""
