@@ -146,6 +146,14 @@ func (m *mysqlSession) begin(ctx context.Context) error {
 	return err
 }
 
+func (m *mysqlSession) commit(ctx context.Context) error {
+	if _, err := m.run(ctx, command("COMMIT"), nil); err != nil {
+		return err
+	}
+	_, err := m.conn.ExecContext(ctx, `SET autocommit = 1`)
+	return err
+}
+
 // inTransaction uses the one sign that MySQL and MariaDB share.
 func (m *mysqlSession) inTransaction(ctx context.Context) bool {
 	const transactionInProgress = 1568

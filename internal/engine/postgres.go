@@ -19,8 +19,7 @@ import (
 )
 
 type postgresSession struct {
-	conn  *pgconn.PgConn
-	begun bool
+	conn *pgconn.PgConn
 }
 
 var passwordInURL = regexp.MustCompile(`^\w+://[^/@]*:[^/@]+@|[?&]password=`)
@@ -67,11 +66,6 @@ func openPostgres(ctx context.Context, c *Call) (session, error) {
 }
 
 func (p *postgresSession) run(ctx context.Context, s task.Statement, row func([][]byte)) (int64, error) {
-	if p.begun && !p.inTransaction(ctx) {
-		if err := p.begin(ctx); err != nil {
-			return 0, err
-		}
-	}
 	values := make([][]byte, len(s.Values))
 	for i, value := range s.Values {
 		values[i] = []byte(value)
@@ -119,9 +113,14 @@ func refusesTransaction(err error) bool {
 	return refused && slices.Contains(codes, refusal.Code)
 }
 
-func (p *postgresSession) begin(ctx context.Context) error {
-	p.begun = true
-	return p.conn.Exec(ctx, "BEGIN").Close()
+func (p *postgresSession) begin(ctx context.Context) error { return p.conn.Exec(ctx, "BEGIN").Close() }
+
+func (p *postgresSession) commit(ctx context.Context) error {
+	if !p.inTransaction(ctx) {
+		return nil
+	}
+	_, err := p.run(ctx, command("COMMIT"), nil) // a deferred constraint may quote a row
+	return err
 }
 
 func (p *postgresSession) inTransaction(context.Context) bool { return p.conn.TxStatus() != 'I' }

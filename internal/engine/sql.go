@@ -18,8 +18,9 @@ const shownRows = 10
 type session interface {
 	// run returns how many rows a statement gave or changed, and hands each that it gave to row.
 	run(ctx context.Context, s task.Statement, row func(cells [][]byte)) (int64, error)
-	// begin opens a transaction, and another after each COMMIT of the script's.
 	begin(ctx context.Context) error
+	// commit ends what begin began, unless the script has.
+	commit(ctx context.Context) error
 	inTransaction(ctx context.Context) bool
 	close()
 }
@@ -31,7 +32,7 @@ func (c *Call) SQL(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	together, err := c.Body.OneTransaction(statements, c.Connection.Engine)
+	batches, err := c.Body.Batches(statements, c.Connection.Engine)
 	if err != nil {
 		return err
 	}
@@ -44,11 +45,14 @@ func (c *Call) SQL(ctx context.Context) error {
 		return fmt.Errorf("connection %s: %w", c.Body.Connection, err)
 	}
 	defer db.close() // which rolls back what is not committed
-	if together {
-		return c.runTogether(ctx, db, statements)
-	}
-	if err := c.runEach(ctx, db, statements); err != nil {
-		return err
+	for _, batch := range batches {
+		run := c.runEach
+		if batch.Together {
+			run = c.runTogether
+		}
+		if err := run(ctx, db, batch.Statements); err != nil {
+			return err
+		}
 	}
 	if db.inTransaction(ctx) {
 		return errors.New("the script ends inside a transaction, which was rolled back; end it with COMMIT")
@@ -67,7 +71,7 @@ func (c *Call) runTogether(ctx context.Context, db session, statements []task.St
 		}
 		return err
 	}
-	if _, err := db.run(ctx, command("COMMIT"), nil); err != nil {
+	if err := db.commit(ctx); err != nil {
 		return fmt.Errorf("committing: %w", err)
 	}
 	return nil

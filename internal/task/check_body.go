@@ -182,7 +182,7 @@ func (it item) checkConnection(s *Spec, b *Body) {
 	} else if script := b.script(); script != "" {
 		statements, err := SplitSQL(s.Render(script, someTime), engine, it.bodies.variables)
 		if err == nil {
-			_, err = b.OneTransaction(statements, engine)
+			_, err = b.Batches(statements, engine)
 		}
 		if err != nil {
 			it.refuse(b.kinds()[0], "sql: %v", err)

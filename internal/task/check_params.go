@@ -17,7 +17,7 @@ var (
 )
 
 // shellsOwn matches the variables that bash sets itself, or that change how a script runs.
-var shellsOwn = regexp.MustCompile(`^(?:PATH|HOME|IFS|PWD|E?UID|PPID|GROUPS|RANDOM|SECONDS|LINENO|SHELLOPTS|BASH\w*|LD_\w+)$`)
+var shellsOwn = regexp.MustCompile(`^(?:PATH|HOME|IFS|PWD|E?UID|PPID|GROUPS|RANDOM|SECONDS|LINENO|SHELLOPTS|BASH\w*|LD_PRELOAD|LD_LIBRARY_PATH)$`)
 
 // onPurpose ends each refusal of text that an author may really have meant.
 const onPurpose = "; to mean that very text, write its $ as ${$}"
@@ -135,7 +135,7 @@ func (it item) checkMiswritten(s *Spec, field, text string) {
 	for _, found := range unbraced.FindAllStringSubmatch(text, -1) {
 		_, isVariable := it.bodies.variables[found[1]]
 		if _, isParam := s.Params[found[1]]; (isParam || isVariable) && !named[found[1]] && !strings.HasSuffix(found[0], "$") {
-			it.refuse(field, "%.128s is not filled in without braces; write ${%.128s}", found[0], found[1])
+			it.refuse(field, "%.128s is not filled in without braces; write ${%.128s} or, to mean that very text, rename the parameter", found[0], found[1])
 			return
 		}
 	}
@@ -186,7 +186,7 @@ var mysqlSigns = regexp.MustCompile("`|\\\\'|(?m)(^|;)[ \t]*#")
 
 var (
 	// dateLike is a value that a server would take for a sum or a quotient.
-	dateLike = regexp.MustCompile(`^\s*(?:\d+[-/]\d+[-/]\d+|\d{4}[-/]\d\d|\d+[-/]0\d|0\d[-/]\d+)\s*$`)
+	dateLike = regexp.MustCompile(`^\s*(?:\d+[-/]\d+[-/]\d+|(?:19|20)\d\d[-/][01]\d|\d+[-/]0\d|0\d[-/]\d+)\s*$`)
 	bareDate = regexp.MustCompile(`(?:^|[^\w./-])((?:19|20)\d\d[-/](?:(?:0?[1-9]|1[0-2])[-/][0-3]?\d|0[1-9]))\b`)
 )
 

@@ -10,7 +10,8 @@ import (
 var (
 	// scriptDate leaves out what could be the shell's own. To a shell, ${yyyyMMdd-1} is an unset variable with the default 1.
 	scriptDate   = regexp.MustCompile(bracketDate.String() + `|\$\{yyyy(?:-MM|\w*[-+]\d)`)
-	shellComment = regexp.MustCompile(`(?m)^[ \t]*#.*`)
+	shellComment = regexp.MustCompile(`(?m)(?:^|[ \t])#(?:[ \t!].*|$)|^[ \t]*#.*`)
+	readsScript  = regexp.MustCompile(`(?m)(?:^|[;&\s])(?:source|eval)\s|(?:^|[;&])\s*\.\s`)
 	shellWord    = regexp.MustCompile(`(\\?\$\{?)?([A-Za-z_]\w*)`)
 )
 
@@ -21,13 +22,14 @@ func (it item) checkScript(s *Spec, b *Body) {
 	}
 	it.checkStrayDates(s, "shell", shellComment.ReplaceAllString(b.Shell, ""), scriptDate)
 	if names := s.emptyVariables(b); len(names) > 0 {
-		it.refuse("shell", "$%.128s would be empty, since a script with a #! line gets no parameter as a variable; write ${%.128[1]s}", names[0])
+		it.refuse("shell", "$%.128s would be empty, since a script with a #! line gets no parameter as a variable; "+
+			"write ${%.128[1]s}, or ${$}{%.128[1]s} for a variable of that name", names[0])
 	}
 }
 
 // emptyVariables returns the parameters that a shell with a #! line takes for variables, although it could not have set them.
 func (s *Spec) emptyVariables(b *Body) (names []string) {
-	if len(s.Params) == 0 || !slices.ContainsFunc(Interpreter(b.Shell), isShell) {
+	if len(s.Params) == 0 || !slices.ContainsFunc(Interpreter(b.Shell), isShell) || readsScript.MatchString(b.Shell) {
 		return nil
 	}
 	read, perhapsSet := map[string]bool{}, map[string]bool{}

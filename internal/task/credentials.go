@@ -1,6 +1,7 @@
 package task
 
 import (
+	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
@@ -25,14 +26,16 @@ var (
 	credentialName = regexp.MustCompile(`(?i)` + credentialWord + `$`)
 	// Most names that end in key are a column's, so the value must also look like one that a machine made.
 	keyName  = regexp.MustCompile(`(?i)key$`)
-	keyValue = regexp.MustCompile(`^[\w+=-][\w+/=-]{15,}$`)
+	keyValue = regexp.MustCompile(`^[\w+=-]*(?:[A-Za-z0-9+]{16}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3})[\w+/=-]*$`)
+
+	filePath = regexp.MustCompile(`^(?:~|\.\.?|/(?:etc|home|mnt|opt|root|run|srv|tmp|usr|var))/`)
 
 	// In each pattern, the first group is the credential.
 	urlPassword = regexp.MustCompile(`://[^\s/:@]*:([^\s/]+)@`)
 	urlToken    = regexp.MustCompile(`\bhttps?://([^\s/:@]+)@`)
 	urlParam    = regexp.MustCompile(`(?i)[?&;]` + credentialParam + `=([^\s&;#"']+)`)
 	assignment  = regexp.MustCompile(`(?i)` + credentialWord + `["']?[ \t]*[=:][ \t]*(?:(?:Bearer|Basic|Token) +)?` + commandWord)
-	option      = regexp.MustCompile(`(?i)\s--[\w-]*` + credentialWord + `[ \t]+` + commandWord)
+	option      = regexp.MustCompile(`(?i)\s--(?:[a-mo-z][\w-]*|n[^o][\w-]*)?` + credentialWord + `[ \t]+` + commandWord)
 	curlUser    = regexp.MustCompile(`\bcurl\b(?:.|\\\n)*?\s(?:-u|--user)[ \t=]*["']?[^\s:"']+:([^\s"';]+)`)
 	sqlPassword = regexp.MustCompile(`(?i)\b(?:password|identified by)\s+('[^'\n]+')`)
 
@@ -45,7 +48,7 @@ var (
 
 // IsCredential reports whether a named value is a password, a token or a key.
 func IsCredential(name, value string) bool {
-	if noCredential.MatchString(value) {
+	if noCredential.MatchString(value) || filePath.MatchString(value) {
 		return false
 	}
 	return credentialName.MatchString(name) ||
@@ -132,6 +135,29 @@ func replaceTyped(text string, replace func(credential string) string) string {
 // programText is how a program fetches a credential, as in token = vault.read(name).
 var programText = regexp.MustCompile(`^[A-Za-z_][\w.]*[(\[]`)
 
+var (
+	plainWord = regexp.MustCompile(`^(?:[\pL_]+|\d+)$`)
+	// firmlyAssigned is how a program is given a value. Prose, as in "first pass: loading", is not.
+	firmlyAssigned = []string{"=%s", "'%s'", `"%s"`, "Bearer %s", "Basic %s", "-password %s", ":%s"}
+)
+
+// likelyCredentials is AssignedCredentials for a task's own text. It is choosier, since a word that it
+// takes by mistake is masked wherever the job prints it.
+func likelyCredentials(text string) []string {
+	found := AssignedCredentials(text)
+	slices.Sort(found)
+	const most = 1_000 // so that the searches below stay cheap
+	found = slices.Compact(found)
+	return slices.DeleteFunc(found[:min(len(found), most)], func(value string) bool {
+		if !plainWord.MatchString(value) {
+			return filePath.MatchString(value)
+		}
+		return credentialName.MatchString(value) || !slices.ContainsFunc(firmlyAssigned, func(form string) bool {
+			return strings.Contains(text, fmt.Sprintf(form, value))
+		})
+	})
+}
+
 // Credentials returns the values typed into the task that look like credentials, for masking in its jobs' output.
 func (s *Spec) Credentials() (found []string) {
 	add := func(name, value string) {
@@ -139,7 +165,7 @@ func (s *Spec) Credentials() (found []string) {
 			found = append(found, strings.TrimSpace(value))
 		}
 		found = append(found, URLCredentials(value)...)
-		found = append(found, AssignedCredentials(value)...)
+		found = append(found, likelyCredentials(value)...)
 	}
 	for name, value := range s.Env {
 		add(name, value)

@@ -68,6 +68,8 @@ func TestTextThatWouldGiveAWrongValueIsRefused(t *testing.T) {
 		`shell: x, params: {PATH: /data}`:                                            "the shell's own variable",
 		`shell: "#!/usr/bin/env bash\nrm -r a/$day", params: {day: x}`:               "$day would be empty",
 		`shell: "#!/bin/sh\nday=${day}; rm -r a/$day $days", params: {day: x}`:       "",
+		`shell: "#!/bin/sh\nload ${day} # not $day", params: {day: x}`:               "",
+		`shell: "#!/bin/sh\n. ./env.sh\nload $day", params: {day: x}`:                "",
 		`shell: "#!/usr/bin/perl\nprint $day", params: {day: x}`:                     "",
 		day + `sql: "select '${day+1}'"`:                                             "${day+1} is not filled in; write ${day}",
 		day + `sql: "select '${ day }'"`:                                             "is not filled in; write ${day}",
@@ -159,7 +161,9 @@ func TestWhichScriptsAreOneTransaction(t *testing.T) {
 		{PostgreSQL, "/* load */ Begin; delete from t; commit", "false"},
 		{PostgreSQL, "delete from t; start\n transaction; end", "false"},
 		{PostgreSQL, "delete from t; insert into t values (1); commit", "true"},
-		{MySQL, "delete from t; commit; start transaction; commit", "true"},
+		{MySQL, "delete from t; commit; start transaction; commit", "true false"},
+		{PostgreSQL, "delete from t; commit; vacuum t", "true false"},
+		{PostgreSQL, "delete from t; commit; delete from u; select 1", "true true"},
 		{PostgreSQL, "savepoint s; delete from t; rollback to s", "true"},
 		{PostgreSQL, "select 'begin'; do $$ begin null; end $$", "true"},
 		{MySQL, "create table if not exists t (a int); delete from t; insert into t values (1)", "true"},
@@ -173,12 +177,23 @@ func TestWhichScriptsAreOneTransaction(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		together, err := (&Body{SQL: c.script}).OneTransaction(statements, c.engine)
-		if got := fmt.Sprint(together, " ", err); !strings.Contains(got, c.want) || err != nil && !strings.Contains(got, "autocommit: true") {
+		together := func(b Body) string {
+			batches, err := b.Batches(statements, c.engine)
+			if err != nil {
+				return err.Error()
+			}
+			var all []string
+			for _, batch := range batches {
+				all = append(all, fmt.Sprint(batch.Together))
+			}
+			return strings.Join(all, " ")
+		}
+		got := together(Body{SQL: c.script})
+		if got != c.want && (!strings.HasPrefix(got, c.want) || !strings.Contains(got, "autocommit: true")) {
 			t.Errorf("%s: got %s", c.script, got)
 		}
-		if together, err := (&Body{SQL: c.script, Autocommit: new(true)}).OneTransaction(statements, c.engine); together || err != nil {
-			t.Errorf("%s with autocommit: got %v, %v", c.script, together, err)
+		if got := together(Body{SQL: c.script, Autocommit: new(true)}); got != "false" {
+			t.Errorf("%s with autocommit: got %s", c.script, got)
 		}
 	}
 }
@@ -270,10 +285,13 @@ func TestAViewHidesCredentialsAndWhatItShowsDoesNotApply(t *testing.T) {
 func TestWhichTypedValuesAreMaskedInAJobsOutput(t *testing.T) {
 	for fields, want := range map[string]string{
 		`shell: x, env: {PASS: aaaa, DBPASS: bbbb, DB_PW: cccc, PASSWORD_PROD: dddd, DSN: "host=db password=eeee"}`: "[aaaa bbbb cccc dddd eeee]",
-		`shell: x, env: {STRIPE_KEY: sk_live_0123456789, SORT_KEY: customer_identifier, PWD: /srv/etl}`:             "[sk_live_0123456789]",
+		`shell: x, env: {STRIPE_KEY: sk_live_0123456789abcdef, SORT_KEY: orders_2026_12_28, PWD: /srv/etl}`:         "[sk_live_0123456789abcdef]",
 		`shell: x, env: {USE_SECRET: "false", BYPASS: cache, PASSWORD_FILE: /etc/password}`:                         "[]",
 		`shell: "MYSQL_PWD=aaaa mysql; curl -H 'Authorization: Bearer bbbb' -u me:cccc; x --token=dddd --pw $X"`:    "[aaaa bbbb cccc dddd]",
 		`shell: "#!/usr/bin/python3\ntoken = os.environ['T']"`:                                                      "[]",
+		`shell: "echo pass: 1200, token: started; psql --no-password shop; f(password=password)"`:                   "[]",
+		`shell: x, env: {GOOGLE_APPLICATION_CREDENTIALS: /etc/gcp.json}`:                                            "[]",
+		`shell: "curl -H 'X-Api-Key: k3y-k3y' -d '{\"password\": \"aaaa\"}'"`:                                       "[aaaa k3y-k3y]",
 		`connection: c, sql: "select 1 from t where token = 1"`:                                                     "[]",
 	} {
 		if got := fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(oneTask(t, fields).Credentials())))); got != want {

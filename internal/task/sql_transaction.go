@@ -28,43 +28,56 @@ func (s *Statement) opening(engine Engine) string {
 	return strings.ToUpper(strings.Join(strings.Fields(start), " "))
 }
 
-// OneTransaction reports whether taierd puts a transaction around a body's statements.
-// It fails if it should, but the server would commit part of them by itself.
-func (b *Body) OneTransaction(statements []Statement, engine Engine) (bool, error) {
-	if b.SQL == "" || b.Autocommits() || len(statements) < 2 {
-		return false, nil
+// Batch is consecutive statements of a script.
+type Batch struct {
+	Statements []Statement
+	Together   bool // taierd puts a transaction around them
+}
+
+// Batches cuts a body's statements into transactions. It fails if the server would commit part of one by itself.
+func (b *Body) Batches(statements []Statement, engine Engine) (batches []Batch, _ error) {
+	if b.SQL == "" || b.Autocommits() {
+		return []Batch{{Statements: statements}}, nil
 	}
-	if beginsItsOwn(statements, engine) {
-		return false, nil
+	for len(statements) > 0 {
+		batch := firstBatch(statements, engine)
+		if batch.Together && engine == MySQL {
+			if err := checkImplicitCommits(batch.Statements); err != nil {
+				return nil, err
+			}
+		}
+		batches, statements = append(batches, batch), statements[len(batch.Statements):]
 	}
-	if engine != MySQL {
-		return true, nil
+	return batches, nil
+}
+
+// firstBatch ends at a COMMIT that follows no BEGIN, whose author takes a transaction to be open, as in Oracle.
+// A script that begins one itself runs as it is written.
+func firstBatch(statements []Statement, engine Engine) Batch {
+	for i, s := range statements {
+		switch opening := s.opening(engine); {
+		case onlyLooksSo.MatchString(opening):
+		case beginsTransaction.MatchString(opening):
+			return Batch{Statements: statements}
+		case endsTransaction.MatchString(opening):
+			return Batch{Statements: statements[:i+1], Together: i > 0}
+		}
 	}
+	return Batch{Statements: statements, Together: len(statements) > 1}
+}
+
+func checkImplicitCommits(statements []Statement) error {
 	changed := false
 	for _, s := range statements {
-		opening := s.opening(engine)
+		opening := s.opening(MySQL)
 		if onlyTemporary.MatchString(opening) {
 			continue
 		}
 		changed = changed || !slices.Contains(changesNoRows, s.Verb) || strings.HasPrefix(opening, "CREATE OR REPLACE")
 		if changed && commitsImplicitly.MatchString(opening) {
-			return false, fmt.Errorf("line %d: MySQL cannot run %s inside the script's transaction; "+
+			return fmt.Errorf("line %d: MySQL cannot run %s inside the script's transaction; "+
 				"make it a task or a step of its own, or set autocommit: true to commit each statement by itself", s.Line, s.Verb)
 		}
 	}
-	return true, nil
-}
-
-// beginsItsOwn is false for a script that commits before any BEGIN. Its author takes a transaction to be open, as in Oracle.
-func beginsItsOwn(statements []Statement, engine Engine) bool {
-	for _, s := range statements {
-		switch opening := s.opening(engine); {
-		case onlyLooksSo.MatchString(opening):
-		case beginsTransaction.MatchString(opening):
-			return true
-		case endsTransaction.MatchString(opening):
-			return false
-		}
-	}
-	return false
+	return nil
 }

@@ -61,7 +61,7 @@ tasks:
   - {name: reload, sql: "delete from sales where n = 1; insert into sales values (1/0)"}
   - {name: oracle, sql: "delete from sales; insert into sales values (1/0); commit"}
   - {name: halves, sql: "insert into sales values (3); commit; delete from sales; select 1/0; commit"}
-  - {name: committed, sql: "delete from sales where n = 3; commit"}
+  - {name: committed, sql: "delete from sales where n = 3; commit; vacuum sales"}
   - {name: alone, sql: "create index concurrently on sales (n)"}
   - {name: among, sql: "select 1; vacuum sales"}`)
 	t.Run("a failure keeps the rows", func(t *testing.T) {
