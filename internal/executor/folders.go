@@ -147,8 +147,8 @@ func (f *folders) linkCopy(name, step string, output stage.Output) error {
 	if err := makeOutput(dir, f.user); err != nil {
 		return err
 	}
-	original := os.DirFS(filepath.Join(f.job, outputName(output.Try, step)))
-	if err := f.user.Do(func() error { return os.CopyFS(dir, original) }); err != nil {
+	original := filepath.Join(f.job, outputName(output.Try, step))
+	if err := f.user.Do(func() error { return copyTree(dir, original) }); err != nil {
 		return fmt.Errorf("copying the output of step %s: %w", step, err)
 	}
 	return os.Symlink(dir, name)

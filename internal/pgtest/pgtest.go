@@ -94,6 +94,13 @@ type Database struct {
 	t    testing.TB
 }
 
+// In returns the database as a subtest sees it, so that a wrong answer fails that subtest.
+func (d *Database) In(t testing.TB) *Database {
+	own := *d
+	own.t = t
+	return &own
+}
+
 // Database makes a new database, with any options of CREATE DATABASE.
 func (s *Server) Database(t testing.TB, options ...string) *Database {
 	t.Helper()

@@ -13,7 +13,7 @@ import (
 // in returns the node as a subtest sees it.
 func (n *node) in(t *testing.T) *node {
 	own := *n
-	own.t = t
+	own.t, own.Database = t, n.In(t)
 	return &own
 }
 
@@ -165,10 +165,15 @@ func TestStepsSeeTheRightInputAndRepeatNothingUnasked(t *testing.T) {
 		n.apply(`tasks:
   - name: receipt
     steps:
-      - {name: pay, shell: 'echo paid | tee -a payments > "$TAIER_OUTPUT/receipt"'}
-      - {name: file, after: pay, retries: 1, shell: 'mv "$TAIER_INPUTS/pay/0/receipt" .; test "$TAIER_TRY" = 2'}`)
+      - name: pay
+        shell: |
+          echo paid >> payments
+          cd "$TAIER_OUTPUT"
+          umask 077; touch -d @1000 receipt $'caf\xe9'; mkfifo pipe
+      - {name: file, after: pay, retries: 1, shell: 'mv "$TAIER_INPUTS/pay/0/receipt" .; stat -c %a,%Y receipt >> seen; test "$TAIER_TRY" = 2'}`)
 		n.run("run", "receipt", "--wait")
 		n.holds("payments", "paid\n")
+		n.holds("seen", "600,1000\n600,1000\n")
 	})
 	for name, c := range map[string]struct{ removed, want string }{
 		"unlinked": {`"$TAIER_INPUTS"/make/*`, "succeeded"}, "removed": {`"$(realpath "$TAIER_INPUTS/make/0")"`, "failed"},
