@@ -71,7 +71,8 @@ func (s *site) chainGaps() []float64 {
 func besideBackfill(s *site) []figure {
 	defer s.serve()()
 	s.apply("old", "queues: {name: shut, limit: 0}", 1, func(int) string {
-		return atNoon + `shell: "true", overlap: allow, queue: shut, start: 2020-01-01, end: ` + s.day.AddDate(0, 0, -1).Format(time.DateOnly)
+		yesterday := s.day.AddDate(0, 0, -1).Format(time.DateOnly)
+		return atNoon + `shell: "true", overlap: allow, queue: shut, start: 2020-01-01, end: ` + yesterday
 	})
 	name := "year-" + s.date()
 	s.run("backfill", "o0", "--name", name, "--from", s.day.AddDate(-1, 0, 0).Format(time.DateOnly), "--to", "yesterday")

@@ -10,7 +10,8 @@ import (
 func forecast(s *site) []figure {
 	defer s.serve()()
 	s.apply("tasks", "queues: {name: narrow, limit: 20}", 10_000, func(i int) string {
-		return fmt.Sprintf(`schedule: "%d 4-23 * * *", overlap: allow, shell: "true"`, i%60) + map[bool]string{true: fmt.Sprintf(", depends: t%d", i/2)}[i > 0] +
+		return fmt.Sprintf(`schedule: "%d 4-23 * * *", overlap: allow, shell: "true"`, i%60) +
+			map[bool]string{true: fmt.Sprintf(", depends: t%d", i/2)}[i > 0] +
 			map[bool]string{true: ", deadline: 12h, queue: narrow"}[i%10 == 9]
 	})
 	s.run("build", "--day", "today")

@@ -149,7 +149,8 @@ func troubleAlert(t store.Trouble, now time.Time) store.Outgoing {
 		text = "Jobs run on, but no day is built and no edit reaches its jobs. Check ZooKeeper, and the nodes' logs."
 	case store.NodeLost:
 		d.Title, over = "Node "+t.Subject+" is lost", "Node "+t.Subject+" is back"
-		text = "Its lease ran out. The jobs that it ran start again elsewhere if their tasks have retries or on_lost: retry, and otherwise fail."
+		text = "Its lease ran out. The jobs that it ran start again elsewhere " +
+			"if their tasks have retries or on_lost: retry, and otherwise fail."
 	case store.DiskLow:
 		d.Title, over = "Node "+t.Subject+" is short of disk", "Node "+t.Subject+" has enough disk again"
 		text = "It runs jobs, but stores no logs, because " + t.Detail + ".\nFree some space, or lower keep_logs and run `taierd purge`."

@@ -108,7 +108,8 @@ type rerunCommand struct {
 
 func (c *rerunCommand) Run(ctx context.Context, s *session, server *client) error {
 	a, err := post[store.Acted](ctx, server, "/rerun", store.RerunRequest{
-		Selection: c.selection(), Downstream: c.Downstream, AllPartitions: c.AllPartitions, KeepPartitions: c.KeepPartitions, DryRun: c.DryRun,
+		Selection: c.selection(), Downstream: c.Downstream, DryRun: c.DryRun,
+		AllPartitions: c.AllPartitions, KeepPartitions: c.KeepPartitions,
 	})
 	if err != nil {
 		return err

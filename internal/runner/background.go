@@ -41,7 +41,9 @@ func hasMembers(session int) bool {
 
 // awaitBackground waits for the work that a script has left, unless stop comes first, and says whether any of it failed.
 // It calls announce if that takes a while.
-func (s *supervisor) awaitBackground(session int, jobs shellJobs, stop <-chan struct{}, announce func(string)) (left background, stopped bool) {
+func (s *supervisor) awaitBackground(
+	session int, jobs shellJobs, stop <-chan struct{}, announce func(program string),
+) (left background, stopped bool) {
 	if jobs.failure.ExitCode != 0 {
 		return jobs.failure, false
 	}

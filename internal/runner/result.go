@@ -29,7 +29,8 @@ func (end exit) result(ctx context.Context) job.Result {
 	case end.Stopped:
 		result := Stopped(ctx)
 		if left.Waited > 0 {
-			result.Cause += " while it waited for " + leftWork + "; end that in the script, or start it with setsid to let it outlive the job"
+			result.Cause += " while it waited for " + leftWork +
+				"; end that in the script, or start it with setsid to let it outlive the job"
 		}
 		return result
 	case end.Status.Signaled():
@@ -39,7 +40,8 @@ func (end exit) result(ctx context.Context) job.Result {
 	case code != 0:
 		return failed(code, fmt.Sprintf("exit code %d%s", code, explainCode(code)))
 	case left.ExitCode != 0:
-		return failed(left.ExitCode, fmt.Sprintf("exit code %d from %s (%s)%s", left.ExitCode, leftWork, left.Program, explainCode(left.ExitCode)))
+		cause := fmt.Sprintf("exit code %d from %s (%s)", left.ExitCode, leftWork, left.Program)
+		return failed(left.ExitCode, cause+explainCode(left.ExitCode))
 	case left.Waited > 0:
 		waited := cycle.Duration(left.Waited.Round(100 * time.Millisecond))
 		cause := fmt.Sprintf("it waited %s for %s", waited, leftWork)

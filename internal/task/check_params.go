@@ -17,7 +17,8 @@ var (
 )
 
 // shellsOwn matches the variables that bash sets itself, or that change how a script runs.
-var shellsOwn = regexp.MustCompile(`^(?:PATH|HOME|IFS|PWD|E?UID|PPID|GROUPS|RANDOM|SECONDS|LINENO|SHELLOPTS|BASH\w*|LD_PRELOAD|LD_LIBRARY_PATH)$`)
+var shellsOwn = regexp.MustCompile(`^(?:PATH|HOME|IFS|PWD|E?UID|PPID|GROUPS|RANDOM|SECONDS|LINENO|` +
+	`SHELLOPTS|BASH\w*|LD_PRELOAD|LD_LIBRARY_PATH)$`)
 
 // onPurpose ends each refusal of text that an author may really have meant.
 const onPurpose = "; to mean that very text, write its $ as ${$}"
@@ -32,7 +33,8 @@ func (it item) checkValues(t *Task) {
 		it.checkParam(t, name)
 		value, inEnv := t.Env[name]
 		if strict && !inEnv && shellsOwn.MatchString(name) {
-			it.refuse("params."+name, "params: %s would also set the shell's own variable; rename it or, if that is meant, put it in env", name)
+			it.refuse("params."+name, "params: %s would also set the shell's own variable; "+
+				"rename it or, if that is meant, put it in env", name)
 		}
 		if strict && (inEnv && value != t.Params[name].text || slices.Contains(t.Secrets, name)) {
 			it.refuse("params."+name, "params: %s is also in env or secrets, so $%[1]s and ${%[1]s} would differ; keep one", name)
@@ -135,7 +137,8 @@ func (it item) checkMiswritten(s *Spec, field, text string) {
 	for _, found := range unbraced.FindAllStringSubmatch(text, -1) {
 		_, isVariable := it.bodies.variables[found[1]]
 		if _, isParam := s.Params[found[1]]; (isParam || isVariable) && !named[found[1]] && !strings.HasSuffix(found[0], "$") {
-			it.refuse(field, "%.128s is not filled in without braces; write ${%.128s} or, to mean that very text, rename the parameter", found[0], found[1])
+			it.refuse(field, "%.128s is not filled in without braces; "+
+				"write ${%.128s} or, to mean that very text, rename the parameter", found[0], found[1])
 			return
 		}
 	}

@@ -43,7 +43,8 @@ var (
 	// typedCredentials are the other ways in which a script or a file of settings gives one.
 	typedCredentials = []*regexp.Regexp{assignment, option, curlUser, sqlPassword}
 	// noCredential stands for a value that is kept elsewhere, or is a switch, a small number or the next option.
-	noCredential = regexp.MustCompile(`^["']?(?:\$\{[^}]*\}?|\$\w+|\$\(.*|\*\*\*.*|(?i:true|false|yes|no|on|off|null|none)|\d{1,3}|--\w.*)["']?$`)
+	noCredential = regexp.MustCompile(`^["']?(?:\$\{[^}]*\}?|\$\w+|\$\(.*|\*\*\*.*|` +
+		`(?i:true|false|yes|no|on|off|null|none)|\d{1,3}|--\w.*)["']?$`)
 )
 
 // IsCredential reports whether a named value is a password, a token or a key.

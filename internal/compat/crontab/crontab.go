@@ -34,9 +34,11 @@ var (
 	noteMail   = compat.Heading{Rank: 1, Text: "MAILTO is not carried over. Output goes to each job's log, and a task's alerts tell of failures"}
 	noteSecret = compat.Heading{Rank: 2, Text: "These look like secrets, and are now in the task file. Move them to secrets"}
 	noteDelay  = compat.Heading{Rank: 3, Text: "RANDOM_DELAY is not carried over"}
-	noteWait   = compat.Heading{Rank: 4, Text: "These start work with &, and their jobs now wait for it. Start with setsid what should outlive its job"}
-	noteUser   = compat.Heading{Rank: 5, Text: "For run_as, the daemon must be that user or able to change user, and only root can run as root"}
-	noteZone   = compat.Heading{Rank: 6, Text: "These follow the cluster's zone. If cron's machine had another, give --timezone"}
+	noteWait   = compat.Heading{Rank: 4, Text: "These start work with &, and their jobs now wait for it. " +
+		"Start with setsid what should outlive its job"}
+	noteUser = compat.Heading{Rank: 5, Text: "For run_as, the daemon must be that user or able to change user, " +
+		"and only root can run as root"}
+	noteZone = compat.Heading{Rank: 6, Text: "These follow the cluster's zone. If cron's machine had another, give --timezone"}
 )
 
 // reader holds what the lines so far have set.

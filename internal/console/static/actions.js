@@ -65,7 +65,9 @@ function touched(jobs, what) {
 export const named = (...ids) => ({ jobs: ids.map(String) });
 
 export function rerun(page, selection, { staged, done } = {}) {
-  const send = (values, dry_run) => post('/rerun', { ...selection, downstream: !!values.downstream, all_partitions: !!values.afresh, keep_partitions: !!values.keep, dry_run });
+  const send = (values, dry_run) => post('/rerun', {
+    ...selection, downstream: !!values.downstream, all_partitions: !!values.afresh, keep_partitions: !!values.keep, dry_run,
+  });
   ask(page, {
     question: 'Rerun?',
     verb: 'Rerun',

@@ -22,7 +22,10 @@ function form(page) {
   const onsubmit = (event) => {
     event.preventDefault();
     const typed = Object.fromEntries(new FormData(event.target));
-    start(page, { ...typed, name: typed.name.trim(), tasks: typed.tasks.split(/[\s,]+/).filter(Boolean), parallel: Number(typed.parallel), downstream: !!typed.downstream, newest_first: !!typed.newest_first, overlap: !!typed.overlap });
+    start(page, {
+      ...typed, name: typed.name.trim(), tasks: typed.tasks.split(/[\s,]+/).filter(Boolean), parallel: Number(typed.parallel),
+      downstream: !!typed.downstream, newest_first: !!typed.newest_first, overlap: !!typed.overlap,
+    });
   };
   return h('form.filters', { onsubmit },
     field('Tasks', { name: 'tasks', type: 'search', required: true, value: page.fields.tasks, placeholder: 'extract, load_*' }),

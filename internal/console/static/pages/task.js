@@ -32,7 +32,9 @@ function tools({ name, frozen }, page) {
     action('Run now…', () => ask(page, { question: `Run ${name} now?`, verb: 'Run', inputs: h('p', 'A manual job waits for no parent, and no child waits for it.'), run })),
     frozen ? action('Unfreeze', () => act(page, () => set('unfreeze', 'Unfrozen. Jobs that are frozen already need a rerun.')))
       : action('Freeze…', () => ask(page, {
-        question: `Freeze ${name}?`, verb: 'Freeze', inputs: h('p', 'No job of it will start until it is unfrozen, unless someone starts it by name. Frozen jobs block their children.'), run: () => set('freeze', 'Frozen.'),
+        question: `Freeze ${name}?`, verb: 'Freeze',
+        inputs: h('p', 'No job of it will start until it is unfrozen, unless someone starts it by name. Frozen jobs block their children.'),
+        run: () => set('freeze', 'Frozen.'),
       })));
 }
 
