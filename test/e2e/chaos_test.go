@@ -124,10 +124,10 @@ func (c *chaos) keepEditing() {
 	c.t.Cleanup(c.stopEdits)
 }
 
-// TestChaos leaves out the faults that need more than PostgreSQL and ZooKeeper, and times nothing.
+// TestChaos plays a few of the faults under the race detector, and times nothing. TestEngineChaos plays them all.
 // It runs alone: its leases are too short to share the machine.
 func TestChaos(t *testing.T) {
-	count := cmp.Or(*chaosFaults, len(faults))
+	count := cmp.Or(*chaosFaults, 5)
 	startChaos(t, ownServer(t), binary, 3, count).playAll(faults, count)
 }
 

@@ -1,3 +1,5 @@
+//go:build engines
+
 package e2e_test
 
 // This file holds the task files of the upgrade test. Its story starts on 1 March, and the upgrade is on 4 March.

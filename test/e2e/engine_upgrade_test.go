@@ -1,3 +1,5 @@
+//go:build engines
+
 package e2e_test
 
 import (
@@ -23,9 +25,9 @@ type pastRelease struct {
 	schema int
 }
 
-// TestUpgradeFromEachRelease holds the promise that what a release stored opens, whole, in this
+// TestEngineUpgradeFromEachRelease holds the promise that what a release stored opens, whole, in this
 // code, and that a released node keeps working while the others are upgraded.
-func TestUpgradeFromEachRelease(t *testing.T) {
+func TestEngineUpgradeFromEachRelease(t *testing.T) {
 	t.Parallel()
 	for _, from := range releases {
 		t.Run(from.commit[:7], func(t *testing.T) {

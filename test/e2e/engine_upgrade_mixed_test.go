@@ -1,3 +1,5 @@
+//go:build engines
+
 package e2e_test
 
 // workWithMixedVersions shows that the second node, which is still the release, does
