@@ -106,7 +106,7 @@ func (o *Outputs) Remove(g Generation) (err error) {
 }
 
 // removeAll also removes an output of another user's, and folders that a command made read-only.
-// Only root could as they are.
+// A daemon that is not root first empties those as their owner.
 func removeAll(dir string) error {
 	err := os.RemoveAll(dir)
 	info, statErr := os.Lstat(dir)

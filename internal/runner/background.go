@@ -56,7 +56,7 @@ func (s *supervisor) awaitBackground(
 	}
 	for _, o := range s.failedOrphans(session) {
 		// A script may end its own helpers in any way, so a signal counts only once the script is long gone.
-		if o.ended.Sub(began) >= settling || jobs.running[o.pid] && o.exitCode < signalled {
+		if o.ended.Sub(began) >= settling || jobs.listed[o.pid] && o.exitCode < signalled {
 			left.Program, left.ExitCode = o.program, o.exitCode
 			break
 		}

@@ -2,15 +2,9 @@ package runner
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"os"
 	"os/exec"
 	"regexp"
-	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 // strictShell returns the command for a script with no #! line.
@@ -36,109 +30,7 @@ func needsNoFile(script string) bool {
 }
 
 // asOneCommand wraps a script, and keeps its line numbers. After an error in $((...)) or in ${...}, even bash -e
-// only drops the command that it was running, and goes on to the next. A mistake of syntax is now also found before anything runs.
+// only drops the command that it was running, and goes on to the next. As one command, it also runs nothing if it has a syntax error.
 func asOneCommand(script string) string {
 	return "{ :; " + strings.TrimSuffix(script, "\n") + "\n\n} # the script ends here"
-}
-
-// Bash stops at a failed command without a word. So it first reads a file of ours that sets a trap,
-// which notes each failure at the end of that same file, so that the script's output stays as it is.
-// A script with no EXIT trap of its own lists its background jobs there too. And a bare wait, which would succeed
-// whatever became of the jobs, fails if one of them did, unless one of politeSignals ended it.
-const (
-	traceVariable   = "BASH_ENV"
-	traceDescriptor = 23 // far from those that scripts open by number
-	tracePath       = "/dev/fd/23"
-	tracePrelude    = `unset BASH_ENV; set -E
-trap '{ echo "$? $- $LINENO ${BASH_SOURCE[0]-}" >&23 || :; } 2>/dev/null' ERR
-taierd_list_jobs() { local LC_ALL=C; echo jobs; builtin jobs -l; }
-trap '{ taierd_list_jobs >&23 || :; } 2>/dev/null' EXIT
-wait() {
-	{ local -; set +ex; } 2>/dev/null
-	(($# == 0)) || { builtin wait "$@" || return; return; }
-	local taierd_job taierd_code taierd_failed=0
-	while :; do
-		taierd_code=0
-		builtin wait -n -p taierd_job 2>/dev/null || taierd_code=$?
-		[[ -v taierd_job ]] || break
-		case $taierd_code in 0 | 129 | 130 | 141 | 143) ;; *) taierd_failed=$taierd_code ;; esac
-	done
-	((taierd_code <= 128)) || return $taierd_code # a signal has interrupted it
-	builtin wait
-	return $taierd_failed
-}
-`
-)
-
-// needsTrace is false for a lone command. Without a trap, bash becomes that program, and starts no second process.
-func needsTrace(script string) bool { return strings.ContainsAny(strings.TrimSpace(script), "\n;|&(`") }
-
-// failureTrace is that file.
-type failureTrace struct{ file *os.File }
-
-func newFailureTrace() (*failureTrace, error) {
-	descriptor, err := unix.MemfdCreate("taierd-trace", unix.MFD_CLOEXEC)
-	if err != nil {
-		return nil, fmt.Errorf("making a file in memory: %w", err)
-	}
-	t := &failureTrace{os.NewFile(uintptr(descriptor), "trace")}
-	_, err = t.file.WriteString(tracePrelude)
-	return t, err
-}
-
-// read returns the end of what the script has written to the file.
-func (t *failureTrace) read() (failures, jobs string) {
-	const most = 1 << 20
-	end, _ := t.file.Seek(0, io.SeekEnd) // what cannot be read explains nothing
-	start := max(end-most, int64(len(tracePrelude)))
-	text := make([]byte, max(end-start, 0))
-	_, _ = t.file.ReadAt(text, start)
-	failures, jobs, _ = strings.Cut("\n"+string(text), "\njobs\n")
-	return failures, jobs
-}
-
-// shellJobs is what a strict script knew of its background jobs when it ended.
-type shellJobs struct {
-	running map[int]bool // by process
-	failure background   // of the first that had failed unseen
-}
-
-// jobLine is a process in the output of jobs -l: its id, its exit code if it failed, and its program.
-var jobLine = regexp.MustCompile(`(?m)^(?:\[\d+\][+-]?)? +(\d+) (?:Exit (\d+) +[|( ]*(\S*))?`)
-
-// jobs returns none for a script that has no trace.
-func (t *failureTrace) jobs() (jobs shellJobs) {
-	if t == nil {
-		return jobs
-	}
-	_, list := t.read()
-	jobs.running = map[int]bool{}
-	for _, found := range jobLine.FindAllStringSubmatch(list, -1) {
-		pid, _ := strconv.Atoi(found[1])
-		code, _ := strconv.Atoi(found[2])
-		jobs.running[pid] = true
-		if code > 0 && code < signalled && jobs.failure.ExitCode == 0 {
-			jobs.failure = background{Program: found[3], ExitCode: code}
-		}
-	}
-	return jobs
-}
-
-// place says where a script stopped with an exit code, as "line 3", or nothing if no failed command stopped it.
-// script is the name of its file, if it has one.
-func (t *failureTrace) place(exitCode int, script string) string {
-	notes, _ := t.read()
-	notes = strings.TrimSuffix(notes, "\n")
-	last := strings.SplitN(notes[strings.LastIndexByte(notes, '\n')+1:], " ", 4)
-	if len(last) < 4 {
-		return ""
-	}
-	code, options, line, file := last[0], last[1], last[2], last[3]
-	switch {
-	case code != strconv.Itoa(exitCode) || !strings.Contains(options, "e"):
-		return ""
-	case script != "" && file != script, script == "" && strings.Contains(file, "/"):
-		return fmt.Sprintf("line %s of %s", line, file)
-	}
-	return "line " + line
 }

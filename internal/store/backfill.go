@@ -64,7 +64,8 @@ func (b *Backfill) Ended() (count int) {
 // Backfills returns a page of backfills, the newest first. before is 0 for the first page.
 func (s *Store) Backfills(ctx context.Context, before job.BackfillID, limit int) ([]Backfill, error) {
 	rows, _ := s.main.Query(ctx, `
-		SELECT b.id, name, state, first_day, last_day, cardinality(task_ids), parallel, newest_first, overlap, jobs, actor, created_at, b.ended_at,
+		SELECT b.id, name, state, first_day, last_day, cardinality(task_ids), parallel, newest_first, overlap,
+		       jobs, actor, created_at, b.ended_at,
 		       EXISTS (SELECT FROM schedule_backfill_day WHERE backfill_id = b.id AND revision = 0),
 		       (SELECT min(day || ': ' || error) FROM schedule_backfill_day WHERE backfill_id = b.id),
 		       (SELECT COALESCE(json_object_agg(status, count), '{}') FROM (
@@ -293,7 +294,8 @@ func (s *Store) RetryBackfill(ctx context.Context, name string, by Actor) (Backf
 		if len(found) > 0 && len(broken) == 0 {
 			return Refusal("the tasks of its failed and killed jobs were removed")
 		}
-		if len(broken) > 0 && !slices.ContainsFunc(broken, func(t Target) bool { return !t.frozen || t.Was != job.Frozen }) {
+		mayStart := func(t Target) bool { return !t.frozen || t.Was != job.Frozen }
+		if len(broken) > 0 && !slices.ContainsFunc(broken, mayStart) {
 			return Refusal("these jobs would be frozen again, so unfreeze their tasks first: " + names(broken))
 		}
 		below := &reopening{tx: tx}

@@ -55,14 +55,14 @@ const (
 // survey is a backfill that is being worked out.
 type survey struct {
 	fill
-	plan    BackfillPlan
-	zone    cycle.Zone
-	days    map[cycle.Day]bool
-	outside map[job.Slot]bool // the parent slots that it has no job for
-	chained []string          // the tasks that need an earlier day of it
-	thawed  []job.TaskID      // the frozen tasks that were named
-	cutOff  []string          // the tasks that only frozen ones lead to
-	overlap bool
+	plan        BackfillPlan
+	zone        cycle.Zone
+	days        map[cycle.Day]bool
+	outside     map[job.Slot]bool // the parent slots that it has no job for
+	chained     []string          // the tasks that need an earlier day of it
+	namedFrozen []job.TaskID      // the frozen tasks that were named
+	cutOff      []string          // the tasks that only frozen ones lead to
+	overlap     bool
 }
 
 // StartBackfill records a backfill, whose jobs the master then builds.
@@ -93,7 +93,7 @@ func (s *Store) StartBackfill(ctx context.Context, r BackfillRequest, by Actor) 
 		} else if err != nil {
 			return err
 		}
-		exceptions := column(v.thawed, func(task job.TaskID) freezeException { return freezeException{task: task, backfill: id} })
+		exceptions := column(v.namedFrozen, func(task job.TaskID) freezeException { return freezeException{task: task, backfill: id} })
 		if err := exceptFromFreeze(ctx, tx, exceptions...); err != nil {
 			return err
 		}
@@ -157,7 +157,7 @@ func (v *survey) choose(tasks []foundTask, typed []string) {
 			continue
 		}
 		if t.frozen {
-			v.thawed = append(v.thawed, t.id)
+			v.namedFrozen = append(v.namedFrozen, t.id)
 		}
 		v.tasks = append(v.tasks, t.id)
 	}
@@ -181,7 +181,7 @@ func (v *survey) addDownstream(ctx context.Context, tx pgx.Tx) error {
 		SELECT array_agg(id) FILTER (WHERE NOT frozen AND NOT cut_off), array_agg(name) FILTER (WHERE frozen),
 		       array_agg(name ORDER BY name) FILTER (WHERE cut_off AND NOT frozen)
 		FROM tasks`,
-		v.tasks, append([]job.TaskID{}, v.thawed...)).Scan(&v.tasks, &frozen, &v.cutOff)
+		v.tasks, append([]job.TaskID{}, v.namedFrozen...)).Scan(&v.tasks, &frozen, &v.cutOff)
 	slices.Sort(v.tasks)
 	v.plan.Frozen = append(v.plan.Frozen, frozen...)
 	return err

@@ -107,7 +107,7 @@ type edit struct {
 	refrozen   bool // its key frozen is new, or gone
 	replanned  bool // its jobs not yet started must be built again
 	newOverlap bool
-	speltOut   bool // it repeats a version that is
+	speltOut   bool // it only repeats a version that the first release wrote
 }
 
 // diff returns the new versions that an apply makes, and names them in a.

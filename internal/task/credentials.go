@@ -35,6 +35,7 @@ var (
 	urlToken    = regexp.MustCompile(`\bhttps?://([^\s/:@]+)@`)
 	urlParam    = regexp.MustCompile(`(?i)[?&;]` + credentialParam + `=([^\s&;#"']+)`)
 	assignment  = regexp.MustCompile(`(?i)` + credentialWord + `["']?[ \t]*[=:][ \t]*(?:(?:Bearer|Basic|Token) +)?` + commandWord)
+	// option is one such as --db-password, but none that starts with --no.
 	option      = regexp.MustCompile(`(?i)\s--(?:[a-mo-z][\w-]*|n[^o][\w-]*)?` + credentialWord + `[ \t]+` + commandWord)
 	curlUser    = regexp.MustCompile(`\bcurl\b(?:.|\\\n)*?\s(?:-u|--user)[ \t=]*["']?[^\s:"']+:([^\s"';]+)`)
 	sqlPassword = regexp.MustCompile(`(?i)\b(?:password|identified by)\s+('[^'\n]+')`)
@@ -138,22 +139,22 @@ var programText = regexp.MustCompile(`^[A-Za-z_][\w.]*[(\[]`)
 
 var (
 	plainWord = regexp.MustCompile(`^(?:[\pL_]+|\d+)$`)
-	// firmlyAssigned is how a program is given a value. Prose, as in "first pass: loading", is not.
-	firmlyAssigned = []string{"=%s", "'%s'", `"%s"`, "Bearer %s", "Basic %s", "-password %s", ":%s"}
+	// valueForms are the ways in which a program is given a value. Prose, as in "first pass: loading", has none of them.
+	valueForms = []string{"=%s", "'%s'", `"%s"`, "Bearer %s", "Basic %s", "-password %s", ":%s"}
 )
 
 // likelyCredentials is AssignedCredentials for a task's own text. It is choosier, since a word that it
 // takes by mistake is masked wherever the job prints it.
 func likelyCredentials(text string) []string {
+	const most = 1_000 // so that the searches below stay cheap
 	found := AssignedCredentials(text)
 	slices.Sort(found)
-	const most = 1_000 // so that the searches below stay cheap
 	found = slices.Compact(found)
 	return slices.DeleteFunc(found[:min(len(found), most)], func(value string) bool {
 		if !plainWord.MatchString(value) {
 			return filePath.MatchString(value)
 		}
-		return credentialName.MatchString(value) || !slices.ContainsFunc(firmlyAssigned, func(form string) bool {
+		return credentialName.MatchString(value) || !slices.ContainsFunc(valueForms, func(form string) bool {
 			return strings.Contains(text, fmt.Sprintf(form, value))
 		})
 	})

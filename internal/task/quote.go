@@ -5,82 +5,126 @@ import "strings"
 // QuoteSlips rewrites the text that Check would take for a slip, so that it means on purpose what it did.
 // That is for importers, whose source has been running as it is. It reports whether it changed anything.
 func (s *Spec) QuoteSlips() (changed bool) {
-	dollar := func(found string) string {
-		changed = true
-		return "${$}" + found[1:]
+	q := &quoter{spec: s, isScript: s.Shell != ""}
+	if q.isScript {
+		q.quoteEmptyVariables()
+	} else {
+		q.dropUnbracedParams()
 	}
-	names := func(text string, quoted func(name string, isParam bool) bool) string {
-		return placeholder.ReplaceAllStringFunc(text, func(found string) string {
-			if name, _, isParam := s.param(found); quoted(name, isParam) {
-				return dollar(found)
-			}
-			return found
-		})
+	for name, p := range s.Params {
+		s.Params[name] = q.param(p)
 	}
-	value := func(text string) string {
-		text = strayDate.ReplaceAllStringFunc(text, dollar)
-		return names(text, func(_ string, isParam bool) bool { return isParam || s.Shell == "" })
-	}
-	body := func(text string) string {
-		text = names(text, func(name string, isParam bool) bool {
-			return !isParam && (s.Shell == "" || strings.HasPrefix(name, "bdp."))
-		})
-		dates := strayDate
-		if s.Shell != "" {
-			dates = scriptDate
-		} else {
-			text = nearPlaceholder.ReplaceAllStringFunc(text, func(found string) string {
-				if placeholder.MatchString(found) {
-					return found
-				}
-				return dollar(found)
-			})
+	s.Env = mapValues(s.Env, func(_, text string) string { return q.value(text) })
+	s.Shell = q.body(s.Shell)
+	s.SQL = q.body(s.SQL)
+	if spark := s.Spark; spark != nil {
+		spark.App = q.body(spark.App)
+		spark.SQL = q.body(spark.SQL)
+		spark.Conf = mapValues(spark.Conf, func(_, text string) string { return q.body(text) })
+		for i, arg := range spark.Args {
+			spark.Args[i] = q.body(arg)
 		}
-		var out strings.Builder
-		done := 0
-		for _, at := range dates.FindAllStringIndex(text, -1) {
-			if !s.startsWithParam(text[at[0]:]) {
-				out.WriteString(text[done:at[0]] + dollar(text[at[0]:at[1]]))
-				done = at[1]
-			}
-		}
-		return out.String() + text[done:]
 	}
+	return q.changed
+}
+
+// quoter rewrites the texts of one task.
+type quoter struct {
+	spec     *Spec
+	isScript bool
+	changed  bool
+}
+
+// quote writes the dollar sign that starts a text as ${$}.
+func (q *quoter) quote(text string) string {
+	q.changed = true
+	return "${$}" + text[1:]
+}
+
+// quoteEmptyVariables keeps $day the shell's variable, where day is also a parameter.
+func (q *quoter) quoteEmptyVariables() {
+	s := q.spec
 	for _, name := range s.emptyVariables(&s.Body) {
 		s.Shell = unbraced.ReplaceAllStringFunc(s.Shell, func(found string) string {
 			if rest, isIt := strings.CutPrefix(found, "$"+name); isIt && (rest == "" || rest == "$") {
-				return dollar("${"+name+"}") + rest
+				return q.quote("${"+name+"}") + rest
 			}
 			return found
 		})
 	}
-	if text := s.text(); s.Shell == "" {
-		for _, found := range unbraced.FindAllStringSubmatch(text, -1) {
-			// The body does not use such a parameter, and without it $NAME is plain text.
-			if _, isParam := s.Params[found[1]]; isParam && !strings.Contains(text, "${"+found[1]+"}") {
-				delete(s.Params, found[1])
-				changed = true
+}
+
+// dropUnbracedParams removes each parameter that the body names only as $day. It is unused, and without it that is plain text.
+func (q *quoter) dropUnbracedParams() {
+	text := q.spec.text()
+	for _, found := range unbraced.FindAllStringSubmatch(text, -1) {
+		name := found[1]
+		if _, isParam := q.spec.Params[name]; isParam && !strings.Contains(text, "${"+name+"}") {
+			delete(q.spec.Params, name)
+			q.changed = true
+		}
+	}
+}
+
+// param gives an offset with no unit the one that it has in Taier, seconds.
+func (q *quoter) param(p Param) Param {
+	if p.date() == nil {
+		return Param{q.value(p.text)}
+	}
+	at := unclearUnit.FindStringSubmatchIndex(p.text)
+	if at == nil {
+		return p
+	}
+	q.changed = true
+	offset := strings.TrimRightFunc(p.text[at[2]:at[3]], func(r rune) bool { return r < '0' || r > '9' })
+	return Param{p.text[:at[2]] + offset + "s" + p.text[at[3]:]}
+}
+
+// value rewrites that of a parameter or of a variable.
+func (q *quoter) value(text string) string {
+	text = strayDate.ReplaceAllStringFunc(text, q.quote)
+	return q.placeholders(text, func(_ string, isParam bool) bool { return isParam || !q.isScript })
+}
+
+func (q *quoter) body(text string) string {
+	text = q.placeholders(text, func(name string, isParam bool) bool {
+		return !isParam && (!q.isScript || strings.HasPrefix(name, "bdp."))
+	})
+	if !q.isScript {
+		text = nearPlaceholder.ReplaceAllStringFunc(text, func(found string) string {
+			if placeholder.MatchString(found) {
+				return found
 			}
+			return q.quote(found)
+		})
+	}
+	return q.dates(text)
+}
+
+func (q *quoter) placeholders(text string, wanted func(name string, isParam bool) bool) string {
+	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
+		if name, _, isParam := q.spec.param(found); wanted(name, isParam) {
+			return q.quote(found)
+		}
+		return found
+	})
+}
+
+// dates leaves alone a parameter whose name looks like a date.
+func (q *quoter) dates(text string) string {
+	pattern := strayDate
+	if q.isScript {
+		pattern = scriptDate
+	}
+	var out strings.Builder
+	done := 0
+	for _, at := range pattern.FindAllStringIndex(text, -1) {
+		if !q.spec.startsWithParam(text[at[0]:]) {
+			out.WriteString(text[done:at[0]] + q.quote(text[at[0]:at[1]]))
+			done = at[1]
 		}
 	}
-	for name, p := range s.Params {
-		if p.date() == nil {
-			s.Params[name] = Param{value(p.text)}
-		} else if at := unclearUnit.FindStringSubmatchIndex(p.text); at != nil {
-			offset := strings.TrimRightFunc(p.text[at[2]:at[3]], func(r rune) bool { return r < '0' || r > '9' })
-			s.Params[name], changed = Param{p.text[:at[2]] + offset + "s" + p.text[at[3]:]}, true
-		}
-	}
-	s.Env = mapValues(s.Env, func(_, text string) string { return value(text) })
-	s.Shell, s.SQL = body(s.Shell), body(s.SQL)
-	if s.Spark != nil {
-		s.Spark.App, s.Spark.SQL = body(s.Spark.App), body(s.Spark.SQL)
-		s.Spark.Conf = mapValues(s.Spark.Conf, func(_, text string) string { return body(text) })
-		for i, arg := range s.Spark.Args {
-			s.Spark.Args[i] = body(arg)
-		}
-	}
-	return changed
+	return out.String() + text[done:]
 }
 
 func (s *Spec) startsWithParam(text string) bool {
