@@ -41,20 +41,23 @@ func (s *Store) Freeze(ctx context.Context, typed []string, frozen bool, by Acto
 		if err := lockDeal.take(ctx, tx); err != nil {
 			return err
 		}
+		var affected []string // a second freeze affects a task if it stops what was started by name
 		if err := tx.QueryRow(ctx, `
 			WITH changed AS (`+setFrozen+` RETURNING id, name),
-			over AS (DELETE FROM schedule_freeze_exception WHERE task_id = ANY($1))
+			over AS (DELETE FROM schedule_freeze_exception WHERE task_id = ANY($1) RETURNING task_id)
 			SELECT ARRAY(SELECT name FROM changed ORDER BY 1),
-			       ARRAY(SELECT name FROM schedule_task_shade WHERE id = ANY($1) EXCEPT SELECT name FROM changed ORDER BY 1)`,
+			       ARRAY(SELECT name FROM schedule_task_shade WHERE id = ANY($1) EXCEPT SELECT name FROM changed ORDER BY 1),
+			       ARRAY(SELECT name FROM changed
+			             UNION SELECT name FROM schedule_task_shade WHERE $2 AND id IN (SELECT task_id FROM over) ORDER BY 1)`,
 			pgx.QueryExecModeDescribeExec, ids, frozen,
-		).Scan(&done.Changed, &done.Unchanged); err != nil || len(done.Changed) == 0 {
+		).Scan(&done.Changed, &done.Unchanged, &affected); err != nil || len(affected) == 0 {
 			return err
 		}
 		action := Action("unfreeze")
 		if frozen {
 			action = "freeze"
 		}
-		return by.record(ctx, tx, action, words.List(done.Changed, 10), words.Count(len(done.Changed), "task"))
+		return by.record(ctx, tx, action, words.List(affected, 10), words.Count(len(affected), "task"))
 	})
 	return done, err
 }

@@ -85,4 +85,6 @@ func TestABackfillLeavesOutTheFrozenTasksThatItDoesNotName(t *testing.T) {
 	w.backfill(fill("four", 5, 6, "publish"), parallel(1))
 	w.freeze("publish", true)
 	w.equal(w.finish(), "[publish@05T01:00]")
+	w.freeze("publish", true) // which has nothing left to stop
+	w.Expect("a; publish", `SELECT target FROM report.audit WHERE action = 'freeze' ORDER BY id`)
 }
