@@ -21,27 +21,27 @@ linters:
         over-the-pure:
           list-mode: lax
           files: ["**/internal/{engine,postgres,cluster,secret,console,clock,disk,account}/*.go", "!$test"]
-          allow: [taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/disk, taierd/internal/account]
+          allow: [taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/host/disk, taierd/internal/host/account]
           deny: [{pkg: taierd/internal/, desc: it uses only the pure packages}]
         store:
           list-mode: lax
           files: ["**/internal/store/*.go", "!$test"]
-          allow: [taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/forecast, taierd/internal/clock]
+          allow: [taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/forecast, taierd/internal/host/clock]
           deny: [{pkg: taierd/internal/, desc: it uses only the pure packages}]
         running:
           list-mode: lax
           files: ["**/internal/{executor,runner}/*.go", "!$test"]
-          allow: [taierd/internal/account, taierd/internal/words, taierd/internal/clock, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/runner, taierd/internal/engine, taierd/internal/secret]
+          allow: [taierd/internal/host/account, taierd/internal/words, taierd/internal/host/clock, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/runner, taierd/internal/engine, taierd/internal/secret]
           deny: [{pkg: taierd/internal/, desc: what runs a body knows nothing of the store}]
         over-the-store:
           list-mode: lax
           files: ["**/internal/{builder,alert,metrics,api}/*.go", "!$test"]
-          allow: [taierd/internal/alert, taierd/internal/clock, taierd/internal/forecast, taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/store, taierd/internal/secret]
+          allow: [taierd/internal/alert, taierd/internal/host/clock, taierd/internal/forecast, taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/store, taierd/internal/secret]
           deny: [{pkg: taierd/internal/, desc: it uses only the store}]
         compat:
           list-mode: lax
           files: ["!**/internal/{compat,cli,daemon}/**", "!$test"]
-          deny: [{pkg: taierd/internal/compat, desc: the core knows nothing of other schedulers}]
+          deny: [{pkg: taierd/internal/importer, desc: the core knows nothing of other schedulers}]
         trigger:
           list-mode: lax
           files: ["**/internal/trigger/*.go", "!$test"]
@@ -50,7 +50,7 @@ linters:
         dealer:
           list-mode: lax
           files: ["**/internal/dealer/*.go", "!$test"]
-          allow: [taierd/internal/words, taierd/internal/job, taierd/internal/task, taierd/internal/store, taierd/internal/stage, taierd/internal/executor, taierd/internal/disk, taierd/internal/engine, taierd/internal/runner, taierd/internal/secret]
+          allow: [taierd/internal/words, taierd/internal/job, taierd/internal/task, taierd/internal/store, taierd/internal/stage, taierd/internal/executor, taierd/internal/host/disk, taierd/internal/engine, taierd/internal/runner, taierd/internal/secret]
           deny: [{pkg: taierd/internal/, desc: it uses only the store and what runs bodies}]
         sql:
           list-mode: lax

@@ -58,4 +58,4 @@ fuzz:
 	$(GO) test -run '^$$' -fuzz FuzzCron -fuzztime $(FUZZTIME) ./internal/cycle
 	$(GO) test -run '^$$' -fuzz FuzzParam -fuzztime $(FUZZTIME) ./internal/task
 	$(GO) test -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME) ./internal/task
-	$(GO) test -run '^$$' -fuzz FuzzCrontab -fuzztime $(FUZZTIME) ./internal/compat/crontab
+	$(GO) test -run '^$$' -fuzz FuzzCrontab -fuzztime $(FUZZTIME) ./internal/importer/crontab

@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"taierd/internal/pgtest"
 	"taierd/internal/secret"
 	"taierd/internal/store"
+	"taierd/internal/testkit/pgtest"
 )
 
 var check = pgtest.Check

@@ -8,7 +8,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"taierd/internal/clock"
+	"taierd/internal/host/clock"
 	"taierd/internal/store"
 	"taierd/internal/task"
 	"taierd/internal/words"

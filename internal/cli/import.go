@@ -14,10 +14,10 @@ import (
 	"slices"
 	"strings"
 
-	"taierd/internal/compat"
-	"taierd/internal/compat/crontab"
-	"taierd/internal/compat/taier"
 	"taierd/internal/cycle"
+	"taierd/internal/importer"
+	"taierd/internal/importer/crontab"
+	"taierd/internal/importer/taier"
 	"taierd/internal/task"
 	"taierd/internal/words"
 )
@@ -78,7 +78,7 @@ func (c *importCrontabCommand) Run(s *session) (err error) {
 }
 
 // printImport prints the task file even if parts were refused.
-func (s *session) printImport(im *compat.Import) (err error) {
+func (s *session) printImport(im *importer.Import) (err error) {
 	var file bytes.Buffer
 	if s.JSON {
 		var text []byte
@@ -98,10 +98,10 @@ func (s *session) printImport(im *compat.Import) (err error) {
 	return s.summariseImport(im)
 }
 
-func (s *session) summariseImport(im *compat.Import) error {
+func (s *session) summariseImport(im *importer.Import) error {
 	log := bufio.NewWriter(s.log)
 	defer log.Flush()
-	for _, heading := range slices.SortedFunc(maps.Keys(im.Notes), func(a, b compat.Heading) int { return a.Rank - b.Rank }) {
+	for _, heading := range slices.SortedFunc(maps.Keys(im.Notes), func(a, b importer.Heading) int { return a.Rank - b.Rank }) {
 		fmt.Fprintf(log, "warning: %s:\n", heading.Text)
 		for _, note := range im.Notes[heading] {
 			fmt.Fprintln(log, " ", tame(note))

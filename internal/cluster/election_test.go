@@ -17,8 +17,8 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"taierd/internal/pgtest"
-	"taierd/internal/zktest"
+	"taierd/internal/testkit/pgtest"
+	"taierd/internal/testkit/zktest"
 )
 
 // candidate is a running election, and what it has seen.

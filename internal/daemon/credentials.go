@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"taierd/internal/account"
+	"taierd/internal/host/account"
 	"taierd/internal/secret"
 	"taierd/internal/task"
 )

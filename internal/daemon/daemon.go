@@ -15,9 +15,9 @@ import (
 	"sync"
 	"time"
 
-	"taierd/internal/account"
-	"taierd/internal/disk"
 	"taierd/internal/executor"
+	"taierd/internal/host/account"
+	"taierd/internal/host/disk"
 	"taierd/internal/job"
 	"taierd/internal/runner"
 	"taierd/internal/secret"

@@ -5,8 +5,8 @@ import (
 	"log/slog"
 	"time"
 
-	"taierd/internal/clock"
 	"taierd/internal/cycle"
+	"taierd/internal/host/clock"
 	"taierd/internal/postgres"
 	"taierd/internal/store"
 )

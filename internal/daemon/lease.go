@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"taierd/internal/clock"
+	"taierd/internal/host/clock"
 	"taierd/internal/store"
 )
 

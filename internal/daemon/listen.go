@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"taierd/internal/api"
-	"taierd/internal/compat/taierapi"
 	"taierd/internal/console"
 	"taierd/internal/store"
+	"taierd/internal/taierapi"
 )
 
 // announce leaves in the folder what local clients need, and returns the URL.

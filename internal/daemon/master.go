@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"taierd/internal/builder"
-	"taierd/internal/clock"
 	"taierd/internal/cluster"
+	"taierd/internal/host/clock"
 	"taierd/internal/store"
 	"taierd/internal/trigger"
 )

@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"taierd/internal/alert"
-	"taierd/internal/clock"
 	"taierd/internal/dealer"
-	"taierd/internal/disk"
 	"taierd/internal/executor"
+	"taierd/internal/host/clock"
+	"taierd/internal/host/disk"
 	"taierd/internal/job"
 	"taierd/internal/metrics"
 	"taierd/internal/runner"

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"taierd/internal/account"
 	"taierd/internal/executor"
+	"taierd/internal/host/account"
 	"taierd/internal/stage"
 )
 

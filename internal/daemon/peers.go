@@ -3,7 +3,7 @@ package daemon
 import (
 	"context"
 
-	"taierd/internal/clock"
+	"taierd/internal/host/clock"
 	"taierd/internal/store"
 )
 

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"taierd/internal/cycle"
-	"taierd/internal/pgtest"
 	"taierd/internal/store"
+	"taierd/internal/testkit/pgtest"
 )
 
 var server *pgtest.Server

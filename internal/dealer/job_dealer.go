@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"taierd/internal/disk"
 	"taierd/internal/executor"
+	"taierd/internal/host/disk"
 	"taierd/internal/job"
 	"taierd/internal/runner"
 	"taierd/internal/secret"

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"taierd/internal/disk"
+	"taierd/internal/host/disk"
 	"taierd/internal/secret"
 	"taierd/internal/store"
 )

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"taierd/internal/account"
+	"taierd/internal/host/account"
 	"taierd/internal/stage"
 	"taierd/internal/task"
 )

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"taierd/internal/account"
+	"taierd/internal/host/account"
 	"taierd/internal/job"
 )
 

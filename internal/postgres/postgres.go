@@ -18,8 +18,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"taierd/internal/account"
-	"taierd/internal/disk"
+	"taierd/internal/host/account"
+	"taierd/internal/host/disk"
 )
 
 // The folder is handed to PostgreSQL as an open file, and named through that.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"taierd/internal/account"
+	"taierd/internal/host/account"
 	"taierd/internal/task"
 )
 

@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"taierd/internal/clock"
+	"taierd/internal/host/clock"
 )
 
 // In a cluster, commands may run only until a time just before the node's lease

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"taierd/internal/account"
-	"taierd/internal/clock"
+	"taierd/internal/host/account"
+	"taierd/internal/host/clock"
 )
 
 // command is a script for the supervisor to run.

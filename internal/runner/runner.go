@@ -18,9 +18,9 @@ import (
 	"sync"
 	"time"
 
-	"taierd/internal/account"
-	"taierd/internal/clock"
 	"taierd/internal/engine"
+	"taierd/internal/host/account"
+	"taierd/internal/host/clock"
 	"taierd/internal/job"
 	"taierd/internal/secret"
 	"taierd/internal/task"

@@ -14,10 +14,10 @@ import (
 
 	"go.uber.org/goleak"
 
-	"taierd/internal/clock"
+	"taierd/internal/host/clock"
 	"taierd/internal/job"
-	"taierd/internal/pgtest"
 	"taierd/internal/task"
+	"taierd/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) {

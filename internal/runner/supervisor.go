@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"taierd/internal/account"
-	"taierd/internal/clock"
+	"taierd/internal/host/account"
+	"taierd/internal/host/clock"
 )
 
 const supervisorName = "taierd-supervisor"

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"taierd/internal/account"
+	"taierd/internal/host/account"
 )
 
 // markName is a variable that every command gets and hands down. It finds the

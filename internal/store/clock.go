@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"taierd/internal/clock"
+	"taierd/internal/host/clock"
 )
 
 // The clock.

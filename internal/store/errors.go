@@ -8,7 +8,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"taierd/internal/clock"
+	"taierd/internal/host/clock"
 )
 
 // The codes that the schema's own functions raise.

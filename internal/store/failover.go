@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"taierd/internal/clock"
+	"taierd/internal/host/clock"
 )
 
 // Failover.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"taierd/internal/clock"
 	"taierd/internal/cycle"
+	"taierd/internal/host/clock"
 	"taierd/internal/job"
 	"taierd/internal/task"
 )

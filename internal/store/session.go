@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"taierd/internal/clock"
+	"taierd/internal/host/clock"
 	"taierd/internal/stage"
 	"taierd/internal/task"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"taierd/internal/zktest"
+	"taierd/internal/testkit/zktest"
 )
 
 func TestAlertsOutliveAFailoverAndAnOutageOfTheirChannels(t *testing.T) {

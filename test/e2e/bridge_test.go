@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"taierd/internal/pgtest"
-	"taierd/internal/zktest"
+	"taierd/internal/testkit/pgtest"
+	"taierd/internal/testkit/zktest"
 )
 
 // bridge gives a PostgreSQL's socket an address, since toxiproxy dials nothing

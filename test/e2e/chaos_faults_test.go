@@ -4,7 +4,7 @@ import (
 	"syscall"
 	"time"
 
-	"taierd/internal/pgtest"
+	"taierd/internal/testkit/pgtest"
 )
 
 // fault does its harm and undoes it. Its sleeps are how long the harm lasts.

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"taierd/internal/api"
-	"taierd/internal/pgtest"
 	"taierd/internal/task"
-	"taierd/internal/zktest"
+	"taierd/internal/testkit/pgtest"
+	"taierd/internal/testkit/zktest"
 )
 
 var (

@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"taierd/internal/certtest"
-	"taierd/internal/zktest"
+	"taierd/internal/testkit/certtest"
+	"taierd/internal/testkit/zktest"
 )
 
 func (n *node) prints(pattern string, args ...string) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"taierd/internal/chrometest"
+	"taierd/internal/testkit/chrometest"
 )
 
 // millionJobs builds a day of 50,000 tasks with 20 jobs each, in a tree, and stops at 10:00. A tenth have deadlines,

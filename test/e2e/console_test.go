@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"taierd/internal/api"
-	"taierd/internal/chrometest"
+	"taierd/internal/testkit/chrometest"
 )
 
 func (n *node) newToken(name, role string) string {

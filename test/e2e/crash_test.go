@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"taierd/internal/pgtest"
+	"taierd/internal/testkit/pgtest"
 )
 
 // chains returns tasks in chains of five, with two slots a day. Their commands

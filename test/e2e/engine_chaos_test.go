@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"taierd/internal/pgtest"
+	"taierd/internal/testkit/pgtest"
 )
 
 // machineFaults need a PostgreSQL with a disk and a clock of its own.

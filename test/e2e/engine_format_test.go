@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"taierd/internal/zktest"
+	"taierd/internal/testkit/zktest"
 )
 
 func TestEngineAReleasedNodeNeverGetsATaskWithANewKey(t *testing.T) {

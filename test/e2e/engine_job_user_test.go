@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"testing"
 
-	"taierd/internal/pgtest"
+	"taierd/internal/testkit/pgtest"
 )
 
 // installPackage really installs the .deb, in a mount namespace whose changes end with the test.

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"taierd/internal/pgtest"
-	"taierd/internal/zktest"
+	"taierd/internal/testkit/pgtest"
+	"taierd/internal/testkit/zktest"
 )
 
 // pgBouncer runs one in session mode before a server's address, and returns its own.

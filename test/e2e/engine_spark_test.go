@@ -15,8 +15,8 @@ import (
 	"strings"
 	"testing"
 
-	"taierd/internal/pgtest"
-	"taierd/internal/zktest"
+	"taierd/internal/testkit/pgtest"
+	"taierd/internal/testkit/zktest"
 )
 
 // sparkApp sums numbers on the executors. It then leaves its pid in a file, and goes on as it is told.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"taierd/internal/pgtest"
+	"taierd/internal/testkit/pgtest"
 )
 
 // fill has the released nodes store some of everything, and then stops the clock at 14:00 on 4 March.

@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"taierd/internal/pgtest"
-	"taierd/internal/zktest"
+	"taierd/internal/testkit/pgtest"
+	"taierd/internal/testkit/zktest"
 	"taierd/migrations"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"taierd/internal/zktest"
+	"taierd/internal/testkit/zktest"
 )
 
 // BenchmarkFailover kills or freezes a master that is running a job. It reports

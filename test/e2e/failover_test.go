@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"testing"
 
-	"taierd/internal/zktest"
+	"taierd/internal/testkit/zktest"
 )
 
 const noon = "2027-03-01 12:00"

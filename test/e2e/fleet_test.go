@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"taierd/internal/pgtest"
-	"taierd/internal/zktest"
+	"taierd/internal/testkit/pgtest"
+	"taierd/internal/testkit/zktest"
 )
 
 // fleet is a cluster on a database of its own. Its members share a home, so that

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"taierd/internal/pgtest"
+	"taierd/internal/testkit/pgtest"
 )
 
 var (

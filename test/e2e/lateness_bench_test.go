@@ -13,7 +13,7 @@ import (
 
 	"taierd/internal/api"
 	"taierd/internal/task"
-	"taierd/internal/zktest"
+	"taierd/internal/testkit/zktest"
 )
 
 // ticking is a node with a task that fires each second, and has nothing to do with any other.

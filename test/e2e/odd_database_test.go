@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"taierd/internal/pgtest"
+	"taierd/internal/testkit/pgtest"
 )
 
 // readOnly makes a database so for new connections, and ends the others, as a managed failover does.

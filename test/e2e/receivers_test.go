@@ -16,7 +16,7 @@ import (
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
 
-	"taierd/internal/pgtest"
+	"taierd/internal/testkit/pgtest"
 )
 
 // inbox is what a receiver has taken. While it is down, it takes nothing.

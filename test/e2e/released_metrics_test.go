@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"taierd/internal/pgtest"
+	"taierd/internal/testkit/pgtest"
 )
 
 var (

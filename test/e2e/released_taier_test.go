@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"slices"
 
-	"taierd/internal/compat/taierapi"
+	"taierd/internal/taierapi"
 )
 
 // addTaierRoutes takes the fields from the handlers' types, and asks the node which methods reach those handlers.

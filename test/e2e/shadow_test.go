@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"taierd/internal/chrometest"
+	"taierd/internal/testkit/chrometest"
 )
 
 func TestAShadowReleasesEverythingAndRunsNothing(t *testing.T) {

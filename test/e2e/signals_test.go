@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"taierd/internal/pgtest"
+	"taierd/internal/testkit/pgtest"
 )
 
 func TestAHangupStopsNothingAndACrashIsNoBadSetting(t *testing.T) {

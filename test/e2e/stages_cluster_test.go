@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"taierd/internal/zktest"
+	"taierd/internal/testkit/zktest"
 )
 
 func (f *fleet) named(name string) *member {

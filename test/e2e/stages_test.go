@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"taierd/internal/pgtest"
+	"taierd/internal/testkit/pgtest"
 )
 
 // note is a command that writes down its step and partition.

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"taierd/internal/pgtest"
+	"taierd/internal/testkit/pgtest"
 )
 
 func TestExamplesRunOnTheEmbeddedDatabase(t *testing.T) {

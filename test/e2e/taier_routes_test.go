@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"taierd/internal/pgtest"
+	"taierd/internal/testkit/pgtest"
 )
 
 // taierScript knows only Taier's routes.

@@ -8,7 +8,7 @@ import (
 	toxiproxy "github.com/Shopify/toxiproxy/v2"
 	"github.com/rs/zerolog"
 
-	"taierd/internal/zktest"
+	"taierd/internal/testkit/zktest"
 )
 
 // wire is one node's way to one server, through toxiproxy.

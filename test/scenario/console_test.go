@@ -14,11 +14,11 @@ import (
 
 	"taierd/internal/alert"
 	"taierd/internal/api"
-	"taierd/internal/chrometest"
 	"taierd/internal/console"
 	"taierd/internal/job"
 	"taierd/internal/secret"
 	"taierd/internal/store"
+	"taierd/internal/testkit/chrometest"
 )
 
 var earlierNights = flag.Int("nights", 1, "how many nights the console's bad one follows, up to 26")

@@ -15,9 +15,9 @@ import (
 	"taierd/internal/builder"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
-	"taierd/internal/pgtest"
 	"taierd/internal/store"
 	"taierd/internal/task"
+	"taierd/internal/testkit/pgtest"
 	"taierd/internal/trigger"
 )
 

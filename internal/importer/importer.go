@@ -1,5 +1,5 @@
-// Package compat holds what importers share. Nothing in the core knows of it, or of the packages below it.
-package compat
+// Package importer holds what importers share. Nothing in the core knows of it, or of the packages below it.
+package importer
 
 import (
 	"encoding/json"

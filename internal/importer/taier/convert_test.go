@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"taierd/internal/compat"
 	"taierd/internal/cycle"
+	"taierd/internal/importer"
 	"taierd/internal/task"
 )
 
@@ -16,7 +16,7 @@ func daily(hour int, more ...string) string {
 }
 
 type result struct {
-	*compat.Import
+	*importer.Import
 	t *testing.T
 }
 

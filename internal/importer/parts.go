@@ -1,4 +1,4 @@
-package compat
+package importer
 
 import (
 	"encoding/json"

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"taierd/internal/compat/taier"
+	"taierd/internal/importer/taier"
 	"taierd/internal/job"
 	"taierd/internal/store"
 )

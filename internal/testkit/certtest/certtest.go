@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"taierd/internal/pgtest"
+	"taierd/internal/testkit/pgtest"
 )
 
 // SelfSigned writes a certificate for an IP address, and its key, to one PEM file.

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"taierd/internal/pgtest"
+	"taierd/internal/testkit/pgtest"
 )
 
 // Host is a loopback address of this process alone, so that its ports are free.

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"testing"
 
-	"taierd/internal/compat"
 	"taierd/internal/cycle"
+	"taierd/internal/importer"
 	"taierd/internal/task"
 )
 
-func read(t *testing.T, text string, system bool) *compat.Import {
+func read(t *testing.T, text string, system bool) *importer.Import {
 	t.Helper()
 	im, err := Read(strings.NewReader(text), Options{File: "jobs", System: system})
 	if err != nil {

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"taierd/internal/compat"
 	"taierd/internal/cycle"
+	"taierd/internal/importer"
 	"taierd/internal/job"
 	"taierd/internal/task"
 )
@@ -31,24 +31,24 @@ type Options struct {
 }
 
 var (
-	noteMail   = compat.Heading{Rank: 1, Text: "MAILTO is not carried over. Output goes to each job's log, and a task's alerts tell of failures"}
-	noteSecret = compat.Heading{Rank: 2, Text: "These look like secrets, and are now in the task file. Move them to secrets"}
-	noteDelay  = compat.Heading{Rank: 3, Text: "RANDOM_DELAY is not carried over"}
-	noteWait   = compat.Heading{Rank: 4, Text: "These start work with &, and their jobs now wait for it. " +
+	noteMail   = importer.Heading{Rank: 1, Text: "MAILTO is not carried over. Output goes to each job's log, and a task's alerts tell of failures"}
+	noteSecret = importer.Heading{Rank: 2, Text: "These look like secrets, and are now in the task file. Move them to secrets"}
+	noteDelay  = importer.Heading{Rank: 3, Text: "RANDOM_DELAY is not carried over"}
+	noteWait   = importer.Heading{Rank: 4, Text: "These start work with &, and their jobs now wait for it. " +
 		"Start with setsid what should outlive its job"}
-	noteUser = compat.Heading{Rank: 5, Text: "For run_as, the daemon must be that user or able to change user, " +
+	noteUser = importer.Heading{Rank: 5, Text: "For run_as, the daemon must be that user or able to change user, " +
 		"and only root can run as root"}
-	noteZone = compat.Heading{Rank: 6, Text: "These follow the cluster's zone. If cron's machine had another, give --timezone"}
+	noteZone = importer.Heading{Rank: 6, Text: "These follow the cluster's zone. If cron's machine had another, give --timezone"}
 )
 
 // reader holds what the lines so far have set.
 type reader struct {
 	Options
-	compat.Import
+	importer.Import
 	env     map[string]string
 	zone    cycle.Zone
 	zoneErr error
-	names   compat.Names
+	names   importer.Names
 	lines   []string // where each task stood
 	size    int      // of all tasks' variables
 }
@@ -56,12 +56,12 @@ type reader struct {
 var errTooBig = errors.New("that makes a task file of over 64 MiB or 200,000 tasks, which is the limit")
 
 // Read goes on after a line that it cannot import, and lists that in the result.
-func Read(file io.Reader, o Options) (*compat.Import, error) {
+func Read(file io.Reader, o Options) (*importer.Import, error) {
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), task.MaxFileBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{Options: o, env: map[string]string{}, zone: o.Zone, names: compat.Names{}, size: len(text)}
+	r := &reader{Options: o, env: map[string]string{}, zone: o.Zone, names: importer.Names{}, size: len(text)}
 	number := 0
 	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))) {
 		if number++; r.size > task.MaxFileBytes || len(r.Tasks) > task.MaxTasks {
@@ -160,13 +160,13 @@ func (r *reader) add(where string, cron cycle.Cron, rest string) error {
 		return fmt.Errorf("its command starts with %q; cron has five time fields, and options such as -n cannot be imported", strings.Fields(command)[0])
 	}
 	file := path.Base(r.File)
-	t.Name = r.names.Take(compat.Name(fmt.Sprintf("%.50s.%.50s", cmp.Or(r.Name, strings.TrimSuffix(file, path.Ext(file))), program(command))))
+	t.Name = r.names.Take(importer.Name(fmt.Sprintf("%.50s.%.50s", cmp.Or(r.Name, strings.TrimSuffix(file, path.Ext(file))), program(command))))
 	if t.Shell = command; forks(command) {
 		t.Shell = "trap wait EXIT\n" + command // as under cron, that work goes on even if the command fails
 		r.Note(noteWait, "%s", t.Name)
 	}
 	if input != "" {
-		t.Shell = "{\n" + t.Shell + "\n} " + compat.HereDocument(input)
+		t.Shell = "{\n" + t.Shell + "\n} " + importer.HereDocument(input)
 	}
 	t.Shell = "#!" + cmp.Or(r.env["SHELL"], "/bin/sh") + "\n" + t.Shell
 	t.Env = maps.Clone(r.env)

@@ -11,9 +11,9 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"taierd/internal/compat"
 	"taierd/internal/cycle"
 	"taierd/internal/engine"
+	"taierd/internal/importer"
 )
 
 // row is one of schedule_task_shade, with what other tables say of it.
@@ -28,7 +28,7 @@ type row struct {
 }
 
 // Read imports from a mysql:// URL, in one read-only snapshot. password is for a URL that has none.
-func Read(ctx context.Context, url, password string, zone cycle.Zone) (*compat.Import, error) {
+func Read(ctx context.Context, url, password string, zone cycle.Zone) (*importer.Import, error) {
 	config, err := engine.MySQLConfig(url)
 	if err != nil || !strings.HasPrefix(url, "mysql://") && !strings.HasPrefix(url, "mariadb://") || config.DBName == "" {
 		return nil, errors.New("write the URL as mysql://USER:PASSWORD@HOST:3306/DATABASE, with special characters percent-encoded, and without JDBC's prefix and options")

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"taierd/internal/compat"
+	"taierd/internal/importer"
 	"taierd/internal/task"
 )
 
@@ -171,6 +171,6 @@ func suspend(t *task.Spec, r *row, why string) {
 		text = "It is too long to keep here; see sql_text in Taier's schedule_task_shade."
 	}
 	t.Frozen, t.Body = true, task.Body{Shell: fmt.Sprintf("#!/bin/sh\ncat >&2 %sexit 1\n\n# The text of Taier's %s task %d:\n# %s\n",
-		compat.HereDocument(fmt.Sprintf("This task is not ready: %s. Then take frozen out of its task file.", strings.ReplaceAll(why, "\x00", ""))), r.kind, r.id, text)}
+		importer.HereDocument(fmt.Sprintf("This task is not ready: %s. Then take frozen out of its task file.", strings.ReplaceAll(why, "\x00", ""))), r.kind, r.id, text)}
 	t.QuoteSlips()
 }

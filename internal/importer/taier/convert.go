@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"taierd/internal/compat"
 	"taierd/internal/cycle"
+	"taierd/internal/importer"
 	"taierd/internal/job"
 	"taierd/internal/task"
 	"taierd/internal/words"
@@ -27,22 +27,22 @@ const (
 )
 
 var (
-	noteWaits       = compat.Heading{Rank: 1, Text: "These now wait for a parent's latest job, as Taier's manual says. Taier waited only when both fired at the same time"}
-	noteBodiless    = compat.Heading{Rank: 2, Text: "These are frozen, with a body that fails until you fill it in. They block their children"}
-	noteUnbuilt     = compat.Heading{Rank: 3, Text: "These are frozen, since Taier made no jobs for them. They block their children"}
-	noteSilent      = compat.Heading{Rank: 4, Text: "These have no schedule, since they never fire in Taier"}
-	noteEnded       = compat.Heading{Rank: 5, Text: "These go on after an earlier job has ended in any way. Taier said so, but waited for a success"}
-	noteUpstream    = compat.Heading{Rank: 6, Text: "These wait for their parents' previous jobs, as Taier does, though its form says downstream"}
-	noteWorkflow    = compat.Heading{Rank: 7, Text: "These workflows' tasks now heed its parents and its freeze. NAME.start comes before them, and NAME after"}
-	noteGone        = compat.Heading{Rank: 8, Text: "These have a parent that is deleted or not published, which is left out as in Taier"}
-	noteRenamed     = compat.Heading{Rank: 9, Text: "These have new names"}
-	noteConnections = compat.Heading{Rank: 10, Text: "Give the daemon these connections before you apply"}
-	noteApp         = compat.Heading{Rank: 11, Text: "These run an application from where Taier kept it"}
-	noteDatabase    = compat.Heading{Rank: 12, Text: "These start in Spark's default database, not the tenant's, and lack Taier's functions"}
-	noteFiles       = compat.Heading{Rank: 13, Text: "These used resource files, which are not carried over"}
-	noteSlips       = compat.Heading{Rank: 14, Text: "These have a ${NAME} or a date that Taier did not fill in, now written with ${$}, " +
+	noteWaits       = importer.Heading{Rank: 1, Text: "These now wait for a parent's latest job, as Taier's manual says. Taier waited only when both fired at the same time"}
+	noteBodiless    = importer.Heading{Rank: 2, Text: "These are frozen, with a body that fails until you fill it in. They block their children"}
+	noteUnbuilt     = importer.Heading{Rank: 3, Text: "These are frozen, since Taier made no jobs for them. They block their children"}
+	noteSilent      = importer.Heading{Rank: 4, Text: "These have no schedule, since they never fire in Taier"}
+	noteEnded       = importer.Heading{Rank: 5, Text: "These go on after an earlier job has ended in any way. Taier said so, but waited for a success"}
+	noteUpstream    = importer.Heading{Rank: 6, Text: "These wait for their parents' previous jobs, as Taier does, though its form says downstream"}
+	noteWorkflow    = importer.Heading{Rank: 7, Text: "These workflows' tasks now heed its parents and its freeze. NAME.start comes before them, and NAME after"}
+	noteGone        = importer.Heading{Rank: 8, Text: "These have a parent that is deleted or not published, which is left out as in Taier"}
+	noteRenamed     = importer.Heading{Rank: 9, Text: "These have new names"}
+	noteConnections = importer.Heading{Rank: 10, Text: "Give the daemon these connections before you apply"}
+	noteApp         = importer.Heading{Rank: 11, Text: "These run an application from where Taier kept it"}
+	noteDatabase    = importer.Heading{Rank: 12, Text: "These start in Spark's default database, not the tenant's, and lack Taier's functions"}
+	noteFiles       = importer.Heading{Rank: 13, Text: "These used resource files, which are not carried over"}
+	noteSlips       = importer.Heading{Rank: 14, Text: "These have a ${NAME} or a date that Taier did not fill in, now written with ${$}, " +
 		"or an offset that counts seconds, now written with s. See whether that was meant"}
-	noteEverywhere = compat.Heading{Rank: 15, Text: "Throughout"}
+	noteEverywhere = importer.Heading{Rank: 15, Text: "Throughout"}
 )
 
 // source is a row on its way to being a task.
@@ -57,18 +57,18 @@ type source struct {
 }
 
 type converter struct {
-	compat.Import
+	importer.Import
 	sources     map[int64]*source
 	origins     []*source // of each task
-	names       compat.Names
+	names       importer.Names
 	connections map[string]string
 	queues      map[string]string // ours, by Taier's
 	scripts     int
 	meetings    map[[2]string]bool
 }
 
-func convert(rows []*row, zone cycle.Zone) (*compat.Import, error) {
-	c := &converter{sources: map[int64]*source{}, names: compat.Names{}, connections: map[string]string{}, queues: map[string]string{}, meetings: map[[2]string]bool{}}
+func convert(rows []*row, zone cycle.Zone) (*importer.Import, error) {
+	c := &converter{sources: map[int64]*source{}, names: importer.Names{}, connections: map[string]string{}, queues: map[string]string{}, meetings: map[[2]string]bool{}}
 	all := make([]*source, len(rows))
 	for i, r := range rows {
 		all[i] = &source{row: r}
@@ -99,12 +99,12 @@ func convert(rows []*row, zone cycle.Zone) (*compat.Import, error) {
 func (c *converter) name(all []*source) {
 	users := map[string]int{}
 	for _, s := range all {
-		s.title = compat.Name(s.name)
+		s.title = importer.Name(s.name)
 		users[s.title]++
 	}
 	for _, shared := range []bool{false, true} {
 		for _, s := range all {
-			if name := compat.Name(s.name); shared == (users[name] > 1) {
+			if name := importer.Name(s.name); shared == (users[name] > 1) {
 				if shared {
 					name = fmt.Sprintf("%.100s.%d", name, s.id)
 				}
@@ -171,7 +171,7 @@ func (c *converter) queue(theirs string) string {
 	if theirs = strings.TrimSpace(theirs); theirs == "" || theirs == task.DefaultQueue {
 		return ""
 	} else if c.queues[theirs] == "" {
-		name := compat.Name(theirs)
+		name := importer.Name(theirs)
 		if c.queues[theirs] = name; !slices.Contains(c.Queues, task.Queue{Name: name}) {
 			c.Queues = append(c.Queues, task.Queue{Name: name})
 			c.Note(noteEverywhere, "Queue %s, for %q, has no limit until you give it one.", name, theirs)
