@@ -54,7 +54,7 @@ func (n *node) renewed(sent clock.Instant) {
 
 // keepLease renews the lease until ctx or the session ends.
 func (n *node) keepLease(ctx context.Context, session store.Session, draining func() bool) error {
-	var last store.Pulse
+	var last store.Heartbeat
 	var outage store.Outage
 	for ; ctx.Err() == nil; pause(ctx, n.beat(), n.wakeLease) {
 		notifyAlive()
@@ -83,7 +83,7 @@ func (n *node) keepLease(ctx context.Context, session store.Session, draining fu
 }
 
 // takeNews acts on what has changed between two renewals.
-func (n *node) takeNews(last, pulse store.Pulse) {
+func (n *node) takeNews(last, pulse store.Heartbeat) {
 	if pulse.Draining {
 		n.drain(errDrainAsked)
 	}

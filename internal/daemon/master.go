@@ -97,7 +97,7 @@ func (n *node) lead(ctx context.Context, session store.Session) error {
 
 // checkOffice brings the node and the database to agree on whether it leads. An
 // idle master would not otherwise learn that it was replaced.
-func (n *node) checkOffice(ctx context.Context, pulse store.Pulse) error {
+func (n *node) checkOffice(ctx context.Context, pulse store.Heartbeat) error {
 	n.office.mu.Lock()
 	epoch, depose := n.office.epoch, n.office.depose
 	n.office.mu.Unlock()

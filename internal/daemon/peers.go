@@ -9,7 +9,7 @@ import (
 
 // sighting is when this node first saw a session's newest renewal.
 type sighting struct {
-	heartbeat store.Heartbeat
+	heartbeat store.LeaseRenewal
 	at        clock.Instant
 }
 
@@ -18,7 +18,7 @@ type sighting struct {
 type peers map[store.Session]sighting
 
 // silent notes the heartbeats, and returns those that have not changed for a whole lease.
-func (p *peers) silent(heartbeats []store.Heartbeat, asked, answered clock.Instant) (silent []store.Heartbeat) {
+func (p *peers) silent(heartbeats []store.LeaseRenewal, asked, answered clock.Instant) (silent []store.LeaseRenewal) {
 	current := peers{}
 	for _, heartbeat := range heartbeats {
 		seen := (*p)[heartbeat.Session]
@@ -37,7 +37,7 @@ func (p *peers) silent(heartbeats []store.Heartbeat, asked, answered clock.Insta
 // watchPeers frees what silent nodes hold, and takes them for dead in the end.
 func (n *node) watchPeers(ctx context.Context) error {
 	asked := clock.Now()
-	heartbeats, err := n.db.Heartbeats(ctx)
+	heartbeats, err := n.db.LeaseRenewals(ctx)
 	if err != nil {
 		return err
 	}

@@ -73,17 +73,17 @@ func (d *JobDealer) execute(life Life, claim store.Claim, t executor.Task) (repo
 }
 
 // ending works out what a result makes of its job.
-func (d *JobDealer) ending(claim store.Claim, result job.Result) store.Ending {
+func (d *JobDealer) ending(claim store.Claim, result job.Result) store.Completion {
 	if result.Outcome == job.OutcomeSucceeded {
-		return store.Ending{Attempt: claim.Attempt, Result: result, Sequel: job.Retry{}.After(result, claim.Tally)}
+		return store.Completion{Attempt: claim.Attempt, Result: result, NextState: job.Retry{}.After(result, claim.Counts)}
 	}
 	var retry job.Retry
 	spec, err := claim.Spec()
 	if err == nil {
 		retry = spec.Retry()
 	}
-	sequel := retry.After(result, claim.Tally)
+	sequel := retry.After(result, claim.Counts)
 	d.Log.Warn("an attempt did not succeed", "task", spec.Name, "job", claim.ID, "name", job.Name(spec.Name, spec.Timezone, claim.Scheduled),
 		"attempt", claim.Number, "outcome", result.Outcome, "status", sequel.Status)
-	return store.Ending{Attempt: claim.Attempt, Result: result, Sequel: sequel}
+	return store.Completion{Attempt: claim.Attempt, Result: result, NextState: sequel}
 }

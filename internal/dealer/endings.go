@@ -46,7 +46,7 @@ func (d *JobDealer) record(ctx context.Context, all bool) (recorded bool, _ erro
 }
 
 // forget is for endings that have been stored.
-func (d *JobDealer) forget(endings []store.Ending) {
+func (d *JobDealer) forget(endings []store.Completion) {
 	for _, e := range endings {
 		if d.release(e.Attempt); d.running[e.Attempt].staged && len(d.tidier) == 0 {
 			d.tidier <- struct{}{}

@@ -52,16 +52,16 @@ type JobDealer struct {
 
 	running   map[store.Attempt]work // until its end is recorded
 	busy      int                    // slots, but for those of stage tasks
-	ended     chan store.Ending
-	endings   []store.Ending // not yet recorded
-	settled   bool           // every open attempt in the database is known here
-	recording []store.Ending // being recorded beside the loop
+	ended     chan store.Completion
+	endings   []store.Completion // not yet recorded
+	settled   bool               // every open attempt in the database is known here
+	recording []store.Completion // being recorded beside the loop
 	recordErr chan error
 	recorded  chan struct{} // wakes the loop for that
 	checked   time.Time     // for the attempts of dead nodes
 	heeded    time.Time     // for requests to kill
 	leaving   time.Time     // since when every round has left work for others; zero if the last did not
-	turns     job.Turns
+	turns     job.QueueTurns
 	due       time.Time // of the next round, unless something happens first
 	wanting   *job.Lane // as the last round left it
 	stages    *stageDealer
@@ -85,7 +85,7 @@ type Life struct {
 // Run deals until life.Claim ends and the last result is recorded. While the
 // database is away, commands run on and their results wait.
 func (d *JobDealer) Run(life Life) error {
-	d.running, d.ended = map[store.Attempt]work{}, make(chan store.Ending, maxOpen)
+	d.running, d.ended = map[store.Attempt]work{}, make(chan store.Completion, maxOpen)
 	d.recordErr, d.recorded = make(chan error, 1), make(chan struct{}, 1)
 	var abandon context.CancelFunc
 	life.Record, abandon = context.WithCancel(life.Record)
@@ -169,16 +169,16 @@ func (d *JobDealer) step(life Life) (time.Duration, error) {
 }
 
 func (d *JobDealer) deal(life Life, recorded bool) error {
-	hand := store.Hand{
-		Session: d.Session, Free: d.free(), Grace: d.CatchupGrace, Turns: &d.turns,
-		Greedy: !d.leaving.IsZero() && time.Since(d.leaving) > patience,
+	hand := store.RoundInput{
+		Session: d.Session, FreeSlots: d.free(), CatchupGrace: d.CatchupGrace, QueueTurns: &d.turns,
+		TakeAll: !d.leaving.IsZero() && time.Since(d.leaving) > patience,
 	}
 	if len(d.endings) <= foldLimit {
-		hand.Endings = d.endings
+		hand.Completions = d.endings
 	}
-	for _, e := range hand.Endings {
+	for _, e := range hand.Completions {
 		if d.running[e.Attempt].needsSlot {
-			hand.Free++
+			hand.FreeSlots++
 		}
 	}
 	dealt, err := d.Store.Deal(life.Record, hand)
@@ -186,9 +186,9 @@ func (d *JobDealer) deal(life Life, recorded bool) error {
 		d.settled = false // it may have committed all the same
 		return err
 	}
-	if len(hand.Endings) > 0 {
+	if len(hand.Completions) > 0 {
 		d.endings, recorded = nil, true
-		d.forget(hand.Endings)
+		d.forget(hand.Completions)
 	}
 	known := len(d.endings)
 	for _, claim := range dealt.Claims {
@@ -214,7 +214,7 @@ func (d *JobDealer) nudge(ctx context.Context, news bool) error {
 	if !news {
 		return nil
 	}
-	return d.Store.Nudge(ctx)
+	return d.Store.WakeNodes(ctx)
 }
 
 // heed kills the attempts that people have asked it to.
@@ -223,7 +223,7 @@ func (d *JobDealer) heed(ctx context.Context) error {
 		return nil
 	}
 	d.heeded = time.Now()
-	stops, err := d.Store.Stops(ctx, d.Session)
+	stops, err := d.Store.AttemptsToKill(ctx, d.Session)
 	for _, stop := range stops {
 		if w, ours := d.running[stop.Attempt]; ours {
 			w.stop(runner.Stop{Outcome: job.OutcomeKilled, Cause: stop.Cause})
@@ -236,7 +236,7 @@ func (d *JobDealer) heed(ctx context.Context) error {
 func (d *JobDealer) tidy(ctx context.Context) error {
 	if time.Since(d.checked) >= pollInterval {
 		d.checked = time.Now()
-		if orphans, err := d.Store.Orphans(ctx); err != nil {
+		if orphans, err := d.Store.HasLostAttempts(ctx); err != nil {
 			return err
 		} else if orphans {
 			d.settled = false

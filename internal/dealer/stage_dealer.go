@@ -21,7 +21,7 @@ type stageDealer struct {
 	drivers map[job.ID]*driver
 	tries   map[stage.TryID]*try // until its end is recorded
 	sets    map[store.SetKey]*taskSet
-	endings []store.TryEnding // not yet recorded
+	endings []store.TryCompletion // not yet recorded
 	shares  stage.Shares
 
 	due     time.Time // of the next round
@@ -118,7 +118,7 @@ func (s *stageDealer) round(life Life, round *store.StageRound) (taken []store.T
 	if err := round.Look(); err != nil {
 		return nil, err
 	}
-	news := slices.ContainsFunc(s.endings, func(e store.TryEnding) bool { return e.Races || s.drivers[e.Key.ID] == nil })
+	news := slices.ContainsFunc(s.endings, func(e store.TryCompletion) bool { return e.Races || s.drivers[e.Key.ID] == nil })
 	for _, id := range slices.Sorted(maps.Keys(s.drivers)) {
 		d := s.drivers[id]
 		if d.run == nil {
@@ -227,7 +227,7 @@ func (s *stageDealer) start(life Life, taken store.Taken) {
 	s.shares.Serve(claim.ID)
 	s.dealer.workers.Go(func() {
 		defer stop(nil)
-		ending := store.TryEnding{Key: claim.Key, ID: t.Try, Report: s.dealer.execute(life, claim, t), Races: t.Stage.Speculates()}
+		ending := store.TryCompletion{Key: claim.Key, ID: t.Try, Report: s.dealer.execute(life, claim, t), Races: t.Stage.Speculates()}
 		s.tell(life, func() { s.endings = append(s.endings, ending) })
 	})
 }

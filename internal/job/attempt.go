@@ -42,8 +42,8 @@ const ShadowReason = "shadow mode: nothing is run"
 // MaxLosses stops a job that kills every node that runs it.
 const MaxLosses = 5
 
-// Tally counts a job's attempts that went wrong.
-type Tally struct{ Failures, Losses int }
+// RetryCounts counts a job's attempts that went wrong.
+type RetryCounts struct{ Failures, Losses int }
 
 // Retry is a task's answer to an attempt that goes wrong.
 type Retry struct {
@@ -52,17 +52,17 @@ type Retry struct {
 	OnLost  OnLost
 }
 
-// Sequel is what becomes of a job after an attempt.
-type Sequel struct {
+// NextState is what becomes of a job after an attempt.
+type NextState struct {
 	Status Status
 	Reason string
 	Delay  time.Duration // before the next attempt, if Retrying
-	Tally  Tally
+	Counts RetryCounts
 }
 
 // After returns what follows a result. Only the job's own failures spend retries.
-func (r Retry) After(result Result, tally Tally) Sequel {
-	next := Sequel{Status: Retrying, Reason: result.Cause, Tally: tally}
+func (r Retry) After(result Result, tally RetryCounts) NextState {
+	next := NextState{Status: Retrying, Reason: result.Cause, Counts: tally}
 	switch result.Outcome {
 	case OutcomeSucceeded:
 		next.Status = Succeeded
@@ -72,19 +72,19 @@ func (r Retry) After(result Result, tally Tally) Sequel {
 		next.Status = Failed
 	case OutcomeLost, OutcomeInterrupted:
 		if result.Outcome == OutcomeLost {
-			next.Tally.Losses++
+			next.Counts.Losses++
 		}
 		if r.OnLost == OnLostFail {
 			next.Status, next.Reason = Failed, result.Cause+"; not retried, since on_lost is fail"
-		} else if next.Tally.Losses >= MaxLosses {
+		} else if next.Counts.Losses >= MaxLosses {
 			next.Status, next.Reason = Failed, fmt.Sprintf("%s; not retried after %d losses", result.Cause, MaxLosses)
 		}
 	default:
-		if next.Tally.Failures++; next.Tally.Failures > r.Retries {
+		if next.Counts.Failures++; next.Counts.Failures > r.Retries {
 			next.Status = Failed
 		} else {
 			next.Delay = r.Delay
-			next.Reason = fmt.Sprintf("retry %d of %d after: %s", next.Tally.Failures, r.Retries, result.Cause)
+			next.Reason = fmt.Sprintf("retry %d of %d after: %s", next.Counts.Failures, r.Retries, result.Cause)
 		}
 	}
 	return next

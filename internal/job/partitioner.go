@@ -60,14 +60,14 @@ func (p *Partitioner) choose(queue string, lane Lane, needsSlot bool) (best *Wor
 	return best
 }
 
-// Turns remembers the order in which a node last served its queues. Without it
+// QueueTurns remembers the order in which a node last served its queues. Without it
 // a lone free slot would always go to the queue with the oldest backlog.
-type Turns struct {
+type QueueTurns struct {
 	count int
 	last  map[QueueID]int
 }
 
-func (t *Turns) serve(queue QueueID) {
+func (t *QueueTurns) serve(queue QueueID) {
 	if t.count++; t.last == nil {
 		t.last = map[QueueID]int{}
 	}

@@ -40,7 +40,7 @@ type Siblings struct {
 type Round struct {
 	Moment
 	Partitioner
-	Turns      *Turns
+	Turns      *QueueTurns
 	Candidates []*Candidate
 	Queues     map[QueueID]*Queue
 	Siblings   map[TaskID]Siblings // for the tasks that limit overlap

@@ -26,7 +26,7 @@ func due(id ID, edits ...func(*Candidate)) *Candidate {
 func round(free int, candidates ...*Candidate) *Round {
 	return &Round{
 		Moment: Moment{Now: noon, Grace: time.Minute}, Partitioner: Partitioner{Self: Worker{Slots: free, Free: free}},
-		Turns: &Turns{}, Candidates: candidates,
+		Turns: &QueueTurns{}, Candidates: candidates,
 		Queues:   map[QueueID]*Queue{1: {Name: "default"}, 2: {Name: "warehouse", Limit: new(2)}},
 		Siblings: map[TaskID]Siblings{},
 	}
@@ -134,7 +134,7 @@ func TestOverlap(t *testing.T) {
 
 func TestOnlyFailuresSpendRetries(t *testing.T) {
 	retry := Retry{Retries: 1, Delay: time.Minute, OnLost: OnLostRetry}
-	var tally Tally
+	var tally RetryCounts
 	for i, step := range []struct {
 		outcome Outcome
 		want    Status
@@ -144,14 +144,14 @@ func TestOnlyFailuresSpendRetries(t *testing.T) {
 		{OutcomeTimedOut, Retrying, time.Minute}, {OutcomeFailed, Failed, 0},
 	} {
 		next := retry.After(Result{Outcome: step.outcome}, tally)
-		if tally = next.Tally; next.Status != step.want || next.Delay != step.delay {
+		if tally = next.Counts; next.Status != step.want || next.Delay != step.delay {
 			t.Errorf("step %d: got %+v", i, next)
 		}
 	}
-	if next := retry.After(Result{Outcome: OutcomeLost}, Tally{Losses: MaxLosses - 1}); next.Status != Failed {
+	if next := retry.After(Result{Outcome: OutcomeLost}, RetryCounts{Losses: MaxLosses - 1}); next.Status != Failed {
 		t.Errorf("the last loss left the job %s", next.Status)
 	}
-	if next := (Retry{Retries: 3, OnLost: OnLostFail}).After(Result{Outcome: OutcomeLost}, Tally{}); next.Status != Failed {
+	if next := (Retry{Retries: 3, OnLost: OnLostFail}).After(Result{Outcome: OutcomeLost}, RetryCounts{}); next.Status != Failed {
 		t.Errorf("on_lost: fail left the job %s", next.Status)
 	}
 }

@@ -44,7 +44,7 @@ type Scheduler struct {
 	running map[TryID]*Try
 	busy    map[piece]int
 	numbers map[piece]int
-	tallies map[piece]job.Tally
+	tallies map[piece]job.RetryCounts
 	home    Node
 	lastSet SetID
 
@@ -85,7 +85,7 @@ type taskSet struct {
 func New(j Job, history []Try) *Scheduler {
 	s := &Scheduler{
 		Job: j, of: map[string]*progress{}, outputs: map[piece]*Try{}, gone: map[TryID]bool{},
-		running: map[TryID]*Try{}, busy: map[piece]int{}, numbers: map[piece]int{}, tallies: map[piece]job.Tally{},
+		running: map[TryID]*Try{}, busy: map[piece]int{}, numbers: map[piece]int{}, tallies: map[piece]job.RetryCounts{},
 		stale: true,
 	}
 	for _, stage := range Cut(j.Spec) {
@@ -203,11 +203,11 @@ func (s *Scheduler) count(p *progress, t *Try) {
 	}
 	at := piece{step.Name, t.Key}
 	sequel := job.Retry{Retries: int(*step.Retries), OnLost: s.Spec.OnLost}.After(t.Result, s.tallies[at])
-	if s.tallies[at] = sequel.Tally; sequel.Status != job.Failed {
+	if s.tallies[at] = sequel.Counts; sequel.Status != job.Failed {
 		return
 	}
 	tries := ""
-	if n := sequel.Tally.Failures + sequel.Tally.Losses; n > 1 {
+	if n := sequel.Counts.Failures + sequel.Counts.Losses; n > 1 {
 		tries = fmt.Sprintf(", %d times", n)
 	}
 	t.Cause = fmt.Sprintf("step %s failed on partition %s%s: %s", step.Name, words.Line(string(t.Key)), tries, t.Cause)

@@ -23,7 +23,7 @@ type Claim struct {
 	Attempt
 	task.Times
 	Session   Session
-	Tally     job.Tally
+	Counts    job.RetryCounts
 	NeedsSlot bool
 	Staged    bool
 	Queue     string // of a staged job
@@ -58,7 +58,7 @@ const selectClaims = `
 	FROM j, LATERAL (SELECT * FROM schedule_task_version WHERE task_id = j.task_id AND version = j.version OFFSET 0) v`
 
 func scanClaim(row pgx.CollectableRow) (c Claim, err error) {
-	err = row.Scan(&c.ID, (*date)(&c.Day), &c.Number, &c.Scheduled, &c.Started, &c.Session, &c.Tally.Failures, &c.Tally.Losses, &c.NeedsSlot, &c.Staged,
+	err = row.Scan(&c.ID, (*date)(&c.Day), &c.Number, &c.Scheduled, &c.Started, &c.Session, &c.Counts.Failures, &c.Counts.Losses, &c.NeedsSlot, &c.Staged,
 		&c.Queue, &c.Version, &c.Reruns, &c.KeptFrom, &c.CountedFrom, &c.spec, &c.Workdays)
 	return c, err
 }
@@ -111,16 +111,16 @@ func (s *Store) OpenClaims(ctx context.Context, session Session) (claims []Claim
 	return claims, err
 }
 
-// Ending is the result of an attempt, and what becomes of its job.
-type Ending struct {
+// Completion is the result of an attempt, and what becomes of its job.
+type Completion struct {
 	Attempt
 	job.Result
-	job.Sequel
+	job.NextState
 }
 
 // Finish records endings. One counts only if it names its job's open attempt, so
 // a late or repeated one does nothing. A job that is being killed gets no retry.
-func (s *Store) Finish(ctx context.Context, endings []Ending) error {
+func (s *Store) Finish(ctx context.Context, endings []Completion) error {
 	return s.locking(ctx, shareEndings, func(tx pgx.Tx) error {
 		var batch pgx.Batch
 		s.finish(&batch, endings)
@@ -128,7 +128,7 @@ func (s *Store) Finish(ctx context.Context, endings []Ending) error {
 	})
 }
 
-func (s *Store) finish(batch *pgx.Batch, endings []Ending) {
+func (s *Store) finish(batch *pgx.Batch, endings []Completion) {
 	if len(endings) == 0 {
 		return
 	}
@@ -155,15 +155,15 @@ func (s *Store) finish(batch *pgx.Batch, endings []Ending) {
 			RETURNING `+endingColumns+`, j.ended_at IS NOT NULL AS final
 		)`+noteEndings+wakeChildren,
 		k.ids, k.days,
-		column(endings, func(e Ending) int { return e.Number }),
-		column(endings, func(e Ending) string { return string(e.Outcome) }),
-		column(endings, func(e Ending) *int { return e.ExitCode }),
-		column(endings, func(e Ending) string { return e.Cause }),
-		column(endings, func(e Ending) string { return string(e.Status) }),
-		column(endings, func(e Ending) string { return e.Reason }),
-		column(endings, func(e Ending) time.Duration { return e.Delay }),
-		column(endings, func(e Ending) int { return e.Tally.Failures }),
-		column(endings, func(e Ending) int { return e.Tally.Losses }))
+		column(endings, func(e Completion) int { return e.Number }),
+		column(endings, func(e Completion) string { return string(e.Outcome) }),
+		column(endings, func(e Completion) *int { return e.ExitCode }),
+		column(endings, func(e Completion) string { return e.Cause }),
+		column(endings, func(e Completion) string { return string(e.Status) }),
+		column(endings, func(e Completion) string { return e.Reason }),
+		column(endings, func(e Completion) time.Duration { return e.Delay }),
+		column(endings, func(e Completion) int { return e.Counts.Failures }),
+		column(endings, func(e Completion) int { return e.Counts.Losses }))
 }
 
 // ExplainRunning gives a running attempt a reason, until it ends.
@@ -173,17 +173,17 @@ func (s *Store) ExplainRunning(ctx context.Context, a Attempt, reason string) er
 	return err
 }
 
-// Stop asks a node to kill an attempt.
-type Stop struct {
+// AttemptToKill asks a node to kill an attempt.
+type AttemptToKill struct {
 	Attempt
 	Cause string
 }
 
-// Stops returns the attempts of a session that are to be killed.
-func (s *Store) Stops(ctx context.Context, session Session) ([]Stop, error) {
+// AttemptsToKill returns the attempts of a session that are to be killed.
+func (s *Store) AttemptsToKill(ctx context.Context, session Session) ([]AttemptToKill, error) {
 	rows, _ := s.hot.Query(ctx, `
 		SELECT id, day, attempt, stop FROM schedule_open_job WHERE status = 'running' AND session_id = $1 AND stop IS NOT NULL`, session)
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (stop Stop, err error) {
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (stop AttemptToKill, err error) {
 		err = row.Scan(&stop.ID, (*date)(&stop.Day), &stop.Number, &stop.Cause)
 		return stop, err
 	})

@@ -9,20 +9,20 @@ import (
 	"taierd/internal/job"
 )
 
-// Hand is what a node brings to a round of dealing.
-type Hand struct {
-	Session Session
-	Free    int // slots
-	Grace   time.Duration
-	Turns   *job.Turns
-	// Greedy leaves nothing for other nodes.
-	Greedy bool
-	// Endings are recorded first, which saves a commit between a parent and its child.
-	Endings []Ending
+// RoundInput is what a node brings to a round of dealing.
+type RoundInput struct {
+	Session      Session
+	FreeSlots    int // slots
+	CatchupGrace time.Duration
+	QueueTurns   *job.QueueTurns
+	// TakeAll leaves nothing for other nodes.
+	TakeAll bool
+	// Completions are recorded first, which saves a commit between a parent and its child.
+	Completions []Completion
 }
 
-// Dealt is the result of a round.
-type Dealt struct {
+// RoundResult is the result of a round.
+type RoundResult struct {
 	Claims []Claim
 	// Next is how long until another round has something to do, unless a job ends first.
 	Next time.Duration
@@ -42,9 +42,9 @@ const (
 
 // Deal runs one round: it wakes the jobs whose parents ended, looks at those that
 // are due or in line, and claims for the node those that may start.
-func (s *Store) Deal(ctx context.Context, hand Hand) (dealt Dealt, err error) {
+func (s *Store) Deal(ctx context.Context, hand RoundInput) (dealt RoundResult, err error) {
 	err = s.locking(ctx, shareEndings+takeDeal, func(tx pgx.Tx) error {
-		round := &job.Round{Moment: job.Moment{Grace: hand.Grace}, Turns: hand.Turns}
+		round := &job.Round{Moment: job.Moment{Grace: hand.CatchupGrace}, Turns: hand.QueueTurns}
 		more, err := s.loadRound(ctx, tx, hand, round)
 		if err != nil {
 			return err

@@ -17,25 +17,25 @@ import (
 // two attempts are alive at once. Ending a session and renewing it update one
 // row, so exactly one of the two wins. Any node does all of this, with no master.
 
-// Heartbeat is a session's newest renewal. It also changes when the database
+// LeaseRenewal is a session's newest renewal. It also changes when the database
 // restarts or fails over, so that the node then gets a whole lease to report back.
-type Heartbeat struct {
+type LeaseRenewal struct {
 	Session     Session
 	Lease       time.Duration
 	HeardAt     time.Time
 	ServerStart time.Time
 }
 
-// Heartbeats returns those of the sessions that have not been ended.
-func (s *Store) Heartbeats(ctx context.Context) ([]Heartbeat, error) {
+// LeaseRenewals returns those of the sessions that have not been ended.
+func (s *Store) LeaseRenewals(ctx context.Context) ([]LeaseRenewal, error) {
 	rows, _ := s.lease.Query(ctx, `
 		SELECT id, lease, heard_at, pg_postmaster_start_time() FROM schedule_node_session WHERE ended_at IS NULL`)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[Heartbeat])
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[LeaseRenewal])
 }
 
 // Reap ends the sessions that have not been renewed since some heartbeats, which the
 // caller has seen stand for a whole lease. It returns their nodes' names.
-func (s *Store) Reap(ctx context.Context, silent []Heartbeat) ([]string, error) {
+func (s *Store) Reap(ctx context.Context, silent []LeaseRenewal) ([]string, error) {
 	rows, _ := s.lease.Query(ctx, `
 		UPDATE schedule_node_session SET
 			ended_at = clock_timestamp(), lease_until = LEAST(lease_until, clock_timestamp() - interval '1 ms')
@@ -44,8 +44,8 @@ func (s *Store) Reap(ctx context.Context, silent []Heartbeat) ([]string, error) 
 			WHERE ended_at IS NULL AND (id, heard_at) IN (SELECT * FROM unnest($1::integer[], $2::timestamptz[]))
 			FOR NO KEY UPDATE SKIP LOCKED)
 		RETURNING node`,
-		column(silent, func(h Heartbeat) Session { return h.Session }),
-		column(silent, func(h Heartbeat) time.Time { return h.HeardAt }))
+		column(silent, func(h LeaseRenewal) Session { return h.Session }),
+		column(silent, func(h LeaseRenewal) time.Time { return h.HeardAt }))
 	return pgx.CollectRows(rows, pgx.RowTo[string])
 }
 
@@ -65,8 +65,8 @@ func (s *Store) Evict(ctx context.Context) error {
 	return err
 }
 
-// Orphans reports whether a session that has ended left attempts open.
-func (s *Store) Orphans(ctx context.Context) (found bool, err error) {
+// HasLostAttempts reports whether a session that has ended left attempts open.
+func (s *Store) HasLostAttempts(ctx context.Context) (found bool, err error) {
 	err = s.hot.QueryRow(ctx, `
 		SELECT EXISTS (SELECT FROM schedule_open_job WHERE status = 'running'
 			AND session_id NOT IN (SELECT id FROM schedule_node_session WHERE ended_at IS NULL))`).Scan(&found)

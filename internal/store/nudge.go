@@ -6,8 +6,8 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Nudge tells the other nodes to deal now. It only cuts latency: they poll too.
-func (s *Store) Nudge(ctx context.Context) error {
+// WakeNodes tells the other nodes to deal now. It only cuts latency: they poll too.
+func (s *Store) WakeNodes(ctx context.Context) error {
 	_, err := s.hot.Exec(ctx, `SELECT pg_notify('taierd_deal', $1)`, s.client)
 	return err
 }

@@ -13,10 +13,10 @@ import (
 
 // loadRound records a hand's endings, takes the wake-ups, and reads all that a round decides by.
 // It reports whether there is more to do than the round can see.
-func (s *Store) loadRound(ctx context.Context, tx pgx.Tx, hand Hand, round *job.Round) (more bool, _ error) {
+func (s *Store) loadRound(ctx context.Context, tx pgx.Tx, hand RoundInput, round *job.Round) (more bool, _ error) {
 	var batch pgx.Batch
 	var turns []turn
-	s.finish(&batch, hand.Endings)
+	s.finish(&batch, hand.Completions)
 	batch.Queue(wake)
 	batch.Queue(selectTurns).Query(collect(&turns, pgx.RowToStructByPos[turn]))
 	var size int
@@ -57,7 +57,7 @@ func (s *Store) loadRound(ctx context.Context, tx pgx.Tx, hand Hand, round *job.
 }
 
 // loadWorkers reads the time, this node, and the others that it shares work with.
-func loadWorkers(batch *pgx.Batch, hand Hand, round *job.Round) {
+func loadWorkers(batch *pgx.Batch, hand RoundInput, round *job.Round) {
 	batch.Queue(`
 		WITH running AS MATERIALIZED (
 			SELECT session_id, count(*), count(*) FILTER (WHERE lane = $4) AS filling FROM schedule_used_slot GROUP BY session_id)
@@ -65,7 +65,7 @@ func loadWorkers(batch *pgx.Batch, hand Hand, round *job.Round) {
 		       CASE WHEN id = $1 THEN $2 ELSE slots - COALESCE((SELECT count FROM running WHERE session_id = s.id), 0) END
 		FROM schedule_node_session s
 		WHERE ended_at IS NULL AND (id = $1 OR NOT $3 AND NOT draining AND heard_at > clock_timestamp() - schedule_silence(lease))
-		ORDER BY id`, hand.Session, hand.Free, hand.Greedy, job.LaneBackfill).Query(func(rows pgx.Rows) error {
+		ORDER BY id`, hand.Session, hand.FreeSlots, hand.TakeAll, job.LaneBackfill).Query(func(rows pgx.Rows) error {
 		live := false
 		err := forEach(rows, func(row pgx.Row) error {
 			var session Session
@@ -113,7 +113,7 @@ const candidateColumns = `
 		           WHERE d.backfill_id = j.backfill_id AND d.day = j.day)) IS TRUE`
 
 // loadCandidates reads the jobs that are due, and of each queue's line one more than could start.
-func loadCandidates(batch *pgx.Batch, hand Hand, round *job.Round) {
+func loadCandidates(batch *pgx.Batch, hand RoundInput, round *job.Round) {
 	batch.Queue(candidateColumns+`
 		FROM (
 			(SELECT * FROM schedule_open_job WHERE due_at <= (SELECT schedule_now())
@@ -124,7 +124,7 @@ func loadCandidates(batch *pgx.Batch, hand Hand, round *job.Round) {
 				LIMIT 1 + LEAST(q.job_limit, $1 + (SELECT COALESCE(sum(slots), 0) FROM schedule_node_session WHERE ended_at IS NULL AND id <> $2))
 			) head
 		) j, LATERAL (SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t`,
-		max(hand.Free, 0), hand.Session).Query(addCandidates(round))
+		max(hand.FreeSlots, 0), hand.Session).Query(addCandidates(round))
 }
 
 // loadPunctual adds the jobs that have just fallen due to a round that is full of older ones, so

@@ -155,8 +155,8 @@ type Condition struct {
 	DiskProblem string // why it stores no logs, if it does not
 }
 
-// Pulse is what it learns then.
-type Pulse struct {
+// Heartbeat is what it learns then.
+type Heartbeat struct {
 	Condition // it is also draining if it was asked to
 	Epoch     Epoch
 	Master    bool      // the database takes it for the master
@@ -170,9 +170,9 @@ type Pulse struct {
 
 // Renew extends a session's lease, even one that ran out, unless it was ended. It also
 // reads the clock, and leaves what the node believes of that for nodes that start later.
-func (s *Store) Renew(ctx context.Context, session Session, c Condition) (Pulse, error) {
+func (s *Store) Renew(ctx context.Context, session Session, c Condition) (Heartbeat, error) {
 	believed, jump := s.clock.belief()
-	p, sent := Pulse{Condition: c}, clock.Now()
+	p, sent := Heartbeat{Condition: c}, clock.Now()
 	var now time.Time
 	err := s.lease.QueryRow(ctx, `
 		WITH noted AS (

@@ -79,8 +79,8 @@ func (r *StageRound) Disown(known []stage.TryID) {
 		WHERE outcome = 'running' AND session_id = $1 AND id <> ALL(COALESCE($2::bigint[], '{}'))`, r.session, known)
 }
 
-// TryEnding is how a try of this node ended.
-type TryEnding struct {
+// TryCompletion is how a try of this node ended.
+type TryCompletion struct {
 	job.Key
 	ID stage.TryID
 	stage.Report
@@ -90,7 +90,7 @@ type TryEnding struct {
 
 // Record ends tries. One counts only while it is open, so a late or repeated report
 // does nothing. Of twins, the first to succeed commits, and the other never does.
-func (r *StageRound) Record(endings []TryEnding) {
+func (r *StageRound) Record(endings []TryCompletion) {
 	if len(endings) == 0 {
 		return
 	}
@@ -110,11 +110,11 @@ func (r *StageRound) Record(endings []TryEnding) {
 			cause = COALESCE(NULLIF(e.cause, ''), CASE WHEN t.void THEN t.stop END), exit_code = e.exit_code, report = e.report, `+endTry+`
 		FROM unnest($1::bigint[], $2::date[], $3::text[], $4::integer[], $5::text[], $6::json[]) e (id, day, outcome, exit_code, cause, report)
 		WHERE t.id = e.id AND t.day = e.day AND t.outcome = 'running'`,
-		column(endings, func(e TryEnding) stage.TryID { return e.ID }), k.days,
-		column(endings, func(e TryEnding) string { return string(e.Outcome) }),
-		column(endings, func(e TryEnding) *int { return e.ExitCode }),
-		column(endings, func(e TryEnding) string { return e.Cause }),
-		column(endings, func(e TryEnding) string { return asJSON(&e.Report) }))
+		column(endings, func(e TryCompletion) stage.TryID { return e.ID }), k.days,
+		column(endings, func(e TryCompletion) string { return string(e.Outcome) }),
+		column(endings, func(e TryCompletion) *int { return e.ExitCode }),
+		column(endings, func(e TryCompletion) string { return e.Cause }),
+		column(endings, func(e TryCompletion) string { return asJSON(&e.Report) }))
 }
 
 // Look reads the time and the nodes, once all that was queued is done.

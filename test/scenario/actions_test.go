@@ -47,7 +47,7 @@ func (w *world) kill(sel store.Selection) {
 
 func (w *world) heed() {
 	w.t.Helper()
-	stops, err := w.store.Stops(w.t.Context(), w.hand.Session)
+	stops, err := w.store.AttemptsToKill(w.t.Context(), w.hand.Session)
 	check(w.t, err)
 	for name, claim := range w.running {
 		for _, stop := range stops {
@@ -231,7 +231,7 @@ func TestAFreezeThatIsOverStillCatchesTheJobsThatFellDueInIt(t *testing.T) {
 
 func TestFrontGoesBeforePriority(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
-	w.hand.Free = 1
+	w.hand.FreeSlots = 1
 	w.apply(`tasks: [{name: high, schedule: "0,1 1 * * *", priority: 9}, {name: low, schedule: "0,1 1 * * *", overlap: wait}]`)
 	w.at("2027-03-01 01:01")
 	check(t, second(w.store.Front(t.Context(), ref("low@01T01:01"), "ana")))
@@ -272,7 +272,7 @@ func (w *world) why(name string, cause store.Cause, text string) store.Explanati
 
 func TestWhyFindsEachKindOfCause(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
-	w.hand.Free = 5
+	w.hand.FreeSlots = 5
 	w.apply(`queues: [{name: one, limit: 1}, {name: gpu}]
 tasks:
   - {name: root, schedule: "0 1 * * *", priority: 9}

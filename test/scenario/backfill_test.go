@@ -90,7 +90,7 @@ func TestBackfillGoesByTurnsAndIsRetried(t *testing.T) {
 
 func TestBackfillOrder(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
-	w.hand.Free = 1
+	w.hand.FreeSlots = 1
 	w.apply(`tasks:
   - {name: a, schedule: "0 1,2 * * *"}
   - {name: self, schedule: "0 1 * * *", depends: {task: self, match: previous}}
@@ -110,7 +110,7 @@ func TestBackfillOrder(t *testing.T) {
 
 func TestBackfillYieldsToCycleJobs(t *testing.T) {
 	w := begin(t, "2027-03-10 00:30")
-	w.hand.Free = 2
+	w.hand.FreeSlots = 2
 	w.apply(`queues: {name: other}
 tasks:
   - {name: a, schedule: "0 1 * * *", priority: 9, queue: other}

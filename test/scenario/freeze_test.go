@@ -48,11 +48,11 @@ func TestOnlyANameStartsAJobOfAFrozenTask(t *testing.T) {
 	w.equal(w.finish(), "[publish@01T01:05]")
 
 	// A new freeze also stops what was started by name during the last.
-	w.hand.Free = 0
+	w.hand.FreeSlots = 0
 	w.rerun(store.RerunRequest{Selection: named("publish@01T01:00")})
 	w.freeze("publish", false)
 	w.freeze("publish", true)
-	w.hand.Free = 1
+	w.hand.FreeSlots = 1
 	w.deal()
 	w.jobs("task = 'publish'", "publish@01T01:00 frozen; publish@01T01:05 succeeded")
 }

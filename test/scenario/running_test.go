@@ -34,7 +34,7 @@ func TestRetriesWaitTheirDelayAndKeepEveryAttempt(t *testing.T) {
 
 func TestSlotsGoByPriorityAndQueuesKeepTheirLimits(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
-	w.hand.Free = 2
+	w.hand.FreeSlots = 2
 	w.apply(`queues: {name: one, limit: 1}
 tasks:
   - {name: low, schedule: "0 1 * * *", priority: -1}

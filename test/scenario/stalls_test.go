@@ -117,7 +117,7 @@ tasks:
 func TestALargeKillLetsRoundsThroughBetweenItsSteps(t *testing.T) {
 	w := begin(t, "2027-03-01 00:00:01")
 	w.apply(`tasks: [{name: a, schedule: "0/30 * * * * ?"}]`)
-	w.backfill(fill("feb", 1, 1, "a"), func(*store.BackfillRequest) { w.hand.Free = 0 })
+	w.backfill(fill("feb", 1, 1, "a"), func(*store.BackfillRequest) { w.hand.FreeSlots = 0 })
 	acted, err := w.store.Kill(t.Context(), store.KillRequest{Selection: store.Selection{Filter: store.Filter{Day: new(day("today"))}}}, "ana")
 	check(t, err)
 	w.equal(len(acted.Jobs), "2879")

@@ -32,7 +32,7 @@ type world struct {
 	t       *testing.T
 	store   *store.Store
 	trigger *trigger.Trigger
-	hand    store.Hand
+	hand    store.RoundInput
 	epoch   store.Epoch
 	running map[string]store.Claim // by the job's name
 }
@@ -51,7 +51,7 @@ func begin(t *testing.T, at string, zone ...string) *world {
 	clusterZone, err := cycle.LoadZone(cmp.Or(append(zone, "UTC")...))
 	check(t, err)
 	check(t, w.store.Init(t.Context(), clusterZone, false))
-	w.hand = store.Hand{Free: 1000, Grace: time.Minute, Turns: &job.Turns{}}
+	w.hand = store.RoundInput{FreeSlots: 1000, CatchupGrace: time.Minute, QueueTurns: &job.QueueTurns{}}
 	w.hand.Session, err = w.store.Join(t.Context(), store.Node{Name: "n1", Folder: "f1", Slots: 1000, Lease: time.Hour})
 	check(t, err)
 	w.epoch, err = w.store.TakeOver(t.Context(), w.hand.Session)
@@ -111,7 +111,7 @@ func (w *world) deal() {
 	w.t.Helper()
 	for {
 		hand := w.hand
-		hand.Free -= len(w.running)
+		hand.FreeSlots -= len(w.running)
 		dealt, err := w.store.Deal(w.t.Context(), hand)
 		check(w.t, err)
 		w.take(dealt)
@@ -124,7 +124,7 @@ func (w *world) deal() {
 	}
 }
 
-func (w *world) take(dealt store.Dealt) {
+func (w *world) take(dealt store.RoundResult) {
 	w.t.Helper()
 	for _, claim := range dealt.Claims {
 		spec, err := claim.Spec()
@@ -148,7 +148,7 @@ func (w *world) at(when string) {
 }
 
 // ending takes a job, named as task@01T02:00 in UTC, off the running ones.
-func (w *world) ending(name string, outcome job.Outcome, cause ...string) []store.Ending {
+func (w *world) ending(name string, outcome job.Outcome, cause ...string) []store.Completion {
 	w.t.Helper()
 	claim, ok := w.running[name]
 	if !ok {
@@ -161,7 +161,7 @@ func (w *world) ending(name string, outcome job.Outcome, cause ...string) []stor
 	if outcome != job.OutcomeSucceeded {
 		result.Cause = cmp.Or(append(cause, "it broke")...)
 	}
-	return []store.Ending{{Attempt: claim.Attempt, Result: result, Sequel: spec.Retry().After(result, claim.Tally)}}
+	return []store.Completion{{Attempt: claim.Attempt, Result: result, NextState: spec.Retry().After(result, claim.Counts)}}
 }
 
 func (w *world) end(name string, outcome job.Outcome) {
