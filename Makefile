@@ -56,6 +56,6 @@ screenshots:
 fuzz:
 	@scripts/need go
 	$(GO) test -run '^$$' -fuzz FuzzCron -fuzztime $(FUZZTIME) ./internal/cycle
-	$(GO) test -run '^$$' -fuzz FuzzParam -fuzztime $(FUZZTIME) ./internal/task
-	$(GO) test -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME) ./internal/task
+	$(GO) test -run '^$$' -fuzz FuzzParam -fuzztime $(FUZZTIME) ./internal/task/dateexpr
+	$(GO) test -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME) ./internal/taskfile
 	$(GO) test -run '^$$' -fuzz FuzzCrontab -fuzztime $(FUZZTIME) ./internal/importer/crontab

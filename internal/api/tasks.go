@@ -18,6 +18,7 @@ import (
 
 	"taierd/internal/store"
 	"taierd/internal/task"
+	"taierd/internal/taskfile"
 )
 
 // RollbackRequest names the version to go back to.
@@ -94,9 +95,9 @@ func (s *Server) taskRoutes(api huma.API) {
 
 // definitionsRoute reads the body raw: huma's validation would hold it in memory many times over.
 func definitionsRoute[Out any](s *Server, api huma.API, op huma.Operation, handle func(context.Context, store.Definitions) (Out, error)) {
-	op.MaxBodyBytes, op.BodyReadTimeout = task.MaxFileBytes+1, 5*time.Minute
+	op.MaxBodyBytes, op.BodyReadTimeout = taskfile.MaxFileBytes+1, 5*time.Minute
 	op.Middlewares = append(op.Middlewares, func(ctx huma.Context, next func(huma.Context)) {
-		if request, _ := humachi.Unwrap(ctx); request.ContentLength > task.MaxFileBytes {
+		if request, _ := humachi.Unwrap(ctx); request.ContentLength > taskfile.MaxFileBytes {
 			_ = huma.WriteErr(api, ctx, http.StatusRequestEntityTooLarge, "the request is larger than 64 MiB, which is the limit")
 			return
 		}
@@ -125,7 +126,7 @@ func decodeDefinitions(text []byte) (d store.Definitions, err error) {
 	if !utf8.Valid(text) {
 		return d, problem(http.StatusBadRequest, "the body is not UTF-8")
 	}
-	if err := task.CheckRequest(text); err != nil {
+	if err := taskfile.CheckRequest(text); err != nil {
 		if problems, located := errors.AsType[task.Problems](err); located {
 			return d, problems
 		}

@@ -13,6 +13,7 @@ import (
 	"taierd/internal/cycle"
 	"taierd/internal/store"
 	"taierd/internal/task"
+	"taierd/internal/taskfile"
 	"taierd/internal/words"
 )
 
@@ -23,8 +24,8 @@ type planCommand struct {
 }
 
 // send posts the files with d's options, and puts the server's problems at their lines.
-func send[Out any](ctx context.Context, s *session, c *planCommand, path string, d store.Definitions) (out Out, _ *task.Files, _ error) {
-	files := task.Load(c.Paths...)
+func send[Out any](ctx context.Context, s *session, c *planCommand, path string, d store.Definitions) (out Out, _ *taskfile.Files, _ error) {
+	files := taskfile.Load(c.Paths...)
 	if files.Err() != nil {
 		_, err := files.Check(task.Context{Partial: true})
 		return out, nil, err
@@ -38,7 +39,7 @@ func send[Out any](ctx context.Context, s *session, c *planCommand, path string,
 	if c.Source == "" {
 		sources = nil
 		for _, path := range c.Paths {
-			sources = append(sources, task.Source(path))
+			sources = append(sources, taskfile.Source(path))
 		}
 	} else {
 		for i := range d.Tasks {

@@ -16,6 +16,7 @@ import (
 	"taierd/internal/job"
 	"taierd/internal/stage"
 	"taierd/internal/task"
+	"taierd/internal/taskfile"
 	"taierd/internal/words"
 )
 
@@ -25,8 +26,8 @@ type offline struct {
 	Timezone cycle.Zone `default:"UTC" help:"The zone of tasks that name none."`
 }
 
-func (o *offline) check(s *session, firstDay cycle.Day) (*task.Files, task.Problems, error) {
-	files := task.Load(o.Paths...)
+func (o *offline) check(s *session, firstDay cycle.Day) (*taskfile.Files, task.Problems, error) {
+	files := taskfile.Load(o.Paths...)
 	warnings, err := files.Check(task.Context{Zone: o.Timezone, Today: firstDay})
 	s.warn(warnings)
 	return files, warnings, err
@@ -184,5 +185,5 @@ type schemaCommand struct{}
 func (schemaCommand) Run(s *session) error {
 	encoder := json.NewEncoder(s.out)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(task.FileSchema())
+	return encoder.Encode(taskfile.FileSchema())
 }

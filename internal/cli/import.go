@@ -18,7 +18,7 @@ import (
 	"taierd/internal/importer"
 	"taierd/internal/importer/crontab"
 	"taierd/internal/importer/taier"
-	"taierd/internal/task"
+	"taierd/internal/taskfile"
 	"taierd/internal/words"
 )
 
@@ -44,10 +44,10 @@ func (c *importTaierCommand) Run(ctx context.Context, s *session) error {
 		return err
 	}
 	var names []string
-	for i, part := range im.Parts(task.MaxFileBytes / 4) {
+	for i, part := range im.Parts(taskfile.MaxFileBytes / 4) {
 		var file bytes.Buffer
 		names = append(names, filepath.Join(c.Into, fmt.Sprintf("%03d.yaml", i+1)))
-		if err := cmp.Or(part.WriteYAML(&file), os.WriteFile(names[i], file.Bytes(), 0o666)); err != nil {
+		if err := cmp.Or(taskfile.WriteYAML(&file, part), os.WriteFile(names[i], file.Bytes(), 0o666)); err != nil {
 			return err
 		}
 	}
@@ -82,14 +82,14 @@ func (s *session) printImport(im *importer.Import) (err error) {
 	var file bytes.Buffer
 	if s.JSON {
 		var text []byte
-		text, err = im.FileJSON()
+		text, err = taskfile.JSON(im.Set)
 		file.Write(append(text, '\n'))
 	} else {
-		err = im.WriteYAML(&file)
+		err = taskfile.WriteYAML(&file, im.Set)
 	}
 	if err != nil {
 		return err
-	} else if file.Len() > task.MaxFileBytes {
+	} else if file.Len() > taskfile.MaxFileBytes {
 		im.Refuse("the task file", errors.New("it is larger than 64 MiB, which is the limit of one apply; `import taier --into DIR` writes it in parts"))
 	}
 	if _, err := file.WriteTo(s.out); err != nil {

@@ -13,6 +13,7 @@ import (
 	"taierd/internal/api"
 	"taierd/internal/store"
 	"taierd/internal/task"
+	"taierd/internal/taskfile"
 	"taierd/internal/words"
 )
 
@@ -101,7 +102,7 @@ func (c *exportCommand) Run(ctx context.Context, s *session, server *client) err
 	if s.JSON {
 		return encodeJSON(s.out, set)
 	}
-	return set.WriteYAML(s.out)
+	return taskfile.WriteYAML(s.out, set)
 }
 
 type rollbackCommand struct {

@@ -34,10 +34,10 @@ func (m Match) Parents(child, parent Timeline, at time.Time) []time.Time {
 		if m == PreviousDay {
 			day--
 		}
-		return parent.Slots(zone.Start(day), zone.Start(day+1))
+		return parent.ScheduledTimes(zone.Start(day), zone.Start(day+1))
 	case SincePrevious:
 		if previous, ok := child.Before(at); ok {
-			return parent.Slots(previous.Add(time.Second), justAfter)
+			return parent.ScheduledTimes(previous.Add(time.Second), justAfter)
 		}
 	case Latest, Previous:
 	}
@@ -92,7 +92,7 @@ func InstanceAt(task Timeline, upstreams []Upstream, at time.Time) *Instance {
 func expand(task Timeline, upstreams []Upstream, from, to time.Time) ([]Instance, error) {
 	var instances []Instance
 	edges := 0
-	for _, at := range task.Slots(from, to) {
+	for _, at := range task.ScheduledTimes(from, to) {
 		if !task.Exists(at) {
 			continue
 		}

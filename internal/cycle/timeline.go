@@ -30,8 +30,8 @@ func (tl Timeline) clip(i int, from, to time.Time) (_, _ time.Time, ok bool) {
 	return from, to, from.Before(to)
 }
 
-// Slots returns the slots in [from, to), in order.
-func (tl Timeline) Slots(from, to time.Time) []time.Time {
+// ScheduledTimes returns the slots in [from, to), in order.
+func (tl Timeline) ScheduledTimes(from, to time.Time) []time.Time {
 	var slots []time.Time
 	for i, era := range tl {
 		if from, to, ok := tl.clip(i, from, to); ok {

@@ -23,6 +23,7 @@ import (
 	"taierd/internal/secret"
 	"taierd/internal/store"
 	"taierd/internal/task"
+	"taierd/internal/taskfile"
 )
 
 // Daemon is a node that is yet to start.
@@ -38,9 +39,9 @@ type Daemon struct {
 // Serve runs the node until ctx ends and its jobs have drained. hurry cuts the drain short.
 func (d *Daemon) Serve(ctx context.Context, hurry <-chan struct{}) error {
 	// First what is quick to refuse.
-	var files *task.Files
+	var files *taskfile.Files
 	if d.Tasks != "" {
-		if files = task.Load(d.Tasks); files.Err() != nil {
+		if files = taskfile.Load(d.Tasks); files.Err() != nil {
 			_, err := files.Check(task.Context{Partial: true})
 			return err
 		}
@@ -198,7 +199,7 @@ func (n *node) insist(ctx context.Context, step func() error) error {
 	return err
 }
 
-func (n *node) apply(ctx context.Context, files *task.Files) error {
+func (n *node) apply(ctx context.Context, files *taskfile.Files) error {
 	if files == nil {
 		return nil
 	}
@@ -234,7 +235,7 @@ func (n *node) apply(ctx context.Context, files *task.Files) error {
 
 // leaveOutUpgraded keeps a restart from giving new defaults to the tasks that nobody has edited,
 // since an upgrade alone must not change what they do.
-func (n *node) leaveOutUpgraded(ctx context.Context, files *task.Files) error {
+func (n *node) leaveOutUpgraded(ctx context.Context, files *taskfile.Files) error {
 	unedited, err := n.db.AsFirstReleased(ctx, files.Tasks)
 	if len(unedited) > 0 {
 		files.LeaveOut(unedited)

@@ -47,7 +47,7 @@ func (c *Call) SQL(ctx context.Context) error {
 	defer db.close() // which rolls back what is not committed
 	for _, batch := range batches {
 		run := c.runEach
-		if batch.Together {
+		if batch.InTransaction {
 			run = c.runTogether
 		}
 		if err := run(ctx, db, batch.Statements); err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"taierd/internal/cycle"
 	"taierd/internal/task"
+	"taierd/internal/taskfile"
 )
 
 // Import is a task file, and all that its user must know.
@@ -52,7 +53,7 @@ type Fault struct {
 // Faults validates a copy of the tasks, since that spells out every default.
 func (im *Import) Faults() (faults []Fault, _ error) {
 	var set task.Set
-	text, err := im.FileJSON()
+	text, err := taskfile.JSON(im.Set)
 	if err != nil {
 		return nil, err
 	} else if err := json.Unmarshal(text, &set); err != nil {

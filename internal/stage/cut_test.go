@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"taierd/internal/task"
+	"taierd/internal/taskfile"
 )
 
 // parse takes steps as the insides of flow mappings, each with its name first.
@@ -18,7 +19,7 @@ func parse(t *testing.T, fields string, steps ...string) *task.Spec {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	files := task.Load(path)
+	files := taskfile.Load(path)
 	if _, err := files.Check(task.Context{}); err != nil {
 		t.Fatal(err)
 	}

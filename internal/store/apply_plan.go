@@ -221,7 +221,7 @@ func (f *foresight) plan(e edit) TaskPlan {
 		p.Action, p.Changes = "change", f.view.Diff(&old.Spec, &e.Spec)
 	}
 	fires := func(tl cycle.Timeline, at time.Time) bool {
-		return tl != nil && tl.Exists(at) && len(tl.Slots(at, at.Add(time.Second))) > 0
+		return tl != nil && tl.Exists(at) && len(tl.ScheduledTimes(at, at.Add(time.Second))) > 0
 	}
 	for _, at := range f.unstarted[e.id] {
 		if e.removed || e.retimed && !fires(after, at) {
@@ -240,7 +240,7 @@ func (f *foresight) plan(e edit) TaskPlan {
 		if !e.retimed {
 			break
 		}
-		for _, at := range after.Slots(f.zone.Start(day), f.zone.Start(day+1)) {
+		for _, at := range after.ScheduledTimes(f.zone.Start(day), f.zone.Start(day+1)) {
 			if !at.Before(f.now) && !fires(before, at) {
 				p.Added.add(at)
 			}

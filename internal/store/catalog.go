@@ -154,7 +154,7 @@ func (c *catalog) saveTasks(ctx context.Context, tx pgx.Tx, edits []edit, revisi
 		column(edits, func(e edit) int32 { return e.Priority }),
 		column(edits, func(e edit) job.Catchup { return e.Catchup }),
 		column(edits, func(e edit) job.Overlap { return e.Overlap }),
-		column(edits, func(e edit) bool { return e.NeedsSlot() }),
+		column(edits, func(e edit) bool { return e.NeedsWorkerSlot() }),
 		column(edits, func(e edit) string { return e.Owner }),
 		column(edits, func(e edit) task.Deadline { return e.Deadline }),
 		column(edits, func(e edit) string { return asJSON(append([]string{}, e.Alerts...)) }),
@@ -180,7 +180,7 @@ func (c *catalog) saveTasks(ctx context.Context, tx pgx.Tx, edits []edit, revisi
 			if e.Calendar != "" {
 				calendar = new(c.calendars[e.Calendar].id)
 			}
-			return []any{e.id, e.version, revision, e.removed, asJSON(&e.Spec), e.NeedsSlot(), e.Steps != nil, timing, calendar, e.speltOut}, nil
+			return []any{e.id, e.version, revision, e.removed, asJSON(&e.Spec), e.NeedsWorkerSlot(), e.Steps != nil, timing, calendar, e.speltOut}, nil
 		})); err != nil {
 		return err
 	}

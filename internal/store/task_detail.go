@@ -10,6 +10,7 @@ import (
 	"taierd/internal/cycle"
 	"taierd/internal/stage"
 	"taierd/internal/task"
+	"taierd/internal/taskfile"
 )
 
 // TaskDetail is a task with its past and its future.
@@ -46,7 +47,7 @@ func (s *Store) TaskDetail(ctx context.Context, name string) (d TaskDetail, _ er
 	}
 	d.Spec = *s.view.Show(&d.Spec)
 	var file strings.Builder
-	if err := (task.Set{Tasks: []task.Task{d.Task}}).WriteYAML(&file); err != nil {
+	if err := taskfile.WriteYAML(&file, task.Set{Tasks: []task.Task{d.Task}}); err != nil {
 		return d, err
 	}
 	if d.File, d.Stages, d.Next = file.String(), stage.Shapes(&d.Spec), []time.Time{}; !d.Removed {

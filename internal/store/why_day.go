@@ -64,7 +64,7 @@ func (s *Store) whyNoJob(ctx context.Context, typed string, x *Explanation, notF
 			return cmp.Or(err, notFound)
 		}
 		day, timeline := ref.Day.On(t.zone.Day(now)), timelines[t.id]
-		slots := slices.DeleteFunc(timeline.Slots(t.zone.Start(day), t.zone.Start(day+1)), func(at time.Time) bool {
+		slots := slices.DeleteFunc(timeline.ScheduledTimes(t.zone.Start(day), t.zone.Start(day+1)), func(at time.Time) bool {
 			return !strings.HasPrefix(t.zone.In(at).Format(time.TimeOnly), ref.Clock)
 		})
 		i := slices.IndexFunc(slots, timeline.Exists)

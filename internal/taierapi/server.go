@@ -16,7 +16,7 @@ import (
 
 	"taierd/internal/secret"
 	"taierd/internal/store"
-	"taierd/internal/task"
+	"taierd/internal/taskfile"
 )
 
 // Prefix starts every route.
@@ -156,7 +156,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) (json.RawMessage
 	case !given && r.Header.Get("Origin") != "":
 		return nil, fail(noPermission, "a page in a browser must give its token as the header Authorization, not as a cookie")
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, task.MaxFileBytes))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, taskfile.MaxFileBytes))
 	if err != nil {
 		return nil, fail(badParameters, "the body is cut short, or larger than 64 MiB, which is the limit")
 	}

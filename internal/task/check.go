@@ -26,13 +26,15 @@ type Context struct {
 	// Partial says that more is defined elsewhere, so an unknown name is no problem.
 	Partial bool
 
-	fromFiles bool
-	misread   map[Location]bool // items whose text had problems
+	// FromFiles says that the Set was read from task files.
+	FromFiles bool
+	// Misread holds the items whose text had problems. What may only follow from those is not reported.
+	Misread map[Location]bool
 }
 
 // isOneApply is false for the Set of an importer, which comes from neither files nor a server. That may be
 // applied in parts, and the importer mends each of its problems, so the limits on a whole apply leave it alone.
-func (c *Context) isOneApply() bool { return c.fromFiles || c.Node != nil }
+func (c *Context) isOneApply() bool { return c.FromFiles || c.Node != nil }
 
 // Node is what the configuration of a server offers to tasks.
 type Node struct {
@@ -65,7 +67,7 @@ func (s *Set) check(c Context) *checker {
 	k := &checker{Context: c, set: s, clipped: map[string]bool{}}
 	k.problems.keepsAll = !c.isOneApply()
 	if len(s.Tasks) > MaxTasks {
-		k.problems.add(tooManyTasks(len(s.Tasks))[0])
+		k.problems.add(TooManyTasks(len(s.Tasks)))
 		return k
 	}
 	s.complete(c.Zone)
@@ -77,7 +79,7 @@ func (s *Set) check(c Context) *checker {
 	}
 	first := map[string]Location{}
 	name := func(section string, i int, name string) item {
-		it := item{checker: k, location: locate(section, i), subject: fmt.Sprintf("%s %.128q", strings.TrimSuffix(section, "s"), name)}
+		it := item{checker: k, location: Locate(section, i), subject: fmt.Sprintf("%s %.128q", strings.TrimSuffix(section, "s"), name)}
 		it.checkName(name, first)
 		return it
 	}
@@ -143,7 +145,7 @@ func IsName(text string) bool {
 func (it item) checkName(name string, first map[string]Location) {
 	switch {
 	case name == "":
-		if !it.misread[it.location] {
+		if !it.Misread[it.location] {
 			it.refuse("name", "it has no name")
 		}
 	case !namePattern.MatchString(name):
@@ -165,7 +167,7 @@ func (it item) checkCalendar(c Calendar) {
 		excluded[day] = true
 	}
 	for i, day := range c.Include {
-		if excluded[day] && !it.misread[it.location] {
+		if excluded[day] && !it.Misread[it.location] {
 			it.refuse("include."+strconv.Itoa(i), "%s is both included and excluded", day)
 		}
 	}
@@ -182,10 +184,10 @@ func (it item) checkTask(t *Task) {
 	if it.bodies.renderedBytes > maxTaskBodyBytes {
 		it.refuse("steps", "with its parameters filled in, its steps are larger than 64 MiB together, which is the limit")
 	}
-	if t.Start != nil && t.End != nil && *t.End < *t.Start && !it.misread[it.location] {
+	if t.Start != nil && t.End != nil && *t.End < *t.Start && !it.Misread[it.location] {
 		it.refuse("end", "it ends on %s, before it starts on %s", t.End, t.Start)
 	}
-	if slices.ContainsFunc(t.Schedule, func(c cycle.Cron) bool { return c.String() == "" }) && !it.misread[it.location] {
+	if slices.ContainsFunc(t.Schedule, func(c cycle.Cron) bool { return c.String() == "" }) && !it.Misread[it.location] {
 		it.refuse("schedule", "a schedule is empty")
 	}
 	if t.Retries < 0 || t.Retries > maxRetries {
@@ -197,7 +199,7 @@ func (it item) checkTask(t *Task) {
 	}
 	if t.Deadline == "0s" {
 		it.refuse("deadline", "no job can meet a deadline of 0s")
-	} else if t.Deadline != "" && len(t.Schedule) == 0 && !it.misread[it.location] {
+	} else if t.Deadline != "" && len(t.Schedule) == 0 && !it.Misread[it.location] {
 		it.warn("deadline", "only cycle jobs have deadlines, and it has no schedule")
 	}
 	for i, channel := range t.Alerts {
@@ -274,7 +276,7 @@ func (it item) checkDepends(depends []Dependency) {
 	parents, seen := map[string]bool{}, map[Dependency]bool{}
 	for i, d := range depends {
 		parents[d.Task], d.Rule = true, ""
-		if field := "depends." + strconv.Itoa(i); d.Task == "" && !it.misread[it.location] {
+		if field := "depends." + strconv.Itoa(i); d.Task == "" && !it.Misread[it.location] {
 			it.refuse(field, "a dependency names no task")
 		} else if seen[d] && d.Task != "" {
 			it.refuse(field, "it depends on %.128q with match %s twice", d.Task, d.Match)

@@ -46,7 +46,7 @@ func (it item) checkBody(s *Spec, b *Body, kinds []string) {
 	case len(kinds) > 1:
 		it.refuse(kinds[1], "it has two bodies, %s and %s; keep one", kinds[0], kinds[1])
 	case len(kinds) == 0:
-		if !it.misread[it.location] {
+		if !it.Misread[it.location] {
 			it.refuse("shell", "it has no body; give it shell: COMMAND, or sql, http, spark or virtual: true")
 		}
 	case len(text) > MaxBodyBytes:
@@ -55,7 +55,7 @@ func (it item) checkBody(s *Spec, b *Body, kinds []string) {
 		it.refuse(kinds[0], "with its parameters filled in, its body is larger than 1 MiB, which is the limit")
 	case strings.ContainsRune(text, 0):
 		it.refuse(kinds[0], "%s holds a NUL character", kinds[0])
-	case it.misread[it.location]:
+	case it.Misread[it.location]:
 	case b.Shell != "":
 		it.checkScript(s, b)
 	default:
@@ -91,7 +91,7 @@ func (k *checker) checkParsedBytes() {
 			add(&t.Spec, &t.Steps[j].Body)
 		}
 		if total > maxParsedBytes {
-			it := item{checker: k, location: locate("tasks", i), subject: fmt.Sprintf("task %.128q", t.Name)}
+			it := item{checker: k, location: Locate("tasks", i), subject: fmt.Sprintf("task %.128q", t.Name)}
 			it.refuse("params", "with their parameters filled in, the sql, http and spark bodies up to this task "+
 				"are larger than 128 MiB together, which is the limit of one apply")
 			return

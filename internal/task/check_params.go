@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"taierd/internal/task/dateexpr"
 )
 
 // These checks refuse text that is valid, but would not give the value that it seems to.
@@ -25,7 +27,7 @@ const onPurpose = "; to mean that very text, write its $ as ${$}"
 
 // checkValues checks a task's params and env.
 func (it item) checkValues(t *Task) {
-	if it.misread[it.location] {
+	if it.Misread[it.location] {
 		return
 	}
 	strict := slices.ContainsFunc(t.Bodies(), (*Body).Strict)
@@ -68,7 +70,7 @@ func (it item) checkStrayDates(s *Spec, field, text string, dates *regexp.Regexp
 	if strings.Contains(text, "${bdp.") {
 		for _, found := range placeholder.FindAllString(text, -1) {
 			if name, _, isParam := s.param(found); !isParam && strings.HasPrefix(name, "bdp.") {
-				it.refuse(field, "%.128s is not a system parameter%s", found, it.suggest(name, maps.Keys(systemParams)))
+				it.refuse(field, "%.128s is not a system parameter%s", found, it.suggest(name, dateexpr.SystemParamNames()))
 				return
 			}
 		}

@@ -34,7 +34,7 @@ func (it item) checkSteps(t *Task) {
 	if loop != nil {
 		it.step(t, index[loop[0]]).refuse("name", "the steps form a loop, each needing the next: %s", strings.Join(loop, " -> "))
 	}
-	if it.problems.count > before || it.misread[it.location] {
+	if it.problems.count > before || it.Misread[it.location] {
 		return
 	}
 	partitions := map[string]*Partitions{}
@@ -69,7 +69,7 @@ func (it item) checkStep(t *Task, step *Step, index map[string]int) {
 	}
 	known := func(field, name string) bool {
 		_, found := index[name]
-		if !found && !it.misread[it.location] {
+		if !found && !it.Misread[it.location] {
 			it.refuse(field, "%s: unknown step %.128q%s", field, name, it.suggest(name, maps.Keys(index)))
 		}
 		return found
@@ -92,7 +92,7 @@ func (it item) checkStep(t *Task, step *Step, index map[string]int) {
 		it.refuse("partitions", "partitions: %d is negative", p.Count)
 	case p.Len() > MaxPartitions:
 		it.refuse("partitions", "partitions: %v", errTooManyPartitions)
-	case it.misread[it.location]:
+	case it.Misread[it.location]:
 	case p.Len() == 0:
 		it.warn("partitions", "it has no partitions, so it does nothing")
 	default:

@@ -1,4 +1,4 @@
-package task
+package task_test
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"taierd/internal/cycle"
+	"taierd/internal/task"
 )
 
 func TestEdgesAreCountedAsTheyAreExpanded(t *testing.T) {
@@ -28,17 +29,12 @@ func TestEdgesAreCountedAsTheyAreExpanded(t *testing.T) {
 			}
 		}
 	}
-	g := newGraph(&mustRead(t, file).Set, &Set{})
-	counter := newEdgeCounter(g, cycle.UTC)
-	for i, task := range g.tasks {
+	set := &mustRead(t, file).Set
+	edges := task.CountAndExpandEdges(set)
+	for i, child := range set.Tasks {
 		for day := cycle.Date(2027, 3, 13); day <= cycle.Date(2027, 3, 15); day++ { // New York's clocks change
-			instances, err := cycle.Expand(g.timeline(i), g.upstreams(i), cycle.UTC, day)
-			want := 0
-			for _, instance := range instances {
-				want += len(instance.Edges)
-			}
-			if got := counter.count(i, day); got != want || err != nil {
-				t.Errorf("%s on %s: got %d, want %d (%v)", task.Name, day, got, want, err)
+			if got, want, err := edges(i, day); got != want || err != nil {
+				t.Errorf("%s on %s: got %d, want %d (%v)", child.Name, day, got, want, err)
 			}
 		}
 	}
@@ -46,7 +42,7 @@ func TestEdgesAreCountedAsTheyAreExpanded(t *testing.T) {
 
 func TestCostlySearchForEdgesIsCutShortWithAWarning(t *testing.T) {
 	// The parent is taken to cost a search back to 1970 for each of its crons, but its end makes that quick.
-	schedules := strings.Repeat(`"0 0 0 1 1 ? 2199", `, maxSchedules)
+	schedules := strings.Repeat(`"0 0 0 1 1 ? 2199", `, task.MaxSchedules)
 	_, warnings, err := read(`defaults: {virtual: true}
 tasks:
 - {name: parent, end: 1970-01-02, schedule: [` + schedules + `]}

@@ -69,7 +69,7 @@ func (g *graph) upstreams(i int) []cycle.Upstream {
 func (k *checker) task(g *graph, i int) item {
 	it := item{checker: k, subject: fmt.Sprintf("task %.128q", g.tasks[i].Name)}
 	if i < len(k.set.Tasks) {
-		it.location = locate("tasks", i)
+		it.location = Locate("tasks", i)
 	}
 	return it
 }
@@ -78,7 +78,7 @@ func (k *checker) task(g *graph, i int) item {
 func (k *checker) checkGraph() {
 	g := newGraph(k.set, &k.Stored)
 	if len(g.tasks) > MaxTasks {
-		k.problems.add(tooManyTasks(len(g.tasks))[0])
+		k.problems.add(TooManyTasks(len(g.tasks)))
 		return
 	}
 	queues := map[string]bool{DefaultQueue: true}
@@ -116,7 +116,7 @@ func (k *checker) checkGraph() {
 		}
 	}
 	k.checkLoops(g)
-	if k.problems.count == 0 && len(k.misread) == 0 && !k.Partial {
+	if k.problems.count == 0 && len(k.Misread) == 0 && !k.Partial {
 		k.checkEdges(g)
 	}
 }

@@ -1,4 +1,4 @@
-package task
+package task_test
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"taierd/internal/cycle"
+	"taierd/internal/task"
 )
 
 func TestDiamondThatNeedsItsOwnYesterday(t *testing.T) {
@@ -25,7 +26,7 @@ tasks:
 }
 
 // hasBadLoop reads the rule word for word, over every loop.
-func hasBadLoop(tasks []Task, path []int, matches []cycle.Match) bool {
+func hasBadLoop(tasks []task.Task, path []int, matches []cycle.Match) bool {
 	for _, d := range tasks[path[len(path)-1]].Depends {
 		next, matches := int(d.Task[0]-'a'), append(slices.Clip(matches), d.Match)
 		if next == path[0] {
@@ -51,12 +52,12 @@ func TestLoopsAgainstBruteForce(t *testing.T) {
 	matches := []cycle.Match{cycle.Latest, cycle.Previous, cycle.SameDay, cycle.PreviousDay, cycle.PreviousDay, cycle.SincePrevious}
 	verdicts := map[string]int{}
 	for range 5000 {
-		set := Set{Tasks: make([]Task, 2+random.IntN(4))}
+		set := task.Set{Tasks: make([]task.Task, 2+random.IntN(4))}
 		for i := range set.Tasks {
-			spec := Spec{Name: string(rune('a' + i)), Body: Body{Virtual: true}}
+			spec := task.Spec{Name: string(rune('a' + i)), Body: task.Body{Virtual: true}}
 			spec.Timezone = []cycle.Zone{cycle.UTC, cycle.UTC, berlin}[random.IntN(3)]
 			for _, parent := range random.Perm(len(set.Tasks))[:random.IntN(3)] {
-				spec.Depends = append(spec.Depends, Dependency{Task: string(rune('a' + parent)), Match: matches[random.IntN(len(matches))]})
+				spec.Depends = append(spec.Depends, task.Dependency{Task: string(rune('a' + parent)), Match: matches[random.IntN(len(matches))]})
 			}
 			set.Tasks[i].Spec = spec
 		}

@@ -8,25 +8,16 @@ import (
 	"time"
 
 	"taierd/internal/cycle"
+	"taierd/internal/task/dateexpr"
 )
 
 // Param is a parameter's value: literal text, or one of Taier's date expressions.
 // It holds only its text, since one apply may have millions.
 type Param struct{ text string }
 
-var systemParams = map[string]Param{
-	"bdp.system.bizdate":     {"$[yyyyMMdd-1]"},
-	"bdp.system.bizdate2":    {"$[yyyy-MM-dd-1]"},
-	"bdp.system.cyctime":     {"$[yyyyMMddHHmmss]"},
-	"bdp.system.currmonth":   {"$[yyyyMM]"},
-	"bdp.system.premonth":    {"$[yyyyMM-1]"},
-	"bdp.system.runtime":     {"$(yyyyMMddHHmmss)"},
-	"bdp.system.currenttime": {"$(yyyyMMddHHmmss)"},
-}
-
 // IsSystemParam reports whether every task has a parameter of that name.
 func IsSystemParam(name string) bool {
-	_, known := systemParams[name]
+	_, known := dateexpr.SystemParam(name)
 	return known
 }
 
@@ -36,13 +27,13 @@ func (p Param) MarshalText() ([]byte, error) { return []byte(p.text), nil }
 // UnmarshalText takes what is wrapped whole in $[], ${} or $() as a date expression.
 func (p *Param) UnmarshalText(text []byte) error {
 	p.text = string(text)
-	_, err := parseDateParam(p.text)
+	_, err := dateexpr.Parse(p.text)
 	return err
 }
 
 // date returns the parameter's date expression, or nil for literal text.
-func (p Param) date() *dateParam {
-	date, _ := parseDateParam(p.text) // it was checked when it was read
+func (p Param) date() *dateexpr.Expr {
+	date, _ := dateexpr.Parse(p.text) // it was checked when it was read
 	return date
 }
 
@@ -57,7 +48,7 @@ var someTime = Times{Scheduled: time.Unix(1e9, 0), Started: time.Unix(1e9, 0)}
 
 func (p Param) at(zone cycle.Zone, times Times) string {
 	if date := p.date(); date != nil {
-		return date.at(zone, times)
+		return date.Evaluate(zone, times.Workdays, times.Scheduled, times.Started)
 	}
 	return Literal(p.text)
 }
@@ -79,7 +70,7 @@ func Literal(text string) string {
 func (s *Spec) param(placeholder string) (name string, p Param, ok bool) {
 	name = placeholder[2 : len(placeholder)-1]
 	if p, ok = s.Params[name]; !ok {
-		p, ok = systemParams[name]
+		p.text, ok = dateexpr.SystemParam(name)
 	}
 	return name, p, ok
 }

@@ -1,4 +1,4 @@
-package task
+package task_test
 
 import (
 	"bytes"
@@ -10,9 +10,11 @@ import (
 	"testing"
 
 	"taierd/internal/cycle"
+	"taierd/internal/task"
+	"taierd/internal/taskfile"
 )
 
-func line(p Preview) string {
+func line(p task.Preview) string {
 	var parents []string
 	for _, parent := range p.Parents {
 		parents = append(parents, fmt.Sprint(parent.Task, parent.ScheduledAt, parent.Rule))
@@ -22,7 +24,7 @@ func line(p Preview) string {
 }
 
 func TestPreviewAgainstASeparateImplementation(t *testing.T) {
-	f := Load("testdata/dependencies.tasks.json")
+	f := taskfile.Load("testdata/dependencies.tasks.json")
 	if _, err := f.Check(testContext); err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +44,7 @@ func TestPreviewAgainstASeparateImplementation(t *testing.T) {
 		t.Fatal(err)
 	}
 	for text := range bytes.Lines(expected) {
-		var p Preview
+		var p task.Preview
 		if err := json.Unmarshal(text, &p); err != nil {
 			t.Fatal(err)
 		}

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -12,7 +13,8 @@ import (
 // Location is a path into a Set, such as tasks.3.depends.0.
 type Location string
 
-func locate(section string, index int) Location {
+// Locate returns the location of one entry of tasks, queues or calendars.
+func Locate(section string, index int) Location {
 	return Location(fmt.Sprintf("%s.%d", section, index))
 }
 
@@ -130,4 +132,21 @@ func (s *suggester) suggest(typed string, known iter.Seq[string]) string {
 		return ""
 	}
 	return words.Suggest(typed, known)
+}
+
+// Overflowed reports whether a problem has been left out, so that it is no use to look for more.
+func (ps Problems) Overflowed() bool { return len(ps) > 0 && ps[len(ps)-1] == tooManyProblems }
+
+// Merge returns two reports as one, in the order of their files and lines, and within the limit of one report.
+func (ps Problems) Merge(others Problems) Problems {
+	all := slices.Concat(ps, others)
+	all = slices.DeleteFunc(all, func(p Problem) bool { return p == tooManyProblems })
+	slices.SortStableFunc(all, func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
+	if len(all) > maxProblems || ps.Overflowed() || others.Overflowed() {
+		listed := all[:min(len(all), maxProblems)]
+		return append(listed, tooManyProblems)
+	}
+	return all
 }

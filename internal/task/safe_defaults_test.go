@@ -1,4 +1,4 @@
-package task
+package task_test
 
 import (
 	"encoding/json"
@@ -7,11 +7,13 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"taierd/internal/task"
 )
 
-var lateDecember = Times{Scheduled: time.Date(2026, 12, 28, 2, 0, 0, 0, time.UTC)}
+var lateDecember = task.Times{Scheduled: time.Date(2026, 12, 28, 2, 0, 0, 0, time.UTC)}
 
-func oneTask(t *testing.T, fields string) *Spec {
+func oneTask(t *testing.T, fields string) *task.Spec {
 	t.Helper()
 	return &mustRead(t, "tasks: [{name: a, "+fields+"}]").Tasks[0].Spec
 }
@@ -115,7 +117,7 @@ func TestQuotedSlipsAreAcceptedAndMeanWhatTheyDid(t *testing.T) {
 		`"sql": "select '${q+1}', '$r', '$(yyyyMMdd)', '${yyyy-MM}'"`:     "select '${q+1}', '$r', '$(yyyyMMdd)', 'm'",
 		`"shell": "#!/bin/bash\necho $q $qq ${yyyyMMdd-1} ${yyyy-MM}"`:    "#!/bin/bash\necho ${q} $qq ${yyyyMMdd-1} m",
 	} {
-		var spec Spec
+		var spec task.Spec
 		if err := json.Unmarshal([]byte(`{"name": "a", "connection": "c", "timezone": "UTC", `+params+", "+body+"}"), &spec); err != nil {
 			t.Fatal(err)
 		}
@@ -153,53 +155,53 @@ func TestAParameterIsEscapedWhereItStandsAsAValue(t *testing.T) {
 
 func TestWhichScriptsAreOneTransaction(t *testing.T) {
 	for _, c := range []struct {
-		engine       Engine
+		engine       task.Engine
 		script, want string
 	}{
-		{PostgreSQL, "vacuum", "false"},
-		{PostgreSQL, "delete from t; insert into t values (1)", "true"},
-		{PostgreSQL, "/* load */ Begin; delete from t; commit", "false"},
-		{PostgreSQL, "delete from t; start\n transaction; end", "false"},
-		{PostgreSQL, "delete from t; insert into t values (1); commit", "true"},
-		{MySQL, "delete from t; commit; start transaction; commit", "true false"},
-		{PostgreSQL, "delete from t; commit; vacuum t", "true false"},
-		{PostgreSQL, "delete from t; commit; delete from u; select 1", "true true"},
-		{PostgreSQL, "savepoint s; delete from t; rollback to s", "true"},
-		{PostgreSQL, "select 'begin'; do $$ begin null; end $$", "true"},
-		{MySQL, "create table if not exists t (a int); delete from t; insert into t values (1)", "true"},
-		{MySQL, "delete from t; create temporary table u (a int); drop temporary table u", "true"},
-		{MySQL, "set autocommit = 0; delete from t", "false"},
-		{MySQL, "truncate t", "false"},
-		{MySQL, "truncate t; insert into t values (1)", "line 1: MySQL cannot run TRUNCATE inside"},
-		{MySQL, "delete from t;\ncreate table u (a int)", "line 2: MySQL cannot run CREATE inside"},
+		{task.PostgreSQL, "vacuum", "false"},
+		{task.PostgreSQL, "delete from t; insert into t values (1)", "true"},
+		{task.PostgreSQL, "/* load */ Begin; delete from t; commit", "false"},
+		{task.PostgreSQL, "delete from t; start\n transaction; end", "false"},
+		{task.PostgreSQL, "delete from t; insert into t values (1); commit", "true"},
+		{task.MySQL, "delete from t; commit; start transaction; commit", "true false"},
+		{task.PostgreSQL, "delete from t; commit; vacuum t", "true false"},
+		{task.PostgreSQL, "delete from t; commit; delete from u; select 1", "true true"},
+		{task.PostgreSQL, "savepoint s; delete from t; rollback to s", "true"},
+		{task.PostgreSQL, "select 'begin'; do $$ begin null; end $$", "true"},
+		{task.MySQL, "create table if not exists t (a int); delete from t; insert into t values (1)", "true"},
+		{task.MySQL, "delete from t; create temporary table u (a int); drop temporary table u", "true"},
+		{task.MySQL, "set autocommit = 0; delete from t", "false"},
+		{task.MySQL, "truncate t", "false"},
+		{task.MySQL, "truncate t; insert into t values (1)", "line 1: MySQL cannot run TRUNCATE inside"},
+		{task.MySQL, "delete from t;\ncreate table u (a int)", "line 2: MySQL cannot run CREATE inside"},
 	} {
-		statements, err := SplitSQL(c.script, c.engine, nil)
+		statements, err := task.SplitSQL(c.script, c.engine, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
-		together := func(b Body) string {
+		together := func(b task.Body) string {
 			batches, err := b.Batches(statements, c.engine)
 			if err != nil {
 				return err.Error()
 			}
 			var all []string
 			for _, batch := range batches {
-				all = append(all, fmt.Sprint(batch.Together))
+				all = append(all, fmt.Sprint(batch.InTransaction))
 			}
 			return strings.Join(all, " ")
 		}
-		got := together(Body{SQL: c.script})
+		got := together(task.Body{SQL: c.script})
 		if got != c.want && (!strings.HasPrefix(got, c.want) || !strings.Contains(got, "autocommit: true")) {
 			t.Errorf("%s: got %s", c.script, got)
 		}
-		if got := together(Body{SQL: c.script, Autocommit: new(true)}); got != "false" {
+		if got := together(task.Body{SQL: c.script, Autocommit: new(true)}); got != "false" {
 			t.Errorf("%s with autocommit: got %s", c.script, got)
 		}
 	}
 }
 
 func TestWhatAnOlderNodeWouldMisreadNeedsTheNewFormat(t *testing.T) {
-	for fields, want := range map[string]Format{
+	for fields, want := range map[string]task.Format{
 		`virtual: true`: 1,
 		`shell: "#!/bin/sh\nx", background: kill`:      1,
 		`connection: c, sql: x, autocommit: true`:      1,
@@ -244,7 +246,7 @@ func TestAnOutputThatMayBeUsedUpIsMadeAgainForANewReader(t *testing.T) {
 }
 
 func TestAViewHidesCredentialsAndWhatItShowsDoesNotApply(t *testing.T) {
-	view := View{Mask: func(text, with string) string { return strings.ReplaceAll(text, "hunter2known", with) }}
+	view := task.View{Mask: func(text, with string) string { return strings.ReplaceAll(text, "hunter2known", with) }}
 	for _, fields := range []string{
 		`shell: x, env: {ANY: hunter2}`,
 		`shell: "psql postgres://etl:hunter2@db/x"`,
@@ -269,7 +271,7 @@ func TestAViewHidesCredentialsAndWhatItShowsDoesNotApply(t *testing.T) {
 		spec := oneTask(t, fields)
 		whole, shown := asJSON(t, spec), view.Show(spec)
 		seen := asJSON(t, shown) + shown.Command(lateDecember) + asJSON(t, view.Diff(oneTask(t, "virtual: true"), spec))
-		if strings.Contains(seen, "hunter2") || asJSON(t, spec) != whole || asJSON(t, View{}.Show(spec)) != whole {
+		if strings.Contains(seen, "hunter2") || asJSON(t, spec) != whole || asJSON(t, task.View{}.Show(spec)) != whole {
 			t.Errorf("%s: a viewer sees %s", fields, seen)
 		}
 		if _, _, err := read(`{"tasks": [` + asJSON(t, shown) + `]}`); !strings.Contains(fmt.Sprint(err), "export it with a token that may apply") {

@@ -113,7 +113,7 @@ func (it item) checkSchedule(t *Task) {
 		it.refuse("schedule", "it has %d schedules; the limit is 1,000", len(t.Schedule))
 	case t.MostPerDay() > maxDailyFires:
 		it.refuse("schedule", "its schedules could fire more than 250,000 times in a day between them, which is the limit")
-	case t.Between != nil && !it.misread[it.location] && it.clipsAll(t.Timing):
+	case t.Between != nil && !it.Misread[it.location] && it.clipsAll(t.Timing):
 		it.warn("between", "between leaves out every time of its schedule, so it never fires")
 	}
 }

@@ -1,4 +1,5 @@
-// Package task reads task files, validates them and renders parameters.
+// Package task is the model of tasks, queues and calendars. It fills in their defaults, checks them, and renders
+// their parameters. It reads no files: package taskfile does that.
 package task
 
 import (
@@ -74,8 +75,8 @@ type Spec struct {
 	Placement Placement `json:"placement,omitempty" enum:"node,cluster" doc:"Where the partitions of its steps run."`
 }
 
-// NeedsSlot reports whether a job needs a free slot on a node to start.
-func (s *Spec) NeedsSlot() bool { return !s.Virtual }
+// NeedsWorkerSlot reports whether a job needs a free worker slot on a node to start.
+func (s *Spec) NeedsWorkerSlot() bool { return !s.Virtual }
 
 // ChecksInputs reports whether its steps must see their inputs as those were made.
 func (s *Spec) ChecksInputs() bool { return s.CheckInputs == nil || *s.CheckInputs }

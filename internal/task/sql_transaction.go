@@ -30,8 +30,8 @@ func (s *Statement) opening(engine Engine) string {
 
 // Batch is consecutive statements of a script.
 type Batch struct {
-	Statements []Statement
-	Together   bool // taierd puts a transaction around them
+	Statements    []Statement
+	InTransaction bool // taierd puts a transaction around them
 }
 
 // Batches cuts a body's statements into transactions. It fails if the server would commit part of one by itself.
@@ -41,7 +41,7 @@ func (b *Body) Batches(statements []Statement, engine Engine) (batches []Batch, 
 	}
 	for len(statements) > 0 {
 		batch := firstBatch(statements, engine)
-		if batch.Together && engine == MySQL {
+		if batch.InTransaction && engine == MySQL {
 			if err := checkImplicitCommits(batch.Statements); err != nil {
 				return nil, err
 			}
@@ -60,10 +60,10 @@ func firstBatch(statements []Statement, engine Engine) Batch {
 		case beginsTransaction.MatchString(opening):
 			return Batch{Statements: statements}
 		case endsTransaction.MatchString(opening):
-			return Batch{Statements: statements[:i+1], Together: i > 0}
+			return Batch{Statements: statements[:i+1], InTransaction: i > 0}
 		}
 	}
-	return Batch{Statements: statements, Together: len(statements) > 1}
+	return Batch{Statements: statements, InTransaction: len(statements) > 1}
 }
 
 func checkImplicitCommits(statements []Statement) error {

@@ -103,7 +103,8 @@ type Partitions struct {
 	From  string
 }
 
-type keySource struct {
+// KeySource is how a task file names the step whose output lists the keys.
+type KeySource struct {
 	From string `json:"from"`
 }
 
@@ -111,7 +112,7 @@ type keySource struct {
 func (p Partitions) MarshalJSON() ([]byte, error) {
 	switch {
 	case p.From != "":
-		return json.Marshal(keySource{p.From})
+		return json.Marshal(KeySource{p.From})
 	case p.List != nil:
 		return json.Marshal(p.List)
 	}
@@ -124,7 +125,7 @@ func (p *Partitions) UnmarshalJSON(text []byte) error {
 	case '[':
 		return json.Unmarshal(text, &p.List)
 	case '{':
-		var source keySource
+		var source KeySource
 		err := json.Unmarshal(text, &source)
 		p.From = source.From
 		return err

@@ -1,9 +1,12 @@
-package task
+package task_test
 
 import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"taierd/internal/task"
+	"taierd/internal/taskfile"
 )
 
 func TestWrongStepsAndBodiesAreRefused(t *testing.T) {
@@ -47,9 +50,8 @@ func TestWrongStepsAndBodiesAreRefused(t *testing.T) {
 		"spark: {app: a.py}, connection: spark":                                       "a whole path",
 		"spark: {sql: x, conf: {spark.master: yarn}}, connection: spark":              "spark.master may not be set",
 	} {
-		f := &Files{origins: map[Location]origin{}}
-		f.parse("t.yaml", []byte("tasks: [{name: t, "+fields+"}]"))
-		_, err := f.Check(Context{Node: &Node{Connections: map[string]Engine{"pg": PostgreSQL, "spark": SparkCluster}}})
+		f := taskfile.Parse("t.yaml", []byte("tasks: [{name: t, "+fields+"}]"))
+		_, err := f.Check(task.Context{Node: &task.Node{Connections: map[string]task.Engine{"pg": task.PostgreSQL, "spark": task.SparkCluster}}})
 		if !strings.Contains(fmt.Sprint(err), want) || (want == "") != (err == nil) {
 			t.Errorf("%s: got %v, want %q", fields, err, want)
 		}
@@ -81,14 +83,14 @@ func TestStepsAreExportedAndCompared(t *testing.T) {
 		t.Fatal(err)
 	}
 	var text strings.Builder
-	if err := files.WriteYAML(&text); err != nil {
+	if err := taskfile.WriteYAML(&text, files.Set); err != nil {
 		t.Fatal(err)
 	}
 	back, _, err := read(strings.Replace(text.String(), "select 1", "select 2", 1))
 	if err != nil {
 		t.Fatal(err)
 	}
-	changes := Diff(&files.Tasks[1].Spec, &back.Tasks[1].Spec)
+	changes := task.Diff(&files.Tasks[1].Spec, &back.Tasks[1].Spec)
 	if len(changes) != 1 || changes[0].Field != "steps.each.sql" {
 		t.Errorf("got %+v from\n%s", changes, &text)
 	}
@@ -99,26 +101,26 @@ func TestStepsAreExportedAndCompared(t *testing.T) {
 
 func TestSplitSQL(t *testing.T) {
 	for _, c := range []struct {
-		engine       Engine
+		engine       task.Engine
 		script, want string
 	}{
-		{PostgreSQL, "-- a; b\nselect 1;;\n\n/* x /* ; */ ; */ select ';''', \"a;\" -- end", `2:select 1|4:select ';''', "a;" -- end`},
-		{PostgreSQL, `select 'a\'; select E'a\';'`, `1:select 'a\'|1:select E'a\';'`},
-		{PostgreSQL, "do $x$ begin; $$ end $x$; select a$b$c; select $$;$$", "1:do $x$ begin; $$ end $x$|1:select a$b$c|1:select $$;$$"},
-		{PostgreSQL, "create function f() begin atomic select case when 1 then 2 end; end; begin; end", "1:create function f() begin atomic select case when 1 then 2 end; end|1:begin|1:end"},
-		{PostgreSQL, "create rule r do (a; b); c", "1:create rule r do (a; b)|1:c"},
-		{PostgreSQL, "select ${K}, '${K}', '${other}' -- ${K}", "1:select <v>, <v>, '${other}' -- ${K}"},
-		{PostgreSQL, "select 1;\nselect * from t_${K}", "1:select 1|2:select * from t_<v>"},
-		{PostgreSQL, "select\n'${K}''s'", "line 2: a value that arrives at run time is bound"},
-		{PostgreSQL, "do $$ ${K} $$", "line 1: a value that arrives at run time is bound"},
-		{PostgreSQL, "select 'a", "line 1: the quote ' is never closed"},
-		{PostgreSQL, "copy t from stdin", "line 1: COPY FROM STDIN has no input here"},
-		{PostgreSQL, `\i other.sql`, "line 1: a command with a backslash"},
-		{PostgreSQL, "-- nothing\n;", "the script holds no statement"},
-		{MySQL, "select 'a\\';', `;`; # ;\nselect 1--1; /*!40101 SET a=1 */;", "1:select 'a\\';', `;`|2:select 1--1|2:/*!40101 SET a=1 */"},
-		{MySQL, "DELIMITER $$\ncreate procedure p() begin a; end$$\ndelimiter ;\ncall p();", "2:create procedure p() begin a; end|4:call p()"},
+		{task.PostgreSQL, "-- a; b\nselect 1;;\n\n/* x /* ; */ ; */ select ';''', \"a;\" -- end", `2:select 1|4:select ';''', "a;" -- end`},
+		{task.PostgreSQL, `select 'a\'; select E'a\';'`, `1:select 'a\'|1:select E'a\';'`},
+		{task.PostgreSQL, "do $x$ begin; $$ end $x$; select a$b$c; select $$;$$", "1:do $x$ begin; $$ end $x$|1:select a$b$c|1:select $$;$$"},
+		{task.PostgreSQL, "create function f() begin atomic select case when 1 then 2 end; end; begin; end", "1:create function f() begin atomic select case when 1 then 2 end; end|1:begin|1:end"},
+		{task.PostgreSQL, "create rule r do (a; b); c", "1:create rule r do (a; b)|1:c"},
+		{task.PostgreSQL, "select ${K}, '${K}', '${other}' -- ${K}", "1:select <v>, <v>, '${other}' -- ${K}"},
+		{task.PostgreSQL, "select 1;\nselect * from t_${K}", "1:select 1|2:select * from t_<v>"},
+		{task.PostgreSQL, "select\n'${K}''s'", "line 2: a value that arrives at run time is bound"},
+		{task.PostgreSQL, "do $$ ${K} $$", "line 1: a value that arrives at run time is bound"},
+		{task.PostgreSQL, "select 'a", "line 1: the quote ' is never closed"},
+		{task.PostgreSQL, "copy t from stdin", "line 1: COPY FROM STDIN has no input here"},
+		{task.PostgreSQL, `\i other.sql`, "line 1: a command with a backslash"},
+		{task.PostgreSQL, "-- nothing\n;", "the script holds no statement"},
+		{task.MySQL, "select 'a\\';', `;`; # ;\nselect 1--1; /*!40101 SET a=1 */;", "1:select 'a\\';', `;`|2:select 1--1|2:/*!40101 SET a=1 */"},
+		{task.MySQL, "DELIMITER $$\ncreate procedure p() begin a; end$$\ndelimiter ;\ncall p();", "2:create procedure p() begin a; end|4:call p()"},
 	} {
-		statements, err := SplitSQL(c.script, c.engine, Variables{"K": "v"})
+		statements, err := task.SplitSQL(c.script, c.engine, task.Variables{"K": "v"})
 		var texts []string
 		for _, s := range statements {
 			texts = append(texts, fmt.Sprint(s.Line, ":", s.Text(func(i int) string { return "<" + s.Values[i] + ">" })))

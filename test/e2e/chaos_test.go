@@ -16,6 +16,7 @@ import (
 
 	"taierd/internal/api"
 	"taierd/internal/task"
+	"taierd/internal/taskfile"
 	"taierd/internal/testkit/pgtest"
 	"taierd/internal/testkit/zktest"
 )
@@ -101,7 +102,7 @@ func startChaos(t *testing.T, postgres *pgtest.Server, program string, zookeeper
 // keepEditing applies an edit through each node, again and again, so that
 // whoever takes itself for master always has something to write.
 func (c *chaos) keepEditing() {
-	files := task.Load(filepath.Join(c.members[0].home, "workload.yaml"))
+	files := taskfile.Load(filepath.Join(c.members[0].home, "workload.yaml"))
 	check(c.t, files.Err())
 	done := make(chan struct{})
 	var editors sync.WaitGroup

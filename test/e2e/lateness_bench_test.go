@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"taierd/internal/api"
-	"taierd/internal/task"
+	"taierd/internal/taskfile"
 	"taierd/internal/testkit/zktest"
 )
 
@@ -105,7 +105,7 @@ func besideClients(n ticking) {
 	})
 
 	n.write("large.yaml", "tasks:\n"+manyTasks(20_000, "t", `schedule: "0 13 * * *", shell: "true"`))
-	body, err := json.Marshal(task.Load(filepath.Join(n.home, "large.yaml")).Set)
+	body, err := json.Marshal(taskfile.Load(filepath.Join(n.home, "large.yaml")).Set)
 	check(n.b, err)
 	var answered atomic.Int32
 	n.beside("200 plans of 20,000 tasks", 2, func() {

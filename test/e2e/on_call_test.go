@@ -12,7 +12,7 @@ import (
 
 	"taierd/internal/api"
 	"taierd/internal/store"
-	"taierd/internal/task"
+	"taierd/internal/taskfile"
 )
 
 // desk does each step of a day by the command line, or by REST alone.
@@ -46,7 +46,7 @@ func (d desk) pipeline(root string, retries int) string {
 		text += fmt.Sprintf("  - {name: mart%03d, depends: [load%03[1]d, load%03d], shell: 'echo $TAIER_TASK >> ran'}\n", i, (i+1)%200)
 	}
 	d.write("tasks.yaml", text)
-	body, err := json.Marshal(task.Load(filepath.Join(d.home, "tasks.yaml")).Set)
+	body, err := json.Marshal(taskfile.Load(filepath.Join(d.home, "tasks.yaml")).Set)
 	check(d.t, err)
 	return strings.TrimSuffix(string(body), "}")
 }

@@ -11,6 +11,7 @@ import (
 	"taierd/internal/job"
 	"taierd/internal/store"
 	"taierd/internal/task"
+	"taierd/internal/taskfile"
 )
 
 func TestChildWaitsForThatDaysParent(t *testing.T) {
@@ -175,7 +176,7 @@ func TestSweepFreesAndCountsAStrandedJob(t *testing.T) {
 func TestBuiltEdgesAreThoseOfASeparateImplementation(t *testing.T) {
 	w := begin(t, "2027-03-11 12:00", "Asia/Kathmandu")
 	const cases = "../../internal/task/testdata/dependencies."
-	_, err := w.store.Apply(t.Context(), store.Definitions{Set: task.Load(cases + "tasks.json").Set}, "test")
+	_, err := w.store.Apply(t.Context(), store.Definitions{Set: taskfile.Load(cases + "tasks.json").Set}, "test")
 	check(t, err)
 	w.StopClock("2027-03-16 20:00")
 	w.pass()

@@ -16,7 +16,7 @@ import (
 	"taierd/internal/cycle"
 	"taierd/internal/job"
 	"taierd/internal/store"
-	"taierd/internal/task"
+	"taierd/internal/taskfile"
 	"taierd/internal/testkit/pgtest"
 	"taierd/internal/trigger"
 )
@@ -69,7 +69,7 @@ func (w *world) definitions(text string) store.Definitions {
 	w.t.Helper()
 	path := filepath.Join(w.t.TempDir(), "tasks.yaml")
 	check(w.t, os.WriteFile(path, []byte("defaults: {shell: 'true', overlap: allow, on_lost: retry}\n"+text), 0o600))
-	files := task.Load(path)
+	files := taskfile.Load(path)
 	check(w.t, files.Err())
 	for i := range files.Tasks {
 		files.Tasks[i].Source = "test"

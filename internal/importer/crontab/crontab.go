@@ -20,6 +20,7 @@ import (
 	"taierd/internal/importer"
 	"taierd/internal/job"
 	"taierd/internal/task"
+	"taierd/internal/taskfile"
 )
 
 // Options say what a crontab does not.
@@ -57,14 +58,14 @@ var errTooBig = errors.New("that makes a task file of over 64 MiB or 200,000 tas
 
 // Read goes on after a line that it cannot import, and lists that in the result.
 func Read(file io.Reader, o Options) (*importer.Import, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), task.MaxFileBytes+1))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), taskfile.MaxFileBytes+1))
 	if err != nil {
 		return nil, err
 	}
 	r := &reader{Options: o, env: map[string]string{}, zone: o.Zone, names: importer.Names{}, size: len(text)}
 	number := 0
 	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))) {
-		if number++; r.size > task.MaxFileBytes || len(r.Tasks) > task.MaxTasks {
+		if number++; r.size > taskfile.MaxFileBytes || len(r.Tasks) > task.MaxTasks {
 			return nil, errTooBig
 		}
 		where := fmt.Sprint(o.File, ":", number)

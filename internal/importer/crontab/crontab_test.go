@@ -13,6 +13,7 @@ import (
 	"taierd/internal/cycle"
 	"taierd/internal/importer"
 	"taierd/internal/task"
+	"taierd/internal/taskfile"
 )
 
 func read(t *testing.T, text string, system bool) *importer.Import {
@@ -66,7 +67,7 @@ SHELL=/bin/bash
 CRON_TZ=Asia/Tokyo
 MAILTO=ops
 09,39	*  * * sun	www-data	[ -x /bin/x ] && flock -n /run/load.lock ./load.sh`, true)
-	got, _ := im.FileJSON()
+	got, _ := taskfile.JSON(im.Set)
 	const want = `{"tasks":[{"name":"jobs.load","schedule":["@daily"],"catchup":"none","overlap":"allow","on_lost":"fail","workdir":"~","run_as":"root",` +
 		`"shell":"#!/bin/sh\ncd /srv \u0026\u0026 nice -n5 python3 load.py"},` +
 		`{"name":"jobs.load-2","schedule":["09,39 * * * sun"],"timezone":"Asia/Tokyo","catchup":"none","overlap":"allow",` +
@@ -111,10 +112,10 @@ func FuzzCrontab(f *testing.F) {
 		im := read(t, text, system)
 		name := filepath.Join(t.TempDir(), "tasks.yaml")
 		var file bytes.Buffer
-		if err := errors.Join(im.WriteYAML(&file), os.WriteFile(name, file.Bytes(), 0o600)); err != nil {
+		if err := errors.Join(taskfile.WriteYAML(&file, im.Set), os.WriteFile(name, file.Bytes(), 0o600)); err != nil {
 			t.Fatal(err)
 		}
-		again := task.Load(name)
+		again := taskfile.Load(name)
 		if _, err := again.Check(task.Context{Zone: cycle.UTC}); err != nil || len(again.Tasks) != len(im.Tasks) {
 			t.Fatalf("%v\n%s", err, &file)
 		}

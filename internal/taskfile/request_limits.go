@@ -1,4 +1,4 @@
-package task
+package taskfile
 
 import (
 	"bytes"
@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"taierd/internal/task"
 )
 
 // CheckRequest tries the limits that must hold before the JSON of a plan or an apply is decoded, since
@@ -132,7 +134,7 @@ func (s *requestScanner) countEntry() error {
 	c.entries++
 	if len(s.open) == sectionDepth && s.inSection() {
 		s.items++
-		if c.key == "tasks" && c.entries > MaxTasks {
+		if c.key == "tasks" && c.entries > task.MaxTasks {
 			return errors.New("the request defines more than 200,000 tasks, which is the limit")
 		}
 		if s.items > maxItems {
@@ -178,5 +180,5 @@ func (s *requestScanner) refuse(err error) error {
 		return err
 	}
 	section := s.open[sectionDepth-1]
-	return Problems{{Location: locate(section.key, section.entries-1), Message: err.Error()}}
+	return task.Problems{{Location: task.Locate(section.key, section.entries-1), Message: err.Error()}}
 }

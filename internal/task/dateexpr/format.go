@@ -1,4 +1,4 @@
-package task
+package dateexpr
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package task
+package taskfile
 
 import (
 	"cmp"
@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"taierd/internal/task"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -29,12 +31,12 @@ func (f *Files) readDocument(file, source string, root *yaml.Node) {
 	queues := slices.Clone(items(sections["queues"]))
 	calendars := slices.Clone(items(sections["calendars"]))
 	tasks := slices.Clone(items(sections["tasks"]))
-	if count := len(f.Tasks) + len(tasks); count > MaxTasks {
-		f.giveUp(Problem{File: file, Message: tooManyTasks(count).Error()})
+	if count := len(f.Tasks) + len(tasks); count > task.MaxTasks {
+		f.giveUp(task.Problem{File: file, Message: task.TooManyTasks(count).Message})
 		return
 	}
 	if len(f.origins)+len(queues)+len(calendars)+len(tasks) > maxItems {
-		f.giveUp(Problem{File: file, Message: errTooManyItems.Error()})
+		f.giveUp(task.Problem{File: file, Message: errTooManyItems.Error()})
 		return
 	}
 	if node := sections["defaults"]; node != nil {
@@ -68,7 +70,7 @@ func (d *document) sections(root *yaml.Node) map[string]*yaml.Node {
 	return sections
 }
 
-func readEach[T Queue | Calendar](d *document, section string, nodes []*yaml.Node, list []T) []T {
+func readEach[T task.Queue | task.Calendar](d *document, section string, nodes []*yaml.Node, list []T) []T {
 	for i := 0; i < len(nodes) && !d.files.stopped(); i++ {
 		var item T
 		d.read(section, len(list), nodes[i], reflect.ValueOf(&item))
@@ -86,12 +88,12 @@ func (d *document) readTasks(nodes []*yaml.Node) {
 	f.Tasks = slices.Grow(f.Tasks, len(nodes))
 	inheritances := make([][]*defaultKey, 0, len(nodes))
 	for i := 0; i < len(nodes) && !f.stopped(); i++ {
-		var spec Spec
+		var spec task.Spec
 		d.read("tasks", len(f.Tasks), nodes[i], reflect.ValueOf(&spec))
 		keys, inheritedBytes := inherited(&d.decoder, d.defaults, nodes[i], &spec)
 		f.inheritedBytes += inheritedBytes
 		d.charge(nodes[i], jsonSize(&spec)+inheritedBytes)
-		f.Tasks = append(f.Tasks, Task{spec, d.source})
+		f.Tasks = append(f.Tasks, task.Task{Spec: spec, Source: d.source})
 		inheritances = append(inheritances, keys)
 		nodes[i] = nil
 	}
@@ -107,7 +109,7 @@ func (d *document) readTasks(nodes []*yaml.Node) {
 
 // read decodes one item, and notes where it stood.
 func (d *document) read(section string, index int, node *yaml.Node, into reflect.Value) {
-	d.subject, d.location = subject(section, node), locate(section, index)
+	d.subject, d.location = subject(section, node), task.Locate(section, index)
 	d.files.origins[d.location] = origin{d.file, node.Line, d.lines.keyLines(node), d.defaultLines}
 	d.decode(node, into.Elem(), "")
 }
@@ -121,7 +123,7 @@ func (d *document) charge(node *yaml.Node, bytes int) {
 		return
 	}
 	const tooLarge = "the definitions are larger than 64 MiB, which is the limit of one apply"
-	p := Problem{File: d.file, Line: node.Line}
+	p := task.Problem{File: d.file, Line: node.Line}
 	p.Message = fmt.Sprintf("%s: with it and all that comes before it, %s; apply them in parts", d.subject, tooLarge)
 	if len(d.defaults) > 0 && f.inheritedBytes > f.requestBytes/2 {
 		largest := slices.MaxFunc(d.defaults, func(a, b *defaultKey) int { return cmp.Compare(a.givenBytes, b.givenBytes) })

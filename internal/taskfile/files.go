@@ -1,4 +1,6 @@
-package task
+// Package taskfile reads and writes task files, describes them as a JSON Schema, and bounds the text of a file or a
+// request before it is decoded. What the text means, and whether that is valid, is for package task.
+package taskfile
 
 import (
 	"cmp"
@@ -10,13 +12,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"taierd/internal/task"
 )
 
 // Files is a Set as read from task files. It remembers where everything stood.
 type Files struct {
-	Set
-	origins  map[Location]origin
-	problems problemList
+	task.Set
+	origins  map[task.Location]origin
+	problems task.Problems
 
 	expandedBytes  int  // of the YAML so far, with its aliases written out
 	requestBytes   int  // of the request that would apply what has been read
@@ -34,7 +38,7 @@ type origin struct {
 // Load reads the files, and the .yaml, .yml and .json files in the folders, that
 // paths name. What is wrong with them is reported by Check or Err.
 func Load(paths ...string) *Files {
-	f := &Files{origins: map[Location]origin{}}
+	f := &Files{origins: map[task.Location]origin{}}
 	seen := map[string]bool{}
 	for _, path := range paths {
 		names, err := find(path)
@@ -48,6 +52,13 @@ func Load(paths ...string) *Files {
 			}
 		}
 	}
+	return f
+}
+
+// Parse reads one task file that is already in memory. Its problems are reported under the given name.
+func Parse(name string, content []byte) *Files {
+	f := &Files{origins: map[task.Location]origin{}}
+	f.parse(name, content)
 	return f
 }
 
@@ -106,24 +117,24 @@ func (f *Files) refuse(name string, err error) {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		name, err = cause.Path, cause.Err
 	}
-	f.problems.add(Problem{File: name, Message: err.Error()})
+	f.problems.Add(task.Problem{File: name, Message: err.Error()})
 }
 
 // giveUp reports a limit that was passed, after which nothing more is read.
-func (f *Files) giveUp(p Problem) {
-	f.problems.add(p)
+func (f *Files) giveUp(p task.Problem) {
+	f.problems.Add(p)
 	f.gaveUp = true
 }
 
 // stopped reports whether reading has ended early, which leaves the Set unfit to be checked.
-func (f *Files) stopped() bool { return f.gaveUp || f.problems.overflowed() }
+func (f *Files) stopped() bool { return f.gaveUp || f.problems.Overflowed() }
 
 // LeaveOut drops the tasks that have some names. The others keep their files and lines.
 func (f *Files) LeaveOut(names map[string]bool) {
-	var kept []Task
+	var kept []task.Task
 	for i, t := range f.Tasks {
-		if !names[Name(t.Name)] {
-			f.origins[locate("tasks", len(kept))] = f.origins[locate("tasks", i)]
+		if !names[task.Name(t.Name)] {
+			f.origins[task.Locate("tasks", len(kept))] = f.origins[task.Locate("tasks", i)]
 			kept = append(kept, t)
 		}
 	}
@@ -131,36 +142,28 @@ func (f *Files) LeaveOut(names map[string]bool) {
 }
 
 // Err returns what kept the files from being read whole.
-func (f *Files) Err() error { return f.problems.asErrors().Err() }
+func (f *Files) Err() error { return f.problems.Err() }
 
-// Check validates the files as Set.Check does. Its error holds every problem,
+// Check validates the files as task.Set.Check does. Its error holds every problem,
 // those met in reading too, each with its file and line.
-func (f *Files) Check(c Context) (warnings Problems, err error) {
-	all := problemList{}
+func (f *Files) Check(against task.Context) (warnings task.Problems, err error) {
+	var problems task.Problems
 	if !f.stopped() {
-		c.fromFiles = true
-		c.misread = map[Location]bool{}
-		for _, p := range f.problems.kept {
-			c.misread[p.Location] = true
+		against.FromFiles = true
+		against.Misread = map[task.Location]bool{}
+		for _, p := range f.problems {
+			against.Misread[p.Location] = true
 		}
 		// What an unreadable file defines is unknown, so it may be what others refer to.
-		c.Partial = c.Partial || c.misread[""]
-		k := f.check(c)
-		warnings = f.Place(k.warnings.asWarnings())
-		all = k.problems
-		all.kept = f.Place(all.kept)
+		against.Partial = against.Partial || against.Misread[""]
+		warnings, problems = f.Set.Check(against)
 	}
-	all.count += f.problems.count
-	all.kept = append(all.kept, f.problems.kept...)
-	slices.SortStableFunc(all.kept, func(a, b Problem) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
-	})
-	all.kept = all.kept[:min(len(all.kept), maxProblems)]
-	return warnings, all.asErrors().Err()
+	all := f.Place(problems).Merge(f.problems)
+	return f.Place(warnings), all.Err()
 }
 
 // Place gives problems found in the Set their files and lines.
-func (f *Files) Place(problems Problems) Problems {
+func (f *Files) Place(problems task.Problems) task.Problems {
 	for i := range problems {
 		p := &problems[i]
 		p.File, p.Line = f.position(p.Location)
@@ -171,12 +174,12 @@ func (f *Files) Place(problems Problems) Problems {
 	return problems
 }
 
-func (f *Files) position(l Location) (file string, line int) {
+func (f *Files) position(l task.Location) (file string, line int) {
 	steps := strings.Split(string(l), ".")
 	if len(steps) < 2 {
 		return "", 0
 	}
-	o, ok := f.origins[Location(steps[0]).at(steps[1])]
+	o, ok := f.origins[task.Location(steps[0]+"."+steps[1])]
 	if !ok {
 		return "", 0
 	}

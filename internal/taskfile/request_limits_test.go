@@ -1,15 +1,16 @@
-package task
+package taskfile
 
 import (
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
+
+	"taierd/internal/task"
 )
 
 func TestFilesAreChargedWhatTheirRequestTakes(t *testing.T) {
-	f := &Files{origins: map[Location]origin{}}
-	f.parse("t.yaml", []byte(`
+	f := Parse("t.yaml", []byte(`
 defaults: {name: d, shell: "a\n\"b\"", env: {A: a, B: é}, params: {p: "$[dd]"}, meta: {}, timeout: 2d, depends: x}
 queues: {name: q, limit: 0}
 calendars: {name: c, weekdays: Monday, include: 2027/1/1}
@@ -41,7 +42,7 @@ func TestRequestsAreMeasuredBeforeTheyAreDecoded(t *testing.T) {
 	} {
 		got := ""
 		err := CheckRequest([]byte(c.text))
-		if problems, located := errors.AsType[Problems](err); located {
+		if problems, located := errors.AsType[task.Problems](err); located {
 			got = fmt.Sprint(problems[0].Location, " ", err)
 		} else if err != nil {
 			got = err.Error()

@@ -1,4 +1,4 @@
-package task
+package taskfile
 
 import (
 	"encoding"
@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"taierd/internal/cycle"
+	"taierd/internal/task"
 	"taierd/internal/words"
 )
 
@@ -22,8 +23,8 @@ import (
 type decoder struct {
 	file     string
 	subject  string
-	location Location
-	problems *problemList
+	location task.Location
+	problems *task.Problems
 }
 
 func (d *decoder) report(at *yaml.Node, format string, args ...any) {
@@ -31,7 +32,7 @@ func (d *decoder) report(at *yaml.Node, format string, args ...any) {
 	if d.subject != "" {
 		message = d.subject + ": " + message
 	}
-	d.problems.add(Problem{Location: d.location, File: d.file, Line: at.Line, Message: message})
+	d.problems.Add(task.Problem{Location: d.location, File: d.file, Line: at.Line, Message: message})
 }
 
 func (d *decoder) unknownKey(key *yaml.Node, known []string) {
@@ -44,7 +45,7 @@ func (d *decoder) unknownKey(key *yaml.Node, known []string) {
 
 // decode fills to from node. field names it in messages.
 func (d *decoder) decode(node *yaml.Node, to reflect.Value, field string) {
-	if isNull(node) || d.problems.overflowed() {
+	if isNull(node) || d.problems.Overflowed() {
 		to.SetZero()
 		return
 	}
@@ -55,8 +56,8 @@ func (d *decoder) decode(node *yaml.Node, to reflect.Value, field string) {
 	found := resolve(node).Kind
 	_, isText := to.Addr().Interface().(encoding.TextUnmarshaler)
 	switch kind := to.Kind(); {
-	case to.Type() == reflect.TypeFor[Partitions]():
-		d.partitions(node, to.Addr().Interface().(*Partitions), field)
+	case to.Type() == reflect.TypeFor[task.Partitions]():
+		d.partitions(node, to.Addr().Interface().(*task.Partitions), field)
 	case kind == reflect.Slice:
 		list := items(node)
 		if len(list) > maxEntries {
@@ -72,7 +73,7 @@ func (d *decoder) decode(node *yaml.Node, to reflect.Value, field string) {
 		}
 	case isText || kind != reflect.Struct && kind != reflect.Map:
 		d.scalar(node, to, field)
-	case found == yaml.ScalarNode && to.Type() == reflect.TypeFor[Dependency]():
+	case found == yaml.ScalarNode && to.Type() == reflect.TypeFor[task.Dependency]():
 		d.scalar(node, to.FieldByName("Task"), field)
 	case found != yaml.MappingNode:
 		d.report(node, "%sexpected keys and values, found %s", field, describe(node))
@@ -90,12 +91,12 @@ func (d *decoder) decode(node *yaml.Node, to reflect.Value, field string) {
 	}
 }
 
-func (d *decoder) partitions(node *yaml.Node, to *Partitions, field string) {
+func (d *decoder) partitions(node *yaml.Node, to *task.Partitions, field string) {
 	switch resolve(node).Kind {
 	case yaml.SequenceNode:
 		d.decode(node, reflect.ValueOf(&to.List).Elem(), field)
 	case yaml.MappingNode:
-		var source keySource
+		var source task.KeySource
 		if d.decode(node, reflect.ValueOf(&source).Elem(), field); source.From == "" {
 			d.report(node, "%sfrom names no step", field)
 		}
@@ -162,7 +163,7 @@ func checkLength(of reflect.Type, text string) error {
 	switch of {
 	case reflect.TypeFor[cycle.Cron]():
 		return checkScheduleLength(text)
-	case reflect.TypeFor[Param]():
+	case reflect.TypeFor[task.Param]():
 		return checkParamLength(text)
 	}
 	return nil

@@ -1,4 +1,4 @@
-package task
+package taskfile
 
 import (
 	"fmt"
@@ -73,17 +73,17 @@ func TestFilesOfOneCommandShareTheLimit(t *testing.T) {
 }
 
 func TestWhatWouldGrowHugeIsRefused(t *testing.T) {
-	task := func(fields string) string { return "tasks: [{name: a, " + fields + "}]" }
+	taskWith := func(fields string) string { return "tasks: [{name: a, " + fields + "}]" }
 	kib := "params: {p: " + strings.Repeat("x", 1024) + "}"
 	mib := "'" + strings.Repeat("${p}", 1024) + "'"
 	for _, c := range []struct{ text, want string }{
-		{task("shell: x, alerts: [" + strings.Repeat("a,", 100_001) + "]"), "alerts: it has more than 100,000 entries"},
-		{task("shell: x, schedule: [" + strings.Repeat("'@daily',", 1_001) + "]"), "1001 schedules; the limit is 1,000"},
-		{task("shell: x, schedule: [" + strings.Repeat("'* * * * * ?',", 3) + "]"), "more than 250,000 times in a day"},
-		{task("shell: x, schedule: '" + strings.Repeat("*,", 500) + "* * * * *'"), "a schedule is longer than 1,000 bytes"},
-		{task("shell: x, params: {p: '$[dd" + strings.Repeat("|-1d", 250) + "]'}"), "p: a date expression is longer"},
-		{task(kib + ", steps: [" + repeated(65, "{name: s@, shell: "+mib+"},") + "]"), "larger than 64 MiB together"},
-		{task("secrets: S, connection: c, sql: '" + strings.Repeat("${S} ", 1_001) + "'"), "names secrets 1001 times"},
+		{taskWith("shell: x, alerts: [" + strings.Repeat("a,", 100_001) + "]"), "alerts: it has more than 100,000 entries"},
+		{taskWith("shell: x, schedule: [" + strings.Repeat("'@daily',", 1_001) + "]"), "1001 schedules; the limit is 1,000"},
+		{taskWith("shell: x, schedule: [" + strings.Repeat("'* * * * * ?',", 3) + "]"), "more than 250,000 times in a day"},
+		{taskWith("shell: x, schedule: '" + strings.Repeat("*,", 500) + "* * * * *'"), "a schedule is longer than 1,000 bytes"},
+		{taskWith("shell: x, params: {p: '$[dd" + strings.Repeat("|-1d", 250) + "]'}"), "p: a date expression is longer"},
+		{taskWith(kib + ", steps: [" + repeated(65, "{name: s@, shell: "+mib+"},") + "]"), "larger than 64 MiB together"},
+		{taskWith("secrets: S, connection: c, sql: '" + strings.Repeat("${S} ", 1_001) + "'"), "names secrets 1001 times"},
 		{
 			"defaults: {connection: c, " + kib + ", sql: " + mib + "}\ntasks:\n" + repeated(129, "- name: t@\n"),
 			`task "t128": with their parameters filled in, the sql, http and spark bodies`,
@@ -115,13 +115,6 @@ func TestReportsEndAfterAThousand(t *testing.T) {
 		if last := lines[len(lines)-1]; len(lines) != 1_001 || !strings.Contains(last, "limit of one report") {
 			t.Errorf("%s: got %d lines, the last %q", name, len(lines), last)
 		}
-	}
-}
-
-func TestAnImporterIsToldOfEveryProblem(t *testing.T) {
-	set := Set{Tasks: make([]Task, 1_500)}
-	if _, problems := set.Check(testContext); len(problems) != 3_000 { // each lacks a name and a body
-		t.Errorf("got %d problems", len(problems))
 	}
 }
 

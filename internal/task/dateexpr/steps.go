@@ -1,4 +1,4 @@
-package task
+package dateexpr
 
 import (
 	"cmp"
@@ -13,8 +13,8 @@ import (
 	"taierd/internal/words"
 )
 
-// dateStep is one move of FORMAT | STEP | STEP.
-type dateStep func(zone cycle.Zone, workdays *cycle.Calendar, t time.Time) time.Time
+// step is one move of FORMAT | STEP | STEP.
+type step func(zone cycle.Zone, workdays *cycle.Calendar, t time.Time) time.Time
 
 // period returns the first day of the period that holds a day, and of the next.
 type period func(cycle.Day) (first, next cycle.Day)
@@ -32,8 +32,8 @@ func week(d cycle.Day) (monday, next cycle.Day) {
 	return monday, monday + 7
 }
 
-var namedSteps = func() map[string]dateStep {
-	steps := map[string]dateStep{"previous_workday": workday(-1), "next_workday": workday(1)}
+var namedSteps = func() map[string]step {
+	steps := map[string]step{"previous_workday": workday(-1), "next_workday": workday(1)}
 	for name, of := range map[string]period{
 		"day": func(d cycle.Day) (_, _ cycle.Day) { return d, d + 1 }, "week": week, "month": months(1), "quarter": months(3), "year": months(12),
 	} {
@@ -52,7 +52,7 @@ var namedSteps = func() map[string]dateStep {
 var mondayToFriday = &cycle.Calendar{Weekdays: []cycle.Weekday{1, 2, 3, 4, 5}}
 
 // workday falls back on Monday to Friday where a calendar has no day within ten years.
-func workday(direction int) dateStep {
+func workday(direction int) step {
 	return func(zone cycle.Zone, workdays *cycle.Calendar, t time.Time) time.Time {
 		for _, calendar := range []*cycle.Calendar{cmp.Or(workdays, mondayToFriday), mondayToFriday} {
 			for days := direction; days*direction <= 3660; days += direction {
@@ -70,7 +70,7 @@ var (
 	trailingOffset = regexp.MustCompile(`[+-]\s*\d+[A-Za-z]?$`)
 )
 
-func parseSteps(text string) (steps []dateStep, _ dateExpr, _ error) {
+func parseSteps(text string) (steps []step, _ zonedFormat, _ error) {
 	parts := strings.Split(text, "|")
 	pattern := strings.TrimSpace(parts[0])
 	if trailingOffset.MatchString(pattern) {

@@ -1,4 +1,4 @@
-package task
+package taskfile
 
 import (
 	"encoding/json"
@@ -10,13 +10,13 @@ import (
 	"unicode/utf16"
 
 	"taierd/internal/cycle"
+	"taierd/internal/task"
 )
 
-var testContext = Context{Zone: cycle.UTC, Today: cycle.Date(2027, 3, 1)}
+var testContext = task.Context{Zone: cycle.UTC, Today: cycle.Date(2027, 3, 1)}
 
-func read(text string) (*Files, Problems, error) {
-	f := &Files{origins: map[Location]origin{}}
-	f.parse("t.yaml", []byte(text))
+func read(text string) (*Files, task.Problems, error) {
+	f := Parse("t.yaml", []byte(text))
 	warnings, err := f.Check(testContext)
 	return f, warnings, err
 }
@@ -62,7 +62,7 @@ tasks:
 	if got := asJSON(t, f.Tasks[0].Spec); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
-	var again Spec
+	var again task.Spec
 	if err := json.Unmarshal([]byte(want), &again); err != nil || asJSON(t, again) != want {
 		t.Errorf("the stored form does not read back: %v", err)
 	}
@@ -148,41 +148,41 @@ func TestRefusals(t *testing.T) {
 		bomb += fmt.Sprintf("x-%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 10))
 	}
 	var parents strings.Builder
-	for i := range MaxParents + 1 {
+	for i := range task.MaxParents + 1 {
 		fmt.Fprintf(&parents, "p%d,", i)
 	}
-	task := func(fields string) string { return "tasks: [{name: a, " + fields + "}]" }
+	taskWith := func(fields string) string { return "tasks: [{name: a, " + fields + "}]" }
 	for text, want := range map[string]string{
-		bomb:                                   "with its aliases expanded it is larger than 64 MiB",
-		"tasks: &self [*self]":                 "with its aliases expanded",
-		strings.Repeat("#", MaxFileBytes+1):    "t.yaml: it is larger than 64 MiB",
-		"tasks:\n- name: \xb6\xa9\xb5\xa5":     "t.yaml:2: it is not UTF-8 text; save it as UTF-8",
-		"tasks:\n- name: a\n  schedule: * * *": "t.yaml:3: a schedule that starts with * or @ needs quotes",
-		"tasks:\n\t- name: a":                  "t.yaml:2: not valid YAML",
-		"tasks:\n- name: a\n  <<: *base":       "t.yaml:3: not valid YAML: unknown anchor",
-		"- name: a":                            "expected a mapping with the key tasks, found a list",
-		"task: []":                             `unknown key "task"; did you mean "tasks"?`,
-		"tasks: [hello]":                       `expected keys and values, found "hello"`,
-		"tasks: [{virtual: true}]":             "it has no name",
-		task("shell: x, virtual: true"):        "two bodies",
-		task("shell: [a, b]"):                  "shell: expected one value, found a list",
-		task(`shell: "a\0"`):                   "NUL",
-		task("shell: !grep x"):                 "needs quotes",
-		task("owner: 李, shell: ! test -e x"):   "needs quotes",
-		task("shell: x, workdir: ~bo/etl"):     "does not expand ~",
-		task("shell: x, secrets: [a-b]"):       "is not a variable's name",
-		task("shell: x, timeout: 60"):          "give a unit",
-		task("shell: x, timezone: CST"):        "unknown time zone",
-		task("shell: x, calendar: work"):       `calendar "work" is not defined`,
-		task("shell: x, schedule: [~]"):        "schedule: an entry is empty",
-		task("shell: x, env: {TAIER_DAY: x}"):  "set by the scheduler",
+		bomb:                                      "with its aliases expanded it is larger than 64 MiB",
+		"tasks: &self [*self]":                    "with its aliases expanded",
+		strings.Repeat("#", MaxFileBytes+1):       "t.yaml: it is larger than 64 MiB",
+		"tasks:\n- name: \xb6\xa9\xb5\xa5":        "t.yaml:2: it is not UTF-8 text; save it as UTF-8",
+		"tasks:\n- name: a\n  schedule: * * *":    "t.yaml:3: a schedule that starts with * or @ needs quotes",
+		"tasks:\n\t- name: a":                     "t.yaml:2: not valid YAML",
+		"tasks:\n- name: a\n  <<: *base":          "t.yaml:3: not valid YAML: unknown anchor",
+		"- name: a":                               "expected a mapping with the key tasks, found a list",
+		"task: []":                                `unknown key "task"; did you mean "tasks"?`,
+		"tasks: [hello]":                          `expected keys and values, found "hello"`,
+		"tasks: [{virtual: true}]":                "it has no name",
+		taskWith("shell: x, virtual: true"):       "two bodies",
+		taskWith("shell: [a, b]"):                 "shell: expected one value, found a list",
+		taskWith(`shell: "a\0"`):                  "NUL",
+		taskWith("shell: !grep x"):                "needs quotes",
+		taskWith("owner: 李, shell: ! test -e x"):  "needs quotes",
+		taskWith("shell: x, workdir: ~bo/etl"):    "does not expand ~",
+		taskWith("shell: x, secrets: [a-b]"):      "is not a variable's name",
+		taskWith("shell: x, timeout: 60"):         "give a unit",
+		taskWith("shell: x, timezone: CST"):       "unknown time zone",
+		taskWith("shell: x, calendar: work"):      `calendar "work" is not defined`,
+		taskWith("shell: x, schedule: [~]"):       "schedule: an entry is empty",
+		taskWith("shell: x, env: {TAIER_DAY: x}"): "set by the scheduler",
 
-		task("shell: x, start: 2027-02-01, end: 2027-01-01"):                                                               "before it starts",
-		task("shell: x, params: {d: '$[yyyymmdd]'}"):                                                                       "params: d: \"$[yyyymmdd]\" is not a date expression",
-		task("shell: " + strings.Repeat("x", MaxBodyBytes+1)):                                                              "larger than 1 MiB",
-		task("shell: x, depends: [" + parents.String() + "]"):                                                              "1001 parent tasks; the limit is 1,000",
-		task("shell: x, schedule: '* * * * *', depends: {task: a, match: previous_day}"):                                   "more than 1,000,000 edges",
-		task("shell: '" + strings.Repeat("${p}", 2000) + "', params: {p: " + strings.Repeat("x", 1000) + "}"):              "with its parameters filled in",
+		taskWith("shell: x, start: 2027-02-01, end: 2027-01-01"):                                                           "before it starts",
+		taskWith("shell: x, params: {d: '$[yyyymmdd]'}"):                                                                   "params: d: \"$[yyyymmdd]\" is not a date expression",
+		taskWith("shell: " + strings.Repeat("x", task.MaxBodyBytes+1)):                                                     "larger than 1 MiB",
+		taskWith("shell: x, depends: [" + parents.String() + "]"):                                                          "1001 parent tasks; the limit is 1,000",
+		taskWith("shell: x, schedule: '* * * * *', depends: {task: a, match: previous_day}"):                               "more than 1,000,000 edges",
+		taskWith("shell: '" + strings.Repeat("${p}", 2000) + "', params: {p: " + strings.Repeat("x", 1000) + "}"):          "with its parameters filled in",
 		"calendars: [{name: c, include: 2027-01-01, exclude: 2027-01-01}]":                                                 "both included and excluded",
 		"tasks: [{name: a, virtual: true}, {name: b, virtual: true, depends: [a, {task: a, match: latest, rule: ended}]}]": "twice",
 	} {
@@ -215,28 +215,6 @@ func TestBangInsideACommandIsKept(t *testing.T) {
 	f := mustRead(t, "tasks:\n- name: a\n  shell: |\n    ! test -e x\n- {name: b, shell: '! true'}\n- {name: c, shell: test ! -e x}")
 	if got := f.Tasks[0].Shell + f.Tasks[1].Shell + f.Tasks[2].Shell; got != "! test -e x\n! truetest ! -e x" {
 		t.Errorf("got %q", got)
-	}
-}
-
-func TestWhatIsLikelyNotMeantIsAWarning(t *testing.T) {
-	for fields, want := range map[string]string{
-		`schedule: "0 2 * * *", between: 08:00-18:00`:                "never fires",
-		`schedule: ["0 2 * * *", "0 9 * * *"], between: 08:00-18:00`: "",
-	} {
-		_, warnings, err := read("defaults: {shell: x}\ntasks: [{name: a, " + fields + "}]")
-		if err != nil || !strings.Contains(warnings.Error(), want) || (want == "") != (warnings == nil) {
-			t.Errorf("%s: got %v, %v", fields, warnings, err)
-		}
-	}
-}
-
-func TestParentThatEndsFirstIsAWarning(t *testing.T) {
-	_, warnings, err := read(`tasks:
-  - {name: parent, virtual: true, schedule: "@daily", end: 2027-01-10}
-  - {name: child, virtual: true, schedule: "@daily", depends: parent}
-  - {name: short, virtual: true, schedule: "@daily", depends: parent, end: 2027-01-10}`)
-	if want := `t.yaml:3: task "child": its parent "parent" ends on 2027-01-10, and this task goes on without new input`; err != nil || warnings.Error() != want {
-		t.Errorf("got %v, %v", warnings, err)
 	}
 }
 

@@ -1,4 +1,4 @@
-package task
+package dateexpr
 
 import (
 	"errors"
@@ -11,8 +11,8 @@ import (
 	"taierd/internal/cycle"
 )
 
-// dateExpr writes a time, or one shifted from it, as a zone's clocks show it.
-type dateExpr func(cycle.Zone, time.Time) string
+// zonedFormat writes a time, or one shifted from it, as a zone's clocks show it.
+type zonedFormat func(cycle.Zone, time.Time) string
 
 // shift moves by calendar months and days, or by real time.
 type shift struct {
@@ -48,7 +48,7 @@ func (s shift) apply(zone cycle.Zone, t time.Time) time.Time {
 	return moved
 }
 
-func (s shift) then(format dateFormat) dateExpr {
+func (s shift) then(format dateFormat) zonedFormat {
 	return func(zone cycle.Zone, t time.Time) string { return format(s.apply(zone, t)) }
 }
 
@@ -65,7 +65,7 @@ var (
 	formatExpr    = regexp.MustCompile(`^format\(\s*[A-Za-z][^,]*?(?:([+-])\s*(\d{1,6})\s*([A-Za-z]?))?\s*,\s*(.+?)\s*\)$`)
 )
 
-func parseDateExpr(text string) (dateExpr, error) {
+func parseTaierForm(text string) (zonedFormat, error) {
 	if m := plainExpr.FindStringSubmatch(text); m != nil {
 		return parsePlain(m[1], m[2], m[3], m[4], m[5])
 	}
@@ -96,7 +96,7 @@ func parseDateExpr(text string) (dateExpr, error) {
 }
 
 // parsePlain reads FORMAT±N, where N counts the format's smallest unit.
-func parsePlain(layout, sign, a, b, sep string) (dateExpr, error) {
+func parsePlain(layout, sign, a, b, sep string) (zonedFormat, error) {
 	format, err := parseFormat(strings.Replace(layout, "hh24", "HH", 1), unquote(sep))
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package task
+package taskfile
 
 import (
 	"bytes"
@@ -9,6 +9,8 @@ import (
 	"sort"
 	"strconv"
 	"unicode/utf8"
+
+	"taierd/internal/task"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -32,11 +34,11 @@ var slips = []struct {
 	{regexp.MustCompile(`\bshell: +[^{]*: `), `a command that holds ": " needs quotes around all of it, or shell: | and a line of its own`},
 }
 
-func syntaxProblem(name string, text []byte, values int, err error) Problem {
+func syntaxProblem(name string, text []byte, values int, err error) task.Problem {
 	if at := unquotedCron.FindIndex(text); at != nil {
-		return Problem{File: name, Line: lineAt(text, at[0]), Message: `a schedule that starts with * or @ needs quotes, as in "*/5 * * * *"`}
+		return task.Problem{File: name, Line: lineAt(text, at[0]), Message: `a schedule that starts with * or @ needs quotes, as in "*/5 * * * *"`}
 	}
-	p := Problem{File: name, Line: 1, Message: "not valid YAML: " + syntaxLine.ReplaceAllString(err.Error(), "")}
+	p := task.Problem{File: name, Line: 1, Message: "not valid YAML: " + syntaxLine.ReplaceAllString(err.Error(), "")}
 	if anchor := unknownAnchor.FindStringSubmatch(err.Error()); anchor != nil {
 		p.Line = lineAt(text, max(bytes.Index(text, []byte("*"+anchor[1])), 0))
 		return p

@@ -1,34 +1,9 @@
-package task
+package taskfile
 
 import (
 	"strings"
 	"testing"
-	"time"
-	"unicode/utf8"
-
-	"taierd/internal/cycle"
 )
-
-// FuzzParam holds that a date expression gives a short line of text, in bounded time.
-func FuzzParam(f *testing.F) {
-	for _, seed := range []string{
-		"$[yyyyMMdd-7*1,'-']", "${add_months(yyyyMM,-12*2,/)}", "$(hh24miss+3/24/60)", "$[format(yyyyMMdd-1w,'yyyy/MM/dd HH:mm')]",
-		"$[yyyy-MM-dd | -1q | end_of_month | previous_workday]",
-	} {
-		f.Add(seed)
-	}
-	zone, _ := cycle.LoadZone("America/New_York")
-	at := time.Date(2027, 3, 14, 7, 30, 0, 0, time.UTC)
-	f.Fuzz(func(t *testing.T, text string) {
-		var p Param
-		if !utf8.ValidString(text) || p.UnmarshalText([]byte(text)) != nil {
-			return
-		}
-		if value := p.at(zone, Times{at, at, &cycle.Calendar{Weekdays: []cycle.Weekday{}}}); !utf8.ValidString(value) || len(value) > 10*len(text)+20 {
-			t.Fatalf("%q gives %q", text, value)
-		}
-	})
-}
 
 // FuzzFile holds that whatever is accepted is exported as a file that means the same.
 func FuzzFile(f *testing.F) {
@@ -41,7 +16,7 @@ func FuzzFile(f *testing.F) {
 			return
 		}
 		var file strings.Builder
-		if err := first.WriteYAML(&file); err != nil {
+		if err := WriteYAML(&file, first.Set); err != nil {
 			t.Fatal(err)
 		}
 		if again, _, err := read(file.String()); err != nil || asJSON(t, again.Set) != asJSON(t, first.Set) {

@@ -1,4 +1,4 @@
-package task
+package taskfile
 
 import (
 	"encoding/json"
@@ -7,25 +7,27 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"taierd/internal/task"
+
 	"go.yaml.in/yaml/v3"
 )
 
-// FileJSON returns a task file that reads back as the same Set, but for its sources.
-func (s Set) FileJSON() ([]byte, error) {
-	specs := make([]*Spec, len(s.Tasks))
+// JSON returns a task file that reads back as the same Set, but for its sources.
+func JSON(s task.Set) ([]byte, error) {
+	specs := make([]*task.Spec, len(s.Tasks))
 	for i := range s.Tasks {
 		specs[i] = &s.Tasks[i].Spec
 	}
 	text, err := json.Marshal(struct {
-		Set
-		Tasks []*Spec `json:"tasks"`
-	}{s, specs})
+		task.Set
+		Tasks []*task.Spec `json:"tasks"`
+	}{Set: s, Tasks: specs})
 	return escapeUnprintable(text), err
 }
 
 // WriteYAML writes the same as YAML.
-func (s Set) WriteYAML(w io.Writer) error {
-	text, err := s.FileJSON()
+func WriteYAML(w io.Writer, s task.Set) error {
+	text, err := JSON(s)
 	if err != nil {
 		return err
 	}

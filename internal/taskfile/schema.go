@@ -1,10 +1,12 @@
-package task
+package taskfile
 
 import (
 	"encoding"
 	"reflect"
 	"regexp"
 	"strings"
+
+	"taierd/internal/task"
 )
 
 // Schema is as much of JSON Schema as task files need.
@@ -29,9 +31,9 @@ type Schema struct {
 // Draft 7 is the one that editors know best.
 func FileSchema() *Schema {
 	spec := &Schema{Ref: "#/definitions/task"}
-	file := schemaOf(reflect.TypeFor[Set]())
+	file := schemaOf(reflect.TypeFor[task.Set]())
 	file.Dialect, file.Type = "http://json-schema.org/draft-07/schema#", []string{"object", "null"}
-	file.Definitions = map[string]*Schema{"task": schemaOf(reflect.TypeFor[Spec]())}
+	file.Definitions = map[string]*Schema{"task": schemaOf(reflect.TypeFor[task.Spec]())}
 	file.Definitions["task"].Required = nil
 	file.Properties["defaults"] = &Schema{Description: "Keys for every task of this document.", AllOf: []*Schema{spec}}
 	file.Properties["tasks"] = listOf(&Schema{AllOf: []*Schema{spec}, Required: []string{"name"}})
@@ -50,9 +52,9 @@ func schemaOf(t reflect.Type) *Schema {
 	switch kind := t.Kind(); {
 	case kind == reflect.Pointer:
 		return schemaOf(t.Elem())
-	case t == reflect.TypeFor[Partitions]():
-		return &Schema{AnyOf: []*Schema{schemaOf(reflect.TypeFor[int]()), {Type: []string{"array"}, Items: text}, schemaOf(reflect.TypeFor[keySource]())}}
-	case t == reflect.TypeFor[Dependency]():
+	case t == reflect.TypeFor[task.Partitions]():
+		return &Schema{AnyOf: []*Schema{schemaOf(reflect.TypeFor[int]()), {Type: []string{"array"}, Items: text}, schemaOf(reflect.TypeFor[task.KeySource]())}}
+	case t == reflect.TypeFor[task.Dependency]():
 		return &Schema{AnyOf: []*Schema{text, objectSchema(t)}}
 	case kind == reflect.String || reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
 		return text

@@ -1,8 +1,10 @@
-package task
+package taskfile
 
 import (
 	"reflect"
 	"slices"
+
+	"taierd/internal/task"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -24,7 +26,7 @@ func readDefaults(d *decoder, node *yaml.Node) (keys []*defaultKey) {
 	if node == nil {
 		return nil
 	}
-	all := reflect.ValueOf(&Spec{}).Elem()
+	all := reflect.ValueOf(&task.Spec{}).Elem()
 	d.subject, d.location = "defaults", "defaults"
 	d.decode(node, all, "")
 	for _, e := range entries(resolve(node)) {
@@ -41,9 +43,9 @@ func readDefaults(d *decoder, node *yaml.Node) (keys []*defaultKey) {
 }
 
 func (k *defaultKey) measure() {
-	var alone Spec
+	var alone task.Spec
 	k.in(&alone).Set(k.value)
-	k.bytes = jsonSize(&alone) - jsonSize(&Spec{})
+	k.bytes = jsonSize(&alone) - jsonSize(&task.Spec{})
 	if k.value.Kind() != reflect.Map {
 		return
 	}
@@ -54,13 +56,13 @@ func (k *defaultKey) measure() {
 }
 
 // in returns the field of a task that the key stands for.
-func (k *defaultKey) in(spec *Spec) reflect.Value {
+func (k *defaultKey) in(spec *task.Spec) reflect.Value {
 	return reflect.ValueOf(spec).Elem().FieldByIndex(k.field)
 }
 
 // inherited returns the defaults that reach a task, and how many bytes they add to a request.
 // own holds only what the task's node says.
-func inherited(d *decoder, defaults []*defaultKey, node *yaml.Node, own *Spec) (keys []*defaultKey, bytes int) {
+func inherited(d *decoder, defaults []*defaultKey, node *yaml.Node, own *task.Spec) (keys []*defaultKey, bytes int) {
 	if len(defaults) == 0 {
 		return nil, 0
 	}
@@ -104,7 +106,7 @@ func (k *defaultKey) mergedInto(own reflect.Value) (bytes, entries int) {
 }
 
 // giveTo copies the default into a task. In a map, the task's own entries win.
-func (k *defaultKey) giveTo(spec *Spec) {
+func (k *defaultKey) giveTo(spec *task.Spec) {
 	field := k.in(spec)
 	switch {
 	case k.value.IsZero():
@@ -114,7 +116,7 @@ func (k *defaultKey) giveTo(spec *Spec) {
 		copyMap(merged, field)
 		field.Set(merged)
 	case k.name == "depends": // Check completes these in place
-		spec.Depends = slices.Clone(k.value.Interface().([]Dependency))
+		spec.Depends = slices.Clone(k.value.Interface().([]task.Dependency))
 	default:
 		field.Set(k.value)
 	}

@@ -1,4 +1,4 @@
-package task
+package taskfile
 
 import (
 	"bytes"
@@ -8,6 +8,8 @@ import (
 	"io"
 	"regexp"
 	"unicode/utf8"
+
+	"taierd/internal/task"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -30,7 +32,7 @@ func (f *Files) parse(name string, content []byte) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	if err != nil || !utf8.Valid(text) {
 		line := lineAt(text, max(bytes.IndexRune(text, utf8.RuneError), 0))
-		f.problems.add(Problem{File: name, Line: line, Message: "it is not UTF-8 text; save it as UTF-8"})
+		f.problems.Add(task.Problem{File: name, Line: line, Message: "it is not UTF-8 text; save it as UTF-8"})
 		return
 	}
 	text = asYAML(text)
@@ -44,7 +46,7 @@ func (f *Files) parse(name string, content []byte) {
 		defer restore()
 	}
 	if err := f.readDocuments(name, text); err != nil {
-		f.problems.add(syntaxProblem(name, text, values, err))
+		f.problems.Add(syntaxProblem(name, text, values, err))
 	}
 }
 
@@ -70,7 +72,7 @@ func (f *Files) readDocuments(name string, text []byte) error {
 		}
 		f.expandedBytes += size
 		if f.expandedBytes > maxExpandedBytes {
-			f.giveUp(Problem{File: name, Message: errFilesTooBig.Error()})
+			f.giveUp(task.Problem{File: name, Message: errFilesTooBig.Error()})
 			return nil
 		}
 		bangs.restore(root)

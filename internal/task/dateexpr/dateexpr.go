@@ -1,0 +1,127 @@
+// Package dateexpr parses and evaluates the date expressions of parameters, such as $[yyyyMMdd-1].
+package dateexpr
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"taierd/internal/cycle"
+)
+
+// systemParams are the parameters that every task has, by Taier's names.
+var systemParams = map[string]string{
+	"bdp.system.bizdate":     "$[yyyyMMdd-1]",
+	"bdp.system.bizdate2":    "$[yyyy-MM-dd-1]",
+	"bdp.system.cyctime":     "$[yyyyMMddHHmmss]",
+	"bdp.system.currmonth":   "$[yyyyMM]",
+	"bdp.system.premonth":    "$[yyyyMM-1]",
+	"bdp.system.runtime":     "$(yyyyMMddHHmmss)",
+	"bdp.system.currenttime": "$(yyyyMMddHHmmss)",
+}
+
+// SystemParam returns the expression of a parameter that every task has.
+func SystemParam(name string) (text string, known bool) {
+	text, known = systemParams[name]
+	return text, known
+}
+
+// SystemParamNames lists the parameters that every task has.
+func SystemParamNames() iter.Seq[string] { return maps.Keys(systemParams) }
+
+// Expr is a parsed date expression.
+type Expr struct {
+	base   base
+	steps  []step // applied in order, before format
+	format zonedFormat
+}
+
+// base is the time that an expression starts from. Its brackets say which.
+type base int
+
+const (
+	scheduledTime base = iota // $[...]
+	dayBefore                 // ${...}
+	startTime                 // $(...)
+)
+
+// Is reports whether text is wrapped whole in the brackets of a date expression.
+func Is(text string) bool {
+	_, isDate := baseOf(strings.TrimSpace(text))
+	return isDate
+}
+
+func baseOf(text string) (_ base, isDate bool) {
+	switch {
+	case strings.HasPrefix(text, "${$}"): // an escaped dollar sign
+		return 0, false
+	case strings.HasPrefix(text, "$[") && strings.HasSuffix(text, "]"):
+		return scheduledTime, true
+	case strings.HasPrefix(text, "${") && strings.HasSuffix(text, "}"):
+		return dayBefore, true
+	case strings.HasPrefix(text, "$(") && strings.HasSuffix(text, ")"):
+		return startTime, true
+	}
+	return 0, false
+}
+
+// cache remembers the expressions in use. A parsed one takes some forty times
+// the memory of its text, so tasks share it rather than keep their own.
+var (
+	cache       sync.Map
+	cachedBytes atomic.Int64
+)
+
+const maxCachedBytes = 1 << 20
+
+// Parse reads a parameter's value. It returns nil for literal text.
+func Parse(text string) (*Expr, error) {
+	text = strings.TrimSpace(text)
+	from, isDate := baseOf(text)
+	if !isDate {
+		return nil, nil
+	}
+	if known, ok := cache.Load(text); ok {
+		return known.(*Expr), nil
+	}
+	inner := strings.TrimSpace(text[2 : len(text)-1])
+	if system, ok := systemParams[inner]; ok && from == dayBefore {
+		return Parse(system)
+	}
+	expr := &Expr{base: from}
+	var err error
+	expr.format, err = parseTaierForm(inner)
+	if err != nil && strings.Contains(inner, "|") {
+		expr.steps, expr.format, err = parseSteps(inner)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a date expression: %w", text, err)
+	}
+	if cachedBytes.Add(int64(len(text))) > maxCachedBytes {
+		cache.Clear()
+		cachedBytes.Store(0)
+	}
+	cache.Store(text, expr)
+	return expr, nil
+}
+
+// Evaluate returns the expression's value for one job. workdays is the task's calendar, or nil.
+func (e *Expr) Evaluate(zone cycle.Zone, workdays *cycle.Calendar, scheduled, started time.Time) string {
+	var t time.Time
+	switch e.base {
+	case scheduledTime:
+		t = scheduled
+	case dayBefore:
+		t = shift{days: -1}.apply(zone, scheduled)
+	case startTime:
+		t = started
+	}
+	for _, move := range e.steps {
+		t = move(zone, workdays, t)
+	}
+	return e.format(zone, t)
+}
