@@ -1,0 +1,64 @@
+package access
+
+// Action is something that a caller can ask for. Its text is the command's name, and is what the audit records.
+type Action string
+
+// The actions.
+const (
+	Read Action = "read"
+
+	Run            Action = "run"
+	Rerun          Action = "rerun"
+	Kill           Action = "kill"
+	MarkSuccess    Action = "mark-success"
+	Front          Action = "front"
+	Freeze         Action = "freeze"
+	Unfreeze       Action = "unfreeze"
+	Build          Action = "build"
+	Backfill       Action = "backfill"
+	PauseBackfill  Action = "backfills pause"
+	ResumeBackfill Action = "backfills resume"
+	KillBackfill   Action = "backfills kill"
+	RetryBackfill  Action = "backfills retry"
+	TestAlert      Action = "alert test"
+
+	Apply       Action = "apply"
+	Rollback    Action = "rollback"
+	Purge       Action = "purge"
+	Drain       Action = "drain"
+	ListTokens  Action = "token list"
+	CreateToken Action = "token create"
+	RevokeToken Action = "token revoke"
+	Profile     Action = "profile"
+)
+
+var leastRoles = map[Action]Role{
+	Read: Viewer,
+
+	Run:            Operator,
+	Rerun:          Operator,
+	Kill:           Operator,
+	MarkSuccess:    Operator,
+	Front:          Operator,
+	Freeze:         Operator,
+	Unfreeze:       Operator,
+	Build:          Operator,
+	Backfill:       Operator,
+	PauseBackfill:  Operator,
+	ResumeBackfill: Operator,
+	KillBackfill:   Operator,
+	RetryBackfill:  Operator,
+	TestAlert:      Operator,
+
+	Apply:       Admin,
+	Rollback:    Admin,
+	Purge:       Admin,
+	Drain:       Admin,
+	ListTokens:  Admin,
+	CreateToken: Admin,
+	RevokeToken: Admin,
+	Profile:     Admin,
+}
+
+// LeastRole returns the weakest role that allows the action.
+func (a Action) LeastRole() Role { return leastRoles[a] }

@@ -1,0 +1,93 @@
+package apitypes
+
+import (
+	"strings"
+
+	"taierd/internal/cycle"
+	"taierd/internal/job"
+)
+
+// Filter picks jobs. Its zero value picks all.
+type Filter struct {
+	Day      *cycle.DayRef `json:"day,omitempty" doc:"In the cluster's zone."`
+	Task     string        `json:"task,omitempty" doc:"A name, or a pattern with * and ?."`
+	Status   job.Status    `json:"status,omitempty"`
+	Backfill string        `json:"backfill,omitempty"`
+}
+
+// String writes the filter as the flags of a command.
+func (f Filter) String() string {
+	var flags []string
+	if f.Backfill != "" {
+		flags = append(flags, "--backfill "+f.Backfill)
+	}
+	if f.Day != nil {
+		flags = append(flags, "--day "+f.Day.String())
+	}
+	if f.Status != "" {
+		flags = append(flags, "--status "+string(f.Status))
+	}
+	if f.Task != "" {
+		flags = append(flags, "--task "+f.Task)
+	}
+	return strings.Join(flags, " ")
+}
+
+// Selection is the jobs that an action is for: some by name, or all that a filter picks.
+type Selection struct {
+	Jobs []string `json:"jobs,omitempty" maxItems:"10000" doc:"Each a string: an id, TASK@DAY or TASK@DAYTHH:MM[:SS]. Give these or a filter."`
+	Filter
+}
+
+// Named reports whether the jobs are given by name.
+func (s Selection) Named() bool { return len(s.Jobs) > 0 }
+
+// RunRequest names a task to run by hand.
+type RunRequest struct {
+	Task string `json:"task"`
+}
+
+// RerunRequest asks for jobs to run again.
+type RerunRequest struct {
+	Selection
+	Downstream    bool `json:"downstream,omitempty" doc:"Also rerun every job below them that has run."`
+	AllPartitions bool `json:"all_partitions,omitempty" doc:"Keep no finished partition of a job with steps."`
+	// KeepPartitions is for an edit that changes no output, such as one that mends a single partition's failure.
+	KeepPartitions bool `json:"keep_partitions,omitempty" doc:"Keep the finished partitions even of the steps that were edited since."`
+	DryRun         bool `json:"dry_run,omitempty"`
+}
+
+// KillRequest asks for jobs to be ended.
+type KillRequest struct {
+	Selection
+	DryRun bool `json:"dry_run,omitempty"`
+}
+
+// MarkRequest says why a job is marked successful.
+type MarkRequest struct {
+	Reason string `json:"reason,omitempty" maxLength:"300"`
+}
+
+// ActionResult says what an action on jobs did or, in a dry run, would do.
+type ActionResult struct {
+	Jobs     []job.Target `json:"jobs" doc:"Those acted on, by scheduled time."`
+	Revived  []job.Target `json:"revived" doc:"Those below them that were upstream_failed or skipped for their sake, and wait again."`
+	Warnings []string     `json:"warnings"`
+}
+
+// NewActionResult returns one whose lists are empty, and not null, in JSON.
+func NewActionResult() ActionResult {
+	return ActionResult{Jobs: []job.Target{}, Revived: []job.Target{}, Warnings: []string{}}
+}
+
+// FreezeRequest names tasks to freeze or unfreeze.
+type FreezeRequest struct {
+	Tasks []string `json:"tasks" minItems:"1" doc:"Names, or patterns with * and ?."`
+}
+
+// FreezeResult says what a freeze or an unfreeze did.
+type FreezeResult struct {
+	Changed   []string `json:"changed"`
+	Unchanged []string `json:"unchanged" doc:"Those that were so already."`
+	Warnings  []string `json:"warnings"`
+}

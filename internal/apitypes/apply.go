@@ -1,0 +1,87 @@
+package apitypes
+
+import (
+	"time"
+
+	"taierd/internal/cycle"
+	"taierd/internal/task"
+)
+
+// Revision counts the applies that changed something.
+type Revision int64
+
+// Definitions are what an apply is given.
+type Definitions struct {
+	task.Set
+	Prune      []string  `json:"prune,omitempty" doc:"Removes the stored tasks that this request leaves out, if their source is one of these or a path below one."`
+	Commit     string    `json:"commit,omitempty" doc:"Is recorded with the apply."`
+	IfRevision *Revision `json:"if_revision,omitempty" doc:"Refuses the apply unless this, from a plan, is still the newest revision."`
+}
+
+// RollbackRequest names the version to go back to.
+type RollbackRequest struct {
+	Version int `json:"version" minimum:"1"`
+}
+
+// ApplyResult says what an apply changed.
+type ApplyResult struct {
+	Revision  Revision      `json:"revision"`
+	Added     []string      `json:"added"`
+	Changed   []string      `json:"changed"`
+	Removed   []string      `json:"removed"`
+	Unchanged int           `json:"unchanged"`
+	Queues    []string      `json:"queues" doc:"Those added or changed."`
+	Calendars []string      `json:"calendars" doc:"Those added or changed."`
+	Warnings  task.Problems `json:"warnings"`
+}
+
+// Empty reports whether the apply changed nothing.
+func (a *ApplyResult) Empty() bool {
+	return len(a.Added)+len(a.Changed)+len(a.Removed)+len(a.Queues)+len(a.Calendars) == 0
+}
+
+// ApplyPlan is what an apply would do now. Its revision is the present one.
+type ApplyPlan struct {
+	ApplyResult
+	Limits []task.Difference `json:"limits" doc:"Of the queues that change, each named as the field."`
+	Tasks  []TaskPlan        `json:"tasks" doc:"Those that change, and those whose jobs change with a parent."`
+}
+
+// TaskAction is what an apply does to a task.
+type TaskAction string
+
+// The actions on a task.
+const (
+	AddTask    TaskAction = "add"
+	ChangeTask TaskAction = "change"
+	RemoveTask TaskAction = "remove"
+	RewireTask TaskAction = "rewire" // it is not edited, but its jobs get other parents
+)
+
+// TaskPlan is what an apply would do to one task and its built jobs.
+type TaskPlan struct {
+	Name     string            `json:"name"`
+	Action   TaskAction        `json:"action" enum:"add,change,remove,rewire"`
+	Timezone cycle.Zone        `json:"timezone"`
+	Changes  []task.Difference `json:"changes"`
+	Next     []time.Time       `json:"next" doc:"Its next three fire times."`
+	Added    FireTimes         `json:"added"`
+	Rewired  FireTimes         `json:"rewired" doc:"Unstarted jobs that get other parents."`
+	Dropped  FireTimes         `json:"dropped" doc:"Unstarted jobs that are deleted or, if overdue, killed."`
+	Notes    []string          `json:"notes" doc:"The parents of its next job that have no job themselves, and what follows from it."`
+}
+
+// FireTimes counts some of a task's jobs.
+type FireTimes struct {
+	Count int         `json:"count"`
+	First []time.Time `json:"first" doc:"The scheduled times of up to five."`
+}
+
+// Add counts one more job.
+func (f *FireTimes) Add(at time.Time) {
+	const mostListed = 5
+	f.Count++
+	if len(f.First) < mostListed {
+		f.First = append(f.First, at)
+	}
+}

@@ -1,0 +1,107 @@
+package apitypes
+
+import (
+	"time"
+
+	"taierd/internal/cycle"
+	"taierd/internal/job"
+)
+
+// Status is the cluster at a glance.
+type Status struct {
+	Master       *string       `json:"master"`
+	Shadow       bool          `json:"shadow" doc:"Its jobs succeed without running."`
+	Epoch        int64         `json:"epoch"`
+	Now          time.Time     `json:"now"`
+	Timezone     cycle.Zone    `json:"timezone"`
+	Today        cycle.Day     `json:"today"`
+	Nodes        []NodeStatus  `json:"nodes"`
+	Queues       []QueueStatus `json:"queues"`
+	Builds       []Build       `json:"builds" doc:"From today on, earlier days that are unfinished, and always the last one."`
+	Jobs         job.Counts    `json:"counts" doc:"Today's, by status."`
+	Outbox       []Backlog     `json:"outbox" doc:"The channels with alerts that are not sent yet."`
+	Lag          float64       `json:"lag_seconds" doc:"How long the oldest due job has waited for its first look."`
+	Repairs      int           `json:"repairs" doc:"Jobs that were ever found stranded. It should be 0."`
+	ClockProblem string        `json:"clock_problem,omitempty" doc:"Set while a jump of the database's clock holds up scheduling."`
+}
+
+// NodeStatus is a node's newest session.
+type NodeStatus struct {
+	Name      string    `json:"name"`
+	Alive     bool      `json:"alive" doc:"It holds its lease."`
+	Draining  bool      `json:"draining"`
+	Slots     int       `json:"slots"`
+	Running   int       `json:"running" doc:"The worker slots in use."`
+	Labels    []string  `json:"labels"`
+	Queues    []string  `json:"queues" doc:"Those that it serves. None means all."`
+	StartedAt time.Time `json:"started_at"`
+	HeardAt   time.Time `json:"heard_at" doc:"When it last renewed its lease."`
+	Self      bool      `json:"self" doc:"It is the node that answered."`
+	// DiskProblem is empty for a node that has gone.
+	DiskProblem string `json:"disk_problem,omitempty" doc:"Why it stores no logs, if it does not."`
+}
+
+// QueueStatus is a queue's load.
+type QueueStatus struct {
+	Name    string   `json:"name"`
+	Limit   *int     `json:"limit"`
+	Running int      `json:"running"`
+	Queued  int      `json:"queued"`
+	Nodes   []string `json:"nodes" doc:"The live ones that serve it."`
+}
+
+// Backlog is the alerts that a channel has not taken.
+type Backlog struct {
+	Channel string  `json:"channel"`
+	Unsent  int     `json:"unsent"`
+	Age     float64 `json:"age_seconds" doc:"Of the oldest."`
+	Error   *string `json:"error" doc:"Of a try. Null if no node has tried, as when none has the channel."`
+}
+
+// DrainRequest names a node to drain.
+type DrainRequest struct {
+	Node    string          `json:"node"`
+	Timeout *cycle.Duration `json:"timeout,omitempty" doc:"As in 10m. Jobs that are still running then are interrupted. The default is no limit."`
+}
+
+// BuildRequest names a day to build.
+type BuildRequest struct {
+	Day cycle.DayRef `json:"day" doc:"Today or a later day, in the cluster's zone." example:"2027-03-01"`
+}
+
+// BuildStatus is how far a day is built.
+type BuildStatus string
+
+// The statuses of a day.
+const (
+	DayBuilding BuildStatus = "building"
+	DayPartial  BuildStatus = "partial"
+	DayBuilt    BuildStatus = "built"
+	DayMissed   BuildStatus = "missed"
+)
+
+// Build is a row of report.builds.
+type Build struct {
+	Day         cycle.Day      `json:"day"`
+	Status      BuildStatus    `json:"status" enum:"building,partial,built,missed"`
+	Tasks       int            `json:"tasks" doc:"Those that have a job that day."`
+	Jobs        int            `json:"jobs"`
+	FailedTasks int            `json:"failed_tasks"`
+	Failures    []BuildFailure `json:"failures" doc:"The first 100."`
+	StartedAt   *time.Time     `json:"started_at"`
+	EndedAt     *time.Time     `json:"ended_at"`
+	PurgedAt    *time.Time     `json:"purged_at"`
+	Revision    Revision       `json:"revision" doc:"The newest apply that the day follows."`
+}
+
+// BuildFailure is a task whose jobs a day lacks.
+type BuildFailure struct {
+	Task  string `json:"task"`
+	Error string `json:"error"`
+}
+
+// Migration says from and to which version the schema was brought.
+type Migration struct {
+	From int `json:"from"`
+	To   int `json:"to"`
+}

@@ -1,0 +1,58 @@
+package apitypes
+
+import (
+	"taierd/internal/forecast"
+	"taierd/internal/job"
+)
+
+// Cause is the kind of a root cause, for programs.
+type Cause string
+
+// The causes.
+const (
+	CauseSucceeded   Cause = "succeeded"
+	CauseRunning     Cause = "running"
+	CauseRetrying    Cause = "retrying"
+	CauseFailed      Cause = "failed"
+	CauseKilled      Cause = "killed"
+	CauseFrozen      Cause = "frozen"
+	CauseSkipped     Cause = "skipped"
+	CauseNotDue      Cause = "not_due"
+	CauseStarting    Cause = "starting"
+	CauseQueueFull   Cause = "queue_full"
+	CauseNodesFull   Cause = "nodes_full"
+	CauseNoNode      Cause = "no_node"
+	CauseOverlap     Cause = "overlap"
+	CauseSameSlot    Cause = "same_slot"
+	CauseBackfill    Cause = "backfill"
+	CauseDayNotBuilt Cause = "day_not_built"
+	CauseDayMissed   Cause = "day_missed"
+	CausePurged      Cause = "purged"
+)
+
+// Causes lists them all, for the OpenAPI document.
+var Causes = []Cause{
+	CauseSucceeded, CauseRunning, CauseRetrying, CauseFailed, CauseKilled, CauseFrozen, CauseSkipped, CauseNotDue,
+	CauseStarting, CauseQueueFull, CauseNodesFull, CauseNoNode, CauseOverlap, CauseSameSlot, CauseBackfill,
+	CauseDayNotBuilt, CauseDayMissed, CausePurged,
+}
+
+// Explanation is why a job stands where it does.
+type Explanation struct {
+	Job      *Job               `json:"job" doc:"Null if its day has no jobs yet."`
+	Cause    Cause              `json:"code"`
+	Text     string             `json:"text" doc:"The root cause, in words."`
+	Root     *Job               `json:"root" doc:"The job that the cause lies in. It may be the job itself."`
+	Path     []job.Target       `json:"path" doc:"From the job up to the root."`
+	Log      []string           `json:"log" doc:"The root's last lines of output."`
+	Holders  []job.Target       `json:"holders" doc:"Up to 20 of the jobs that hold what the root needs, the oldest first."`
+	Parents  []ParentNote       `json:"parents" doc:"Up to 20 of the job's own parents that have not succeeded."`
+	Forecast *forecast.Deadline `json:"forecast,omitempty" doc:"Of its own deadline, or else of the one below it that leaves it the least time."`
+	Advice   string             `json:"advice" doc:"What to do next, if anything."`
+}
+
+// ParentNote says how one parent stands.
+type ParentNote struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}

@@ -1,0 +1,4 @@
+package job
+
+// ReasonCode says, for programs, why a job has its status.
+type ReasonCode string
