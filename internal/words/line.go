@@ -1,22 +1,25 @@
 package words
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
-var terminalCodes = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+const maxLineRunes = 300
 
 // Line makes any bytes fit for a reason: one line of at most 300 characters, in
 // valid UTF-8, with nothing in it that PostgreSQL refuses or a terminal obeys.
 func Line(text string) string {
-	fields := strings.FieldsFunc(terminalCodes.ReplaceAllString(text, ""), func(r rune) bool {
+	// Bytes that are not UTF-8 are replaced first, or Strip would take some of them for the start of an escape code.
+	valid := string([]rune(text))
+	fields := strings.FieldsFunc(ansi.Strip(valid), func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r)
 	})
 	runes := []rune(strings.Join(fields, " "))
-	if len(runes) > 300 {
-		runes = append(runes[:299], '…')
+	if len(runes) > maxLineRunes {
+		runes = append(runes[:maxLineRunes-1], '…')
 	}
 	return string(runes)
 }

@@ -1,4 +1,4 @@
-// Package words matches what a user typed against the words that are known.
+// Package words holds the small parts of messages: suggestions for a mistyped word, counts, lists and safe lines.
 package words
 
 import (
@@ -6,6 +6,9 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/hbollon/go-edlib"
 )
 
 // OneOf sets *to to the choice that text names, in any letter case.
@@ -18,51 +21,33 @@ func OneOf[T ~string](to *T, text []byte, choices ...T) error {
 		}
 		names[i] = string(choice)
 	}
-	return fmt.Errorf("%q is not one of %s%s", text, strings.Join(names, ", "), Suggest(string(text), slices.Values(names)))
+	hint := Suggest(string(text), slices.Values(names))
+	return fmt.Errorf("%q is not one of %s%s", text, strings.Join(names, ", "), hint)
 }
 
 // Suggest returns `; did you mean "x"?` for the known word nearest to typed,
-// or nothing if none is near.
+// or nothing if none is near. An edit is an insertion, a deletion, a change or a swap of two neighbours.
 func Suggest(typed string, known iter.Seq[string]) string {
-	want := []rune(strings.ToLower(typed))
-	best, limit := "", min(len(want)/3+1, 4)
+	typed = strings.ToLower(typed)
+	typedLength := utf8.RuneCountInString(typed)
+	maxEdits := min(typedLength/3+1, 4)
+	best := ""
 	for word := range known {
-		have := []rune(strings.ToLower(word))
-		if len(have) > len(want)+limit || len(want) > len(have)+limit {
+		length := utf8.RuneCountInString(word)
+		if length > typedLength+maxEdits || typedLength > length+maxEdits {
 			continue
 		}
-		// Ties go by spelling, so that a map's order does not show.
-		if d := distance(want, have); d < limit || d == limit && (best == "" || word < best) {
-			best, limit = word, d
+		edits := edlib.OSADamerauLevenshteinDistance(typed, strings.ToLower(word))
+		winsTie := best == "" || word < best // by spelling, so that a map's order does not show
+		if edits < maxEdits || edits == maxEdits && winsTie {
+			best = word
+			maxEdits = edits
 		}
 	}
 	if best == "" {
 		return ""
 	}
 	return fmt.Sprintf("; did you mean %q?", best)
-}
-
-// distance counts the insertions, deletions, changes and swaps that turn a into b.
-func distance(a, b []rune) int {
-	older, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range last {
-		last[j] = j
-	}
-	for i := range a {
-		row[0] = i + 1
-		for j := range b {
-			change := last[j]
-			if a[i] != b[j] {
-				change++
-			}
-			row[j+1] = min(change, last[j+1]+1, row[j]+1)
-			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], older[j-1]+1)
-			}
-		}
-		older, last, row = last, row, older
-	}
-	return last[len(b)]
 }
 
 // Count writes "1 task" or "2 tasks".

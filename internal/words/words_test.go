@@ -2,6 +2,7 @@ package words
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -21,7 +22,16 @@ func TestSuggestNamesOnlyANearWord(t *testing.T) {
 }
 
 func TestLineIsSafeToStoreAndShow(t *testing.T) {
-	if got, want := Line(" \x1b[31mno\x00such\x1b[0m\r\n表\xe8\xa1 "), "no such 表\uFFFD\uFFFD"; got != want {
-		t.Errorf("got %q, want %q", got, want)
+	for _, c := range []struct{ name, text, want string }{
+		{name: "colours and controls", text: " \x1b[31mno\x00such\x1b[0m\r\n表\xe8\xa1 ", want: "no such 表\uFFFD\uFFFD"},
+		{name: "a window's title", text: "\x1b]0;loading\x07failed", want: "failed"},
+		{name: "a hyperlink", text: "see \x1b]8;;https://example.com\x1b\\the log\x1b]8;;\x1b\\.", want: "see the log."},
+		{name: "tput sgr0", text: "failed\x1b(B\x1b[m", want: "failed"},
+		{name: "bytes of another encoding", text: "a\x9db\x9bc", want: "a\uFFFDb\uFFFDc"},
+		{name: "a long line", text: strings.Repeat("表", 301), want: strings.Repeat("表", 299) + "…"},
+	} {
+		if got := Line(c.text); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
 	}
 }
