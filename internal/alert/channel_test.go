@@ -2,17 +2,22 @@ package alert
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"mime"
 	"mime/quotedprintable"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/mail"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/emersion/go-smtp"
 
 	"taierd/internal/secret"
 	"taierd/internal/store"
@@ -27,14 +32,24 @@ func channel(t *testing.T, text string) Channel {
 	return cs["c"]
 }
 
-var awkward = store.Alert{Key: "k1", Title: "订单 failed\r\nBcc: eve@example.com", Text: "<!channel> *a* & b\n.\nend", Link: "http://console/jobs/1"}
+// awkward holds text that a careless channel would take for markup, for a header or for the end of a message.
+var awkward = store.Alert{
+	Key:   "k1",
+	Title: "订单 failed\r\nBcc: eve@example.com",
+	Text:  "<!channel> *a* & b\n.\nend",
+	Link:  "http://console/jobs/1",
+}
 
 // The signatures were worked out with openssl dgst -sha256 -hmac.
 func TestRequests(t *testing.T) {
 	for kind, c := range map[Kind]struct{ secret, query, signature, body string }{
-		Slack:    {body: `&lt;!channel&gt; *a* &amp; b`},
-		DingTalk: {secret: "SECabc", query: "&sign=s70k7%2FiqeFJrhlEAPSnI9WrGLqC5YHz9Hg5m2rQkeQk%3D&timestamp=1800000000000", body: "<!channel> *a* & b"},
-		Webhook:  {secret: "whsec_a2V5", signature: "v1,waCAXaxA7VB9WVrWoyd14GkyJ3sVs0g2Ldgg6GHMwsY=", body: "<!channel> *a* & b"},
+		Slack: {body: `&lt;!channel&gt; *a* &amp; b`},
+		DingTalk: {
+			secret: "SECabc",
+			query:  "&sign=s70k7%2FiqeFJrhlEAPSnI9WrGLqC5YHz9Hg5m2rQkeQk%3D&timestamp=1800000000000",
+			body:   "<!channel> *a* & b",
+		},
+		Webhook: {secret: "whsec_a2V5", signature: "v1,waCAXaxA7VB9WVrWoyd14GkyJ3sVs0g2Ldgg6GHMwsY=", body: "<!channel> *a* & b"},
 	} {
 		to := channel(t, fmt.Sprintf("{type: %s, url: 'http://hook/?access_token=t'}", kind))
 		address, _ := to.parse(to.URL)
@@ -51,24 +66,154 @@ func TestRequests(t *testing.T) {
 }
 
 func TestMailKeepsTextOutOfItsHeaders(t *testing.T) {
-	var written bytes.Buffer
-	c := channel(t, "{type: email, url: 'smtp://mail', from: t@example.com, to: [Ana <a@example.com>, b@example.com]}")
-	c.writeMail(&written, &mail.Address{Address: c.From}, awkward)
-	message, err := mail.ReadMessage(&written)
+	box := startMailbox(t)
+	c := box.channel(t, "[Ana <a@example.com>, b@example.com]")
+	alert := awkward
+	alert.At = time.Date(2027, 3, 1, 7, 0, 0, 0, time.UTC)
+	check(t, sendAlert(t, c, alert))
+
+	message, err := mail.ReadMessage(bytes.NewReader((<-box.received).text))
 	check(t, err)
-	subject, err := new(mime.WordDecoder).DecodeHeader(message.Header.Get("Subject"))
+	for name, want := range map[string]string{
+		"Subject":        "[taierd] 订单 failed Bcc: eve@example.com",
+		"From":           "<t@example.com>",
+		"To":             `"Ana" <a@example.com>, <b@example.com>`,
+		"Bcc":            "",
+		"Date":           "Mon, 01 Mar 2027 07:00:00 +0000",
+		"Message-ID":     "<k1@example.com>",
+		"Auto-Submitted": "auto-generated",
+		"Content-Type":   "text/plain; charset=UTF-8",
+	} {
+		got, err := new(mime.WordDecoder).DecodeHeader(message.Header.Get(name))
+		if err != nil || got != want {
+			t.Errorf("%s: got %q, %v; want %q", name, got, err, want)
+		}
+	}
+	body, err := io.ReadAll(quotedprintable.NewReader(message.Body))
 	check(t, err)
-	to, _ := message.Header.AddressList("To")
-	body, _ := io.ReadAll(quotedprintable.NewReader(message.Body))
-	if !strings.HasPrefix(subject, "[taierd] 订单 failed") || strings.ContainsAny(subject, "\r\n") || message.Header.Get("Bcc") != "" ||
-		len(to) != 2 || !strings.Contains(string(body), "<!channel> *a* & b\r\n.\r\nend") {
-		t.Errorf("got %q, %v, %q", subject, message.Header, body)
+	if !strings.Contains(string(body), "<!channel> *a* & b\r\n.\r\nend") {
+		t.Errorf("got %q", body)
 	}
 }
 
-func TestRefusalsAreErrorsThatHoldNoToken(t *testing.T) {
+func TestOneWrongAddressKeepsAnAlertFromNoOther(t *testing.T) {
+	box := startMailbox(t)
+	check(t, sendAlert(t, box.channel(t, "[unknown@example.com, a@example.com]"), awkward))
+	if got := fmt.Sprint((<-box.received).to); got != "[a@example.com]" {
+		t.Errorf("it went to %s", got)
+	}
+}
+
+func TestWhichRefusedAddressesFailAnAlert(t *testing.T) {
+	box := startMailbox(t)
+	test := store.Alert{Event: store.TestEvent}
+	for _, c := range []struct {
+		name, to string
+		alert    store.Alert
+		want     string
+	}{
+		{name: "all of them", to: "[unknown@example.com]", alert: awkward, want: "to unknown@example.com: 550"},
+		{name: "one, for now", to: "[a@example.com, busy@example.com]", alert: awkward, want: "to busy@example.com: 451"},
+		{name: "one, in a test", to: "[a@example.com, unknown@example.com]", alert: test, want: "to unknown@example.com: 550"},
+	} {
+		err := sendAlert(t, box.channel(t, c.to), c.alert)
+		if !strings.HasPrefix(fmt.Sprint(err), c.want) || len(box.received) > 0 {
+			t.Errorf("%s: got %v, and %d messages", c.name, err, len(box.received))
+		}
+	}
+}
+
+func TestMailStopsWithItsContext(t *testing.T) {
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer silent.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	ended := make(chan error, 1)
+	go func() {
+		c := Channel{From: "t@example.com"}
+		ended <- c.mail(ctx, &url.URL{Scheme: "smtp", Host: silent.Addr().String()}, "", awkward)
+	}()
+	conn, err := silent.Accept()
+	check(t, err)
+	defer conn.Close()
+	// A greeting and its answer show that the sender is past connecting.
+	fmt.Fprint(conn, "220 ready\r\n")
+	_, err = conn.Read(make([]byte, 1))
+	check(t, err)
+
+	cancel()
+	select {
+	case err := <-ended:
+		if err == nil {
+			t.Error("an alert that was never sent gave no error")
+		}
+	case <-time.After(5 * time.Second):
+		t.Error("it still waits for the server")
+	}
+}
+
+// mailbox is an SMTP server. It refuses unknown@ for good, and busy@ for now.
+type mailbox struct {
+	address  string
+	received chan receivedMail
+}
+
+type receivedMail struct {
+	to   []string
+	text []byte
+}
+
+func startMailbox(t *testing.T) *mailbox {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	box := &mailbox{address: listener.Addr().String(), received: make(chan receivedMail, 10)}
+	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) {
+		return &mailSession{box: box}, nil
+	}))
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() { server.Close() })
+	return box
+}
+
+func (b *mailbox) channel(t *testing.T, to string) Channel {
+	return channel(t, fmt.Sprintf("{type: email, url: 'smtp://%s', from: t@example.com, to: %s}", b.address, to))
+}
+
+type mailSession struct {
+	box *mailbox
+	to  []string
+}
+
+func (*mailSession) Mail(string, *smtp.MailOptions) error { return nil }
+func (*mailSession) Reset()                               {}
+func (*mailSession) Logout() error                        { return nil }
+
+func (s *mailSession) Rcpt(to string, _ *smtp.RcptOptions) error {
+	switch to {
+	case "unknown@example.com":
+		return &smtp.SMTPError{Code: 550, Message: "no such user"}
+	case "busy@example.com":
+		return &smtp.SMTPError{Code: 451, Message: "try later"}
+	}
+	s.to = append(s.to, to)
+	return nil
+}
+
+func (s *mailSession) Data(r io.Reader) error {
+	text, err := io.ReadAll(r)
+	s.box.received <- receivedMail{to: s.to, text: text}
+	return err
+}
+
+func sendAlert(t *testing.T, c Channel, a store.Alert) error {
 	secrets, err := secret.Open(nil)
 	check(t, err)
+	sender := &Sender{Secrets: secrets}
+	return sender.send(t.Context(), c, a)
+}
+
+func TestRefusalsAreErrorsThatHoldNoToken(t *testing.T) {
 	for _, c := range []struct {
 		kind         Kind
 		status       int
@@ -91,8 +236,10 @@ func TestRefusalsAreErrorsThatHoldNoToken(t *testing.T) {
 		if c.status == 0 {
 			server.Close()
 		}
-		got := fmt.Sprint((&Sender{Secrets: secrets}).send(t.Context(), Channel{Type: c.kind, URL: server.URL + "/hunter2"}, awkward))
-		if server.Close(); !strings.HasSuffix(got, c.want) || strings.Contains(got, "hunter2") {
+		to := Channel{Type: c.kind, URL: server.URL + "/hunter2"}
+		got := fmt.Sprint(sendAlert(t, to, awkward))
+		server.Close()
+		if !strings.HasSuffix(got, c.want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}
