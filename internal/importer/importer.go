@@ -43,66 +43,71 @@ func (im *Import) Refuse(where string, err error) {
 	im.Problems = append(im.Problems, where+": "+err.Error())
 }
 
-// Fault is what validate would refuse in one task.
-type Fault struct {
-	Task    int      // an index
-	Field   []string // the path from there
+// TaskProblem is what validate would refuse in one task.
+type TaskProblem struct {
+	Task    int      // an index into Tasks
+	Field   []string // the path within the task, such as depends, 0
 	Message string
 }
 
-// Faults validates a copy of the tasks, since that spells out every default.
-func (im *Import) Faults() (faults []Fault, _ error) {
-	var set task.Set
+// Validate checks the tasks as validate does. It works on a copy, since checking spells out every default.
+func (im *Import) Validate() ([]TaskProblem, error) {
 	text, err := taskfile.JSON(im.Set)
 	if err != nil {
 		return nil, err
-	} else if err := json.Unmarshal(text, &set); err != nil {
+	}
+	var set task.Set
+	if err := json.Unmarshal(text, &set); err != nil {
 		return nil, err
 	}
 	_, problems := set.Check(task.Context{Zone: cycle.UTC, Today: cycle.UTC.Day(time.Now())})
+	var found []TaskProblem
 	for _, p := range problems {
 		path := strings.Split(string(p.Location), ".")
-		if len(path) < 3 || path[0] != "tasks" {
+		if len(path) < 3 || path[0] != "tasks" { // no one task is at fault
 			return nil, problems
 		}
 		index, _ := strconv.Atoi(path[1])
-		faults = append(faults, Fault{index, path[2:], p.Message})
+		found = append(found, TaskProblem{Task: index, Field: path[2:], Message: p.Message})
 	}
-	return faults, nil
+	return found, nil
 }
 
-var unfit = regexp.MustCompile(`[^\pL\pM\pN_.-]+`)
+var notInNames = regexp.MustCompile(`[^\pL\pM\pN_.-]+`)
 
 // Name returns text if it can be a name. Otherwise it puts _ for what cannot stand there, and leaves room for a suffix.
 func Name(text string) string {
-	if text = task.Name(text); task.IsName(text) {
+	text = task.Name(text)
+	if task.IsName(text) {
 		return text
 	}
-	runes := []rune(strings.Trim(unfit.ReplaceAllString(text, "_"), "_"))
+	text = notInNames.ReplaceAllString(text, "_")
+	runes := []rune(strings.Trim(text, "_"))
 	if len(runes) == 0 {
 		return "task"
 	}
 	return string(runes[:min(len(runes), 100)])
 }
 
-// Names hands out each name once.
+// Names hands out each name once. It holds the last suffix that each name was given, or 1 if none was.
 type Names map[string]int
 
 // Take returns name or, if that is taken, name-2, name-3 and so on.
 func (n Names) Take(name string) string {
-	for free := name; ; free = fmt.Sprint(name, "-", n[name]) {
-		if n[free] == 0 {
-			n[free] = 1
-			return free
-		}
+	candidate := name
+	for n[candidate] > 0 {
 		n[name]++
+		candidate = fmt.Sprint(name, "-", n[name])
 	}
+	n[candidate] = 1
+	return candidate
 }
 
 // HereDocument returns a redirection, which ends a line of shell, that gives text as it stands to standard input.
 func HereDocument(text string) string {
 	text = strings.TrimSuffix(text, "\n")
-	end, lines := "END", strings.Split(text, "\n")
+	lines := strings.Split(text, "\n")
+	end := "END"
 	for slices.Contains(lines, end) {
 		end += "_"
 	}

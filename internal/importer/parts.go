@@ -9,26 +9,30 @@ import (
 // Parts cuts an import into sets of about size bytes, which can be applied one after the other.
 // Tasks that need each other, as a workflow that follows its own last run does, stay in one.
 func (im *Import) Parts(size int) []task.Set {
-	order, place := im.parentsFirst()
+	order, position := im.parentsFirst()
 	parts := []task.Set{{Queues: im.Queues}}
-	filled, reach := 0, -1
+	partBytes := 0
+	lastNeeded := -1 // the position of the last task that any task so far depends on
 	for i, t := range order {
-		if filled >= size && reach < i {
-			parts, filled = append(parts, task.Set{}), 0
+		if partBytes >= size && lastNeeded < i {
+			parts = append(parts, task.Set{})
+			partBytes = 0
 		}
 		for _, parent := range t.Depends {
-			reach = max(reach, place[parent.Task])
+			lastNeeded = max(lastNeeded, position[parent.Task])
 		}
 		text, _ := json.Marshal(t) // only to measure it
 		last := &parts[len(parts)-1]
-		last.Tasks, filled = append(last.Tasks, *t), filled+len(text)
+		last.Tasks = append(last.Tasks, *t)
+		partBytes += len(text)
 	}
 	return parts
 }
 
-// parentsFirst also gives each task's place in that order.
-func (im *Import) parentsFirst() (order []*task.Task, place map[string]int) {
-	unseen, place := map[string]*task.Task{}, map[string]int{}
+// parentsFirst orders the tasks so that each follows its parents, as far as loops allow. It also gives their positions.
+func (im *Import) parentsFirst() (order []*task.Task, position map[string]int) {
+	position = map[string]int{}
+	unseen := map[string]*task.Task{}
 	for i := range im.Tasks {
 		unseen[im.Tasks[i].Name] = &im.Tasks[i]
 	}
@@ -39,11 +43,12 @@ func (im *Import) parentsFirst() (order []*task.Task, place map[string]int) {
 			for _, parent := range t.Depends {
 				visit(parent.Task)
 			}
-			place[name], order = len(order), append(order, t)
+			position[name] = len(order)
+			order = append(order, t)
 		}
 	}
 	for _, t := range im.Tasks {
 		visit(t.Name)
 	}
-	return order, place
+	return order, position
 }

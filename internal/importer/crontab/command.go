@@ -6,52 +6,124 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"taierd/internal/task"
 )
 
-// cutPercent splits a command from its standard input, as Vixie's cron does. The first
+var (
+	commandEscapes = strings.NewReplacer(`\%`, `%`, `\\`, `\`)
+	inputEscapes   = strings.NewReplacer(`\%`, `%`, `\\`, `\\`, `%`, "\n")
+)
+
+// splitInput splits a command from its standard input, as Vixie's cron does. The first
 // bare % stands between them, and later ones are line ends. In the command \\ is one \ too.
-func cutPercent(text string) (command, input string) {
+func splitInput(text string) (command, input string) {
 	for i := 0; i < len(text); i++ {
-		if text[i] == '\\' {
+		switch text[i] {
+		case '\\':
 			i++
-		} else if text[i] == '%' {
-			text, input = text[:i], text[i+1:]
-			break
+		case '%':
+			return commandEscapes.Replace(text[:i]), inputEscapes.Replace(text[i+1:])
 		}
 	}
-	return inCommand.Replace(text), inInput.Replace(input)
+	return commandEscapes.Replace(text), ""
+}
+
+// maxCommandBytes is Linux's limit on one argument, so cron could give no longer command to a shell.
+// It also bounds how deep the parser recurses.
+const maxCommandBytes = 128 << 10
+
+// walkShell visits the syntax tree of a command, as syntax.Walk does. A command that bash could not read has none.
+func walkShell(command string, visit func(syntax.Node) bool) {
+	if len(command) > maxCommandBytes {
+		return
+	}
+	parser := syntax.NewParser(syntax.Variant(syntax.LangBash))
+	if tree, err := parser.Parse(strings.NewReader(command), ""); err == nil {
+		syntax.Walk(tree, visit)
+	}
+}
+
+// startsBackgroundWork reports whether a command has a & that does not wait.
+func startsBackgroundWork(command string) (found bool) {
+	walkShell(command, func(node syntax.Node) bool {
+		switch node := node.(type) {
+		case *syntax.Stmt:
+			found = found || node.Background
+		case *syntax.Redirect: // sh reads bash's &> as & and then >
+			found = found || node.Op == syntax.RdrAll || node.Op == syntax.AppAll
+		}
+		return !found
+	})
+	return found
 }
 
 var (
-	inCommand = strings.NewReplacer(`\%`, `%`, `\\`, `\`)
-	inInput   = strings.NewReplacer(`\%`, `%`, `\\`, `\\`, `%`, "\n")
-
-	between = regexp.MustCompile(`&&|\|\|?|;`)
-	// guards start a command that only prepares for the next.
-	guards = []string{"[", "[[", "test", "if", "elif", "fi", "cd", "command", ".", "source", "sleep", "export", "umask"}
-	// wrappers come before the program that does the work.
-	wrappers = regexp.MustCompile(`^(then|else|exec|env|sudo|nice|ionice|nohup|time|timeout|chronic|flock|(ba|da|z)?sh|python[\d.]*|php|perl|ruby|node|\d.*|.*\.lock)$`)
+	// preparations are commands that only prepare for the next one.
+	preparations = []string{"[", "test", "cd", "command", ".", "source", "sleep", "umask"}
+	// wrappers come before the program that does the work. So do their numbers and lock files.
+	wrappers = regexp.MustCompile(`^(exec|env|sudo|nice|ionice|nohup|time|timeout|chronic|flock|` +
+		`(ba|da|z)?sh|python[\d.]*|php|perl|ruby|node|\d.*|.*\.lock)$`)
 )
 
-// program guesses what a command is for, to name its task. Unlike a line number, that lasts through edits of other lines.
-func program(command string) string {
-	for _, part := range between.Split(command, -1) {
-		for _, word := range strings.Fields(part) {
-			name := path.Base(strings.Trim(word, `"'&()`))
-			if slices.Contains(guards, name) {
-				break
-			} else if word[0] != '-' && task.IsName(name) && !strings.Contains(word, "=") && !wrappers.MatchString(name) {
-				return strings.TrimSuffix(name, path.Ext(name))
-			}
+// mainProgram guesses the program that does a command's work, or returns nothing. A task is named after it,
+// since that, unlike a line number, lasts through edits of other lines.
+func mainProgram(command string) (program string) {
+	conditions := map[syntax.Node]bool{}
+	walkShell(command, func(node syntax.Node) bool {
+		if program != "" || conditions[node] {
+			return false
 		}
-	}
-	return "command"
+		switch node := node.(type) {
+		case *syntax.IfClause:
+			for _, condition := range node.Cond {
+				conditions[condition] = true
+			}
+		case *syntax.CallExpr:
+			program = calledProgram(command, node)
+			return false
+		case *syntax.Word: // a $(...) in it only works out a value
+			return false
+		}
+		return true
+	})
+	return program
 }
 
-// harmless is where an & starts nothing: in quotes, after a backslash, in a comment, in && or in a redirection.
-// &> is none of them, since sh reads it as & and then >.
-var harmless = regexp.MustCompile(`'[^']*'|"(?:\\.|[^"\\])*"|\\.|\s#.*|&&|[<>|]&`)
+// calledProgram returns the first word of a simple command that is no wrapper, option or variable.
+func calledProgram(command string, call *syntax.CallExpr) string {
+	for _, arg := range call.Args {
+		typed := command[arg.Pos().Offset():arg.End().Offset()]
+		if script, isScript := quotedScript(typed); isScript {
+			if program := mainProgram(script); program != "" {
+				return program
+			}
+			continue
+		}
+		name := path.Base(strings.Trim(typed, `"'`))
+		if slices.Contains(preparations, name) {
+			return ""
+		}
+		isSetting := strings.HasPrefix(typed, "-") || strings.Contains(typed, "=")
+		if !isSetting && task.IsName(name) && !wrappers.MatchString(name) {
+			return strings.TrimSuffix(name, path.Ext(name))
+		}
+	}
+	return ""
+}
 
-// forks reports whether a command puts work in the background.
-func forks(command string) bool { return strings.Contains(harmless.ReplaceAllString(command, ""), "&") }
+// quotedScript returns the inside of a quoted argument that has several words, as in sh -c 'cd /srv && ./load'.
+func quotedScript(arg string) (script string, isScript bool) {
+	script = unquote(arg)
+	return script, script != arg && strings.ContainsAny(script, " \t;")
+}
+
+// unquote removes the quotes around all of a text, if it has any.
+func unquote(text string) string {
+	last := len(text) - 1
+	if last > 0 && text[0] == text[last] && (text[0] == '"' || text[0] == '\'') {
+		return text[1:last]
+	}
+	return text
+}

@@ -46,40 +46,52 @@ var (
 type reader struct {
 	Options
 	importer.Import
-	env     map[string]string
-	zone    cycle.Zone
-	zoneErr error
-	names   importer.Names
-	lines   []string // where each task stood
-	size    int      // of all tasks' variables
+	env       map[string]string
+	zone      cycle.Zone
+	zoneErr   error // set while CRON_TZ names an unknown zone
+	names     importer.Names
+	taskLines []string // FILE:LINE of each task
+	size      int      // roughly that of the task file: the crontab, and each task's copy of the variables
 }
 
 var errTooBig = errors.New("that makes a task file of over 64 MiB or 200,000 tasks, which is the limit")
 
 // Read goes on after a line that it cannot import, and lists that in the result.
 func Read(file io.Reader, o Options) (*importer.Import, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), taskfile.MaxFileBytes+1))
+	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	content, err := io.ReadAll(io.LimitReader(decoded, taskfile.MaxFileBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{Options: o, env: map[string]string{}, zone: o.Zone, names: importer.Names{}, size: len(text)}
+	r := &reader{Options: o, env: map[string]string{}, zone: o.Zone, names: importer.Names{}, size: len(content)}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content))
 	number := 0
-	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))) {
-		if number++; r.size > taskfile.MaxFileBytes || len(r.Tasks) > task.MaxTasks {
+	for line := range strings.Lines(text) {
+		if r.size > taskfile.MaxFileBytes || len(r.Tasks) > task.MaxTasks {
 			return nil, errTooBig
 		}
+		number++
 		where := fmt.Sprint(o.File, ":", number)
-		if err := r.line(where, strings.Trim(line, " \t\r\n")); err != nil {
+		if err := r.readLine(where, strings.Trim(line, " \t\r\n")); err != nil {
 			r.Refuse(where, err)
 		}
 	}
-	faults, err := r.Faults()
-	for _, f := range faults {
-		r.Refuse(r.lines[f.Task], errors.New(f.Message))
-		r.Tasks[f.Task].Name = ""
+	err = r.dropInvalidTasks()
+	return &r.Import, err
+}
+
+// dropInvalidTasks refuses the lines whose tasks validate would refuse.
+func (r *reader) dropInvalidTasks() error {
+	problems, err := r.Validate()
+	if err != nil {
+		return err
+	}
+	for _, p := range problems {
+		r.Refuse(r.taskLines[p.Task], errors.New(p.Message))
+		r.Tasks[p.Task].Name = "" // marks it
 	}
 	r.Tasks = slices.DeleteFunc(r.Tasks, func(t task.Task) bool { return t.Name == "" })
-	return &r.Import, err
+	return nil
 }
 
 var (
@@ -89,98 +101,153 @@ var (
 	secretName = regexp.MustCompile(`(?i)PASSW|PWD$|SECRET|TOKEN|_KEY$`)
 )
 
-func (r *reader) line(where, line string) error {
+func (r *reader) readLine(where, line string) error {
 	if line == "" || line[0] == '#' {
 		return nil
-	} else if !utf8.ValidString(line) {
+	}
+	if !utf8.ValidString(line) {
 		return errors.New("it is not UTF-8 text")
-	} else if parts := setting.FindStringSubmatch(line); parts != nil {
-		return r.set(where, parts[1]+parts[2]+parts[3], parts[4])
+	}
+	if parts := setting.FindStringSubmatch(line); parts != nil {
+		name := cmp.Or(parts[1], parts[2], parts[3]) // in double quotes, in single quotes, or bare
+		return r.setVariable(where, name, unquote(parts[4]))
 	}
 	parts := entry.FindStringSubmatch(line)
-	switch {
-	case parts == nil:
+	if parts == nil {
 		return errors.New("it is neither NAME=VALUE, nor five time fields and a command")
-	case strings.EqualFold(parts[1], "@reboot"):
+	}
+	schedule, rest := parts[1], parts[2]
+	switch {
+	case strings.EqualFold(schedule, "@reboot"):
 		return errors.New("@reboot cannot be imported, since it names no time; make it a systemd unit")
-	case strings.EqualFold(parts[1], "@every"):
+	case strings.EqualFold(schedule, "@every"):
 		return errors.New("cron has no @every; write that schedule in a task file")
 	case r.zoneErr != nil:
 		return r.zoneErr
 	}
-	cron, err := cycle.ParseCron(parts[1])
+	cron, err := cycle.ParseCron(schedule)
 	if err != nil {
 		return err
 	}
-	return r.add(where, cron, parts[2])
+	return r.addTask(where, cron, rest)
 }
 
-func (r *reader) set(where, name, value string) (err error) {
-	if last := len(value) - 1; last > 0 && value[0] == value[last] && strings.ContainsRune(`"'`, rune(value[0])) {
-		value = value[1:last]
-	}
+// ignoredVariables are for cron's mail, or are set by cron whatever a crontab says.
+var ignoredVariables = []string{"MAILTO", "MAILFROM", "CONTENT_TYPE", "CONTENT_TRANSFER_ENCODING", "LOGNAME"}
+
+func (r *reader) setVariable(where, name, value string) error {
 	switch {
 	case name == "CRON_TZ":
-		if r.zone, r.zoneErr = r.Zone, nil; value != "" {
-			if r.zone, err = cycle.LoadZone(value); err != nil {
-				r.zoneErr = fmt.Errorf("its zone, from %s, is not known", where)
-			}
-		}
+		return r.setZone(where, value)
 	case name == "MAILTO" && value != "":
 		r.Note(noteMail, "%s: %s", where, value)
 	case name == "RANDOM_DELAY":
 		r.Note(noteDelay, "%s", where)
-	case slices.Contains([]string{"MAILTO", "MAILFROM", "CONTENT_TYPE", "CONTENT_TRANSFER_ENCODING", "LOGNAME"}, name):
+	case slices.Contains(ignoredVariables, name):
 	case !task.IsVariable(name):
 		return fmt.Errorf("%.128q is not a variable that a task may set", name)
 	default:
-		if r.env[name] = value; secretName.MatchString(name) {
+		r.env[name] = value
+		if secretName.MatchString(name) {
 			r.Note(noteSecret, "%s: %s", where, name)
 		}
 	}
-	return err
+	return nil
 }
 
-func (r *reader) add(where string, cron cycle.Cron, rest string) error {
-	t := task.Spec{
-		Timing:  cycle.Timing{Schedule: []cycle.Cron{cron}, Timezone: r.zone},
-		Catchup: job.CatchupNone, Overlap: job.OverlapAllow, OnLost: job.OnLostFail, Workdir: "~",
+// setZone follows CRON_TZ. After an unknown zone, each entry is refused until the next CRON_TZ.
+func (r *reader) setZone(where, name string) error {
+	r.zone = r.Zone
+	r.zoneErr = nil
+	if name == "" {
+		return nil
 	}
-	switch user := userColumn.FindStringSubmatch(rest); {
-	case r.System && user == nil:
-		return errors.New("with --system, a user and then a command must follow the time")
-	case r.System:
-		t.RunAs, rest = user[1], user[2]
-	case user != nil && (user[1] == "root" || strings.HasPrefix(r.File, "/etc/cron.d/")):
-		return fmt.Errorf("%s looks like a user; a system crontab needs --system", user[1])
+	zone, err := cycle.LoadZone(name)
+	if err != nil {
+		r.zoneErr = fmt.Errorf("its zone, from %s, is not known", where)
+		return err
 	}
-	command, input := cutPercent(rest)
-	if command = strings.TrimRight(command, " \t"); command == "" {
+	r.zone = zone
+	return nil
+}
+
+// addTask takes the part of an entry that follows its schedule.
+func (r *reader) addTask(where string, cron cycle.Cron, rest string) error {
+	user, rest, err := r.splitUser(rest)
+	if err != nil {
+		return err
+	}
+	command, input := splitInput(rest)
+	command = strings.TrimRight(command, " \t")
+	if command == "" {
 		return errors.New("it has no command")
-	} else if strings.ContainsRune("-*", rune(command[0])) {
-		return fmt.Errorf("its command starts with %q; cron has five time fields, and options such as -n cannot be imported", strings.Fields(command)[0])
 	}
-	file := path.Base(r.File)
-	t.Name = r.names.Take(importer.Name(fmt.Sprintf("%.50s.%.50s", cmp.Or(r.Name, strings.TrimSuffix(file, path.Ext(file))), program(command))))
-	if t.Shell = command; forks(command) {
-		t.Shell = "trap wait EXIT\n" + command // as under cron, that work goes on even if the command fails
-		r.Note(noteWait, "%s", t.Name)
+	if command[0] == '-' || command[0] == '*' {
+		firstWord := strings.Fields(command)[0]
+		return fmt.Errorf("its command starts with %q; cron has five time fields, "+
+			"and options such as -n cannot be imported", firstWord)
 	}
-	if input != "" {
-		t.Shell = "{\n" + t.Shell + "\n} " + importer.HereDocument(input)
+	name := r.taskName(command)
+	t := task.Spec{
+		Name:    name,
+		Timing:  cycle.Timing{Schedule: []cycle.Cron{cron}, Timezone: r.zone},
+		Catchup: job.CatchupNone,
+		Overlap: job.OverlapAllow,
+		OnLost:  job.OnLostFail,
+		Env:     maps.Clone(r.env),
+		Workdir: "~",
+		RunAs:   user,
+		Body:    task.Body{Shell: r.script(name, command, input)},
 	}
-	t.Shell = "#!" + cmp.Or(r.env["SHELL"], "/bin/sh") + "\n" + t.Shell
-	t.Env = maps.Clone(r.env)
 	t.QuoteSlips()
-	for name, value := range t.Env {
-		r.size += len(name) + len(value) + 8
+	for variable, value := range t.Env {
+		const punctuation = 8
+		r.size += len(variable) + len(value) + punctuation
 	}
-	if t.RunAs != "" {
-		r.Note(noteUser, "%s: %s", t.Name, t.RunAs)
+	if user != "" {
+		r.Note(noteUser, "%s: %s", name, user)
 	}
 	if r.zone.IsZero() {
-		r.Note(noteZone, "%s", t.Name)
+		r.Note(noteZone, "%s", name)
 	}
-	r.Tasks, r.lines = append(r.Tasks, task.Task{Spec: t}), append(r.lines, where)
+	r.Tasks = append(r.Tasks, task.Task{Spec: t})
+	r.taskLines = append(r.taskLines, where)
 	return nil
+}
+
+// splitUser takes off the column of users, which only a system crontab has.
+func (r *reader) splitUser(text string) (user, command string, _ error) {
+	parts := userColumn.FindStringSubmatch(text)
+	switch {
+	case r.System && parts == nil:
+		return "", "", errors.New("with --system, a user and then a command must follow the time")
+	case r.System:
+		return parts[1], parts[2], nil
+	case parts != nil && (parts[1] == "root" || strings.HasPrefix(r.File, "/etc/cron.d/")):
+		return "", "", fmt.Errorf("%s looks like a user; a system crontab needs --system", parts[1])
+	}
+	return "", text, nil
+}
+
+// taskName returns an unused name of the form FILE.PROGRAM.
+func (r *reader) taskName(command string) string {
+	file := path.Base(r.File)
+	prefix := cmp.Or(r.Name, strings.TrimSuffix(file, path.Ext(file)))
+	program := cmp.Or(mainProgram(command), "command")
+	name := importer.Name(fmt.Sprintf("%.50s.%.50s", prefix, program))
+	return r.names.Take(name)
+}
+
+// script returns a shell body that runs a command as cron did.
+func (r *reader) script(taskName, command, input string) string {
+	script := command
+	if startsBackgroundWork(command) {
+		script = "trap wait EXIT\n" + script // as under cron, that work goes on even if the command fails
+		r.Note(noteWait, "%s", taskName)
+	}
+	if input != "" {
+		script = "{\n" + script + "\n} " + importer.HereDocument(input)
+	}
+	shell := cmp.Or(r.env["SHELL"], "/bin/sh")
+	return "#!" + shell + "\n" + script
 }

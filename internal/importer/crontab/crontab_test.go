@@ -2,7 +2,6 @@ package crontab
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -46,17 +45,41 @@ func TestWorkInTheBackgroundIsWaitedFor(t *testing.T) {
 	for command, want := range map[string]bool{
 		`a &`: true, `a & # later`: true, `a & echo $! > pid`: true, `a &> log`: true,
 		`a && b 2>&1`: false, `curl 'x?a&b' "c&\"&" d\&e # f & g`: false,
+		`echo $((1 & 2))`: false, `echo "$(a &)"`: true, `case $A in x) a ;& y) b ;; esac`: false,
 	} {
-		if forks(command) != want {
+		if startsBackgroundWork(command) != want {
 			t.Errorf("%s: want %v", command, want)
 		}
 	}
 	// A pipe would make the test itself wait.
-	shell := exec.Command("sh", "-c", read(t, "@daily (sleep 0.1; touch late) & exit 3", false).Tasks[0].Shell)
+	im := read(t, "@daily (sleep 0.1; touch late) & exit 3", false)
+	shell := exec.Command("sh", "-c", im.Tasks[0].Shell)
 	shell.Dir = t.TempDir()
 	ended := shell.Run()
 	if _, err := os.Stat(filepath.Join(shell.Dir, "late")); err != nil || shell.ProcessState.ExitCode() != 3 {
 		t.Errorf("%v, and %v", ended, err)
+	}
+}
+
+func TestATaskIsNamedAfterTheProgramThatDoesTheWork(t *testing.T) {
+	for command, want := range map[string]string{
+		`$HOME/bin/backup.sh --all >> /var/log/backup.log 2>&1`: "backup",
+		`"/opt/etl/load.sh"`:                                                  "load",
+		`cd / && run-parts --report /etc/cron.hourly`:                         "run-parts",
+		`test -x /usr/sbin/anacron || { cd / && run-parts /etc/cron.daily; }`: "run-parts",
+		`TZ=UTC timeout 5m flock -n /run/a.lock python3 -m reports`:           "reports",
+		`bash -lc 'cd /srv && bundle exec rake sync'`:                         "bundle",
+		`[ "$(date +%d)" = 01 ] && invoice`:                                   "invoice",
+		`[[ $(hostname) == db1 ]] && vacuumdb`:                                "vacuumdb",
+		`if pgrep -x app; then rotate; fi`:                                    "rotate",
+		`export A=$(cat /etc/a); . /etc/profile; sync`:                        "sync",
+		`for f in /tmp/*.log; do gzip "$f"; done`:                             "gzip",
+		`cd /srv`:            "",
+		`echo 'never closed`: "",
+	} {
+		if got := mainProgram(command); got != want {
+			t.Errorf("%s: got %q, want %q", command, got, want)
+		}
 	}
 }
 
@@ -68,8 +91,8 @@ CRON_TZ=Asia/Tokyo
 MAILTO=ops
 09,39	*  * * sun	www-data	[ -x /bin/x ] && flock -n /run/load.lock ./load.sh`, true)
 	got, _ := taskfile.JSON(im.Set)
-	const want = `{"tasks":[{"name":"jobs.load","schedule":["@daily"],"catchup":"none","overlap":"allow","on_lost":"fail","workdir":"~","run_as":"root",` +
-		`"shell":"#!/bin/sh\ncd /srv \u0026\u0026 nice -n5 python3 load.py"},` +
+	const want = `{"tasks":[{"name":"jobs.load","schedule":["@daily"],"catchup":"none","overlap":"allow","on_lost":"fail",` +
+		`"workdir":"~","run_as":"root","shell":"#!/bin/sh\ncd /srv \u0026\u0026 nice -n5 python3 load.py"},` +
 		`{"name":"jobs.load-2","schedule":["09,39 * * * sun"],"timezone":"Asia/Tokyo","catchup":"none","overlap":"allow",` +
 		`"on_lost":"fail","env":{"A":" x ","SHELL":"/bin/bash"},` +
 		`"workdir":"~","run_as":"www-data","shell":"#!/bin/bash\n[ -x /bin/x ] \u0026\u0026 flock -n /run/load.lock ./load.sh"}]}`
@@ -95,7 +118,8 @@ func TestABadLineIsReportedAndTheRestGoesOn(t *testing.T) {
 		"0 0 * * * -n quiet-only": "options such as -n",
 	} {
 		im := read(t, "@hourly a\r\n"+line+"\nCRON_TZ=\r@hourly b", false)
-		if got := strings.Join(im.Problems, "\n"); len(im.Tasks) != 2 || !strings.HasPrefix(got, "jobs:2: ") || !strings.Contains(got, want) {
+		got := strings.Join(im.Problems, "\n")
+		if len(im.Tasks) != 2 || !strings.HasPrefix(got, "jobs:2: ") || !strings.Contains(got, want) {
 			t.Errorf("%q: %d tasks, and %q", line, len(im.Tasks), got)
 		}
 	}
@@ -110,12 +134,11 @@ func FuzzCrontab(f *testing.F) {
 	f.Add("@reboot x\n-0 0 1 1 * ./é.sh # c", false)
 	f.Fuzz(func(t *testing.T, text string, system bool) {
 		im := read(t, text, system)
-		name := filepath.Join(t.TempDir(), "tasks.yaml")
 		var file bytes.Buffer
-		if err := errors.Join(taskfile.WriteYAML(&file, im.Set), os.WriteFile(name, file.Bytes(), 0o600)); err != nil {
+		if err := taskfile.WriteYAML(&file, im.Set); err != nil {
 			t.Fatal(err)
 		}
-		again := taskfile.Load(name)
+		again := taskfile.Parse("tasks.yaml", file.Bytes())
 		if _, err := again.Check(task.Context{Zone: cycle.UTC}); err != nil || len(again.Tasks) != len(im.Tasks) {
 			t.Fatalf("%v\n%s", err, &file)
 		}

@@ -183,7 +183,7 @@ func (c *converter) queue(theirs string) string {
 // mend freezes the tasks that validate would refuse, and takes away what it objects to.
 func (c *converter) mend() error {
 	for range 100 { // each round finds one loop of a knot
-		faults, err := c.Faults()
+		faults, err := c.Validate()
 		if len(faults) == 0 {
 			return err
 		}
