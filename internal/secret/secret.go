@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"taierd/internal/task"
 )
@@ -62,19 +64,33 @@ const maxBytes = 100 << 10 // within Linux's limit on a variable
 func (s Source) read() (string, error) {
 	value := os.Getenv(s.Env)
 	if s.File != "" {
-		text, err := os.ReadFile(s.File)
+		var err error
+		value, err = readFile(s.File)
 		if err != nil {
 			return "", err
 		}
-		value = strings.TrimRight(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n") // as editors save it
 	}
-	switch where := cmp.Or(s.File, "the variable "+s.Env); {
-	case value == "":
+	where := cmp.Or(s.File, "the variable "+s.Env)
+	if value == "" {
 		return "", fmt.Errorf("%s is empty", where)
-	case len(value) > maxBytes || strings.ContainsRune(value, 0):
+	}
+	if len(value) > maxBytes || strings.ContainsRune(value, 0) {
 		return "", fmt.Errorf("%s is not text of at most 100 KiB", where)
 	}
 	return value, nil
+}
+
+// readFile leaves out what editors add: a byte order mark, and the end of the last line.
+func readFile(name string) (string, error) {
+	content, err := os.ReadFile(name)
+	if err != nil {
+		return "", err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil {
+		return "", fmt.Errorf("decoding %s: %w", name, err)
+	}
+	return strings.TrimRight(string(text), "\r\n"), nil
 }
 
 // Vault is a node's secrets, and all else that it masks.

@@ -130,3 +130,20 @@ func TestAWholeLineIsNeverHeldBack(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileIsReadAsItsEditorSavedIt(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "key")
+	for content, want := range map[string]string{
+		"\uFEFFpw\r\n":                   "pw",
+		"\xff\xfep\x00w\x00\r\x00\n\x00": "pw",     // UTF-16
+		"p\xe9w\n":                       "p\xe9w", // without a mark, no byte is changed
+	} {
+		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		got, err := Source{File: name}.read()
+		if err != nil || got != want {
+			t.Errorf("%q: got %q, %v", content, got, err)
+		}
+	}
+}
