@@ -1,10 +1,8 @@
 package task
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 )
@@ -92,7 +90,7 @@ func (b *Body) Strict() bool { return b.Shell != "" && len(Interpreter(b.Shell))
 func (b *Body) Autocommits() bool { return b.Autocommit != nil && *b.Autocommit }
 
 // LogsData reports whether the body's log holds a query's rows or a response. No reason or alert may quote those.
-func (b *Body) LogsData() bool { return b.HTTP != nil || b.script() != "" }
+func (b *Body) LogsData() bool { return b.HTTP != nil || b.sqlScript() != "" }
 
 // Bodies returns the task's own body, or those of its steps.
 func (s *Spec) Bodies() []*Body {
@@ -106,56 +104,38 @@ func (s *Spec) Bodies() []*Body {
 	return bodies
 }
 
-// complete gives the body its defaults, some of which a step takes from its task.
-// A key that the body has no use for came from a file's defaults, and is dropped.
-func (b *Body) complete(ofTask Body) {
-	if strings.TrimSpace(b.Shell) == "" {
-		b.Shell = ""
-	}
-	if strings.TrimSpace(b.SQL) == "" {
-		b.SQL = ""
-	}
-	b.Connection = Name(cmp.Or(b.Connection, ofTask.Connection))
-	if !b.connects() {
-		b.Connection = ""
-	}
-	b.Autocommit = cmp.Or(b.Autocommit, ofTask.Autocommit)
-	if b.SQL == "" || !b.Autocommits() {
-		b.Autocommit = nil
-	}
-	if b.HTTP != nil {
-		request, method := *b.HTTP, http.MethodGet
-		if request.Body != "" {
-			method = http.MethodPost
-		}
-		request.URL, request.Method = strings.TrimSpace(request.URL), cmp.Or(strings.ToUpper(strings.TrimSpace(request.Method)), method)
-		b.HTTP = &request
-	}
-}
-
 // text writes the body for people. It holds all that parameters are filled into.
 func (b *Body) text() string {
 	var lines []string
 	switch {
 	case b.HTTP != nil:
-		lines = append([]string{b.HTTP.Method + " " + b.HTTP.URL}, pairs(b.HTTP.Headers, "%s: %s")...)
+		lines = append(lines, b.HTTP.Method+" "+b.HTTP.URL)
+		lines = append(lines, formatEntries(b.HTTP.Headers, "%s: %s")...)
 		lines = append(lines, "", b.HTTP.Body)
 	case b.Spark != nil:
-		if lines = pairs(b.Spark.Conf, "--conf %s=%s"); b.Spark.Class != "" {
+		lines = formatEntries(b.Spark.Conf, "--conf %s=%s")
+		if b.Spark.Class != "" {
 			lines = append(lines, "--class "+b.Spark.Class)
 		}
-		lines = append(lines, strings.Join(append([]string{b.Spark.App + b.Spark.SQL}, b.Spark.Args...), " "))
+		command := append([]string{b.Spark.App + b.Spark.SQL}, b.Spark.Args...)
+		lines = append(lines, strings.Join(command, " "))
 	default:
 		return b.Shell + b.SQL
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
 }
 
-func pairs(values map[string]string, format string) (lines []string) {
+// formatEntries writes each name and its value, in the order of the names.
+func formatEntries(values map[string]string, format string) (lines []string) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		lines = append(lines, fmt.Sprintf(format, name, values[name]))
 	}
 	return lines
+}
+
+// joinEntries runs all names and values together, for a search in them.
+func joinEntries(values map[string]string) string {
+	return strings.Join(formatEntries(values, "%s%s"), "")
 }
 
 // Text writes the task's body, or its steps' bodies, for people.
@@ -170,7 +150,8 @@ func (s *Spec) Text() string {
 	return strings.Join(parts, "\n")
 }
 
-func (b *Body) script() string {
+// sqlScript returns the text of a sql body, or of a spark body that has sql.
+func (b *Body) sqlScript() string {
 	if b.Spark != nil {
 		return b.Spark.SQL
 	}
@@ -179,14 +160,20 @@ func (b *Body) script() string {
 
 // Suits says why the body cannot run on its connection, if it cannot.
 func (b *Body) Suits(engine Engine) error {
-	switch {
-	case engine.IsSpark() != (b.Spark != nil):
+	if engine.IsSpark() != (b.Spark != nil) {
 		return fmt.Errorf("connection %q leads to %s, which a %s body cannot use", b.Connection, engine, b.kinds()[0])
-	case engine != SparkCluster || b.Spark.App == "":
-	case !b.Spark.Python() && b.Spark.Class == "":
+	}
+	if engine != SparkCluster || b.Spark.App == "" {
+		return nil
+	}
+	if !b.Spark.Python() && b.Spark.Class == "" {
 		return fmt.Errorf("connection %q is in cluster mode, where a jar needs class", b.Connection)
-	case !strings.HasPrefix(b.Spark.App, "/") && !strings.HasPrefix(b.Spark.App, "${") && !strings.Contains(b.Spark.App, ":/"):
-		return fmt.Errorf("connection %q is in cluster mode, where app must be a whole path or a URL that the workers can read", b.Connection)
+	}
+	app := b.Spark.App
+	mayBeAbsolute := strings.HasPrefix(app, "/") || strings.HasPrefix(app, "${") || strings.Contains(app, ":/")
+	if !mayBeAbsolute {
+		return fmt.Errorf("connection %q is in cluster mode, "+
+			"where app must be a whole path or a URL that the workers can read", b.Connection)
 	}
 	return nil
 }

@@ -2,9 +2,7 @@ package task
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -32,8 +30,8 @@ type Context struct {
 	Misread map[Location]bool
 }
 
-// isOneApply is false for the Set of an importer, which comes from neither files nor a server. That may be
-// applied in parts, and the importer mends each of its problems, so the limits on a whole apply leave it alone.
+// isOneApply is false for the Set of an importer, which comes from neither files nor a server. Such a Set may be
+// applied in parts, and the importer needs every problem, so the limits on a whole apply do not hold for it.
 func (c *Context) isOneApply() bool { return c.FromFiles || c.Node != nil }
 
 // Node is what the configuration of a server offers to tasks.
@@ -52,61 +50,73 @@ type checker struct {
 	suggester
 	set                *Set
 	problems, warnings problemList
-	clipped            map[string]bool // by timingKey
+	clipped            map[string]bool // the answers of Timing.ClipsAll, by timingKey
 	bodies             taskBodies      // of the task under check
 }
 
-// Check fills in the Set's defaults, and returns what is doubtful in it and
-// what is wrong.
+// Check fills in the Set's defaults, and returns what is doubtful in it and what is wrong.
 func (s *Set) Check(c Context) (warnings, problems Problems) {
-	k := s.check(c)
+	k := &checker{Context: c, set: s, clipped: map[string]bool{}}
+	k.problems.keepsAll = !c.isOneApply()
+	k.checkSet()
 	return k.warnings.asWarnings(), k.problems.asErrors()
 }
 
-func (s *Set) check(c Context) *checker {
-	k := &checker{Context: c, set: s, clipped: map[string]bool{}}
-	k.problems.keepsAll = !c.isOneApply()
+func (k *checker) checkSet() {
+	s := k.set
 	if len(s.Tasks) > MaxTasks {
 		k.problems.add(TooManyTasks(len(s.Tasks)))
-		return k
+		return
 	}
-	s.complete(c.Zone)
-	if c.isOneApply() {
+	s.complete(k.Zone)
+	if k.isOneApply() {
 		k.checkParsedBytes()
 	}
 	if k.problems.count > 0 {
-		return k
+		return
 	}
-	first := map[string]Location{}
-	name := func(section string, i int, name string) item {
-		it := item{checker: k, location: Locate(section, i), subject: fmt.Sprintf("%s %.128q", strings.TrimSuffix(section, "s"), name)}
-		it.checkName(name, first)
-		return it
-	}
-	for i, q := range s.Queues {
-		if it := name("queues", i, q.Name); q.Limit != nil && *q.Limit < 0 {
-			it.refuse("limit", "limit %d is negative", *q.Limit)
+	defined := map[string]Location{}
+	for i, queue := range s.Queues {
+		it := k.item("queues", i, queue.Name)
+		it.checkName(queue.Name, defined)
+		if queue.Limit != nil && *queue.Limit < 0 {
+			it.refuse("limit", "limit %d is negative", *queue.Limit)
 		}
 	}
 	for i, calendar := range s.Calendars {
-		name("calendars", i, calendar.Name).checkCalendar(calendar)
+		it := k.item("calendars", i, calendar.Name)
+		it.checkName(calendar.Name, defined)
+		it.checkCalendar(calendar)
 	}
-	for i := 0; i < len(s.Tasks) && !k.problems.overflowed(); i++ {
-		name("tasks", i, s.Tasks[i].Name).checkTask(&s.Tasks[i])
+	for i := range s.Tasks {
+		if k.problems.overflowed() {
+			return
+		}
+		t := &s.Tasks[i]
+		it := k.item("tasks", i, t.Name)
+		it.checkName(t.Name, defined)
+		it.checkTask(t)
 	}
 	if !k.problems.overflowed() {
 		k.checkGraph()
 	}
-	return k
 }
 
-// item is one queue, calendar or task under check.
+// item is one queue, calendar, task or step under check.
 type item struct {
 	*checker
 	location Location // empty for a stored task
-	subject  string
-	prefix   string // leads from there to a step
+	subject  string   // starts its messages, as in `task "orders"`
+	prefix   string   // leads from location to a step, as in "steps.2."
 }
+
+func (k *checker) item(section string, index int, name string) item {
+	noun := strings.TrimSuffix(section, "s")
+	return item{checker: k, location: Locate(section, index), subject: fmt.Sprintf("%s %.128q", noun, name)}
+}
+
+// misread reports whether the item's text had problems, so that a missing or odd value may only follow from those.
+func (it item) misread() bool { return it.Misread[it.location] }
 
 func (it item) problem(field, format string, args ...any) Problem {
 	p := Problem{Message: it.subject + ": " + fmt.Sprintf(format, args...)}
@@ -142,22 +152,23 @@ func IsName(text string) bool {
 	return namePattern.MatchString(text) && utf8.RuneCountInString(text) <= maxNameRunes
 }
 
-func (it item) checkName(name string, first map[string]Location) {
+// checkName also refuses a name that is in defined, and adds a new one to it.
+func (it item) checkName(name string, defined map[string]Location) {
 	switch {
 	case name == "":
-		if !it.Misread[it.location] {
+		if !it.misread() {
 			it.refuse("name", "it has no name")
 		}
 	case !namePattern.MatchString(name):
 		it.refuse("name", "a name may hold only letters, digits, _ . and -")
 	case utf8.RuneCountInString(name) > maxNameRunes:
 		it.refuse("name", "its name is longer than %d characters, which is the limit", maxNameRunes)
-	case first[it.subject] != "":
+	case defined[it.subject] != "":
 		duplicate := it.problem("name", "duplicate name")
-		duplicate.First = first[it.subject]
+		duplicate.First = defined[it.subject]
 		it.problems.add(duplicate)
 	default:
-		first[it.subject] = it.location.at(it.prefix + "name")
+		defined[it.subject] = it.location.at(it.prefix + "name")
 	}
 }
 
@@ -167,123 +178,8 @@ func (it item) checkCalendar(c Calendar) {
 		excluded[day] = true
 	}
 	for i, day := range c.Include {
-		if excluded[day] && !it.Misread[it.location] {
+		if excluded[day] && !it.misread() {
 			it.refuse("include."+strconv.Itoa(i), "%s is both included and excluded", day)
 		}
-	}
-}
-
-func (it item) checkTask(t *Task) {
-	it.bodies = taskBodies{}
-	kinds := t.kinds()
-	if t.Steps != nil {
-		kinds = append(kinds, "steps")
-		it.checkSteps(t)
-	}
-	it.checkBody(&t.Spec, &t.Body, kinds)
-	if it.bodies.renderedBytes > maxTaskBodyBytes {
-		it.refuse("steps", "with its parameters filled in, its steps are larger than 64 MiB together, which is the limit")
-	}
-	if t.Start != nil && t.End != nil && *t.End < *t.Start && !it.Misread[it.location] {
-		it.refuse("end", "it ends on %s, before it starts on %s", t.End, t.Start)
-	}
-	if slices.ContainsFunc(t.Schedule, func(c cycle.Cron) bool { return c.String() == "" }) && !it.Misread[it.location] {
-		it.refuse("schedule", "a schedule is empty")
-	}
-	if t.Retries < 0 || t.Retries > maxRetries {
-		it.refuse("retries", "retries must be from 0 to 10,000")
-	}
-	it.checkSchedule(t)
-	if first, _, _ := strings.Cut(t.Workdir, "/"); strings.HasPrefix(first, "~") && first != "~" {
-		it.refuse("workdir", "workdir does not expand ~USER; write the folder's whole path")
-	}
-	if t.Deadline == "0s" {
-		it.refuse("deadline", "no job can meet a deadline of 0s")
-	} else if t.Deadline != "" && len(t.Schedule) == 0 && !it.Misread[it.location] {
-		it.warn("deadline", "only cycle jobs have deadlines, and it has no schedule")
-	}
-	for i, channel := range t.Alerts {
-		if it.Node != nil && !slices.Contains(it.Node.Channels, channel) {
-			it.warn("alerts."+strconv.Itoa(i),
-				"the node that answered has no channel %.128q, and alerts wait until some node has%s",
-				channel, it.suggest(channel, slices.Values(it.Node.Channels)))
-		}
-	}
-	it.checkText(t)
-	it.checkValues(t)
-	it.checkHidden(t)
-	it.checkSecrets(t)
-	it.checkDepends(t.Depends)
-}
-
-// maxVariableBytes is Linux's limit on one environment variable.
-const maxVariableBytes = 128 << 10
-
-func (it item) checkText(t *Task) {
-	// Neither a command nor PostgreSQL can hold a NUL.
-	noNUL := func(field, text string) {
-		if strings.ContainsRune(text, 0) {
-			it.refuse(field, "%s holds a NUL character", field)
-		}
-	}
-	noNUL("owner", t.Owner)
-	noNUL("workdir", t.Workdir)
-	noNUL("run_as", t.RunAs)
-	noNUL("meta", strings.Join(pairs(t.Meta, "%s%s"), ""))
-	noNUL("source", t.Source)
-	noNUL("alerts", strings.Join(t.Alerts, ""))
-	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
-		switch field := "env." + name; {
-		case !variablePattern.MatchString(name):
-			it.refuse(field, "env: %.128q is not a variable's name", name)
-		case strings.HasPrefix(name, "TAIER_"):
-			it.refuse(field, "env: %s: names that start with TAIER_ are set by the scheduler", name)
-		case len(name)+len(t.Env[name])+2 > maxVariableBytes:
-			it.refuse(field, "env: %.128s is larger than 128 KiB, which is the limit", name)
-		default:
-			noNUL(field, t.Env[name])
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(t.Params)) {
-		if !namePattern.MatchString(name) {
-			it.refuse("params."+name, "params: %.128q may hold only letters, digits, _ . and -", name)
-		}
-		noNUL("params."+name, t.Params[name].text)
-	}
-}
-
-// IsVariable reports whether a task may set a variable of that name.
-func IsVariable(name string) bool {
-	return variablePattern.MatchString(name) && !strings.HasPrefix(name, "TAIER_")
-}
-
-func (it item) checkSecrets(t *Task) {
-	for i, name := range t.Secrets {
-		switch _, inEnv := t.Env[name]; {
-		case !IsVariable(name):
-			it.refuse("secrets."+strconv.Itoa(i), "secrets: %.128q is not a variable's name that a task may set", name)
-		case inEnv:
-			it.refuse("secrets."+strconv.Itoa(i), "%s is in both env and secrets", name)
-		case it.Node != nil && !slices.Contains(it.Node.Secrets, name):
-			it.warn("secrets."+strconv.Itoa(i),
-				"the node that answered has no secret %s, and its jobs fail where it is missing%s",
-				name, it.suggest(name, slices.Values(it.Node.Secrets)))
-		}
-	}
-}
-
-func (it item) checkDepends(depends []Dependency) {
-	parents, seen := map[string]bool{}, map[Dependency]bool{}
-	for i, d := range depends {
-		parents[d.Task], d.Rule = true, ""
-		if field := "depends." + strconv.Itoa(i); d.Task == "" && !it.Misread[it.location] {
-			it.refuse(field, "a dependency names no task")
-		} else if seen[d] && d.Task != "" {
-			it.refuse(field, "it depends on %.128q with match %s twice", d.Task, d.Match)
-		}
-		seen[d] = true
-	}
-	if len(parents) > MaxParents {
-		it.refuse("depends", "it has %d parent tasks; the limit is 1,000", len(parents))
 	}
 }

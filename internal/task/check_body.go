@@ -1,7 +1,6 @@
 package task
 
 import (
-	"fmt"
 	"maps"
 	"net/url"
 	"regexp"
@@ -35,6 +34,20 @@ func (b *taskBodies) prepare(s *Spec) {
 	}
 }
 
+// checkBodies checks the task's own body, or its steps.
+func (it item) checkBodies(t *Task) {
+	it.bodies = taskBodies{}
+	kinds := t.kinds()
+	if t.Steps != nil {
+		kinds = append(kinds, "steps")
+		it.checkSteps(t)
+	}
+	it.checkBody(&t.Spec, &t.Body, kinds)
+	if it.bodies.renderedBytes > maxTaskBodyBytes {
+		it.refuse("steps", "with its parameters filled in, its steps are larger than 64 MiB together, which is the limit")
+	}
+}
+
 // checkBody takes the keys of the bodies that the task or the step has.
 func (it item) checkBody(s *Spec, b *Body, kinds []string) {
 	text := b.text()
@@ -46,7 +59,7 @@ func (it item) checkBody(s *Spec, b *Body, kinds []string) {
 	case len(kinds) > 1:
 		it.refuse(kinds[1], "it has two bodies, %s and %s; keep one", kinds[0], kinds[1])
 	case len(kinds) == 0:
-		if !it.Misread[it.location] {
+		if !it.misread() {
 			it.refuse("shell", "it has no body; give it shell: COMMAND, or sql, http, spark or virtual: true")
 		}
 	case len(text) > MaxBodyBytes:
@@ -55,7 +68,7 @@ func (it item) checkBody(s *Spec, b *Body, kinds []string) {
 		it.refuse(kinds[0], "with its parameters filled in, its body is larger than 1 MiB, which is the limit")
 	case strings.ContainsRune(text, 0):
 		it.refuse(kinds[0], "%s holds a NUL character", kinds[0])
-	case it.Misread[it.location]:
+	case it.misread():
 	case b.Shell != "":
 		it.checkScript(s, b)
 	default:
@@ -91,7 +104,7 @@ func (k *checker) checkParsedBytes() {
 			add(&t.Spec, &t.Steps[j].Body)
 		}
 		if total > maxParsedBytes {
-			it := item{checker: k, location: Locate("tasks", i), subject: fmt.Sprintf("task %.128q", t.Name)}
+			it := k.item("tasks", i, t.Name)
 			it.refuse("params", "with their parameters filled in, the sql, http and spark bodies up to this task "+
 				"are larger than 128 MiB together, which is the limit of one apply")
 			return
@@ -105,7 +118,7 @@ func (it item) checkSecretUses(field, text string) {
 	}
 	uses := 0
 	for _, found := range placeholder.FindAllString(text, -1) {
-		if it.bodies.secrets[found[2:len(found)-1]] {
+		if it.bodies.secrets[placeholderName(found)] {
 			uses++
 		}
 	}
@@ -116,19 +129,23 @@ func (it item) checkSecretUses(field, text string) {
 
 var httpToken = regexp.MustCompile("^[!#$%&'*+.^_`|~0-9A-Za-z-]+$")
 
-var untypedBody = regexp.MustCompile(`^\s*(?:<[?\w]|[\w.\[\]-]+=)`)
+// formOrXML matches a request's body that looks like one of those.
+var formOrXML = regexp.MustCompile(`^\s*(?:<[?\w]|[\w.\[\]-]+=)`)
 
 func (it item) checkHTTP(s *Spec, h *HTTP) {
-	filled := s.RenderBody(Body{HTTP: h}, someTime).HTTP
+	filled := s.RenderBody(Body{HTTP: h}, sampleTimes).HTTP
 	target, err := url.Parse(filled.Address(it.bodies.variables))
-	if err != nil || target.Host == "" || target.Scheme != "http" && target.Scheme != "https" {
+	isWhole := err == nil && target.Host != "" && (target.Scheme == "http" || target.Scheme == "https")
+	if !isWhole {
 		it.refuse("http.url", "http: url must be a whole address, as in https://HOST/PATH")
 	}
 	if strings.Contains(filled.URL, "#") {
-		it.refuse("http.url", "http: url has a #, and no server is sent what follows that; write it as %%23, or leave the rest out")
+		it.refuse("http.url", "http: url has a #, and no server is sent what follows that; "+
+			"write it as %%23, or leave the rest out")
 	}
-	if filled.ContentType() == "" && untypedBody.MatchString(h.Body) && placeholder.MatchString(h.Body) {
-		it.refuse("http.body", "http: body looks like a form or XML; give it a Content-Type header, which says how to escape its values")
+	if filled.ContentType() == "" && formOrXML.MatchString(h.Body) && placeholder.MatchString(h.Body) {
+		it.refuse("http.body", "http: body looks like a form or XML; "+
+			"give it a Content-Type header, which says how to escape its values")
 	}
 	if !httpToken.MatchString(h.Method) {
 		it.refuse("http.method", "http: %.40q is not a method", h.Method)
@@ -145,7 +162,8 @@ func (it item) checkHTTP(s *Spec, h *HTTP) {
 // ReservedSparkKey reports whether a key of Spark's decides where a driver runs or
 // how its end is known, which is for the connection to say.
 func ReservedSparkKey(key string) bool {
-	return slices.Contains([]string{"spark.master", "spark.remote", "spark.submit.deployMode", "spark.driver.supervise"}, key)
+	reserved := []string{"spark.master", "spark.remote", "spark.submit.deployMode", "spark.driver.supervise"}
+	return slices.Contains(reserved, key)
 }
 
 func (it item) checkSpark(s *Spark) {
@@ -167,25 +185,39 @@ func (it item) checkSpark(s *Spark) {
 }
 
 func (it item) checkConnection(s *Spec, b *Body) {
+	kind := b.kinds()[0]
 	if b.Connection == "" {
-		it.refuse(b.kinds()[0], "%s needs connection: NAME, from the daemon's configuration", b.kinds()[0])
+		it.refuse(kind, "%s needs connection: NAME, from the daemon's configuration", kind)
 		return
-	} else if it.Node == nil || it.Node.Shadow {
+	}
+	if it.Node == nil || it.Node.Shadow {
 		return
 	}
 	engine, known := it.Node.Connections[b.Connection]
 	if !known {
-		it.refuse("connection", "unknown connection %.128q: it is not in the daemon's configuration%s",
-			b.Connection, it.suggest(b.Connection, maps.Keys(it.Node.Connections)))
-	} else if err := b.Suits(engine); err != nil {
-		it.refuse("connection", "%v", err)
-	} else if script := b.script(); script != "" {
-		statements, err := SplitSQL(s.Render(script, someTime), engine, it.bodies.variables)
-		if err == nil {
-			_, err = b.Batches(statements, engine)
-		}
-		if err != nil {
-			it.refuse(b.kinds()[0], "sql: %v", err)
-		}
+		hint := it.suggest(b.Connection, maps.Keys(it.Node.Connections))
+		it.refuse("connection", "unknown connection %.128q: it is not in the daemon's configuration%s", b.Connection, hint)
+		return
 	}
+	if err := b.Suits(engine); err != nil {
+		it.refuse("connection", "%v", err)
+		return
+	}
+	if err := it.checkStatements(s, b, engine); err != nil {
+		it.refuse(kind, "sql: %v", err)
+	}
+}
+
+// checkStatements prepares a body's SQL, if it has any, as a job would before it runs.
+func (it item) checkStatements(s *Spec, b *Body, engine Engine) error {
+	if b.sqlScript() == "" {
+		return nil
+	}
+	script := s.Render(b.sqlScript(), sampleTimes)
+	statements, err := SplitSQL(script, engine, it.bodies.variables)
+	if err != nil {
+		return err
+	}
+	_, err = b.Batches(statements, engine)
+	return err
 }

@@ -12,14 +12,17 @@ import (
 // These checks refuse text that is valid, but would not give the value that it seems to.
 
 var (
+	// bracketDate is the start of a date expression in $[ ].
 	bracketDate = regexp.MustCompile(`\$\[\s*(?:yy|YYYY|hh24|HH(?::?mm|\b)|MM(?:dd|\b)|dd\b|add_months\(|format\()`)
-	// strayDate is for values. In a script, its other two forms could be the shell's own.
-	strayDate   = regexp.MustCompile(bracketDate.String() + `|\$[{(]\s*(?:yy)?yy(?:[-/]?MM|\s*\))`)
+	// strayDate is the start of a date expression in any brackets. It is not for scripts, where ${ } and $( ) may be
+	// the shell's own.
+	strayDate = regexp.MustCompile(bracketDate.String() + `|\$[{(]\s*(?:yy)?yy(?:[-/]?MM|\s*\))`)
+	// unclearUnit is an offset in format() with no known unit, which Taier counts in seconds.
 	unclearUnit = regexp.MustCompile(`^\s*\$.\s*format\([^,]*?([+-]\s*0*[1-9]\d*\s*[^yMwdHms\d\s,]?)\s*,`)
 )
 
-// shellsOwn matches the variables that bash sets itself, or that change how a script runs.
-var shellsOwn = regexp.MustCompile(`^(?:PATH|HOME|IFS|PWD|E?UID|PPID|GROUPS|RANDOM|SECONDS|LINENO|` +
+// shellVariable matches the variables that bash sets itself, or that change how a script runs.
+var shellVariable = regexp.MustCompile(`^(?:PATH|HOME|IFS|PWD|E?UID|PPID|GROUPS|RANDOM|SECONDS|LINENO|` +
 	`SHELLOPTS|BASH\w*|LD_PRELOAD|LD_LIBRARY_PATH)$`)
 
 // onPurpose ends each refusal of text that an author may really have meant.
@@ -27,19 +30,14 @@ const onPurpose = "; to mean that very text, write its $ as ${$}"
 
 // checkValues checks a task's params and env.
 func (it item) checkValues(t *Task) {
-	if it.Misread[it.location] {
+	if it.misread() {
 		return
 	}
-	strict := slices.ContainsFunc(t.Bodies(), (*Body).Strict)
+	hasStrictScript := slices.ContainsFunc(t.Bodies(), (*Body).Strict)
 	for _, name := range slices.Sorted(maps.Keys(t.Params)) {
 		it.checkParam(t, name)
-		value, inEnv := t.Env[name]
-		if strict && !inEnv && shellsOwn.MatchString(name) {
-			it.refuse("params."+name, "params: %s would also set the shell's own variable; "+
-				"rename it or, if that is meant, put it in env", name)
-		}
-		if strict && (inEnv && value != t.Params[name].text || slices.Contains(t.Secrets, name)) {
-			it.refuse("params."+name, "params: %s is also in env or secrets, so $%[1]s and ${%[1]s} would differ; keep one", name)
+		if hasStrictScript {
+			it.checkParamAsVariable(t, name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
@@ -50,8 +48,23 @@ func (it item) checkValues(t *Task) {
 	}
 }
 
+// checkParamAsVariable is for a script with no #! line, which also gets each parameter as a variable.
+func (it item) checkParamAsVariable(t *Task, name string) {
+	field := "params." + name
+	value, inEnv := t.Env[name]
+	if !inEnv && shellVariable.MatchString(name) {
+		it.refuse(field, "params: %s would also set the shell's own variable; "+
+			"rename it or, if that is meant, put it in env", name)
+	}
+	differsInEnv := inEnv && value != t.Params[name].text
+	if differsInEnv || slices.Contains(t.Secrets, name) {
+		it.refuse(field, "params: %s is also in env or secrets, so $%[1]s and ${%[1]s} would differ; keep one", name)
+	}
+}
+
 func (it item) checkParam(t *Task, name string) {
-	p, field := t.Params[name], "params."+name
+	p := t.Params[name]
+	field := "params." + name
 	switch {
 	case p.date() != nil:
 		if found := unclearUnit.FindStringSubmatch(p.text); found != nil {
@@ -59,7 +72,8 @@ func (it item) checkParam(t *Task, name string) {
 				"give it one of the units y, M, w, d, H, m and s, as in -1d", name, found[1])
 		}
 	case strayDate.MatchString(p.text):
-		it.refuse(field, "params: %s: a date expression must be the whole value; move the rest into the body"+onPurpose, name)
+		it.refuse(field, "params: %s: a date expression must be the whole value; "+
+			"move the rest into the body"+onPurpose, name)
 	case t.namesParam(p.text):
 		it.refuse(field, "params: %s: a parameter cannot name another; join them in the body"+onPurpose, name)
 	}
@@ -70,7 +84,8 @@ func (it item) checkStrayDates(s *Spec, field, text string, dates *regexp.Regexp
 	if strings.Contains(text, "${bdp.") {
 		for _, found := range placeholder.FindAllString(text, -1) {
 			if name, _, isParam := s.param(found); !isParam && strings.HasPrefix(name, "bdp.") {
-				it.refuse(field, "%.128s is not a system parameter%s", found, it.suggest(name, dateexpr.SystemParamNames()))
+				hint := it.suggest(name, dateexpr.SystemParamNames())
+				it.refuse(field, "%.128s is not a system parameter%s", found, hint)
 				return
 			}
 		}
@@ -80,7 +95,7 @@ func (it item) checkStrayDates(s *Spec, field, text string, dates *regexp.Regexp
 	}
 }
 
-// withoutParams is for a parameter whose name looks like a date, as yyyyMMdd does.
+// withoutParams removes the placeholders of parameters, since a name such as yyyyMMdd looks like a date.
 func (s *Spec) withoutParams(text string) string {
 	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
 		if _, _, isParam := s.param(found); isParam {
@@ -93,20 +108,21 @@ func (s *Spec) withoutParams(text string) string {
 // checkNames checks a body that no shell reads, so that what taierd does not fill in is sent as it stands.
 func (it item) checkNames(s *Spec, b *Body, field string) {
 	text := b.text()
-	if script := b.script(); script != "" {
+	if script := b.sqlScript(); script != "" {
 		engine := it.dialect(b)
 		it.checkBareDates(s, field, script, engine)
 		text = strings.Replace(text, script, withoutComments(script, engine), 1)
 	}
-	before := it.problems.count
+	problemsBefore := it.problems.count
 	it.checkStrayDates(s, field, text, strayDate)
 	it.checkMiswritten(s, field, text)
-	if it.problems.count > before {
+	if it.problems.count > problemsBefore {
 		return
 	}
 	if found := it.unknownName(s, text); found != "" {
-		known := slices.AppendSeq(slices.Collect(maps.Keys(it.bodies.variables)), maps.Keys(s.Params))
-		hint := it.suggest(found[2:len(found)-1], slices.Values(known))
+		known := slices.Collect(maps.Keys(it.bodies.variables))
+		known = slices.AppendSeq(known, maps.Keys(s.Params))
+		hint := it.suggest(placeholderName(found), slices.Values(known))
 		if hint == "" {
 			hint = onPurpose
 		}
@@ -120,38 +136,50 @@ var (
 	unbraced        = regexp.MustCompile(`\$([A-Za-z_]\w*)\$?`)
 )
 
-// checkMiswritten refuses what a shell would fill in, and taierd does not.
+// checkMiswritten refuses what a shell would fill in, and taierd does not. It reports only the first such text.
 func (it item) checkMiswritten(s *Spec, field, text string) {
 	if !strings.Contains(text, "$") {
 		return
 	}
-	named := map[string]bool{}
+	inBraces := map[string]bool{}
 	for _, found := range nearPlaceholder.FindAllStringSubmatch(text, -1) {
-		_, isVariable := it.bodies.variables[found[1]]
-		exact := "${" + found[1] + "}"
-		if _, _, isParam := s.param(exact); (isParam || isVariable) && found[0] != exact {
-			it.refuse(field, "%.128s is not filled in; write %.128s, and work out any other value in params"+onPurpose, found[0], exact)
+		written, name := found[0], found[1]
+		exact := "${" + name + "}"
+		_, _, isParam := s.param(exact)
+		if written != exact && (isParam || it.isVariable(name)) {
+			it.refuse(field, "%.128s is not filled in; write %.128s, and work out any other value in params"+onPurpose,
+				written, exact)
 			return
 		}
-		named[found[1]] = true
+		inBraces[name] = true
 	}
-	// A text that also has ${top} means its $top, as OData, GraphQL and MongoDB do. With a second $, it is a quote of PostgreSQL's.
 	for _, found := range unbraced.FindAllStringSubmatch(text, -1) {
-		_, isVariable := it.bodies.variables[found[1]]
-		if _, isParam := s.Params[found[1]]; (isParam || isVariable) && !named[found[1]] && !strings.HasSuffix(found[0], "$") {
+		written, name := found[0], found[1]
+		// A text that also has ${top} means its $top, as OData, GraphQL and MongoDB do.
+		// With a second $, it is a quote of PostgreSQL's.
+		isMeant := inBraces[name] || strings.HasSuffix(written, "$")
+		_, isParam := s.Params[name]
+		if !isMeant && (isParam || it.isVariable(name)) {
 			it.refuse(field, "%.128s is not filled in without braces; "+
-				"write ${%.128s} or, to mean that very text, rename the parameter", found[0], found[1])
+				"write ${%.128s} or, to mean that very text, rename the parameter", written, name)
 			return
 		}
 	}
 	for _, found := range quotedPlaceholder.FindAllStringSubmatch(text, -1) {
-		if _, isVariable := it.bodies.variables[found[1]]; isVariable {
-			it.refuse(field, "${$} cannot keep the variable %.128s from being filled in; write that text in two parts", found[1])
+		if name := found[1]; it.isVariable(name) {
+			it.refuse(field, "${$} cannot keep the variable %.128s from being filled in; write that text in two parts", name)
 			return
 		}
 	}
 }
 
+// isVariable reports whether the task's bodies get a value of that name at run time.
+func (it item) isVariable(name string) bool {
+	_, known := it.bodies.variables[name]
+	return known
+}
+
+// quotedPlaceholder is ${NAME} with its dollar sign written as ${$}.
 var quotedPlaceholder = regexp.MustCompile(`\$\{\$\}\{(\w+)\}`)
 
 // unknownName returns a placeholder that nothing would fill, from text or from a parameter that it names.
@@ -159,12 +187,11 @@ func (it item) unknownName(s *Spec, text string) string {
 	seen := map[string]bool{}
 	for pending := placeholder.FindAllString(text, -1); len(pending) > 0; pending = pending[1:] {
 		name, p, isParam := s.param(pending[0])
-		_, isVariable := it.bodies.variables[name]
 		switch {
 		case seen[name]:
 		case isParam && p.date() == nil:
 			pending = append(pending, placeholder.FindAllString(p.text, -1)...)
-		case !isParam && !isVariable:
+		case !isParam && !it.isVariable(name):
 			return pending[0]
 		}
 		seen[name] = true
@@ -199,13 +226,16 @@ var (
 func (it item) checkBareDates(s *Spec, field, script string, engine Engine) {
 	seen := map[string]bool{}
 	for _, found := range placeholder.FindAllString(bareCode(script, engine), -1) {
-		if _, p, isParam := s.param(found); isParam && !seen[found] && dateLike.MatchString(p.at(s.Timezone, someTime)) {
-			it.refuse(field, "sql: %s gives a date with no quotes, which the server would take for arithmetic; write '%[1]s'", found)
+		_, p, isParam := s.param(found)
+		if isParam && !seen[found] && dateLike.MatchString(p.at(s.Timezone, sampleTimes)) {
+			it.refuse(field, "sql: %s gives a date with no quotes, which the server would take for arithmetic; "+
+				"write '%[1]s'", found)
 			return
 		}
 		seen[found] = true
 	}
-	if found := bareDate.FindStringSubmatch(bareCode(s.Render(script, someTime), engine)); found != nil {
+	rendered := s.Render(script, sampleTimes)
+	if bareDate.MatchString(bareCode(rendered, engine)) {
 		it.refuse(field, "sql: it has a date with no quotes, which the server would take for arithmetic; "+
 			"put quotes around it or, if arithmetic is meant, spaces around its signs")
 	}

@@ -34,7 +34,8 @@ var (
 	urlPassword = regexp.MustCompile(`://[^\s/:@]*:([^\s/]+)@`)
 	urlToken    = regexp.MustCompile(`\bhttps?://([^\s/:@]+)@`)
 	urlParam    = regexp.MustCompile(`(?i)[?&;]` + credentialParam + `=([^\s&;#"']+)`)
-	assignment  = regexp.MustCompile(`(?i)` + credentialWord + `["']?[ \t]*[=:][ \t]*(?:(?:Bearer|Basic|Token) +)?` + commandWord)
+	assignment  = regexp.MustCompile(`(?i)` + credentialWord +
+		`["']?[ \t]*[=:][ \t]*(?:(?:Bearer|Basic|Token) +)?` + commandWord)
 	// option is one such as --db-password, but none that starts with --no.
 	option      = regexp.MustCompile(`(?i)\s--(?:[a-mo-z][\w-]*|n[^o][\w-]*)?` + credentialWord + `[ \t]+` + commandWord)
 	curlUser    = regexp.MustCompile(`\bcurl\b(?:.|\\\n)*?\s(?:-u|--user)[ \t=]*["']?[^\s:"']+:([^\s"';]+)`)
@@ -53,8 +54,10 @@ func IsCredential(name, value string) bool {
 	if noCredential.MatchString(value) || filePath.MatchString(value) {
 		return false
 	}
-	return credentialName.MatchString(name) ||
-		keyName.MatchString(name) && keyValue.MatchString(value) && strings.ContainsAny(value, "0123456789")
+	if credentialName.MatchString(name) {
+		return true
+	}
+	return keyName.MatchString(name) && keyValue.MatchString(value) && strings.ContainsAny(value, "0123456789")
 }
 
 // replaceGroup rewrites the credential of each match.
@@ -116,8 +119,11 @@ func AssignedCredentials(text string) (found []string) {
 }
 
 // credentialHints are far quicker to find than the patterns, of which each holds one.
-var credentialHints = []string{"pass", "pw", "secret", "token", "credential", "auth", "cookie", "sign", "key", "curl", "identified"}
+var credentialHints = []string{
+	"pass", "pw", "secret", "token", "credential", "auth", "cookie", "sign", "key", "curl", "identified",
+}
 
+// replaceTyped rewrites the credentials that stand outside URLs.
 func replaceTyped(text string, replace func(credential string) string) string {
 	lower := strings.ToLower(text)
 	if !slices.ContainsFunc(credentialHints, func(hint string) bool { return strings.Contains(lower, hint) }) {
@@ -150,13 +156,13 @@ func likelyCredentials(text string) []string {
 	found := AssignedCredentials(text)
 	slices.Sort(found)
 	found = slices.Compact(found)
-	return slices.DeleteFunc(found[:min(len(found), most)], func(value string) bool {
+	found = found[:min(len(found), most)]
+	return slices.DeleteFunc(found, func(value string) bool {
 		if !plainWord.MatchString(value) {
 			return filePath.MatchString(value)
 		}
-		return credentialName.MatchString(value) || !slices.ContainsFunc(valueForms, func(form string) bool {
-			return strings.Contains(text, fmt.Sprintf(form, value))
-		})
+		isGivenAsValue := func(form string) bool { return strings.Contains(text, fmt.Sprintf(form, value)) }
+		return credentialName.MatchString(value) || !slices.ContainsFunc(valueForms, isGivenAsValue)
 	})
 }
 
@@ -176,11 +182,12 @@ func (s *Spec) Credentials() (found []string) {
 		add(name, p.text)
 	}
 	for _, typed := range s.Bodies() {
-		b := s.RenderBody(*typed, someTime)
+		b := s.RenderBody(*typed, sampleTimes)
 		add("", b.text())
 		if b.HTTP != nil {
 			for name, value := range b.HTTP.Headers {
-				add(name, value[strings.LastIndex(strings.TrimSpace(value), " ")+1:]) // without Bearer or Basic
+				afterScheme := strings.LastIndex(strings.TrimSpace(value), " ") + 1 // such as Bearer or Basic
+				add(name, value[afterScheme:])
 			}
 		}
 		if b.Spark != nil {

@@ -2,6 +2,7 @@ package task
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -21,21 +22,24 @@ func Diff(from, to *Spec) []Difference {
 	maps.Copy(all, next)
 	differences := []Difference{}
 	for _, field := range slices.Sorted(maps.Keys(all)) {
-		if a, b := old[field], next[field]; a == nil || b == nil || *a != *b {
-			differences = append(differences, Difference{field, a, b})
+		before, after := old[field], next[field]
+		if before == nil || after == nil || *before != *after {
+			differences = append(differences, Difference{Field: field, From: before, To: after})
 		}
 	}
 	return differences
 }
 
+// fields flattens the task to the text of each key, such as env.REGION or steps.load.sql.
 func (s *Spec) fields() map[string]*string {
 	fields := map[string]*string{}
 	rest := *s
-	rest.Depends, rest.Steps = nil, nil
+	rest.Depends = nil
+	rest.Steps = nil
 	addFields(fields, "", &rest)
 	var depends []string
 	for _, d := range s.Depends {
-		depends = append(depends, d.Task+" ("+string(d.Match)+", "+string(d.Rule)+")")
+		depends = append(depends, fmt.Sprintf("%s (%s, %s)", d.Task, d.Match, d.Rule))
 	}
 	if depends != nil {
 		fields["depends"] = new(strings.Join(depends, "; "))
@@ -51,10 +55,11 @@ func addFields[T *Spec | *Step | json.RawMessage](fields map[string]*string, pre
 	var raw map[string]json.RawMessage
 	text, _ := json.Marshal(object) // these always can be, and read back
 	_ = json.Unmarshal(text, &raw)
-	for key, value := range raw {
+	for name, value := range raw {
+		key := prefix + name
 		var one string
 		var list []string
-		switch key = prefix + key; {
+		switch {
 		case value[0] == '"' && json.Unmarshal(value, &one) == nil:
 			fields[key] = &one
 		case value[0] == '[' && json.Unmarshal(value, &list) == nil:

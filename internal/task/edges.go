@@ -33,8 +33,8 @@ func (k *checker) checkEdges(g *graph) {
 	}
 }
 
-// daysToTry returns the coming week. For a task that gathers all since its previous job, and that the Set
-// touches, it adds the day of its next job: a plan lists that job's parents, and a year of them can be millions.
+// daysToTry returns the coming week. If the Set defines either end of a since_previous dependency, it adds the day
+// of the task's next job: a plan lists that job's parents, and a year of them can be millions.
 func (k *checker) daysToTry(counter *edgeCounter, i int) (days []cycle.Day) {
 	g := counter.graph
 	t := g.tasks[i]
@@ -45,10 +45,10 @@ func (k *checker) daysToTry(counter *edgeCounter, i int) (days []cycle.Day) {
 	for day := first; day < first+7; day++ {
 		days = append(days, day)
 	}
-	gathers := func(d Dependency) bool {
-		return d.Match == cycle.SincePrevious && min(i, g.index[d.Task]) < len(k.set.Tasks)
+	isNewSincePrevious := func(d Dependency) bool {
+		return d.Match == cycle.SincePrevious && (k.inSet(i) || k.inSet(g.index[d.Task]))
 	}
-	if slices.ContainsFunc(t.Depends, gathers) {
+	if slices.ContainsFunc(t.Depends, isNewSincePrevious) {
 		if next, found := counter.nextDay(g.scheduleOf(i), first); found && !slices.Contains(days, next) {
 			days = append(days, next)
 		}
@@ -59,7 +59,8 @@ func (k *checker) daysToTry(counter *edgeCounter, i int) (days []cycle.Day) {
 // mostEdges is a cheap estimate, on the high side, of the edges of task i in a day.
 func (g *graph) mostEdges(i int) (most int) {
 	for _, d := range g.tasks[i].Depends {
-		own, parent := g.mostPerDay(i), g.mostPerDay(g.index[d.Task])
+		own := g.mostPerDay(i)
+		parent := g.mostPerDay(g.index[d.Task])
 		switch d.Match {
 		case cycle.Latest, cycle.Previous:
 			most += own
@@ -76,7 +77,7 @@ func (g *graph) mostEdges(i int) (most int) {
 type edgeCounter struct {
 	graph  *graph
 	zone   cycle.Zone // whose days are counted
-	counts map[edgeQuestion]int
+	counts map[dependencyDay]int
 	next   map[scheduleDay][]time.Time
 	work   int // once this is past maxEdgeWork, the counts are too low
 }
@@ -86,15 +87,15 @@ type scheduleDay struct {
 	day      cycle.Day
 }
 
-// edgeQuestion is all that decides the edges of one dependency in one day.
-type edgeQuestion struct {
+// dependencyDay is all that decides the edges of one dependency in one day.
+type dependencyDay struct {
 	child  scheduleDay
 	parent scheduleID
 	match  cycle.Match
 }
 
 func newEdgeCounter(g *graph, zone cycle.Zone) *edgeCounter {
-	return &edgeCounter{graph: g, zone: zone, counts: map[edgeQuestion]int{}, next: map[scheduleDay][]time.Time{}}
+	return &edgeCounter{graph: g, zone: zone, counts: map[dependencyDay]int{}, next: map[scheduleDay][]time.Time{}}
 }
 
 func (c *edgeCounter) exceeds(task int, day cycle.Day) bool {
@@ -105,19 +106,23 @@ func (c *edgeCounter) exceeds(task int, day cycle.Day) bool {
 func (c *edgeCounter) count(task int, day cycle.Day) (edges int) {
 	g := c.graph
 	child := g.scheduleOf(task)
-	var slots []time.Time
+	var times []time.Time
 	listed := false
 	for _, d := range g.tasks[task].Depends {
-		question := edgeQuestion{scheduleDay{child, day}, g.scheduleOf(g.index[d.Task]), d.Match}
-		if _, known := c.counts[question]; !known && c.work <= maxEdgeWork {
-			if !listed {
-				slots = g.schedules.schedule(child).Fires(c.zone.Start(day), c.zone.Start(day+1))
-				listed = true
-				c.work += len(slots)
-			}
-			c.counts[question] = c.answer(question, slots)
+		key := dependencyDay{
+			child:  scheduleDay{schedule: child, day: day},
+			parent: g.scheduleOf(g.index[d.Task]),
+			match:  d.Match,
 		}
-		edges += c.counts[question]
+		if _, known := c.counts[key]; !known && c.work <= maxEdgeWork {
+			if !listed {
+				times = g.schedules.schedule(child).Fires(c.zone.Start(day), c.zone.Start(day+1))
+				listed = true
+				c.work += len(times)
+			}
+			c.counts[key] = c.countDependency(key, times)
+		}
+		edges += c.counts[key]
 		if edges > cycle.MaxEdges {
 			break
 		}
@@ -125,66 +130,66 @@ func (c *edgeCounter) count(task int, day cycle.Day) (edges int) {
 	return edges
 }
 
-// answer counts the edges of one dependency. slots are the child's.
-func (c *edgeCounter) answer(q edgeQuestion, slots []time.Time) int {
-	const workOfAnAnswer = 100 // this bounds the memory of those that are remembered
-	c.work += workOfAnAnswer
-	if len(slots) == 0 {
+// countDependency counts the edges of one dependency. times are the child's scheduled times in the day.
+func (c *edgeCounter) countDependency(d dependencyDay, times []time.Time) int {
+	const workOfACount = 100 // this bounds the memory of those that are remembered
+	c.work += workOfACount
+	if len(times) == 0 {
 		return 0
 	}
-	switch q.match {
+	switch d.match {
 	case cycle.SameDay, cycle.PreviousDay:
-		return c.edgesToDays(q, slots)
+		return c.edgesToDays(d, times)
 	case cycle.SincePrevious:
-		return c.edgesSincePrevious(q, slots)
+		return c.edgesSincePrevious(d, times)
 	default:
-		return c.edgesToOne(q.parent, q.match, slots)
+		return c.edgesToOne(d.parent, d.match, times)
 	}
 }
 
-// edgesToOne counts the slots that have a parent. Once one has, every later one has.
-func (c *edgeCounter) edgesToOne(parent scheduleID, match cycle.Match, slots []time.Time) int {
+// edgesToOne counts the child's jobs that have a parent. Once one has, every later one has.
+func (c *edgeCounter) edgesToOne(parent scheduleID, match cycle.Match, times []time.Time) int {
 	hasParent := func(i int) bool {
-		found := match.Parents(nil, c.graph.schedules.timeline(parent), slots[i])
-		c.chargeSearchBack(parent, slots[i], found)
+		found := match.Parents(nil, c.graph.schedules.timeline(parent), times[i])
+		c.chargeSearchBack(parent, times[i], found)
 		return len(found) > 0
 	}
 	if hasParent(0) {
-		return len(slots)
+		return len(times)
 	}
-	if !hasParent(len(slots) - 1) {
+	if !hasParent(len(times) - 1) {
 		return 0
 	}
-	return len(slots) - sort.Search(len(slots), hasParent)
+	return len(times) - sort.Search(len(times), hasParent)
 }
 
-// edgesToDays takes together the slots that share a day in the child's zone, since they have the same parents.
-func (c *edgeCounter) edgesToDays(q edgeQuestion, slots []time.Time) (edges int) {
-	zone := c.graph.schedules.all[q.child.schedule].timing.Timezone
-	for len(slots) > 0 {
-		day := zone.Day(slots[0])
-		together := sort.Search(len(slots), func(i int) bool { return zone.Day(slots[i]) > day })
-		if q.match == cycle.PreviousDay {
+// edgesToDays takes together the jobs that share a day in the child's zone, since they have the same parents.
+func (c *edgeCounter) edgesToDays(d dependencyDay, times []time.Time) (edges int) {
+	zone := c.graph.schedules.all[d.child.schedule].timing.Timezone
+	for len(times) > 0 {
+		day := zone.Day(times[0])
+		together := sort.Search(len(times), func(i int) bool { return zone.Day(times[i]) > day })
+		if d.match == cycle.PreviousDay {
 			day--
 		}
-		edges += together * c.countFires(q.parent, zone.Start(day), zone.Start(day+1))
-		slots = slots[together:]
+		edges += together * c.countFires(d.parent, zone.Start(day), zone.Start(day+1))
+		times = times[together:]
 	}
 	return edges
 }
 
-// edgesSincePrevious counts one stretch of the parent's slots, since each job takes over where the last one ended.
-func (c *edgeCounter) edgesSincePrevious(q edgeQuestion, slots []time.Time) (edges int) {
-	previous, found := c.graph.schedules.timeline(q.child.schedule).Before(slots[0])
+// edgesSincePrevious counts one stretch of the parent's scheduled times, since each job takes over where the last one ended.
+func (c *edgeCounter) edgesSincePrevious(d dependencyDay, times []time.Time) (edges int) {
+	previous, found := c.graph.schedules.timeline(d.child.schedule).Before(times[0])
 	if found {
-		c.chargeSearchBack(q.child.schedule, slots[0], []time.Time{previous})
+		c.chargeSearchBack(d.child.schedule, times[0], []time.Time{previous})
 	} else {
-		c.chargeSearchBack(q.child.schedule, slots[0], nil)
-		previous = slots[0]
-		edges = c.edgesToOne(q.parent, cycle.Latest, slots[:1])
+		c.chargeSearchBack(d.child.schedule, times[0], nil)
+		previous = times[0]
+		edges = c.edgesToOne(d.parent, cycle.Latest, times[:1])
 	}
-	last := slots[len(slots)-1]
-	return edges + c.countFires(q.parent, previous.Add(time.Second), last.Add(time.Second))
+	last := times[len(times)-1]
+	return edges + c.countFires(d.parent, previous.Add(time.Second), last.Add(time.Second))
 }
 
 // countFires counts a schedule's fires in [from, to). It stops once they are past the limit on edges.
@@ -202,7 +207,7 @@ func (c *edgeCounter) countFires(id scheduleID, from, to time.Time) (count int) 
 
 // nextDay returns the first day, from a given one on, on which a schedule fires.
 func (c *edgeCounter) nextDay(id scheduleID, from cycle.Day) (_ cycle.Day, found bool) {
-	key := scheduleDay{id, from}
+	key := scheduleDay{schedule: id, day: from}
 	next, known := c.next[key]
 	if !known {
 		next = c.graph.schedules.schedule(id).Next(c.zone.Start(from), 1)
@@ -235,6 +240,7 @@ func (c *edgeCounter) chargeSearchBack(id scheduleID, before time.Time, found []
 	c.chargeDays(id, searchedTo, c.zone.Day(before))
 }
 
+// chargeDays adds the work of trying each cron of a schedule on each of some days.
 func (c *edgeCounter) chargeDays(id scheduleID, first, last cycle.Day) {
 	days := max(int(last-first), 0) + 1
 	c.work += days * len(c.graph.schedules.all[id].timing.Schedule)

@@ -33,8 +33,9 @@ func (s *Spec) Format() (format Format, because string) {
 	return format, because
 }
 
+// safeDefaultInUse names something in the task that a node of the first release would run differently.
 func (s *Spec) safeDefaultInUse() string {
-	texts := pairs(s.Env, "%s%s")
+	texts := formatEntries(s.Env, "%s%s")
 	for _, p := range s.Params {
 		texts = append(texts, p.text)
 	}
@@ -57,11 +58,13 @@ func (s *Spec) safeDefaultInUse() string {
 	return ""
 }
 
+// formatOf returns the highest since tag among the fields that are set in a value, and the key that has it.
 func formatOf(value reflect.Value) (format Format, key string) {
 	format = FirstFormat
 	consider := func(other Format, otherKey string) {
 		if other > format {
-			format, key = other, otherKey
+			format = other
+			key = otherKey
 		}
 	}
 	switch value.Kind() {

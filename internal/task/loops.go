@@ -9,10 +9,23 @@ import (
 	"taierd/internal/cycle"
 )
 
-// link is entry number nth of task from's depends.
+// In this file, a component is a strongly connected one: tasks that all lead to each other by their dependencies.
+
+// link is one dependency: entry number nth in the depends of task from, which names task to.
 type link struct {
 	from, to, nth int
 	match         cycle.Match
+}
+
+// loopRule describes one kind of loop that is refused.
+type loopRule struct {
+	// excusedBy holds the matches of which one edge makes a loop pass this rule.
+	excusedBy []cycle.Match
+	// needsSameDay limits the rule to loops that have a same_day edge.
+	needsSameDay bool
+	why          string
+	// find returns such a loop that starts with a given link, or nil.
+	find func(links [][]link, first link) []link
 }
 
 // checkLoops refuses every loop that does not always lead back in time. Those are:
@@ -20,34 +33,52 @@ type link struct {
 //   - one with a same_day edge, which looks ahead, and no previous_day edge to outweigh it;
 //   - one with a same_day edge and tasks in two zones, whose days overlap.
 func (k *checker) checkLoops(g *graph) {
+	zones := zoneSearch{graph: g, budget: 2_000_000, inOneZone: map[int]bool{}}
+	rules := []loopRule{
+		{
+			excusedBy: []cycle.Match{cycle.Previous, cycle.PreviousDay},
+			why:       "and no edge of it has match previous or previous_day",
+			find:      shortestLoop,
+		},
+		{
+			excusedBy:    []cycle.Match{cycle.PreviousDay},
+			needsSameDay: true,
+			why:          "and with a same_day edge it needs a previous_day edge too",
+			find:         shortestLoop,
+		},
+		{
+			needsSameDay: true,
+			why:          "and with a same_day edge its tasks must share one time zone",
+			find:         zones.find,
+		},
+	}
 	reported := map[int]bool{}
-	search := func(without []cycle.Match, sameDayOnly bool, why string, find func(links [][]link, first link) []link) {
-		links := g.knots(without)
-		for _, first := range slices.Concat(links...) {
-			if reported[first.from] || sameDayOnly && first.match != cycle.SameDay {
-				continue
-			}
-			loop := find(links, first)
-			if loop == nil {
-				continue
-			}
-			// One loop a knot is enough: the rest may go with it.
-			for task := range reach(links, first.from) {
-				reported[task] = true
-			}
-			k.task(g, first.from).refuse("depends."+strconv.Itoa(first.nth), "it is in a loop, %s: %s", why, g.path(loop))
-		}
+	for _, rule := range rules {
+		k.refuseLoops(g, rule, reported)
 	}
-	shortest := func(links [][]link, first link) []link {
-		return append([]link{first}, route(links, first.to, first.from)...)
-	}
-	search([]cycle.Match{cycle.Previous, cycle.PreviousDay}, false, "and no edge of it has match previous or previous_day", shortest)
-	search([]cycle.Match{cycle.PreviousDay}, true, "and with a same_day edge it needs a previous_day edge too", shortest)
-	zones := zoneSearch{graph: g, budget: 2_000_000, plain: map[int]bool{}}
-	search(nil, true, "and with a same_day edge its tasks must share one time zone", zones.find)
 }
 
-func (g *graph) path(loop []link) string {
+// refuseLoops reports one loop of each component, since mending that one may mend the others too.
+// It passes over the tasks in reported, and adds to them.
+func (k *checker) refuseLoops(g *graph, rule loopRule, reported map[int]bool) {
+	links := g.linksOnLoops(rule.excusedBy)
+	for _, first := range slices.Concat(links...) {
+		if reported[first.from] || rule.needsSameDay && first.match != cycle.SameDay {
+			continue
+		}
+		loop := rule.find(links, first)
+		if loop == nil {
+			continue
+		}
+		for task := range reachable(links, first.from) {
+			reported[task] = true
+		}
+		field := "depends." + strconv.Itoa(first.nth)
+		k.task(g, first.from).refuse(field, "it is in a loop, %s: %s", rule.why, g.describeLoop(loop))
+	}
+}
+
+func (g *graph) describeLoop(loop []link) string {
 	var text strings.Builder
 	text.WriteString(g.tasks[loop[0].from].Name)
 	for _, l := range loop {
@@ -59,54 +90,64 @@ func (g *graph) path(loop []link) string {
 	return text.String()
 }
 
-// knots returns each task's links that lie on a loop, by Tarjan's algorithm,
-// with the links of some matches left out.
-func (g *graph) knots(without []cycle.Match) [][]link {
+// linksOnLoops returns each task's links that lie on a loop, once the links of some matches are left out.
+func (g *graph) linksOnLoops(without []cycle.Match) [][]link {
 	links := make([][]link, len(g.tasks))
 	for from, t := range g.tasks {
 		for nth, d := range t.Depends {
 			if to, exists := g.index[d.Task]; exists && !slices.Contains(without, d.Match) {
-				links[from] = append(links[from], link{from, to, nth, d.Match})
+				links[from] = append(links[from], link{from: from, to: to, nth: nth, match: d.Match})
 			}
 		}
 	}
-	order, knot := make([]int, len(links)), make([]int, len(links)) // both count from 1
-	var stack []int
-	var visit func(task int) int
-	visited := 0
-	visit = func(task int) int {
-		visited++
-		order[task] = visited
-		low, depth := visited, len(stack)
-		stack = append(stack, task)
-		for _, l := range links[task] {
-			if order[l.to] == 0 {
-				low = min(low, visit(l.to))
-			} else if knot[l.to] == 0 {
-				low = min(low, order[l.to])
-			}
-		}
-		if low == order[task] {
-			for _, member := range stack[depth:] {
-				knot[member] = low
-			}
-			stack = stack[:depth]
-		}
-		return low
-	}
+	component := components(links)
 	for task := range links {
-		if order[task] == 0 {
-			visit(task)
-		}
-	}
-	for task := range links {
-		links[task] = slices.DeleteFunc(links[task], func(l link) bool { return knot[l.from] != knot[l.to] })
+		links[task] = slices.DeleteFunc(links[task], func(l link) bool { return component[l.from] != component[l.to] })
 	}
 	return links
 }
 
-// reach returns every task that start leads to, with the last link of a shortest way there.
-func reach(links [][]link, start int) map[int]link {
+// components gives each task the number of its component, by Tarjan's algorithm.
+func components(links [][]link) []int {
+	// Both count from 1, so 0 means not yet known.
+	visitOrder := make([]int, len(links))
+	component := make([]int, len(links))
+	var stack []int
+	visited := 0
+
+	// visit returns the earliest task on the stack that a task leads to, by its place in visitOrder.
+	var visit func(task int) int
+	visit = func(task int) int {
+		visited++
+		visitOrder[task] = visited
+		earliest := visited
+		depth := len(stack)
+		stack = append(stack, task)
+		for _, l := range links[task] {
+			if visitOrder[l.to] == 0 {
+				earliest = min(earliest, visit(l.to))
+			} else if component[l.to] == 0 {
+				earliest = min(earliest, visitOrder[l.to])
+			}
+		}
+		if earliest == visitOrder[task] {
+			for _, member := range stack[depth:] {
+				component[member] = earliest
+			}
+			stack = stack[:depth]
+		}
+		return earliest
+	}
+	for task := range links {
+		if visitOrder[task] == 0 {
+			visit(task)
+		}
+	}
+	return component
+}
+
+// reachable returns every task that start leads to, with the last link of a shortest path there.
+func reachable(links [][]link, start int) map[int]link {
 	via := map[int]link{start: {}}
 	for queue := []int{start}; len(queue) > 0; queue = queue[1:] {
 		for _, l := range links[queue[0]] {
@@ -119,48 +160,68 @@ func reach(links [][]link, start int) map[int]link {
 	return via
 }
 
-// route returns a shortest way between two tasks of one knot.
-func route(links [][]link, from, to int) (way []link) {
-	for via := reach(links, from); to != from; to = via[to].from {
-		way = append(way, via[to])
+// shortestPath takes two tasks of one component.
+func shortestPath(links [][]link, from, to int) (path []link) {
+	via := reachable(links, from)
+	for task := to; task != from; task = via[task].from {
+		path = append(path, via[task])
 	}
-	slices.Reverse(way)
-	return way
+	slices.Reverse(path)
+	return path
+}
+
+func shortestLoop(links [][]link, first link) []link {
+	back := shortestPath(links, first.to, first.from)
+	return append([]link{first}, back...)
 }
 
 // zoneSearch looks for a loop through a given link and a second zone.
 //
-// No quick algorithm is known for that, so it has a budget of steps. A knot that
-// uses it up is refused, with a way round that may visit a task twice.
+// No quick algorithm is known for that, so it has a budget of steps. A component that
+// uses it up is refused, with a loop that may visit a task twice.
 type zoneSearch struct {
 	*graph
-	budget int
-	plain  map[int]bool // the tasks of knots that have one zone
+	budget    int
+	inOneZone map[int]bool // the tasks of components that are known to have one zone
 }
 
 func (z *zoneSearch) find(links [][]link, first link) []link {
-	if z.plain[first.from] {
+	if z.inOneZone[first.from] {
 		return nil
 	}
-	abroad := func(task int) bool { return z.tasks[task].Timezone != z.tasks[first.from].Timezone }
-	knot, foreigner := reach(links, first.from), -1
-	for task := range knot {
-		if abroad(task) {
-			foreigner = max(foreigner, task)
+	component := reachable(links, first.from)
+	inOtherZone := -1
+	for task := range component {
+		if z.zonesDiffer(task, first.from) {
+			inOtherZone = max(inOtherZone, task) // the highest, so that a map's order does not show
 		}
 	}
-	if foreigner < 0 {
-		for task := range knot {
-			z.plain[task] = true
+	if inOtherZone < 0 {
+		for task := range component {
+			z.inOneZone[task] = true
 		}
 		return nil
 	}
-	z.budget -= len(knot)
+	z.budget -= len(component)
+	loop := z.tryEveryLoop(links, first)
+	if loop != nil || z.budget >= 0 {
+		return loop
+	}
+	there := shortestPath(links, first.to, inOtherZone)
+	back := shortestPath(links, inOtherZone, first.from)
+	return slices.Concat([]link{first}, there, back)
+}
+
+func (z *zoneSearch) zonesDiffer(a, b int) bool { return z.tasks[a].Timezone != z.tasks[b].Timezone }
+
+// tryEveryLoop follows each path that starts with first and visits no task twice, while the budget lasts.
+func (z *zoneSearch) tryEveryLoop(links [][]link, first link) []link {
 	onPath := map[int]bool{}
-	var walk func(path []link, mixed bool) []link
-	walk = func(path []link, mixed bool) []link {
+	var walk func(path []link, hasTwoZones bool) []link
+	walk = func(path []link, hasTwoZones bool) []link {
+		z.budget--
 		here := path[len(path)-1].to
-		if z.budget--; here == first.from && mixed {
+		if here == first.from && hasTwoZones {
 			return path
 		}
 		if here == first.from || onPath[here] || z.budget < 0 {
@@ -168,15 +229,13 @@ func (z *zoneSearch) find(links [][]link, first link) []link {
 		}
 		onPath[here] = true
 		defer delete(onPath, here)
+		hasTwoZones = hasTwoZones || z.zonesDiffer(here, first.from)
 		for _, l := range links[here] {
-			if loop := walk(append(path, l), mixed || abroad(here)); loop != nil {
+			if loop := walk(append(path, l), hasTwoZones); loop != nil {
 				return loop
 			}
 		}
 		return nil
 	}
-	if loop := walk([]link{first}, false); loop != nil || z.budget >= 0 {
-		return loop
-	}
-	return slices.Concat([]link{first}, route(links, first.to, foreigner), route(links, foreigner, first.from))
+	return walk([]link{first}, false)
 }

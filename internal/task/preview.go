@@ -20,7 +20,7 @@ type Preview struct {
 	Zone        cycle.Zone        `json:"-"`
 }
 
-// PreviewParent is a slot that a previewed job depends on.
+// PreviewParent is a job that a previewed job depends on.
 type PreviewParent struct {
 	Task        string     `json:"task"`
 	ScheduledAt time.Time  `json:"scheduled_at"`
@@ -107,9 +107,9 @@ func (g *graph) previewTask(i int, days []cycle.Day, yield func(Preview, error) 
 	t := g.tasks[i]
 	params := t.allParams()
 	upstreams := g.upstreams(i)
-	// Expand lists all the parents of such a job before it counts them.
-	gathers := slices.ContainsFunc(t.Depends, func(d Dependency) bool { return d.Match == cycle.SincePrevious })
-	countFirst := gathers && g.mostEdges(i) > cycle.MaxEdges
+	// With since_previous, Expand lists all the parents of a job before it counts them, and they can be millions.
+	sincePrevious := slices.ContainsFunc(t.Depends, func(d Dependency) bool { return d.Match == cycle.SincePrevious })
+	countFirst := sincePrevious && g.mostEdges(i) > cycle.MaxEdges
 	for _, day := range days {
 		var instances []cycle.Instance
 		var err error
@@ -132,20 +132,23 @@ func (g *graph) previewTask(i int, days []cycle.Day, yield func(Preview, error) 
 }
 
 func (g *graph) preview(t *Spec, params map[string]Param, instance cycle.Instance) Preview {
-	times := Times{instance.At, instance.At, g.calendars[t.Calendar]}
+	times := Times{Scheduled: instance.At, Started: instance.At, Workdays: g.calendars[t.Calendar]}
 	p := Preview{
-		Task: t.Name, ScheduledAt: instance.At, Zone: t.Timezone,
-		Params: valuesAt(params, t.Timezone, times), Parents: make([]PreviewParent, 0, len(instance.Edges)),
+		Task:        t.Name,
+		ScheduledAt: instance.At,
+		Zone:        t.Timezone,
+		Params:      valuesAt(params, t.Timezone, times),
+		Parents:     make([]PreviewParent, 0, len(instance.Edges)),
 	}
+	seen := map[PreviewParent]bool{} // two dependencies may match one job
 	for _, edge := range instance.Edges {
 		d := t.Depends[edge.Upstream]
-		p.Parents = append(p.Parents, PreviewParent{d.Task, edge.At, d.Rule, g.tasks[g.index[d.Task]].Timezone})
+		zone := g.tasks[g.index[d.Task]].Timezone
+		parent := PreviewParent{Task: d.Task, ScheduledAt: edge.At, Rule: d.Rule, Zone: zone}
+		if !seen[parent] {
+			seen[parent] = true
+			p.Parents = append(p.Parents, parent)
+		}
 	}
-	// Two dependencies may match one slot.
-	seen := map[PreviewParent]bool{}
-	p.Parents = slices.DeleteFunc(p.Parents, func(parent PreviewParent) bool {
-		defer func() { seen[parent] = true }()
-		return seen[parent]
-	})
 	return p
 }

@@ -3,11 +3,8 @@ package task
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
-
-	"taierd/internal/words"
 )
 
 // Location is a path into a Set, such as tasks.3.depends.0.
@@ -65,7 +62,7 @@ const maxProblems = 1_000
 type problemList struct {
 	kept     Problems
 	count    int
-	keepsAll bool
+	keepsAll bool // there is no limit
 }
 
 func (l *problemList) add(p Problem) {
@@ -110,28 +107,6 @@ func (ps *Problems) Add(p Problem) (more bool) {
 		*ps = append(*ps, tooManyProblems)
 	}
 	return false
-}
-
-// suggester rations suggestions, each of which compares a name with every known one, letter by letter.
-type suggester struct{ given, comparisons int }
-
-const (
-	maxSuggestions = 100
-	maxComparisons = 500_000_000 // a second or two
-)
-
-func (s *suggester) suggest(typed string, known iter.Seq[string]) string {
-	s.given++
-	if s.given > maxSuggestions || s.comparisons > maxComparisons {
-		return ""
-	}
-	for name := range known {
-		s.comparisons += len(typed) * len(name)
-	}
-	if s.comparisons > maxComparisons {
-		return ""
-	}
-	return words.Suggest(typed, known)
 }
 
 // Overflowed reports whether a problem has been left out, so that it is no use to look for more.

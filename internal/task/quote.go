@@ -46,7 +46,8 @@ func (q *quoter) quoteEmptyVariables() {
 	s := q.spec
 	for _, name := range s.emptyVariables(&s.Body) {
 		s.Shell = unbraced.ReplaceAllStringFunc(s.Shell, func(found string) string {
-			if rest, isIt := strings.CutPrefix(found, "$"+name); isIt && (rest == "" || rest == "$") {
+			rest, startsSo := strings.CutPrefix(found, "$"+name)
+			if startsSo && (rest == "" || rest == "$") {
 				return q.quote("${"+name+"}") + rest
 			}
 			return found
@@ -54,7 +55,8 @@ func (q *quoter) quoteEmptyVariables() {
 	}
 }
 
-// dropUnbracedParams removes each parameter that the body names only as $day. It is unused, and without it that is plain text.
+// dropUnbracedParams removes each parameter that the body names only as $day.
+// It was never filled in, and once it is gone, Check takes $day for plain text.
 func (q *quoter) dropUnbracedParams() {
 	text := q.spec.text()
 	for _, found := range unbraced.FindAllStringSubmatch(text, -1) {
@@ -69,7 +71,7 @@ func (q *quoter) dropUnbracedParams() {
 // param gives an offset with no unit the one that it has in Taier, seconds.
 func (q *quoter) param(p Param) Param {
 	if p.date() == nil {
-		return Param{q.value(p.text)}
+		return Param{text: q.value(p.text)}
 	}
 	at := unclearUnit.FindStringSubmatchIndex(p.text)
 	if at == nil {
@@ -77,15 +79,16 @@ func (q *quoter) param(p Param) Param {
 	}
 	q.changed = true
 	offset := strings.TrimRightFunc(p.text[at[2]:at[3]], func(r rune) bool { return r < '0' || r > '9' })
-	return Param{p.text[:at[2]] + offset + "s" + p.text[at[3]:]}
+	return Param{text: p.text[:at[2]] + offset + "s" + p.text[at[3]:]}
 }
 
-// value rewrites that of a parameter or of a variable.
+// value rewrites the value of a parameter or of a variable.
 func (q *quoter) value(text string) string {
 	text = strayDate.ReplaceAllStringFunc(text, q.quote)
 	return q.placeholders(text, func(_ string, isParam bool) bool { return isParam || !q.isScript })
 }
 
+// body rewrites one text of the body. A script keeps its other ${NAME}s, which are for the shell.
 func (q *quoter) body(text string) string {
 	text = q.placeholders(text, func(name string, isParam bool) bool {
 		return !isParam && (!q.isScript || strings.HasPrefix(name, "bdp."))
@@ -101,6 +104,7 @@ func (q *quoter) body(text string) string {
 	return q.dates(text)
 }
 
+// placeholders quotes each ${NAME} for which wanted is true.
 func (q *quoter) placeholders(text string, wanted func(name string, isParam bool) bool) string {
 	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
 		if name, _, isParam := q.spec.param(found); wanted(name, isParam) {
@@ -110,7 +114,7 @@ func (q *quoter) placeholders(text string, wanted func(name string, isParam bool
 	})
 }
 
-// dates leaves alone a parameter whose name looks like a date.
+// dates quotes what looks like a date expression, but leaves alone a parameter whose name looks like a date.
 func (q *quoter) dates(text string) string {
 	pattern := strayDate
 	if q.isScript {
@@ -128,7 +132,8 @@ func (q *quoter) dates(text string) string {
 }
 
 func (s *Spec) startsWithParam(text string) bool {
-	end := strings.IndexByte(text[:min(len(text), 256)], '}')
+	const longestPlaceholder = 256
+	end := strings.IndexByte(text[:min(len(text), longestPlaceholder)], '}')
 	if end < 0 || !strings.HasPrefix(text, "${") {
 		return false
 	}

@@ -23,28 +23,29 @@ func (h *HTTP) ContentType() string {
 
 // bodyFormat is how values are written in one type of body.
 type bodyFormat struct {
-	sign   string // in its Content-Type
-	escape func(string) string
-	syntax func() syntax
+	inContentType string
+	escape        func(string) string // for variables
+	newSyntax     func() syntax       // for parameters
 }
 
 var bodyFormats = []bodyFormat{
-	{"json", EscapeJSON, func() syntax { return &jsonSyntax{} }},
-	{"xml", html.EscapeString, func() syntax { return &xmlSyntax{} }},
-	{"urlencoded", url.QueryEscape, func() syntax { return &formSyntax{} }},
+	{inContentType: "json", escape: EscapeJSON, newSyntax: func() syntax { return &jsonSyntax{} }},
+	{inContentType: "xml", escape: html.EscapeString, newSyntax: func() syntax { return &xmlSyntax{} }},
+	{inContentType: "urlencoded", escape: url.QueryEscape, newSyntax: func() syntax { return &formSyntax{} }},
 }
 
 func (h *HTTP) bodyFormat() bodyFormat {
 	contentType := strings.ToLower(h.ContentType())
 	for _, format := range bodyFormats {
-		if strings.Contains(contentType, format.sign) {
+		if strings.Contains(contentType, format.inContentType) {
 			return format
 		}
 	}
-	return bodyFormat{escape: func(value string) string { return value }, syntax: func() syntax { return pasting{} }}
+	return bodyFormat{
+		escape:    func(value string) string { return value },
+		newSyntax: func() syntax { return plainSyntax{} },
+	}
 }
-
-func (h *HTTP) bodySyntax() syntax { return h.bodyFormat().syntax() }
 
 // Address fills variables into a rendered request's URL, escaped.
 func (h *HTTP) Address(variables Variables) string {
@@ -106,12 +107,13 @@ func (u *urlSyntax) read(text string) {
 
 func (u *urlSyntax) escape(value, rest string) string {
 	authority, _, _ := strings.Cut(rest, "/")
+	beforeHost := strings.Contains(authority, "@") && !strings.Contains(authority, "?")
 	switch {
 	case u.inQuery:
 		return u.query.escape(value, rest)
 	case u.slashes > 2: // a value in a path may have several segments, as 2027/03/01 has
 		return needsEscapeInPath.ReplaceAllStringFunc(value, EscapeURL)
-	case u.slashes == 2 && strings.Contains(authority, "@") && !strings.Contains(authority, "?"): // a user or a password
+	case u.slashes == 2 && beforeHost: // a user or a password
 		return strings.ReplaceAll(escapeInQuery(value), "/", "%2F")
 	}
 	return value
@@ -145,7 +147,9 @@ type xmlSyntax struct{ begun, inCDATA bool }
 
 func (x *xmlSyntax) read(text string) {
 	x.begun = x.begun || strings.Contains(text, "<")
-	if opened, closed := strings.LastIndex(text, "<![CDATA["), strings.LastIndex(text, "]]>"); opened != closed {
+	opened := strings.LastIndex(text, "<![CDATA[")
+	closed := strings.LastIndex(text, "]]>")
+	if opened >= 0 || closed >= 0 {
 		x.inCDATA = opened > closed
 	}
 }

@@ -67,12 +67,12 @@ func newScheduleTable() *scheduleTable {
 }
 
 func (s *scheduleTable) add(timing cycle.Timing, calendar *cycle.Calendar) scheduleID {
-	key := scheduleKey{timingKey(timing), calendar}
+	key := scheduleKey{timing: timingKey(timing), calendar: calendar}
 	id, known := s.ids[key]
 	if !known {
 		id = scheduleID(len(s.all))
 		s.ids[key] = id
-		s.all = append(s.all, sharedSchedule{timing, calendar, timing.MostPerDay()})
+		s.all = append(s.all, sharedSchedule{timing: timing, calendar: calendar, mostPerDay: timing.MostPerDay()})
 	}
 	return id
 }
@@ -95,7 +95,8 @@ func (s *scheduleTable) timeline(id scheduleID) cycle.Timeline { return cycle.Al
 // fires yields the fire times in [from, to) in batches, so that a long range never takes much memory.
 func (s *scheduleTable) fires(id scheduleID, from, to time.Time) iter.Seq[[]time.Time] {
 	const batchFires = 100_000
-	days := max(batchFires/max(s.all[id].mostPerDay, 1), 1)
+	firesPerDay := max(s.all[id].mostPerDay, 1)
+	days := max(batchFires/firesPerDay, 1)
 	length := time.Duration(days) * 24 * time.Hour // at most 274 years, which a Duration holds
 	return func(yield func([]time.Time) bool) {
 		for start := from; start.Before(to); start = start.Add(length) {
@@ -105,24 +106,4 @@ func (s *scheduleTable) fires(id scheduleID, from, to time.Time) iter.Seq[[]time
 			}
 		}
 	}
-}
-
-func (it item) checkSchedule(t *Task) {
-	switch {
-	case len(t.Schedule) > maxSchedules:
-		it.refuse("schedule", "it has %d schedules; the limit is 1,000", len(t.Schedule))
-	case t.MostPerDay() > maxDailyFires:
-		it.refuse("schedule", "its schedules could fire more than 250,000 times in a day between them, which is the limit")
-	case t.Between != nil && !it.Misread[it.location] && it.clipsAll(t.Timing):
-		it.warn("between", "between leaves out every time of its schedule, so it never fires")
-	}
-}
-
-// clipsAll remembers the answers of Timing.ClipsAll, which lists every time of day.
-func (k *checker) clipsAll(t cycle.Timing) bool {
-	key := timingKey(cycle.Timing{Schedule: t.Schedule, Between: t.Between})
-	if _, known := k.clipped[key]; !known {
-		k.clipped[key] = t.ClipsAll()
-	}
-	return k.clipped[key]
 }

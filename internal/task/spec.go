@@ -3,9 +3,7 @@
 package task
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -107,14 +105,15 @@ type Deadline string
 
 // UnmarshalText reads 07:00 or 90m.
 func (d *Deadline) UnmarshalText(text []byte) error {
-	var after cycle.Duration
 	if clock, err := cycle.ParseClock(string(text)); err == nil {
 		*d = Deadline(clock.String())
-	} else if after.UnmarshalText(text) == nil {
-		*d = Deadline(after.String())
-	} else {
+		return nil
+	}
+	var after cycle.Duration
+	if err := after.UnmarshalText(text); err != nil {
 		return fmt.Errorf("%q is neither a time of day (07:00) nor a duration (90m)", text)
 	}
+	*d = Deadline(after.String())
 	return nil
 }
 
@@ -140,75 +139,3 @@ func (s *Spec) Retry() job.Retry {
 // Name returns the one spelling of a name that is stored: editors differ in how
 // they compose accents.
 func Name(typed string) string { return norm.NFC.String(strings.TrimSpace(typed)) }
-
-var defaultRetryDelay = cycle.Duration(30 * time.Second)
-
-// complete spells out every default, so that equal tasks have equal JSON and a
-// stored task never depends on a later release's defaults.
-func (s *Set) complete(zone cycle.Zone) {
-	for i := range s.Queues {
-		s.Queues[i].Name = Name(s.Queues[i].Name)
-	}
-	for i := range s.Calendars {
-		s.Calendars[i].Name = Name(s.Calendars[i].Name)
-	}
-	for i := range s.Tasks {
-		s.Tasks[i].complete(zone)
-	}
-}
-
-func (s *Spec) complete(zone cycle.Zone) {
-	s.Name, s.Calendar, s.Queue = Name(s.Name), Name(s.Calendar), cmp.Or(Name(s.Queue), DefaultQueue)
-	s.Timezone = cmp.Or(s.Timezone, zone)
-	s.RetryDelay = cmp.Or(s.RetryDelay, &defaultRetryDelay)
-	s.Catchup = cmp.Or(s.Catchup, job.CatchupAll)
-	s.Overlap = cmp.Or(s.Overlap, s.defaultOverlap())
-	s.OnLost = cmp.Or(s.OnLost, s.defaultOnLost())
-	for i, channel := range s.Alerts {
-		s.Alerts[i] = Name(channel)
-	}
-	s.completeSteps()
-	s.Body.complete(Body{})
-	if s.Background == BackgroundWait || !s.hasScript() {
-		s.Background = ""
-	}
-	if s.ChecksInputs() || s.Steps == nil {
-		s.CheckInputs = nil
-	}
-	for i, d := range s.Depends {
-		s.Depends[i] = Dependency{Name(d.Task), cmp.Or(d.Match, cycle.Latest), cmp.Or(d.Rule, job.RuleSuccess)}
-	}
-}
-
-func (s *Spec) hasScript() bool {
-	return slices.ContainsFunc(s.Bodies(), func(b *Body) bool { return b.Shell != "" })
-}
-
-func (s *Spec) defaultOverlap() job.Overlap {
-	if s.Virtual {
-		return job.OverlapAllow
-	}
-	return job.OverlapWait
-}
-
-// defaultOnLost takes retries as the author's word that the work may be done twice.
-func (s *Spec) defaultOnLost() job.OnLost {
-	if s.Retries > 0 {
-		return job.OnLostRetry
-	}
-	return job.OnLostFail
-}
-
-// WithFirstDefaults returns a completed copy of a task that is yet to be checked, with the defaults
-// that the first release wrote into it. That tells whether a file still says what that release stored.
-func (s Spec) WithFirstDefaults(zone cycle.Zone) *Spec {
-	s.Overlap = cmp.Or(s.Overlap, job.OverlapAllow)
-	s.OnLost = cmp.Or(s.OnLost, job.OnLostRetry)
-	typed := slices.Clone(s.Steps)
-	s.complete(zone)
-	for i, step := range typed {
-		s.Steps[i].Retries = cmp.Or(step.Retries, new(int32(3)))
-		s.Steps[i].Checkpoint = step.Checkpoint
-	}
-	return &s
-}

@@ -1,11 +1,11 @@
 package task
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
-	"unicode"
 )
 
 // Statement is one statement of a script, cut where values are to be bound.
@@ -20,7 +20,8 @@ type Statement struct {
 func (s *Statement) Text(mark func(i int) string) string {
 	var text strings.Builder
 	for i, part := range s.Parts {
-		if text.WriteString(part); i < len(s.Values) {
+		text.WriteString(part)
+		if i < len(s.Values) {
 			text.WriteString(mark(i))
 		}
 	}
@@ -43,6 +44,7 @@ func SplitSQL(script string, engine Engine, variables Variables) ([]Statement, e
 	return s.done, nil
 }
 
+// splitter reads a script token by token.
 type splitter struct {
 	rest      string
 	line      int
@@ -69,32 +71,38 @@ func (s *splitter) take(n int) {
 	if s.current.Line > 0 {
 		s.part.WriteString(s.rest[:n])
 	}
-	s.line, s.rest = s.line+strings.Count(s.rest[:n], "\n"), s.rest[n:]
+	s.line += strings.Count(s.rest[:n], "\n")
+	s.rest = s.rest[n:]
 }
 
+// cut ends a part of the statement, before a value or at its end.
 func (s *splitter) cut() {
 	s.current.Parts = append(s.current.Parts, s.part.String())
 	s.part.Reset()
 }
 
+// end ends the statement, and drops it if it is empty.
 func (s *splitter) end() {
-	if s.cut(); s.current.Line > 0 {
+	s.cut()
+	if s.current.Line > 0 {
 		s.done = append(s.done, s.current)
 	}
-	s.current, s.lastWord = Statement{}, ""
+	s.current = Statement{}
+	s.lastWord = ""
 }
 
 // next reads one token.
 func (s *splitter) next() error {
-	if n, err := s.blank(); n > 0 || err != nil {
-		s.take(n)
+	length, err := s.blank()
+	if err != nil {
 		return err
 	}
-	if s.current.Line == 0 && s.engine == MySQL && (s.rest[0] == 'D' || s.rest[0] == 'd') {
-		if found := sqlDelimiter.FindStringSubmatch(s.rest); found != nil {
-			s.delimiter, s.rest = found[1], s.rest[len(found[0]):]
-			return nil
-		}
+	if length > 0 {
+		s.take(length)
+		return nil
+	}
+	if s.takeDelimiterCommand() {
+		return nil
 	}
 	if strings.HasPrefix(s.rest, s.delimiter) && s.parens == 0 && s.blockEnds == 0 {
 		s.rest = s.rest[len(s.delimiter):]
@@ -104,105 +112,73 @@ func (s *splitter) next() error {
 	if s.current.Line == 0 {
 		s.current.Line = s.line
 	}
-	if found := s.variable(); found != nil && !strings.HasPrefix(s.rest[len(found[0]):], "'") {
-		if value, known := s.variables[found[1]+found[2]]; known {
-			s.cut()
-			s.current.Values, s.rest = append(s.current.Values, value), s.rest[len(found[0]):]
-			return nil
-		}
-	}
-	if n, err := s.quoted(); n > 0 || err != nil {
-		if text := s.rest[:n]; s.variables.Fill(text, func(string) string { return "" }) != text {
-			join := map[bool]string{true: "concat('a', ${NAME})", false: "'a' || ${NAME}"}[s.engine == MySQL]
-			return fmt.Errorf("a value that arrives at run time is bound, so it cannot be a part of %.60q; join it on, as in %s", text, join)
-		}
-		s.take(n)
-		return err
-	}
-	return s.plain()
-}
-
-// variable matches the ${NAME} that comes next, if one does. Most tokens are spared the cost of the pattern.
-func (s *splitter) variable() []string {
-	if !strings.HasPrefix(s.rest, "${") && !strings.HasPrefix(s.rest, "'${") {
+	if s.takeVariable() {
 		return nil
 	}
-	return sqlVariable.FindStringSubmatch(s.rest)
+	length, err = s.quoted()
+	if err != nil {
+		return err
+	}
+	if length > 0 {
+		return s.takeQuoted(length)
+	}
+	return s.takePlain()
 }
 
-// dollarTag returns the $TAG$ that comes next, if one does.
-func (s *splitter) dollarTag() string {
-	if s.rest[0] != '$' {
-		return ""
+// takeDelimiterCommand follows the DELIMITER command of MySQL's client, if one comes next.
+func (s *splitter) takeDelimiterCommand() (taken bool) {
+	mayBeOne := s.current.Line == 0 && s.engine == MySQL && (s.rest[0] == 'D' || s.rest[0] == 'd')
+	if !mayBeOne {
+		return false
 	}
-	return sqlDollarTag.FindString(s.rest)
+	found := sqlDelimiter.FindStringSubmatch(s.rest)
+	if found == nil {
+		return false
+	}
+	s.delimiter = found[1]
+	s.rest = s.rest[len(found[0]):]
+	return true
 }
 
-// wordLength measures the word that text starts with: a letter or _, then those and digits.
-func wordLength(text string) int {
-	for i, char := range text {
-		if char != '_' && !unicode.IsLetter(char) && (i == 0 || !unicode.IsNumber(char)) {
-			return i
-		}
+// takeQuoted moves past a string or a quoted name, in which no variable may stand.
+func (s *splitter) takeQuoted(length int) error {
+	text := s.rest[:length]
+	withoutVariables := s.variables.Fill(text, func(string) string { return "" })
+	if withoutVariables == text {
+		s.take(length)
+		return nil
 	}
-	return len(text)
+	example := "'a' || ${NAME}"
+	if s.engine == MySQL {
+		example = "concat('a', ${NAME})"
+	}
+	return fmt.Errorf("a value that arrives at run time is bound, so it cannot be a part of %.60q; "+
+		"join it on, as in %s", text, example)
 }
 
-// blank measures the space or the comment that comes next, if one does.
-func (s *splitter) blank() (int, error) {
-	mysql := s.engine == MySQL
-	switch rest := s.rest; {
-	case rest[0] <= ' ':
-		return 1, nil
-	case strings.HasPrefix(rest, "--") && (!mysql || len(rest) == 2 || rest[2] <= ' '), mysql && rest[0] == '#':
-		line, _, _ := strings.Cut(rest, "\n")
-		return len(line), nil
-	case mysql && (strings.HasPrefix(rest, "/*!") || strings.HasPrefix(rest, "/*M!")): // these are run
-	case strings.HasPrefix(rest, "/*"):
-		for i, depth := 2, 1; i+2 <= len(rest); i++ {
-			if rest[i:i+2] == "/*" && !mysql {
-				i, depth = i+1, depth+1
-			} else if rest[i:i+2] == "*/" {
-				if i, depth = i+1, depth-1; depth == 0 {
-					return i + 1, nil
-				}
-			}
-		}
-		return 0, errors.New("a comment is never closed")
+// takeVariable binds the ${NAME} or '${NAME}' of a variable, if one comes next.
+func (s *splitter) takeVariable() (taken bool) {
+	if !strings.HasPrefix(s.rest, "${") && !strings.HasPrefix(s.rest, "'${") {
+		return false // most tokens are spared the cost of the pattern
 	}
-	return 0, nil
+	found := sqlVariable.FindStringSubmatch(s.rest)
+	if found == nil {
+		return false
+	}
+	after := s.rest[len(found[0]):]
+	stringGoesOn := strings.HasPrefix(after, "'")
+	value, known := s.variables[cmp.Or(found[1], found[2])]
+	if !known || stringGoesOn {
+		return false
+	}
+	s.cut()
+	s.current.Values = append(s.current.Values, value)
+	s.rest = after
+	return true
 }
 
-// quoted measures the string or the quoted name that comes next, if one does.
-func (s *splitter) quoted() (int, error) {
-	postgres, start := s.engine == PostgreSQL, 0
-	if tag := s.dollarTag(); tag != "" && postgres {
-		body, _, closed := strings.Cut(s.rest[len(tag):], tag)
-		if !closed {
-			return 0, fmt.Errorf("the quote %s is never closed", tag)
-		}
-		return len(body) + 2*len(tag), nil
-	}
-	if postgres && (strings.HasPrefix(s.rest, "E'") || strings.HasPrefix(s.rest, "e'")) {
-		start = 1
-	}
-	quote := s.rest[start]
-	if quote != '\'' && quote != '"' && (quote != '`' || postgres) {
-		return 0, nil
-	}
-	escapes := start > 0 || !postgres && quote != '`'
-	for i := start + 1; i < len(s.rest); i++ {
-		if c := s.rest[i]; c == '\\' && escapes || c == quote && i+1 < len(s.rest) && s.rest[i+1] == quote {
-			i++
-		} else if c == quote {
-			return i + 1, nil
-		}
-	}
-	return 0, fmt.Errorf("the quote %c is never closed", quote)
-}
-
-// plain reads a word or a sign.
-func (s *splitter) plain() error {
+// takePlain reads a word or a sign.
+func (s *splitter) takePlain() error {
 	end := wordLength(s.rest)
 	mayHoldDollar := s.engine == PostgreSQL && end > 0
 	for mayHoldDollar && strings.HasPrefix(s.rest[end:], "$") && !strings.HasPrefix(s.rest[end:], "${") {
@@ -214,7 +190,7 @@ func (s *splitter) plain() error {
 		s.current.Verb = upper
 	}
 	switch sign := s.rest[0]; {
-	case s.engine != PostgreSQL:
+	case s.engine != PostgreSQL: // the rest is what psql heeds
 	case sign == '\\':
 		return errors.New("a command with a backslash is psql's own; run psql in a shell body")
 	case s.current.Verb == "COPY" && s.lastWord == "FROM" && upper == "STDIN":

@@ -17,7 +17,8 @@ const (
 // eachPiece visits a script's code, a word or a sign at a time, and its strings, spaces and comments.
 // It stops at a string or a comment that is never closed, which SplitSQL reports.
 func eachPiece(script string, engine Engine, visit func(kind sqlPiece, text string)) {
-	for s := (&splitter{rest: script, engine: engine}); s.rest != ""; {
+	s := &splitter{rest: script, engine: engine}
+	for s.rest != "" {
 		kind := sqlBlank
 		length, err := s.blank()
 		if length == 0 && err == nil {
@@ -28,7 +29,8 @@ func eachPiece(script string, engine Engine, visit func(kind sqlPiece, text stri
 			return
 		}
 		if length == 0 {
-			kind, length = sqlCode, max(wordLength(s.rest), 1)
+			kind = sqlCode
+			length = max(wordLength(s.rest), 1)
 		}
 		visit(kind, s.rest[:length])
 		s.rest = s.rest[length:]
@@ -62,7 +64,8 @@ func bareCode(script string, engine Engine) string {
 			lastWord = strings.ToUpper(text)
 		case kind == sqlQuoted && text[0] == '$' && (lastWord == "DO" || lastWord == "AS" || lastWord == "PLPGSQL"):
 			tag := sqlDollarTag.FindString(text)
-			code.WriteString(" " + routineCode(text[len(tag):len(text)-len(tag)]) + " ")
+			body := text[len(tag) : len(text)-len(tag)]
+			code.WriteString(" " + routineCode(body) + " ")
 		default:
 			code.WriteString(" ")
 		}

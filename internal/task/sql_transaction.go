@@ -8,14 +8,16 @@ import (
 )
 
 var (
-	beginsTransaction = regexp.MustCompile(`^(BEGIN|START TRANSACTION|XA)\b|^SET (SESSION |LOCAL |@@(SESSION\.|LOCAL\.)?)?AUTOCOMMIT\b`)
-	endsTransaction   = regexp.MustCompile(`^(COMMIT|END|ABORT|ROLLBACK|PREPARE TRANSACTION)\b`)
-	// onlyLooksSo is a compound statement of MariaDB's, or a rollback that leaves the transaction open.
-	onlyLooksSo = regexp.MustCompile(`^BEGIN NOT ATOMIC\b|^ROLLBACK (WORK |TRANSACTION )?TO\b`)
+	beginsTransaction = regexp.MustCompile(`^(BEGIN|START TRANSACTION|XA)\b|` +
+		`^SET (SESSION |LOCAL |@@(SESSION\.|LOCAL\.)?)?AUTOCOMMIT\b`)
+	endsTransaction = regexp.MustCompile(`^(COMMIT|END|ABORT|ROLLBACK|PREPARE TRANSACTION)\b`)
+	// keepsTransaction matches what only looks like one of those two: a compound statement of MariaDB's,
+	// or a rollback to a savepoint.
+	keepsTransaction = regexp.MustCompile(`^BEGIN NOT ATOMIC\b|^ROLLBACK (WORK |TRANSACTION )?TO\b`)
 
 	// MySQL commits before and after each of these.
-	commitsImplicitly = regexp.MustCompile(
-		`^(CREATE|ALTER|DROP|RENAME|TRUNCATE|GRANT|REVOKE|LOCK|UNLOCK|ANALYZE|OPTIMIZE|REPAIR|CHECK|FLUSH|RESET|INSTALL|UNINSTALL)\b`)
+	commitsImplicitly = regexp.MustCompile(`^(CREATE|ALTER|DROP|RENAME|TRUNCATE|GRANT|REVOKE|LOCK|UNLOCK|` +
+		`ANALYZE|OPTIMIZE|REPAIR|CHECK|FLUSH|RESET|INSTALL|UNINSTALL)\b`)
 	onlyTemporary = regexp.MustCompile(`^(CREATE|CREATE OR REPLACE|DROP) TEMPORARY\b|^DROP PREPARE\b`)
 	// changesNoRows may come before a CREATE, whose commit then has nothing to make lasting.
 	changesNoRows = []string{"CREATE", "SET", "USE", "SELECT", "SHOW"}
@@ -46,7 +48,8 @@ func (b *Body) Batches(statements []Statement, engine Engine) (batches []Batch, 
 				return nil, err
 			}
 		}
-		batches, statements = append(batches, batch), statements[len(batch.Statements):]
+		batches = append(batches, batch)
+		statements = statements[len(batch.Statements):]
 	}
 	return batches, nil
 }
@@ -56,7 +59,7 @@ func (b *Body) Batches(statements []Statement, engine Engine) (batches []Batch, 
 func firstBatch(statements []Statement, engine Engine) Batch {
 	for i, s := range statements {
 		switch opening := s.opening(engine); {
-		case onlyLooksSo.MatchString(opening):
+		case keepsTransaction.MatchString(opening):
 		case beginsTransaction.MatchString(opening):
 			return Batch{Statements: statements}
 		case endsTransaction.MatchString(opening):
@@ -66,6 +69,7 @@ func firstBatch(statements []Statement, engine Engine) Batch {
 	return Batch{Statements: statements, InTransaction: len(statements) > 1}
 }
 
+// checkImplicitCommits refuses a statement at which MySQL would commit changes before the transaction ends.
 func checkImplicitCommits(statements []Statement) error {
 	changed := false
 	for _, s := range statements {
@@ -76,7 +80,8 @@ func checkImplicitCommits(statements []Statement) error {
 		changed = changed || !slices.Contains(changesNoRows, s.Verb) || strings.HasPrefix(opening, "CREATE OR REPLACE")
 		if changed && commitsImplicitly.MatchString(opening) {
 			return fmt.Errorf("line %d: MySQL cannot run %s inside the script's transaction; "+
-				"make it a task or a step of its own, or set autocommit: true to commit each statement by itself", s.Line, s.Verb)
+				"make it a task or a step of its own, or set autocommit: true to commit each statement by itself",
+				s.Line, s.Verb)
 		}
 	}
 	return nil

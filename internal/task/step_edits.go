@@ -10,36 +10,45 @@ import (
 func (s *Spec) EditedSteps(earlier *Spec) map[string]bool {
 	before := map[string]string{}
 	for _, step := range earlier.Steps {
-		before[step.Name] = earlier.recipe(step)
+		before[step.Name] = earlier.outputSettings(step)
 	}
 	edited := map[string]bool{}
 	for _, step := range s.Steps {
-		edited[step.Name] = before[step.Name] != s.recipe(step)
+		edited[step.Name] = before[step.Name] != s.outputSettings(step)
 	}
-	// A step that ran after another in its stage may have used up that one's output, so a new reader needs it made again.
-	type edge struct{ reader, input string }
-	known, readAfter := map[edge]bool{}, map[string]bool{}
-	for _, step := range earlier.Steps {
-		for _, name := range step.Inputs() {
-			known[edge{step.Name, name}] = true
-		}
-		for _, name := range step.After {
-			readAfter[name] = readAfter[name] || step.UsesFiles()
-		}
-	}
-	for _, step := range s.Steps {
-		for _, name := range step.Inputs() {
-			if readAfter[name] && step.UsesFiles() && !known[edge{step.Name, name}] {
-				edited[name] = true
-			}
-		}
+	for _, name := range s.usedUpInputs(earlier) {
+		edited[name] = true
 	}
 	return edited
 }
 
-// recipe writes all of the task that a step's output depends on.
-func (s *Spec) recipe(step Step) string {
-	var r struct {
+// usedUpInputs returns the steps that have a new reader, and whose output may be gone. A step that ran after
+// another in its stage may have moved or changed that one's files, so a new reader needs them made again.
+func (s *Spec) usedUpInputs(earlier *Spec) (names []string) {
+	type edge struct{ reader, input string }
+	oldEdges := map[edge]bool{}
+	mayBeUsedUp := map[string]bool{}
+	for _, step := range earlier.Steps {
+		for _, name := range step.Inputs() {
+			oldEdges[edge{reader: step.Name, input: name}] = true
+		}
+		for _, name := range step.After {
+			mayBeUsedUp[name] = mayBeUsedUp[name] || step.UsesFiles()
+		}
+	}
+	for _, step := range s.Steps {
+		for _, name := range step.Inputs() {
+			if mayBeUsedUp[name] && step.UsesFiles() && !oldEdges[edge{reader: step.Name, input: name}] {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// outputSettings writes all of the task that a step's output depends on, for comparing.
+func (s *Spec) outputSettings(step Step) string {
+	settings := struct {
 		Body           Body
 		Partitions     *Partitions
 		After, Shuffle []string
@@ -48,22 +57,24 @@ func (s *Spec) recipe(step Step) string {
 		Env            map[string]string
 		Secrets        []string
 		Workdir, RunAs string
-	}
-	r.Body, r.Partitions = step.Body, step.Partitions
-	r.After, r.Shuffle = slices.Sorted(slices.Values(step.After)), slices.Sorted(slices.Values(step.Shuffle))
-	r.Zone, r.Calendar = s.Timezone.String(), s.Calendar
-	r.Params = map[string]Param{}
-	for _, found := range placeholder.FindAllString(step.text(), -1) {
-		if name, p, isParam := s.param(found); isParam {
-			r.Params[name] = p
-		}
+	}{
+		Body:       step.Body,
+		Partitions: step.Partitions,
+		After:      slices.Sorted(slices.Values(step.After)),
+		Shuffle:    slices.Sorted(slices.Values(step.Shuffle)),
+		Params:     s.paramsNamedIn(step.text()),
+		Zone:       s.Timezone.String(),
+		Calendar:   s.Calendar,
 	}
 	if step.Strict() && len(s.Params) > 0 { // it has them all as variables
-		r.Params = s.Params
+		settings.Params = s.Params
 	}
 	if step.UsesFiles() {
-		r.Env, r.Secrets, r.Workdir, r.RunAs = s.Env, slices.Sorted(slices.Values(s.Secrets)), s.Workdir, s.RunAs
+		settings.Env = s.Env
+		settings.Secrets = slices.Sorted(slices.Values(s.Secrets))
+		settings.Workdir = s.Workdir
+		settings.RunAs = s.RunAs
 	}
-	text, _ := json.Marshal(r) // definitions can always be encoded
+	text, _ := json.Marshal(settings) // definitions can always be encoded
 	return string(text)
 }

@@ -25,7 +25,7 @@ const (
 // Fill replaces each ${NAME} of a variable by its escaped value, in one pass.
 func (v Variables) Fill(text string, escape func(string) string) string {
 	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
-		if value, known := v[found[2:len(found)-1]]; known {
+		if value, known := v[placeholderName(found)]; known {
 			return escape(value)
 		}
 		return found

@@ -29,9 +29,9 @@ func (v View) Show(s *Spec) *Spec {
 		case p.date() != nil:
 			return p
 		case slices.Contains(h.credentials, p.text) || s.isInHeader(name):
-			return Param{Hidden}
+			return Param{text: Hidden}
 		}
-		return Param{h.named(name, p.text)}
+		return Param{text: h.named(name, p.text)}
 	})
 	shown.Steps = slices.Clone(s.Steps)
 	for _, b := range shown.Bodies() {
@@ -56,14 +56,14 @@ func (v View) Diff(from, to *Spec) []Difference {
 	}
 	old, next := v.Show(from).fields(), v.Show(to).fields()
 	for i, d := range differences {
-		differences[i] = Difference{d.Field, old[d.Field], next[d.Field]}
+		differences[i] = Difference{Field: d.Field, From: old[d.Field], To: next[d.Field]}
 	}
 	return differences
 }
 
 func (s *Spec) isInHeader(param string) bool {
 	return slices.ContainsFunc(s.Bodies(), func(b *Body) bool {
-		return b.HTTP != nil && strings.Contains(strings.Join(pairs(b.HTTP.Headers, "%s%s"), ""), "${"+param+"}")
+		return b.HTTP != nil && strings.Contains(joinEntries(b.HTTP.Headers), "${"+param+"}")
 	})
 }
 
@@ -87,20 +87,24 @@ func (h hider) named(name, value string) string {
 	return h.text(value)
 }
 
-// hideIn replaces all that b points to, which is shared with the whole task.
+// hideIn changes copies of what b points to, since the original task shares that.
 func (h hider) hideIn(b *Body) {
-	b.Shell, b.SQL = h.text(b.Shell), h.text(b.SQL)
+	b.Shell = h.text(b.Shell)
+	b.SQL = h.text(b.SQL)
 	if b.HTTP != nil {
 		request := *b.HTTP
-		request.URL, request.Body = h.text(request.URL), h.text(request.Body)
+		request.URL = h.text(request.URL)
+		request.Body = h.text(request.Body)
 		request.Headers = mapValues(request.Headers, func(_, _ string) string { return Hidden })
 		b.HTTP = &request
 	}
 	if b.Spark != nil {
 		spark := *b.Spark
-		spark.App, spark.SQL, spark.Conf = h.text(spark.App), h.text(spark.SQL), mapValues(spark.Conf, h.named)
+		spark.App = h.text(spark.App)
+		spark.SQL = h.text(spark.SQL)
+		spark.Conf = mapValues(spark.Conf, h.named)
 		spark.Args = slices.Clone(spark.Args)
-		option := ""
+		option := "" // the argument before, which may be one such as --password
 		for i, arg := range b.Spark.Args {
 			spark.Args[i] = h.named(option, arg)
 			option = arg
@@ -124,7 +128,8 @@ func mapValues[T any](values map[string]T, change func(name string, value T) T) 
 func (it item) checkHidden(t *Task) {
 	refuse := func(field, text string) {
 		if strings.Contains(text, Hidden) {
-			it.refuse(field, "%s holds %s in place of a value; export it with a token that may apply, or put the value back", field, Hidden)
+			it.refuse(field, "%s holds %s in place of a value; "+
+				"export it with a token that may apply, or put the value back", field, Hidden)
 		}
 	}
 	for name, value := range t.Env {

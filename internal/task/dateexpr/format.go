@@ -34,11 +34,23 @@ var fieldFormats = map[string]dateFormat{
 	"Z": layout("-0700"), "ZZ": layout("-07:00"),
 	"H":    func(t time.Time) string { return strconv.Itoa(t.Hour()) },
 	"D":    func(t time.Time) string { return strconv.Itoa(t.YearDay()) },
-	"e":    func(t time.Time) string { return strconv.Itoa((int(t.Weekday())+6)%7 + 1) },
+	"e":    func(t time.Time) string { return strconv.Itoa(daysSinceMonday(t) + 1) },
 	"SSS":  func(t time.Time) string { return t.Format(".000")[1:] },
-	"ww":   func(t time.Time) string { _, week := t.ISOWeek(); return fmt.Sprintf("%02d", week) },
-	"w":    func(t time.Time) string { _, week := t.ISOWeek(); return strconv.Itoa(week) },
-	"xxxx": func(t time.Time) string { year, _ := t.ISOWeek(); return strconv.Itoa(year) },
+	"ww":   func(t time.Time) string { return fmt.Sprintf("%02d", isoWeek(t)) },
+	"w":    func(t time.Time) string { return strconv.Itoa(isoWeek(t)) },
+	"xxxx": func(t time.Time) string { return strconv.Itoa(isoYear(t)) },
+}
+
+func daysSinceMonday(t time.Time) int { return (int(t.Weekday()) + 6) % 7 }
+
+func isoWeek(t time.Time) int {
+	_, week := t.ISOWeek()
+	return week
+}
+
+func isoYear(t time.Time) int {
+	year, _ := t.ISOWeek()
+	return year
 }
 
 // parseFormat reads a Joda pattern. sep goes between fields that touch.
@@ -48,7 +60,7 @@ func parseFormat(pattern, sep string) (dateFormat, error) {
 	}
 	var parts []dateFormat
 	literal := func(text string) { parts = append(parts, func(time.Time) string { return text }) }
-	touching := false
+	followsField := false
 	for rest := pattern; rest != ""; {
 		first, _ := utf8.DecodeRuneInString(rest)
 		after := strings.TrimLeft(rest, string(first))
@@ -56,7 +68,7 @@ func parseFormat(pattern, sep string) (dateFormat, error) {
 		field, isField := fieldFormats[run]
 		switch {
 		case isField:
-			if touching {
+			if followsField {
 				literal(sep)
 			}
 			parts = append(parts, field)
@@ -65,7 +77,8 @@ func parseFormat(pattern, sep string) (dateFormat, error) {
 		default:
 			literal(run)
 		}
-		rest, touching = after, isField
+		rest = after
+		followsField = isField
 	}
 	return func(t time.Time) string {
 		var text strings.Builder

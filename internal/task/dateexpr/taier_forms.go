@@ -7,124 +7,109 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"taierd/internal/cycle"
 )
 
-// zonedFormat writes a time, or one shifted from it, as a zone's clocks show it.
-type zonedFormat func(cycle.Zone, time.Time) string
-
-// shift moves by calendar months and days, or by real time.
-type shift struct {
-	months, days int
-	elapsed      time.Duration
-}
-
-// shiftOf takes an unknown unit for seconds, as Taier does.
-func shiftOf(n int, unit string) shift {
-	by, ok := map[string]shift{
-		"y": {months: 12 * n}, "M": {months: n}, "w": {days: 7 * n}, "d": {days: n},
-		"H": {elapsed: time.Duration(n) * time.Hour}, "m": {elapsed: time.Duration(n) * time.Minute},
-	}[unit]
-	if !ok {
-		by.elapsed = time.Duration(n) * time.Second
-	}
-	return by
-}
-
-func (s shift) apply(zone cycle.Zone, t time.Time) time.Time {
-	t = zone.In(t)
-	if s.months == 0 && s.days == 0 {
-		return t.Add(s.elapsed)
-	}
-	first := cycle.Date(t.Year(), t.Month()+time.Month(s.months), 1)
-	last := cycle.Date(t.Year(), t.Month()+time.Month(s.months)+1, 0)
-	day := min(first+cycle.Day(t.Day()-1), last) + cycle.Day(s.days)
-	year, month, date := day.UTC().Date()
-	moved := time.Date(year, month, date, t.Hour(), t.Minute(), t.Second(), 0, zone.Location())
-	if cycle.DayOf(moved) != day { // a clock change skipped that midnight
-		return zone.In(zone.Start(day))
-	}
-	return moved
-}
-
-func (s shift) then(format dateFormat) zonedFormat {
-	return func(zone cycle.Zone, t time.Time) string { return format(s.apply(zone, t)) }
-}
-
+// The parts of Taier's expressions.
 const (
-	bareFormat = `yyyy(?:[-/]?MM(?:[-/]?dd?(?: ?(?:HH|hh24)(?::?mm(?::?ss)?)?)?)?)?|HH:?mm(?::?ss)?|MM|dd|HH|hh24|hh|mm|ss`
-	product    = `(\d{1,5})(?:\s*\*\s*(\d{1,5}))?`
-	separator  = `(?:\s*,\s*(.+?))?\s*`
+	bareDate   = `yyyy(?:[-/]?MM(?:[-/]?dd?(?: ?(?:HH|hh24)(?::?mm(?::?ss)?)?)?)?)?`
+	bareFormat = bareDate + `|HH:?mm(?::?ss)?|MM|dd|HH|hh24|hh|mm|ss`
+	product    = `(\d{1,5})(?:\s*\*\s*(\d{1,5}))?` // N or A*B
+	separator  = `(?:\s*,\s*(.+?))?\s*`            // to put between the fields
 )
 
 var (
-	plainExpr     = regexp.MustCompile(`^(` + bareFormat + `)(?:\s*([+-])\s*` + product + `)?` + separator + `$`)
-	hoursExpr     = regexp.MustCompile(`^hh24miss\s*([+-])\s*(\d{1,6})\s*/\s*\d+(\s*/\s*\d+)?` + separator + `$`)
-	addMonthsExpr = regexp.MustCompile(`^add_months\(\s*(yyyy(?:[-/]?MM(?:[-/]?dd)?)?)\s*,\s*([+-]?)\s*` + product + separator + `\)$`)
-	formatExpr    = regexp.MustCompile(`^format\(\s*[A-Za-z][^,]*?(?:([+-])\s*(\d{1,6})\s*([A-Za-z]?))?\s*,\s*(.+?)\s*\)$`)
+	// plainForm is one such as yyyyMMdd-7*1,'-'.
+	plainForm = regexp.MustCompile(`^(` + bareFormat + `)(?:\s*([+-])\s*` + product + `)?` + separator + `$`)
+	// hoursForm is hh24miss-N/24 for hours, or hh24miss-N/24/60 for minutes.
+	hoursForm = regexp.MustCompile(`^hh24miss\s*([+-])\s*(\d{1,6})\s*/\s*\d+(\s*/\s*\d+)?` + separator + `$`)
+	// addMonthsForm is one such as add_months(yyyyMM,-1).
+	addMonthsForm = regexp.MustCompile(
+		`^add_months\(\s*(yyyy(?:[-/]?MM(?:[-/]?dd)?)?)\s*,\s*([+-]?)\s*` + product + separator + `\)$`)
+	// formatForm is one such as format(yyyyMMdd-1d,'yyyy/MM/dd').
+	formatForm = regexp.MustCompile(
+		`^format\(\s*[A-Za-z][^,]*?(?:([+-])\s*(\d{1,6})\s*([A-Za-z]?))?\s*,\s*(.+?)\s*\)$`)
 )
 
+var errUnknownForm = errors.New("write one such as yyyyMMdd-1, hh24miss-1/24, add_months(yyyyMM,-1), " +
+	"format(yyyyMMdd-1d,'yyyy/MM/dd') or yyyyMMdd | -1M | end_of_month; MM is the month and mm the minute")
+
+// parseTaierForm reads what stands between the brackets, if it has one of Taier's four forms.
 func parseTaierForm(text string) (zonedFormat, error) {
-	if m := plainExpr.FindStringSubmatch(text); m != nil {
-		return parsePlain(m[1], m[2], m[3], m[4], m[5])
+	if m := plainForm.FindStringSubmatch(text); m != nil {
+		return parsePlain(m[1], offset{sign: m[2], number: m[3], factor: m[4]}, m[5])
 	}
-	if m := hoursExpr.FindStringSubmatch(text); m != nil {
+	if m := hoursForm.FindStringSubmatch(text); m != nil {
 		unit := time.Hour
 		if m[3] != "" {
 			unit = time.Minute
 		}
-		format, err := parseFormat("yyyyMMddHHmmss", unquote(m[4]))
-		return shift{elapsed: time.Duration(signed(m[1], m[2])) * unit}.then(format), err
+		by := shift{elapsed: time.Duration(signed(m[1], m[2])) * unit}
+		return shifted(by, "yyyyMMddHHmmss", m[4])
 	}
-	if m := addMonthsExpr.FindStringSubmatch(text); m != nil {
-		months, err := multiple(m[2], m[3], m[4], 12)
-		if err != nil {
-			return nil, err
-		}
-		if m[1] == "yyyy" { // Taier counts years here, and of A*B only A
-			months = 12 * signed(m[2], m[3])
-		}
-		format, err := parseFormat(m[1], unquote(m[5]))
-		return shift{months: months}.then(format), err
+	if m := addMonthsForm.FindStringSubmatch(text); m != nil {
+		return parseAddMonths(m[1], offset{sign: m[2], number: m[3], factor: m[4]}, m[5])
 	}
-	if m := formatExpr.FindStringSubmatch(text); m != nil {
-		format, err := parseFormat(unquote(m[4]), "")
-		return shiftOf(signed(m[1], m[2]), m[3]).then(format), err
+	if m := formatForm.FindStringSubmatch(text); m != nil {
+		by := shiftOf(signed(m[1], m[2]), m[3])
+		return shifted(by, unquote(m[4]), "")
 	}
-	return nil, errors.New("write one such as yyyyMMdd-1, hh24miss-1/24, add_months(yyyyMM,-1), format(yyyyMMdd-1d,'yyyy/MM/dd') or yyyyMMdd | -1M | end_of_month; MM is the month and mm the minute")
+	return nil, errUnknownForm
 }
 
-// parsePlain reads FORMAT±N, where N counts the format's smallest unit.
-func parsePlain(layout, sign, a, b, sep string) (zonedFormat, error) {
-	format, err := parseFormat(strings.Replace(layout, "hh24", "HH", 1), unquote(sep))
+func shifted(by shift, pattern, quotedSeparator string) (zonedFormat, error) {
+	format, err := parseFormat(pattern, unquote(quotedSeparator))
 	if err != nil {
 		return nil, err
 	}
+	return by.then(format), nil
+}
+
+// parsePlain reads FORMAT±N, where N counts the format's smallest unit.
+func parsePlain(pattern string, o offset, quotedSeparator string) (zonedFormat, error) {
 	var by shift
+	var err error
 	switch {
-	case sign == "":
-	case strings.HasSuffix(layout, "d"):
-		by.days, err = multiple(sign, a, b, 7)
-	case strings.HasSuffix(layout, "MM"):
-		by.months, err = multiple(sign, a, b, 12)
-	case layout == "yyyy" && b == "":
-		by.months = 12 * signed(sign, a)
+	case o.sign == "":
+	case strings.HasSuffix(pattern, "d"):
+		by.days, err = o.value(7)
+	case strings.HasSuffix(pattern, "MM"):
+		by.months, err = o.value(12)
+	case pattern == "yyyy" && o.factor == "":
+		by.months = 12 * signed(o.sign, o.number)
 	default:
 		err = errors.New("the offset has no clear unit; give one, as in format(yyyyMMdd-1H,'yyyyMMddHH')")
 	}
-	return by.then(format), err
+	if err != nil {
+		return nil, err
+	}
+	pattern = strings.Replace(pattern, "hh24", "HH", 1)
+	return shifted(by, pattern, quotedSeparator)
 }
 
-// multiple reads N or A*B, where Taier wants one factor to be the usual one.
-func multiple(sign, a, b string, usual int) (int, error) {
-	if b == "" {
-		return signed(sign, a), nil
+func parseAddMonths(pattern string, o offset, quotedSeparator string) (zonedFormat, error) {
+	months, err := o.value(12)
+	if err != nil {
+		return nil, err
 	}
-	if signed("", a) != usual && signed("", b) != usual {
-		return 0, fmt.Errorf("one factor of %s*%s must be %d", a, b, usual)
+	if pattern == "yyyy" { // Taier counts years here, and ignores the factor
+		months = 12 * signed(o.sign, o.number)
 	}
-	return signed(sign, a) * signed("", b), nil
+	return shifted(shift{months: months}, pattern, quotedSeparator)
+}
+
+// offset is ±NUMBER or ±NUMBER*FACTOR, as it was typed.
+type offset struct{ sign, number, factor string }
+
+// value multiplies the offset out. Taier wants one side of a product to be the usual one: 7 for days, 12 for months.
+func (o offset) value(usual int) (int, error) {
+	if o.factor == "" {
+		return signed(o.sign, o.number), nil
+	}
+	factor := signed("", o.factor)
+	if signed("", o.number) != usual && factor != usual {
+		return 0, fmt.Errorf("one factor of %s*%s must be %d", o.number, o.factor, usual)
+	}
+	return signed(o.sign, o.number) * factor, nil
 }
 
 // signed reads digits that a pattern has matched. None is zero.

@@ -1,0 +1,78 @@
+package task
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+)
+
+// task returns the item for task i of a graph.
+func (k *checker) task(g *graph, i int) item {
+	it := k.item("tasks", i, g.tasks[i].Name)
+	if !k.inSet(i) {
+		it.location = ""
+	}
+	return it
+}
+
+// inSet tells a graph's tasks that the Set defines from the stored ones.
+func (k *checker) inSet(task int) bool { return task < len(k.set.Tasks) }
+
+// checkGraph checks what tasks say of each other, and of queues and calendars.
+func (k *checker) checkGraph() {
+	g := newGraph(k.set, &k.Stored)
+	if len(g.tasks) > MaxTasks {
+		k.problems.add(TooManyTasks(len(g.tasks)))
+		return
+	}
+	queues := map[string]bool{DefaultQueue: true}
+	for _, q := range slices.Concat(k.set.Queues, k.Stored.Queues) {
+		queues[q.Name] = true
+	}
+	removed := map[string]bool{}
+	for _, name := range k.Removed {
+		removed[name] = true
+	}
+	for i, t := range g.tasks {
+		if k.problems.overflowed() {
+			return
+		}
+		it := k.task(g, i)
+		if !queues[t.Queue] && !k.Partial {
+			it.refuse("queue", "queue %.128q is not defined%s", t.Queue, k.suggest(t.Queue, maps.Keys(queues)))
+		}
+		if t.Calendar != "" && g.calendars[t.Calendar] == nil && !k.Partial {
+			hint := k.suggest(t.Calendar, maps.Keys(g.calendars))
+			it.refuse("calendar", "calendar %.128q is not defined%s", t.Calendar, hint)
+		}
+		for j, d := range t.Depends {
+			field := "depends." + strconv.Itoa(j)
+			parent, exists := g.index[d.Task]
+			switch {
+			case exists:
+				if k.inSet(i) || k.inSet(parent) {
+					it.checkParent(field, t, g.tasks[parent])
+				}
+			case removed[d.Task]:
+				it.refuse(field, "it depends on %q, which would be removed", d.Task)
+			case !k.Partial && d.Task != "":
+				hint := k.suggest(d.Task, maps.Keys(g.index))
+				it.refuse(field, "it depends on %.128q, which does not exist%s", d.Task, hint)
+			}
+		}
+	}
+	k.checkLoops(g)
+	if k.problems.count == 0 && len(k.Misread) == 0 && !k.Partial {
+		k.checkEdges(g)
+	}
+}
+
+func (it item) checkParent(field string, child, parent *Spec) {
+	switch {
+	case len(child.Schedule) == 0:
+	case len(parent.Schedule) == 0:
+		it.warn(field, "its parent %q has no schedule, so it never holds this task back", parent.Name)
+	case parent.End != nil && (child.End == nil || *parent.End < *child.End):
+		it.warn(field, "its parent %q ends on %s, and this task goes on without new input", parent.Name, parent.End)
+	}
+}
