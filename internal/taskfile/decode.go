@@ -43,7 +43,7 @@ func (d *decoder) unknownKey(key *yaml.Node, known []string) {
 	d.report(key, "unknown key %.128q%s", key.Value, hint)
 }
 
-// decode fills to from node. field names it in messages.
+// decode fills to from node. field starts its messages, as in "env: ".
 func (d *decoder) decode(node *yaml.Node, to reflect.Value, field string) {
 	if isNull(node) || d.problems.Overflowed() {
 		to.SetZero()
@@ -54,39 +54,48 @@ func (d *decoder) decode(node *yaml.Node, to reflect.Value, field string) {
 		to = to.Elem()
 	}
 	found := resolve(node).Kind
-	_, isText := to.Addr().Interface().(encoding.TextUnmarshaler)
-	switch kind := to.Kind(); {
+	_, readsText := to.Addr().Interface().(encoding.TextUnmarshaler)
+	hasKeys := to.Kind() == reflect.Struct || to.Kind() == reflect.Map
+	switch {
 	case to.Type() == reflect.TypeFor[task.Partitions]():
 		d.partitions(node, to.Addr().Interface().(*task.Partitions), field)
-	case kind == reflect.Slice:
-		list := items(node)
-		if len(list) > maxEntries {
-			d.report(node, "%s%v", field, errTooManyEntries)
-			return
-		}
-		to.Set(reflect.MakeSlice(to.Type(), len(list), len(list)))
-		for i, item := range list {
-			if isNull(item) {
-				d.report(item, "%san entry is empty", field)
-			}
-			d.decode(item, to.Index(i), field)
-		}
-	case isText || kind != reflect.Struct && kind != reflect.Map:
+	case to.Kind() == reflect.Slice:
+		d.list(node, to, field)
+	case readsText || !hasKeys:
 		d.scalar(node, to, field)
-	case found == yaml.ScalarNode && to.Type() == reflect.TypeFor[task.Dependency]():
+	case found == yaml.ScalarNode && to.Type() == reflect.TypeFor[task.Dependency](): // a parent's name alone
 		d.scalar(node, to.FieldByName("Task"), field)
 	case found != yaml.MappingNode:
 		d.report(node, "%sexpected keys and values, found %s", field, describe(node))
-	case kind == reflect.Map:
+	case to.Kind() == reflect.Map:
 		d.mapping(node, to, field)
 	default:
-		fields := fieldsOf(to.Type())
-		for _, e := range d.entries(node, field) {
-			if index, ok := fields[e.key.Value]; ok {
-				d.decode(e.value, to.FieldByIndex(index), e.key.Value+": ")
-			} else {
-				d.unknownKey(e.key, slices.Sorted(maps.Keys(fields)))
-			}
+		d.structure(node, to, field)
+	}
+}
+
+func (d *decoder) list(node *yaml.Node, to reflect.Value, field string) {
+	list := items(node)
+	if len(list) > maxEntries {
+		d.report(node, "%s%v", field, errTooManyEntries)
+		return
+	}
+	to.Set(reflect.MakeSlice(to.Type(), len(list), len(list)))
+	for i, item := range list {
+		if isNull(item) {
+			d.report(item, "%san entry is empty", field)
+		}
+		d.decode(item, to.Index(i), field)
+	}
+}
+
+func (d *decoder) structure(node *yaml.Node, to reflect.Value, field string) {
+	fields := fieldsOf(to.Type())
+	for _, e := range d.entries(node, field) {
+		if index, known := fields[e.key.Value]; known {
+			d.decode(e.value, to.FieldByIndex(index), e.key.Value+": ")
+		} else {
+			d.unknownKey(e.key, slices.Sorted(maps.Keys(fields)))
 		}
 	}
 }
@@ -97,13 +106,16 @@ func (d *decoder) partitions(node *yaml.Node, to *task.Partitions, field string)
 		d.decode(node, reflect.ValueOf(&to.List).Elem(), field)
 	case yaml.MappingNode:
 		var source task.KeySource
-		if d.decode(node, reflect.ValueOf(&source).Elem(), field); source.From == "" {
+		d.decode(node, reflect.ValueOf(&source).Elem(), field)
+		if source.From == "" {
 			d.report(node, "%sfrom names no step", field)
 		}
 		to.From = source.From
 	default:
-		if setScalar(reflect.ValueOf(&to.Count).Elem(), resolve(node).Value) != nil {
-			d.report(node, "%sexpected a count of at most 100,000, a list of keys or {from: STEP}, found %s", field, describe(node))
+		count := reflect.ValueOf(&to.Count).Elem()
+		if err := setScalar(count, resolve(node).Value); err != nil {
+			d.report(node, "%sexpected a count of at most 100,000, a list of keys or {from: STEP}, found %s",
+				field, describe(node))
 		}
 	}
 }
@@ -133,6 +145,8 @@ func (d *decoder) scalar(node *yaml.Node, to reflect.Value, field string) {
 	}
 }
 
+var booleans = map[string]bool{"true": true, "yes": true, "false": false, "no": false}
+
 func setScalar(to reflect.Value, text string) error {
 	if err := checkLength(to.Type(), text); err != nil {
 		return err
@@ -142,7 +156,7 @@ func setScalar(to reflect.Value, text string) error {
 	}
 	switch {
 	case to.Kind() == reflect.Bool:
-		value, ok := map[string]bool{"true": true, "yes": true, "false": false, "no": false}[strings.ToLower(strings.TrimSpace(text))]
+		value, ok := booleans[strings.ToLower(strings.TrimSpace(text))]
 		if !ok {
 			return fmt.Errorf("%q is neither true nor false", text)
 		}
@@ -186,7 +200,8 @@ func fieldsOf(t reflect.Type) map[string][]int {
 	return fields
 }
 
-// entries is the function of that name, and also reports duplicate keys, and too many.
+// entries returns the entries of a mapping. It reports too many of them, duplicate keys, and a << of anything
+// but mappings.
 func (d *decoder) entries(node *yaml.Node, field string) []entry {
 	node = resolve(node)
 	all := entries(node)
@@ -194,15 +209,15 @@ func (d *decoder) entries(node *yaml.Node, field string) []entry {
 		d.report(node, "%s%v", field, errTooManyEntries)
 		return nil
 	}
-	first := map[string]int{}
+	firstLines := map[string]int{}
 	for i := 0; i < len(node.Content); i += 2 {
 		key := resolve(node.Content[i])
-		if line, seen := first[key.Value]; seen {
+		if line, seen := firstLines[key.Value]; seen {
 			d.report(node.Content[i], "duplicate key %.128q; the first is on line %d", key.Value, line)
 		} else {
-			first[key.Value] = node.Content[i].Line
+			firstLines[key.Value] = node.Content[i].Line
 		}
-		if key.Tag == mergeTag && slices.ContainsFunc(items(node.Content[i+1]), func(n *yaml.Node) bool { return resolve(n).Kind != yaml.MappingNode }) {
+		if key.Tag == mergeTag && !allMappings(items(node.Content[i+1])) {
 			d.report(key, "<< takes an alias of a mapping, as in <<: *base")
 		}
 	}

@@ -21,13 +21,11 @@ type defaultKey struct {
 	givenBytes int            // what it has added for all tasks so far
 }
 
-// readDefaults decodes and measures the defaults of a document. node may be nil.
+// readDefaults decodes and measures the defaults of a document.
 func readDefaults(d *decoder, node *yaml.Node) (keys []*defaultKey) {
-	if node == nil {
-		return nil
-	}
 	all := reflect.ValueOf(&task.Spec{}).Elem()
-	d.subject, d.location = "defaults", "defaults"
+	d.subject = "defaults"
+	d.location = "defaults"
 	d.decode(node, all, "")
 	for _, e := range entries(resolve(node)) {
 		field, known := fieldsOf(all.Type())[e.key.Value]
@@ -94,7 +92,7 @@ func (k *defaultKey) mergedInto(own reflect.Value) (bytes, entries int) {
 	if k.value.Len() == 0 {
 		return 0, own.Len()
 	}
-	bytes = k.bytes - len(`,"":{`) - len(k.name) // the task's own map has brought these
+	bytes = k.bytes - len(`,"":{`) - len(k.name) // the task's own map is charged for these already
 	entries = k.value.Len() + own.Len()
 	for name := range own.Seq() {
 		if size, overridden := k.entryBytes[name.String()]; overridden {
@@ -115,7 +113,7 @@ func (k *defaultKey) giveTo(spec *task.Spec) {
 		copyMap(merged, k.value)
 		copyMap(merged, field)
 		field.Set(merged)
-	case k.name == "depends": // Check completes these in place
+	case k.name == "depends": // Check completes these in place, so each task needs its own
 		spec.Depends = slices.Clone(k.value.Interface().([]task.Dependency))
 	default:
 		field.Set(k.value)

@@ -25,7 +25,12 @@ type document struct {
 
 // readDocument adds one YAML document to the Set.
 func (f *Files) readDocument(file, source string, root *yaml.Node) {
-	d := &document{decoder: decoder{file: file, problems: &f.problems}, files: f, source: source, lines: lineFinder{}}
+	d := &document{
+		decoder: decoder{file: file, problems: &f.problems},
+		files:   f,
+		source:  source,
+		lines:   lineFinder{},
+	}
 	sections := d.sections(root)
 	// These are copies, from which each node is dropped once it is read. That frees its memory.
 	queues := slices.Clone(items(sections["queues"]))
@@ -63,13 +68,14 @@ func (d *document) sections(root *yaml.Node) map[string]*yaml.Node {
 	for _, e := range d.entries(root, "") {
 		if slices.Contains(known, e.key.Value) {
 			sections[e.key.Value] = e.value
-		} else if !strings.HasPrefix(e.key.Value, "x-") { // a home for anchors
+		} else if !strings.HasPrefix(e.key.Value, "x-") { // x- keys are ignored, so that they can hold anchors
 			d.unknownKey(e.key, known)
 		}
 	}
 	return sections
 }
 
+// readEach appends the queues or the calendars of a document to list.
 func readEach[T task.Queue | task.Calendar](d *document, section string, nodes []*yaml.Node, list []T) []T {
 	for i := 0; i < len(nodes) && !d.files.stopped(); i++ {
 		var item T
@@ -109,8 +115,14 @@ func (d *document) readTasks(nodes []*yaml.Node) {
 
 // read decodes one item, and notes where it stood.
 func (d *document) read(section string, index int, node *yaml.Node, into reflect.Value) {
-	d.subject, d.location = subject(section, node), task.Locate(section, index)
-	d.files.origins[d.location] = origin{d.file, node.Line, d.lines.keyLines(node), d.defaultLines}
+	d.subject = subject(section, node)
+	d.location = task.Locate(section, index)
+	d.files.origins[d.location] = origin{
+		file:     d.file,
+		line:     node.Line,
+		own:      d.lines.keyLines(node),
+		defaults: d.defaultLines,
+	}
 	d.decode(node, into.Elem(), "")
 }
 
@@ -126,7 +138,9 @@ func (d *document) charge(node *yaml.Node, bytes int) {
 	p := task.Problem{File: d.file, Line: node.Line}
 	p.Message = fmt.Sprintf("%s: with it and all that comes before it, %s; apply them in parts", d.subject, tooLarge)
 	if len(d.defaults) > 0 && f.inheritedBytes > f.requestBytes/2 {
-		largest := slices.MaxFunc(d.defaults, func(a, b *defaultKey) int { return cmp.Compare(a.givenBytes, b.givenBytes) })
+		largest := slices.MaxFunc(d.defaults, func(a, b *defaultKey) int {
+			return cmp.Compare(a.givenBytes, b.givenBytes)
+		})
 		p.Line = largest.line
 		p.Message = fmt.Sprintf("defaults: with %s copied into each task, %s; give it only to the tasks that need it",
 			largest.name, tooLarge)
@@ -154,6 +168,7 @@ func jsonSize(value any) int {
 	return int(size)
 }
 
+// byteCount is a writer that only counts.
 type byteCount int
 
 func (n *byteCount) Write(text []byte) (int, error) {

@@ -12,20 +12,24 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// JSON returns a task file that reads back as the same Set, but for its sources.
+// JSON returns a task file that reads back as the same Set, without the tasks' sources.
 func JSON(s task.Set) ([]byte, error) {
 	specs := make([]*task.Spec, len(s.Tasks))
 	for i := range s.Tasks {
 		specs[i] = &s.Tasks[i].Spec
 	}
-	text, err := json.Marshal(struct {
+	file := struct {
 		task.Set
 		Tasks []*task.Spec `json:"tasks"`
-	}{Set: s, Tasks: specs})
-	return escapeUnprintable(text), err
+	}{Set: s, Tasks: specs}
+	text, err := json.Marshal(file)
+	if err != nil {
+		return nil, err
+	}
+	return escapeUnprintable(text), nil
 }
 
-// WriteYAML writes the same as YAML.
+// WriteYAML writes the file that JSON returns, as YAML.
 func WriteYAML(w io.Writer, s task.Set) error {
 	text, err := JSON(s)
 	if err != nil {
@@ -55,14 +59,18 @@ func escapeUnprintable(text []byte) []byte {
 	return escaped
 }
 
-// fragile reports whether text would change in a block, or when a file's lines are trimmed.
-func fragile(text string) bool {
-	return text == "<<" || strings.TrimLeft(text, " \t\n\f") != text || strings.HasSuffix(text, "\n\n") ||
-		strings.Contains(text+"\n", " \n") || strings.Contains(text+"\n", "\t\n") || strings.ContainsAny(text, "\r\u0085\u2028\u2029\ufeff")
+// needsQuotes reports whether text would change in a block, or when a file's lines are trimmed.
+func needsQuotes(text string) bool {
+	startsBlank := strings.TrimLeft(text, " \t\n\f") != text
+	endsInEmptyLine := strings.HasSuffix(text, "\n\n")
+	lineEndsBlank := strings.Contains(text+"\n", " \n") || strings.Contains(text+"\n", "\t\n")
+	hasOtherBreaks := strings.ContainsAny(text, "\r\u0085\u2028\u2029\ufeff")
+	return text == "<<" || startsBlank || endsInEmptyLine || lineEndsBlank || hasOtherBreaks
 }
 
+// restyle drops the quotes and brackets of JSON wherever YAML can do without them.
 func restyle(node *yaml.Node) {
-	if !fragile(node.Value) {
+	if !needsQuotes(node.Value) {
 		node.Style = 0
 	}
 	for _, child := range node.Content {

@@ -9,8 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"taierd/internal/task"
@@ -62,42 +60,6 @@ func Parse(name string, content []byte) *Files {
 	return f
 }
 
-// Source returns the name under which tasks from a path are recorded.
-func Source(path string) string {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return path
-	}
-	return strings.ToValidUTF8(absolute, "\uFFFD")
-}
-
-func find(path string) (names []string, err error) {
-	if info, err := os.Stat(path); err != nil {
-		return nil, err
-	} else if !info.IsDir() {
-		return []string{path}, nil
-	}
-	// The slash makes the walk enter a folder that is reached by a link.
-	root := path + string(filepath.Separator)
-	err = filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || name == root:
-			return err
-		case strings.HasPrefix(entry.Name(), "."): // .git, editors' lock files, macOS's ._ files
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-		case !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
-			names = append(names, name)
-		}
-		return nil
-	})
-	if err == nil && names == nil {
-		err = errors.New("the folder holds no .yaml, .yml or .json file; to prune all of its tasks, leave one that says tasks: []")
-	}
-	return names, err
-}
-
 func (f *Files) load(name string) {
 	file, err := os.Open(name)
 	if err != nil {
@@ -113,9 +75,11 @@ func (f *Files) load(name string) {
 	f.parse(name, content)
 }
 
+// refuse reports a problem of a whole file.
 func (f *Files) refuse(name string, err error) {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		name, err = cause.Path, cause.Err
+		name = cause.Path
+		err = cause.Err
 	}
 	f.problems.Add(task.Problem{File: name, Message: err.Error()})
 }
@@ -174,6 +138,7 @@ func (f *Files) Place(problems task.Problems) task.Problems {
 	return problems
 }
 
+// position returns where a location was written: in its item, or else in the defaults that the item took.
 func (f *Files) position(l task.Location) (file string, line int) {
 	steps := strings.Split(string(l), ".")
 	if len(steps) < 2 {
@@ -183,5 +148,6 @@ func (f *Files) position(l task.Location) (file string, line int) {
 	if !ok {
 		return "", 0
 	}
-	return o.file, cmp.Or(lineOf(o.own, steps[2:]), lineOf(o.defaults, steps[2:]), o.line)
+	within := steps[2:]
+	return o.file, cmp.Or(lineOf(o.own, within), lineOf(o.defaults, within), o.line)
 }

@@ -34,7 +34,7 @@ func (f lineFinder) keyLines(item *yaml.Node) []keyLine { return f.below(item, 1
 
 func (f lineFinder) below(node *yaml.Node, depth, parentLine int) (lines []keyLine) {
 	if node.Kind == yaml.AliasNode {
-		use := anchorUse{node.Alias, depth}
+		use := anchorUse{node: node.Alias, depth: depth}
 		if _, known := f[use]; !known {
 			f[use] = f.below(node.Alias, depth, 0)
 		}
@@ -44,7 +44,7 @@ func (f lineFinder) below(node *yaml.Node, depth, parentLine int) (lines []keyLi
 		below := f.below(value, depth+1, line)
 		// What stands on its parent's line is found there anyway.
 		if line != parentLine || below != nil {
-			lines = append(lines, keyLine{step, line, below})
+			lines = append(lines, keyLine{step: step, line: line, below: below})
 		}
 	}
 	if node.Kind == yaml.SequenceNode && depth <= deepestList {
@@ -76,7 +76,8 @@ func lineOf(lines []keyLine, steps []string) (line int) {
 		if next == nil {
 			break
 		}
-		line, lines = next.line, next.below
+		line = next.line
+		lines = next.below
 	}
 	return line
 }

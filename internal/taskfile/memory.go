@@ -10,9 +10,9 @@ const (
 	roomToWork = 256 << 20
 )
 
-// collectSooner has the garbage collector keep the heap near what a file's nodes need, until restore is
+// limitHeap has the garbage collector keep the heap near what a file's nodes need, until restore is
 // called. Left alone, it lets the heap grow to twice that, which for a large file is gigabytes more.
-func collectSooner(values int) (restore func()) {
+func limitHeap(values int) (restore func()) {
 	before := debug.SetMemoryLimit(-1) // this only reads it
 	debug.SetMemoryLimit(min(before, int64(values)*bytesPerValue+roomToWork))
 	return func() { debug.SetMemoryLimit(before) }

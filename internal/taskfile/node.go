@@ -2,12 +2,14 @@ package taskfile
 
 import (
 	"fmt"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
 
 const mergeTag = "!!merge"
 
+// resolve returns what an alias stands for, and any other node as it is.
 func resolve(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
 		return node.Alias
@@ -26,6 +28,10 @@ func items(node *yaml.Node) []*yaml.Node {
 		return resolve(node).Content
 	}
 	return []*yaml.Node{node}
+}
+
+func allMappings(nodes []*yaml.Node) bool {
+	return !slices.ContainsFunc(nodes, func(node *yaml.Node) bool { return resolve(node).Kind != yaml.MappingNode })
 }
 
 type entry struct{ key, value *yaml.Node }
@@ -48,11 +54,12 @@ func entries(node *yaml.Node) []entry {
 func splitMerges(node *yaml.Node) (own []entry, bases []*yaml.Node) {
 	own = make([]entry, 0, len(node.Content)/2)
 	for i := 0; i < len(node.Content); i += 2 {
-		key, value := resolve(node.Content[i]), node.Content[i+1]
+		key := resolve(node.Content[i])
+		value := node.Content[i+1]
 		if key.Tag == mergeTag {
 			bases = append(bases, items(value)...)
 		} else {
-			own = append(own, entry{key, value})
+			own = append(own, entry{key: key, value: value})
 		}
 	}
 	return own, bases
@@ -81,8 +88,10 @@ func (m *merger) add(own []entry, bases []*yaml.Node) {
 	}
 }
 
+// describe names what was found, for a message.
 func describe(node *yaml.Node) string {
-	switch node = resolve(node); node.Kind {
+	node = resolve(node)
+	switch node.Kind {
 	case yaml.MappingNode:
 		return "keys and values"
 	case yaml.SequenceNode:

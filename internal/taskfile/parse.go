@@ -31,7 +31,8 @@ func (f *Files) parse(name string, content []byte) {
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	if err != nil || !utf8.Valid(text) {
-		line := lineAt(text, max(bytes.IndexRune(text, utf8.RuneError), 0))
+		firstInvalid := max(bytes.IndexRune(text, utf8.RuneError), 0)
+		line := lineAt(text, firstInvalid)
 		f.problems.Add(task.Problem{File: name, Line: line, Message: "it is not UTF-8 text; save it as UTF-8"})
 		return
 	}
@@ -42,7 +43,7 @@ func (f *Files) parse(name string, content []byte) {
 		return
 	}
 	if values > manyValues {
-		restore := collectSooner(values)
+		restore := limitHeap(values)
 		defer restore()
 	}
 	if err := f.readDocuments(name, text); err != nil {
@@ -53,13 +54,16 @@ func (f *Files) parse(name string, content []byte) {
 // readDocuments returns the parser's error. It reports any other problem itself.
 func (f *Files) readDocuments(name string, text []byte) error {
 	documents := yaml.NewDecoder(bytes.NewReader(text))
-	bangs := newBangFinder(text)
+	loneTags := newLoneTagFinder(text)
 	source := Source(name)
-	for fileBytes := 0; !f.stopped(); {
+	fileBytes := 0
+	for !f.stopped() {
 		var document yaml.Node
-		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
+		err := documents.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		root := document.Content[0]
@@ -75,12 +79,13 @@ func (f *Files) readDocuments(name string, text []byte) error {
 			f.giveUp(task.Problem{File: name, Message: errFilesTooBig.Error()})
 			return nil
 		}
-		bangs.restore(root)
+		loneTags.restore(root)
 		f.readDocument(name, source, root)
 	}
 	return nil
 }
 
+// jsonEscape matches \/ and a surrogate pair. It also matches \\, so that what follows one is not taken for those.
 var jsonEscape = regexp.MustCompile(`\\[\\/]|\\u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}`)
 
 // asYAML drops trailing spaces, which YAML would keep inside a script, and the
@@ -90,7 +95,9 @@ func asYAML(text []byte) []byte {
 	trimmed := make([]byte, 0, len(text)+1)
 	for line := range bytes.Lines(text) {
 		line = bytes.TrimPrefix(line, []byte("\uFEFF"))
-		trimmed = append(append(trimmed, bytes.TrimRight(line, " \t\r\n")...), '\n')
+		line = bytes.TrimRight(line, " \t\r\n")
+		trimmed = append(trimmed, line...)
+		trimmed = append(trimmed, '\n')
 	}
 	if !json.Valid(trimmed) {
 		return trimmed
@@ -99,13 +106,19 @@ func asYAML(text []byte) []byte {
 	for line := range bytes.Lines(trimmed) {
 		compact = append(compact, bytes.TrimLeft(line, "\t")...)
 	}
-	return jsonEscape.ReplaceAllFunc(compact, func(escape []byte) []byte {
-		var char string
-		if string(escape) == `\\` || json.Unmarshal([]byte(`"`+string(escape)+`"`), &char) != nil {
-			return escape
-		}
-		return []byte(char)
-	})
+	return jsonEscape.ReplaceAllFunc(compact, unescapeJSON)
+}
+
+func unescapeJSON(escape []byte) []byte {
+	if string(escape) == `\\` {
+		return escape
+	}
+	quoted := `"` + string(escape) + `"`
+	var char string
+	if err := json.Unmarshal([]byte(quoted), &char); err != nil {
+		return escape
+	}
+	return []byte(char)
 }
 
 // expandedSize measures a node with its aliases written out, without writing them.

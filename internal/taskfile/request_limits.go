@@ -38,6 +38,7 @@ var leastEntryBytes = map[string]int{
 	"steps":    len(`{"name":"a","sql":"x"},`),
 }
 
+// requestScanner follows the nesting of JSON without building any of its values.
 type requestScanner struct {
 	text []byte
 	at   int
@@ -109,7 +110,8 @@ func (s *requestScanner) currentKey() string {
 	if len(s.open) == 0 || !s.innermost().inValue || len(s.lastString) > longestKey {
 		return ""
 	}
-	return strings.ToLower(strings.ToUpper(unquoteJSON(s.lastString)))
+	key := unquoteJSON(s.lastString)
+	return strings.ToLower(strings.ToUpper(key)) // through capitals, so that ſ becomes s
 }
 
 func unquoteJSON(quoted []byte) (text string) {
@@ -155,6 +157,7 @@ func (s *requestScanner) countEntry() error {
 	return nil
 }
 
+// checkString tries the limits on the length of a schedule and of a date expression.
 func (s *requestScanner) checkString() error {
 	if len(s.lastString) <= maxExpressionBytes || len(s.open) != fieldDepth {
 		return nil

@@ -32,9 +32,10 @@ type Schema struct {
 func FileSchema() *Schema {
 	spec := &Schema{Ref: "#/definitions/task"}
 	file := schemaOf(reflect.TypeFor[task.Set]())
-	file.Dialect, file.Type = "http://json-schema.org/draft-07/schema#", []string{"object", "null"}
+	file.Dialect = "http://json-schema.org/draft-07/schema#"
+	file.Type = []string{"object", "null"}
 	file.Definitions = map[string]*Schema{"task": schemaOf(reflect.TypeFor[task.Spec]())}
-	file.Definitions["task"].Required = nil
+	file.Definitions["task"].Required = nil // defaults need no name
 	file.Properties["defaults"] = &Schema{Description: "Keys for every task of this document.", AllOf: []*Schema{spec}}
 	file.Properties["tasks"] = listOf(&Schema{AllOf: []*Schema{spec}, Required: []string{"name"}})
 	file.Patterns["^x-"] = &Schema{Description: "Ignored, to hold anchors."}
@@ -49,14 +50,18 @@ func listOf(item *Schema) *Schema {
 func schemaOf(t reflect.Type) *Schema {
 	// An editor takes 2027 or true for no string, though they are text here.
 	text := &Schema{Type: []string{"string", "number", "boolean", "null"}}
+	readsText := reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
 	switch kind := t.Kind(); {
 	case kind == reflect.Pointer:
 		return schemaOf(t.Elem())
 	case t == reflect.TypeFor[task.Partitions]():
-		return &Schema{AnyOf: []*Schema{schemaOf(reflect.TypeFor[int]()), {Type: []string{"array"}, Items: text}, schemaOf(reflect.TypeFor[task.KeySource]())}}
+		count := schemaOf(reflect.TypeFor[int]())
+		keys := &Schema{Type: []string{"array"}, Items: text}
+		fromStep := schemaOf(reflect.TypeFor[task.KeySource]())
+		return &Schema{AnyOf: []*Schema{count, keys, fromStep}}
 	case t == reflect.TypeFor[task.Dependency]():
 		return &Schema{AnyOf: []*Schema{text, objectSchema(t)}}
-	case kind == reflect.String || reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
+	case kind == reflect.String || readsText:
 		return text
 	case kind == reflect.Slice:
 		return listOf(schemaOf(t.Elem()))
@@ -65,26 +70,38 @@ func schemaOf(t reflect.Type) *Schema {
 	case kind == reflect.Struct:
 		return objectSchema(t)
 	case kind == reflect.Bool:
-		return &Schema{AnyOf: []*Schema{{Type: []string{"boolean"}}, inAnyCase("true,false,yes,no")}}
+		return &Schema{AnyOf: []*Schema{{Type: []string{"boolean"}}, inAnyCase("true", "false", "yes", "no")}}
 	}
 	return &Schema{Type: []string{"integer", "string", "null"}, Pattern: `^\s*[+-]?\d+\s*$`}
 }
 
-// inAnyCase takes one of some words, with commas between. JSON Schema's patterns have no flags.
-func inAnyCase(words string) *Schema {
-	pattern := regexp.MustCompile(`[a-z]`).ReplaceAllStringFunc(words, func(letter string) string { return "[" + letter + strings.ToUpper(letter) + "]" })
-	return &Schema{Type: []string{"string", "null"}, Pattern: "^(" + strings.ReplaceAll(pattern, ",", "|") + ")$"}
+var smallLetter = regexp.MustCompile(`[a-z]`)
+
+// inAnyCase takes one of some words. JSON Schema's patterns have no flags, so each letter becomes such as [aA].
+func inAnyCase(words ...string) *Schema {
+	pattern := smallLetter.ReplaceAllStringFunc(strings.Join(words, "|"), func(letter string) string {
+		return "[" + letter + strings.ToUpper(letter) + "]"
+	})
+	return &Schema{Type: []string{"string", "null"}, Pattern: "^(" + pattern + ")$"}
 }
 
 func objectSchema(t reflect.Type) *Schema {
-	s := &Schema{Type: []string{"object"}, Properties: map[string]*Schema{}, Patterns: map[string]*Schema{"^<<$": {}}, Open: new(false)}
+	s := &Schema{
+		Type:       []string{"object"},
+		Properties: map[string]*Schema{},
+		Patterns:   map[string]*Schema{"^<<$": {}}, // YAML's merge key
+		Open:       new(false),
+	}
 	for name, index := range fieldsOf(t) {
 		field := t.FieldByIndex(index)
-		s.Properties[name] = schemaOf(field.Type)
-		if values := field.Tag.Get("enum"); values != "" { // an editor offers those of the first form
-			s.Properties[name] = &Schema{AnyOf: []*Schema{{Enum: strings.Split(values, ",")}, inAnyCase(values)}}
+		property := schemaOf(field.Type)
+		if enum := field.Tag.Get("enum"); enum != "" {
+			// An editor offers the values of the first form, and accepts those of the second.
+			values := strings.Split(enum, ",")
+			property = &Schema{AnyOf: []*Schema{{Enum: values}, inAnyCase(values...)}}
 		}
-		s.Properties[name].Description = field.Tag.Get("doc")
+		property.Description = field.Tag.Get("doc")
+		s.Properties[name] = property
 		if field.Tag.Get("json") == name { // it has no omitempty
 			s.Required = append(s.Required, name)
 		}
