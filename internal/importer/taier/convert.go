@@ -26,34 +26,17 @@ const (
 	MetaWorkflow = "taier_workflow"
 )
 
-var (
-	noteWaits       = importer.Heading{Rank: 1, Text: "These now wait for a parent's latest job, as Taier's manual says. Taier waited only when both fired at the same time"}
-	noteBodiless    = importer.Heading{Rank: 2, Text: "These are frozen, with a body that fails until you fill it in. They block their children"}
-	noteUnbuilt     = importer.Heading{Rank: 3, Text: "These are frozen, since Taier made no jobs for them. They block their children"}
-	noteSilent      = importer.Heading{Rank: 4, Text: "These have no schedule, since they never fire in Taier"}
-	noteEnded       = importer.Heading{Rank: 5, Text: "These go on after an earlier job has ended in any way. Taier said so, but waited for a success"}
-	noteUpstream    = importer.Heading{Rank: 6, Text: "These wait for their parents' previous jobs, as Taier does, though its form says downstream"}
-	noteWorkflow    = importer.Heading{Rank: 7, Text: "These workflows' tasks now heed its parents and its freeze. NAME.start comes before them, and NAME after"}
-	noteGone        = importer.Heading{Rank: 8, Text: "These have a parent that is deleted or not published, which is left out as in Taier"}
-	noteRenamed     = importer.Heading{Rank: 9, Text: "These have new names"}
-	noteConnections = importer.Heading{Rank: 10, Text: "Give the daemon these connections before you apply"}
-	noteApp         = importer.Heading{Rank: 11, Text: "These run an application from where Taier kept it"}
-	noteDatabase    = importer.Heading{Rank: 12, Text: "These start in Spark's default database, not the tenant's, and lack Taier's functions"}
-	noteFiles       = importer.Heading{Rank: 13, Text: "These used resource files, which are not carried over"}
-	noteSlips       = importer.Heading{Rank: 14, Text: "These have a ${NAME} or a date that Taier did not fill in, now written with ${$}, " +
-		"or an offset that counts seconds, now written with s. See whether that was meant"}
-	noteEverywhere = importer.Heading{Rank: 15, Text: "Throughout"}
-)
-
 // source is a row on its way to being a task.
 type source struct {
 	*row
-	plan
-	title   string // its new name
-	planErr error
-	members []*source // of a workflow
-	start   string    // the name of a workflow's first task
-	within  *source   // its workflow
+	scheduling
+	scheduleErr error // why its schedule_conf could not be read
+	newName     string
+	workflow    *source // the one that it is in
+
+	// These are set for a workflow.
+	members   []*source
+	startName string // of the task that comes before its members
 }
 
 type converter struct {
@@ -61,26 +44,27 @@ type converter struct {
 	sources     map[int64]*source
 	origins     []*source // of each task
 	names       importer.Names
-	connections map[string]string
+	connections map[string]string // what each connection that the tasks name must lead to
 	queues      map[string]string // ours, by Taier's
 	scripts     int
-	meetings    map[[2]string]bool
+	waited      map[schedulePair]bool // the answers of taierWaited
 }
 
 func convert(rows []*row, zone cycle.Zone) (*importer.Import, error) {
-	c := &converter{sources: map[int64]*source{}, names: importer.Names{}, connections: map[string]string{}, queues: map[string]string{}, meetings: map[[2]string]bool{}}
+	c := &converter{
+		sources:     map[int64]*source{},
+		names:       importer.Names{},
+		connections: map[string]string{},
+		queues:      map[string]string{},
+		waited:      map[schedulePair]bool{},
+	}
 	all := make([]*source, len(rows))
 	for i, r := range rows {
-		all[i] = &source{row: r}
-		if c.sources[r.id] = all[i]; !r.kind.streams() {
-			all[i].plan, all[i].planErr = readPlan(r.conf, zone)
-		}
-		if all[i].planErr != nil || r.kind.streams() {
-			all[i].plan = plan{Timing: cycle.Timing{Timezone: zone}}
-		}
+		all[i] = newSource(r, zone)
+		c.sources[r.id] = all[i]
 	}
-	c.name(all)
-	c.gather(all)
+	c.giveNames(all)
+	c.assembleWorkflows(all)
 	for _, s := range all {
 		c.add(s)
 	}
@@ -92,117 +76,182 @@ func convert(rows []*row, zone cycle.Zone) (*importer.Import, error) {
 	}
 	c.Note(noteEverywhere, "A child of a failed, killed or frozen job is upstream_failed, and revives when that is rerun.")
 	c.Note(noteEverywhere, "Slots that an outage missed are run afterwards, and an edit takes effect at once.")
-	return &c.Import, c.mend()
+	err := c.freezeInvalidTasks()
+	return &c.Import, err
 }
 
-// name adds its id to every task whose name another has too, so that no name depends on the order of rows.
-func (c *converter) name(all []*source) {
-	users := map[string]int{}
-	for _, s := range all {
-		s.title = importer.Name(s.name)
-		users[s.title]++
+// newSource gives no schedule to a streaming task, or to one whose schedule_conf cannot be read.
+func newSource(r *row, zone cycle.Zone) *source {
+	s := &source{row: r}
+	s.Timezone = zone
+	if r.kind.isStreaming() {
+		return s
 	}
-	for _, shared := range []bool{false, true} {
-		for _, s := range all {
-			if name := importer.Name(s.name); shared == (users[name] > 1) {
-				if shared {
-					name = fmt.Sprintf("%.100s.%d", name, s.id)
-				}
-				if s.title = c.names.Take(name); s.title != s.name {
-					c.Note(noteRenamed, "%q (task %d, tenant %d) is %s", s.name, s.id, s.tenant, s.title)
-				}
-			}
+	read, err := readScheduling(r.conf, zone)
+	if err != nil {
+		s.scheduleErr = err
+		return s
+	}
+	s.scheduling = read
+	return s
+}
+
+// giveNames adds its id to every task whose name another has too, so that no name depends on the order of rows.
+func (c *converter) giveNames(all []*source) {
+	uses := map[string]int{}
+	for _, s := range all {
+		uses[importer.Name(s.name)]++
+	}
+	// The others go first, so that no name with an id takes one of theirs.
+	for _, s := range all {
+		if name := importer.Name(s.name); uses[name] == 1 {
+			c.giveName(s, name)
 		}
+	}
+	for _, s := range all {
+		if name := importer.Name(s.name); uses[name] > 1 {
+			c.giveName(s, fmt.Sprintf("%.100s.%d", name, s.id))
+		}
+	}
+}
+
+func (c *converter) giveName(s *source, name string) {
+	s.newName = c.names.Take(name)
+	if s.newName != s.name {
+		c.Note(noteRenamed, "%q (task %d, tenant %d) is %s", s.name, s.id, s.tenant, s.newName)
 	}
 }
 
 func (c *converter) refuse(s *source, err error) {
-	c.Refuse(fmt.Sprintf("task %d (%s)", s.id, s.title), fmt.Errorf("%w; it is imported frozen", err))
+	where := fmt.Sprintf("task %d (%s)", s.id, s.newName)
+	c.Refuse(where, fmt.Errorf("%w; it is imported frozen", err))
 }
 
+// add converts one row.
 func (c *converter) add(s *source) {
-	t := task.Spec{Name: s.title, Timing: s.Timing, Queue: c.queue(s.queue), Retries: int32(s.retries), Frozen: s.status != 0, Meta: map[string]string{
-		MetaID: fmt.Sprint(s.id), MetaTenant: fmt.Sprint(s.tenant), MetaType: fmt.Sprint(int(s.kind)), MetaPeriod: fmt.Sprint(s.period),
-	}}
-	if description := words.Line(s.description); description != "" {
-		t.Meta["description"] = description
-	}
-	if s.within != nil {
-		t.Meta[MetaWorkflow] = fmt.Sprint(s.within.id)
+	t := task.Spec{
+		Name:    s.newName,
+		Timing:  s.Timing,
+		Queue:   c.queue(s.queue),
+		Retries: int32(s.retries),
+		Frozen:  s.status != statusNormal,
+		Meta:    s.meta(),
 	}
 	if s.retries > 0 {
 		t.RetryDelay = new(cycle.Duration(s.retryDelay))
 	}
-	if priority, err := strconv.ParseInt(properties(s.properties)["job.priority"], 10, 16); err == nil {
+	typedPriority := properties(s.properties)["job.priority"]
+	if priority, err := strconv.ParseInt(typedPriority, 10, 16); err == nil {
 		t.Priority = 10 - int32(priority) // Taier's default is 10, and its lowest goes first
 	}
-	err := c.fill(&t, s.row)
-	if _, expected := errors.AsType[bodiless](err); expected {
-		c.Note(noteBodiless, "%s: %v", t.Name, err)
-	} else if err != nil {
-		c.refuse(s, err)
-	}
-	if err != nil {
-		suspend(&t, s.row, err.Error())
-	} else if t.QuoteSlips() {
-		c.Note(noteSlips, "%s", t.Name)
-	}
+	c.addBody(&t, s)
 	if !t.Virtual { // in Taier, only a task that depends on itself waits for its last job
 		t.Overlap = job.OverlapAllow
 	}
 	switch {
-	case s.planErr != nil:
+	case s.scheduleErr != nil:
 		t.Frozen = true
-		c.refuse(s, fmt.Errorf("schedule_conf: %w", s.planErr))
-	case s.silent:
-		c.Note(noteSilent, "%s: its window or its dates leave out every time", t.Name)
-	case s.unbuilt != "" || s.status == 2:
+		c.refuse(s, fmt.Errorf("schedule_conf: %w", s.scheduleErr))
+	case s.neverFires:
+		c.Note(noteNeverFires, "%s: its window or its dates leave out every time", t.Name)
+	case s.whyUnbuilt != "" || s.status == statusStopped:
 		t.Frozen = true
-		c.Note(noteUnbuilt, "%s: %s", t.Name, cmp.Or(s.unbuilt, "it is stopped"))
+		c.Note(noteUnbuilt, "%s: %s", t.Name, cmp.Or(s.whyUnbuilt, "it is stopped"))
 	}
-	if t.Depends = c.depends(s); s.kind == Workflow {
-		c.frame(s, &t)
+	t.Depends = c.depends(s)
+	if s.kind == Workflow {
+		c.addWorkflowStart(s, &t)
 	}
-	c.Tasks, c.origins = append(c.Tasks, task.Task{Spec: t}), append(c.origins, s)
+	c.appendTask(t, s)
 }
 
-// queue defines one with no limit, since Taier's are YARN's.
-func (c *converter) queue(theirs string) string {
-	if theirs = strings.TrimSpace(theirs); theirs == "" || theirs == task.DefaultQueue {
-		return ""
-	} else if c.queues[theirs] == "" {
-		name := importer.Name(theirs)
-		if c.queues[theirs] = name; !slices.Contains(c.Queues, task.Queue{Name: name}) {
-			c.Queues = append(c.Queues, task.Queue{Name: name})
-			c.Note(noteEverywhere, "Queue %s, for %q, has no limit until you give it one.", name, theirs)
+func (c *converter) appendTask(t task.Spec, origin *source) {
+	c.Tasks = append(c.Tasks, task.Task{Spec: t})
+	c.origins = append(c.origins, origin)
+}
+
+func (s *source) meta() map[string]string {
+	meta := map[string]string{
+		MetaID:     fmt.Sprint(s.id),
+		MetaTenant: fmt.Sprint(s.tenant),
+		MetaType:   fmt.Sprint(int(s.kind)),
+		MetaPeriod: fmt.Sprint(s.period),
+	}
+	if description := words.Line(s.description); description != "" {
+		meta["description"] = description
+	}
+	if s.workflow != nil {
+		meta[MetaWorkflow] = fmt.Sprint(s.workflow.id)
+	}
+	return meta
+}
+
+// addBody gives a task its parameters and its body or, if those cannot be carried over, a body that fails.
+func (c *converter) addBody(t *task.Spec, s *source) {
+	err := c.fill(t, s.row)
+	if err == nil {
+		if t.QuoteSlips() {
+			c.Note(noteSlips, "%s", t.Name)
 		}
+		return
 	}
-	return c.queues[theirs]
+	if _, expected := errors.AsType[noBodyError](err); expected {
+		c.Note(noteNoBody, "%s: %v", t.Name, err)
+	} else {
+		c.refuse(s, err)
+	}
+	freezeWithFailingBody(t, s.row, err.Error())
 }
 
-// mend freezes the tasks that validate would refuse, and takes away what it objects to.
-func (c *converter) mend() error {
-	for range 100 { // each round finds one loop of a knot
-		faults, err := c.Validate()
-		if len(faults) == 0 {
+// queue returns our name for one of Taier's queues. It defines that with no limit, since Taier's are YARN's.
+func (c *converter) queue(theirs string) string {
+	theirs = strings.TrimSpace(theirs)
+	if theirs == "" || theirs == task.DefaultQueue {
+		return ""
+	}
+	if name, known := c.queues[theirs]; known {
+		return name
+	}
+	queue := task.Queue{Name: importer.Name(theirs)}
+	c.queues[theirs] = queue.Name
+	if !slices.Contains(c.Queues, queue) {
+		c.Queues = append(c.Queues, queue)
+		c.Note(noteEverywhere, "Queue %s, for %q, has no limit until you give it one.", queue.Name, theirs)
+	}
+	return queue.Name
+}
+
+// freezeInvalidTasks freezes the tasks that validate would refuse, and takes away what it objects to.
+func (c *converter) freezeInvalidTasks() error {
+	for range 100 { // of loops that share tasks, each check reports only one
+		problems, err := c.Validate()
+		if err != nil || len(problems) == 0 {
 			return err
 		}
-		for _, f := range slices.Backward(faults) {
-			t, s := &c.Tasks[f.Task].Spec, c.origins[f.Task]
-			_, message, _ := strings.Cut(f.Message, `": `)
-			switch nth, _ := strconv.Atoi(f.Field[len(f.Field)-1]); {
-			case f.Field[0] != "depends":
-				t.Params = nil
-				suspend(t, s.row, message)
-			case len(f.Field) > 1 && nth < len(t.Depends):
-				message += "; its dependency on " + t.Depends[nth].Task + " is left out"
-				t.Frozen, t.Depends = true, slices.Delete(t.Depends, nth, nth+1)
-			default:
-				message += "; its dependencies are left out"
-				t.Frozen, t.Depends = true, nil
-			}
-			c.refuse(s, errors.New(message))
+		// Backwards, so that removing a dependency does not move one that is still to be removed.
+		for _, p := range slices.Backward(problems) {
+			c.freezeInvalidTask(p)
 		}
 	}
 	return errors.New("the tasks depend on each other in over 100 loops, which Taier cannot have run")
+}
+
+func (c *converter) freezeInvalidTask(p importer.TaskProblem) {
+	t := &c.Tasks[p.Task].Spec
+	origin := c.origins[p.Task]
+	_, message, _ := strings.Cut(p.Message, `": `) // without the task's name
+	nth, _ := strconv.Atoi(p.Field[len(p.Field)-1])
+	t.Frozen = true
+	switch {
+	case p.Field[0] != "depends":
+		t.Params = nil
+		freezeWithFailingBody(t, origin.row, message)
+	case len(p.Field) > 1 && nth < len(t.Depends):
+		message += "; its dependency on " + t.Depends[nth].Task + " is left out"
+		t.Depends = slices.Delete(t.Depends, nth, nth+1)
+	default:
+		message += "; its dependencies are left out"
+		t.Depends = nil
+	}
+	c.refuse(origin, errors.New(message))
 }

@@ -121,7 +121,7 @@ func TestParametersAndArgumentsGiveWhatTaiersDid(t *testing.T) {
 	const arguments = `{"--cmd-opts":"--into ${table}"}`
 	r := converted(t, &row{name: "my", kind: MySQL, text: "${table}${sep}${bdp.system.bizdate}", info: params}, &row{name: "jar", kind: Spark, info: params, arguments: arguments},
 		&row{name: "py", kind: Python, text: "print(1)", arguments: arguments})
-	r.equal(r.Notes[noteBodiless], `py: Taier gave it the arguments "--into ${table}"; write them into its text`)
+	r.equal(r.Notes[noteNoBody], `py: Taier gave it the arguments "--into ${table}"; write them into its text`)
 	r.Tasks = r.Tasks[:2]
 	r.each("my 3 x_20240305 20240303; jar 3 a.jar --into x_20240305", func(t task.Task) string {
 		return fmt.Sprint(len(t.Params), " ", t.Render(t.Text(), task.Times{Scheduled: shanghai.Start(cycle.Date(2024, 3, 5))}))

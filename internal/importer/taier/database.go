@@ -20,18 +20,29 @@ import (
 type row struct {
 	id, tenant, flow, datasource int64
 	kind                         Type
-	status                       int // 0 normal, 1 frozen, 2 stopped
+	status                       int
 	name, description, queue     string
 	text, arguments, properties  string
 	conf, info                   string
 	parents                      []int64
 }
 
+// The values of schedule_status.
+const (
+	statusNormal = iota
+	statusFrozen
+	statusStopped
+)
+
+var errBadURL = errors.New("write the URL as mysql://USER:PASSWORD@HOST:3306/DATABASE, " +
+	"with special characters percent-encoded, and without JDBC's prefix and options")
+
 // Read imports from a mysql:// URL, in one read-only snapshot. password is for a URL that has none.
 func Read(ctx context.Context, url, password string, zone cycle.Zone) (*importer.Import, error) {
 	config, err := engine.MySQLConfig(url)
-	if err != nil || !strings.HasPrefix(url, "mysql://") && !strings.HasPrefix(url, "mariadb://") || config.DBName == "" {
-		return nil, errors.New("write the URL as mysql://USER:PASSWORD@HOST:3306/DATABASE, with special characters percent-encoded, and without JDBC's prefix and options")
+	isMySQL := strings.HasPrefix(url, "mysql://") || strings.HasPrefix(url, "mariadb://")
+	if err != nil || !isMySQL || config.DBName == "" {
+		return nil, errBadURL
 	}
 	config.Passwd = cmp.Or(config.Passwd, password)
 	connector, err := mysql.NewConnector(config)
@@ -52,30 +63,55 @@ func Read(ctx context.Context, url, password string, zone cycle.Zone) (*importer
 	return convert(rows, zone)
 }
 
-func readRows(ctx context.Context, tx *sql.Tx) (all []*row, _ error) {
+const tasksQuery = `
+	SELECT t.task_id, COALESCE(tenant_id, -1), COALESCE(flow_id, 0), COALESCE(datasource_id, 0),
+	       task_type, COALESCE(schedule_status, 0),
+	       COALESCE(name, ''), COALESCE(task_desc, ''), COALESCE(queue_name, ''),
+	       COALESCE(sql_text, ''), COALESCE(exe_args, ''), COALESCE(task_params, ''),
+	       COALESCE(schedule_conf, ''), COALESCE(i.info, '')
+	FROM schedule_task_shade t
+	LEFT JOIN schedule_task_shade_info i ON i.task_id = t.task_id AND i.is_deleted = 0
+	WHERE t.is_deleted = 0
+	ORDER BY t.task_id`
+
+const parentsQuery = `
+	SELECT task_id, parent_task_id
+	FROM schedule_task_task_shade
+	WHERE is_deleted = 0 AND parent_task_id > 0
+	ORDER BY task_id, parent_task_id`
+
+func readRows(ctx context.Context, tx *sql.Tx) ([]*row, error) {
+	var all []*row
 	byID := map[int64]*row{}
-	if err := forEach(ctx, tx, `
-		SELECT t.task_id, COALESCE(tenant_id, -1), COALESCE(flow_id, 0), COALESCE(datasource_id, 0), task_type, COALESCE(schedule_status, 0),
-		       COALESCE(name, ''), COALESCE(task_desc, ''), COALESCE(queue_name, ''), COALESCE(sql_text, ''), COALESCE(exe_args, ''),
-		       COALESCE(task_params, ''), COALESCE(schedule_conf, ''), COALESCE(i.info, '')
-		FROM schedule_task_shade t LEFT JOIN schedule_task_shade_info i ON i.task_id = t.task_id AND i.is_deleted = 0
-		WHERE t.is_deleted = 0 ORDER BY t.task_id`, func(rows *sql.Rows) error {
+	err := forEach(ctx, tx, tasksQuery, func(rows *sql.Rows) error {
 		r := &row{}
-		err := rows.Scan(&r.id, &r.tenant, &r.flow, &r.datasource, &r.kind, &r.status, &r.name, &r.description, &r.queue, &r.text, &r.arguments, &r.properties, &r.conf, &r.info)
-		all, byID[r.id] = append(all, r), r
-		return err
-	}); err != nil {
+		err := rows.Scan(
+			&r.id, &r.tenant, &r.flow, &r.datasource,
+			&r.kind, &r.status,
+			&r.name, &r.description, &r.queue,
+			&r.text, &r.arguments, &r.properties,
+			&r.conf, &r.info)
+		if err != nil {
+			return err
+		}
+		all = append(all, r)
+		byID[r.id] = r
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
-	return all, forEach(ctx, tx, `
-		SELECT task_id, parent_task_id FROM schedule_task_task_shade WHERE is_deleted = 0 AND parent_task_id > 0 ORDER BY 1, 2`, func(rows *sql.Rows) error {
+	err = forEach(ctx, tx, parentsQuery, func(rows *sql.Rows) error {
 		var child, parent int64
-		err := rows.Scan(&child, &parent)
+		if err := rows.Scan(&child, &parent); err != nil {
+			return err
+		}
 		if r := byID[child]; r != nil {
 			r.parents = append(r.parents, parent)
 		}
-		return err
+		return nil
 	})
+	return all, err
 }
 
 func forEach(ctx context.Context, tx *sql.Tx, query string, read func(*sql.Rows) error) error {

@@ -58,7 +58,7 @@ func TestFireTimesAreTaiers(t *testing.T) {
 		{`"periodType":2,"hour":2,"min":0,"endDate":""`, "03-05", "02:00 [it lacks beginDate or endDate]"},
 		{`"periodType":6`, "03-05", "error"},
 	} {
-		p, err := readPlan("{"+always+","+c.conf+"}", shanghai)
+		p, err := readScheduling("{"+always+","+c.conf+"}", shanghai)
 		day, _ := cycle.ParseDay("2024-" + c.day)
 		var times []string
 		for _, at := range cycle.NewSchedule(p.Timing, nil).Fires(shanghai.Start(day), shanghai.Start(day+1)) {
@@ -70,8 +70,8 @@ func TestFireTimesAreTaiers(t *testing.T) {
 			got = "error"
 		case len(times) > 6:
 			got = fmt.Sprint(len(times), " from ", times[0], " to ", times[len(times)-1])
-		case p.unbuilt != "":
-			got += " [" + p.unbuilt + "]"
+		case p.whyUnbuilt != "":
+			got += " [" + p.whyUnbuilt + "]"
 		}
 		if got != c.want {
 			t.Errorf("%s on %s: got %q (%v), want %q", c.conf, c.day, got, err, c.want)
