@@ -45,7 +45,8 @@ func formsOf(value string) (forms []form) {
 	}
 	// A key's lines are often printed one by one.
 	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); len(line) >= leastLine {
+		line = strings.TrimSpace(line)
+		if len(line) >= leastLine {
 			forms = append(forms, form{text: line})
 		}
 	}
@@ -54,9 +55,14 @@ func formsOf(value string) (forms []form) {
 
 var escapes = []func(string) string{
 	task.EscapeJSON, plainJSON, asciiJSON, html.EscapeString, task.EscapeSpark,
-	strings.NewReplacer("'", `'\''`).Replace,                                           // as set -x shows it
-	func(value string) string { return specialToShell.ReplaceAllString(value, `\$0`) }, // as printf %q does
+	shellTrace, shellBackslashes,
 }
+
+// shellTrace escapes as set -x does.
+func shellTrace(value string) string { return strings.ReplaceAll(value, "'", `'\''`) }
+
+// shellBackslashes escapes as printf %q does.
+func shellBackslashes(value string) string { return specialToShell.ReplaceAllString(value, `\$0`) }
 
 var specialToShell = regexp.MustCompile("[][ !\"$&'()*,;<>?\\\\^`{|}]")
 
@@ -102,13 +108,15 @@ func partsOf(value string) (parts []string) {
 	return parts
 }
 
-// ordinaryField names what cloud providers keep beside a password or a key. To mask "postgres" would spoil every job's log.
-var ordinaryField = regexp.MustCompile(
-	`(?i)^(?:type|engine|driver|port|db_?name|database|schema|warehouse|role|user(?:_?name)?|project(?:_?id)?|region|universe_domain)$`)
+// ordinaryField names what cloud providers keep beside a password or a key.
+// To mask "postgres" would spoil every job's log.
+var ordinaryField = regexp.MustCompile(`(?i)^(?:type|engine|driver|port|db_?name|database|schema|warehouse|role|` +
+	`user(?:_?name)?|project(?:_?id)?|region|universe_domain)$`)
 
 // pgpassLine is a line of PostgreSQL's password file.
 var pgpassLine = regexp.MustCompile(`(?m)^[^:\s]+:(?:\d+|\*):[^:\n]+:[^:\n]+:(\S.*)$`)
 
+// jsonFields returns the values at any depth of a JSON document that are worth masking. name is the key of value.
 func jsonFields(name string, value any) (fields []string) {
 	switch value := value.(type) {
 	case map[string]any:
@@ -124,11 +132,13 @@ func jsonFields(name string, value any) (fields []string) {
 			return jsonFields(name, value.String())
 		}
 	case string:
-		if len(value) >= leastField && !ordinaryField.MatchString(name) || len(value) >= leastCredential && task.IsCredential(name, value) {
+		mayBeSecret := len(value) >= leastField && !ordinaryField.MatchString(name)
+		if mayBeSecret || len(value) >= leastCredential && task.IsCredential(name, value) {
 			fields = append(fields, value)
 		}
 		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); len(line) >= leastLine && line != value {
+			line = strings.TrimSpace(line)
+			if len(line) >= leastLine && line != value {
 				fields = append(fields, line)
 			}
 		}
@@ -141,8 +151,11 @@ func jsonFields(name string, value any) (fields []string) {
 func base64Forms(value string) (forms []string) {
 	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
 		for before := range 3 {
-			encoded := encoding.EncodeToString(append(make([]byte, before), value...))
-			first, end := (before*8+5)/6, (before+len(value))*8/6
+			padded := append(make([]byte, before), value...)
+			encoded := encoding.EncodeToString(padded)
+			// A character holds 6 bits. Those from first up to end hold bits of the value alone.
+			first := (before*8 + 5) / 6
+			end := (before + len(value)) * 8 / 6
 			if end-first >= leastEncoded {
 				forms = append(forms, encoded[first:end], encoded[first:]) // the second is for one that ends the text
 			}

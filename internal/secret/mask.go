@@ -33,12 +33,16 @@ func (v *Vault) Masker(further ...string) *Masker {
 func (v *Vault) Mask(text string) string { return v.MaskWith(text, mask) }
 
 // MaskWith puts a mark of the caller's in place of each secret.
-func (v *Vault) MaskWith(text, with string) string { return (&Masker{vault: v, with: with}).Text(text) }
+func (v *Vault) MaskWith(text, with string) string {
+	masker := &Masker{vault: v, with: with}
+	return masker.Text(text)
+}
 
 // Text masks a whole text.
 func (m *Masker) Text(text string) string {
 	var out strings.Builder
-	_ = (&writer{Masker: m, to: &out, held: []byte(text)}).Close() // a Builder never fails
+	w := &writer{Masker: m, to: &out, held: []byte(text)}
+	_ = w.Close() // a Builder never fails
 	return out.String()
 }
 
@@ -65,7 +69,8 @@ func (w *writer) Write(p []byte) (int, error) {
 	defer w.mu.Unlock()
 	w.held = append(w.held, p...)
 	spans, open := w.find(w.held)
-	return len(p), w.pass(spans, open)
+	err := w.pass(spans, open)
+	return len(p), err
 }
 
 func (w *writer) Close() error {
@@ -75,7 +80,7 @@ func (w *writer) Close() error {
 	return w.pass(spans, len(w.held))
 }
 
-// find returns where text has secrets, and where the first starts that more output could complete.
+// find returns where text has secrets. open is where the first possible one starts that more output could complete.
 func (m *Masker) find(text []byte) (spans []span, open int) {
 	if len(text) == 0 {
 		return nil, 0
@@ -89,7 +94,7 @@ func (m *Masker) find(text []byte) (spans []span, open int) {
 			}
 			length, unfinished := matcher.at(text[i:])
 			if length > 0 {
-				spans = append(spans, span{i, i + length})
+				spans = append(spans, span{from: i, to: i + length})
 			}
 			if unfinished {
 				open = min(open, i)
@@ -100,7 +105,7 @@ func (m *Masker) find(text []byte) (spans []span, open int) {
 	return spans, open
 }
 
-// pass writes the first bytes held. Secrets that overlap make one mask.
+// pass writes the first count bytes that are held, masked. Secrets that overlap make one mask.
 func (w *writer) pass(spans []span, count int) error {
 	var out []byte
 	done := w.covered
@@ -109,12 +114,14 @@ func (w *writer) pass(spans []span, count int) error {
 			break
 		}
 		if s.from >= done {
-			out = append(append(out, w.held[done:s.from]...), w.with...)
+			out = append(out, w.held[done:s.from]...)
+			out = append(out, w.with...)
 		}
 		done = max(done, s.to)
 	}
-	if rest := w.held[min(done, count):count]; out == nil {
-		out = rest
+	rest := w.held[min(done, count):count]
+	if out == nil {
+		out = rest // most output has no secret, and is not copied
 	} else {
 		out = append(out, rest...)
 	}
@@ -122,6 +129,7 @@ func (w *writer) pass(spans []span, count int) error {
 	if len(out) > 0 {
 		_, err = w.to.Write(out)
 	}
-	w.held, w.covered = append(w.held[:0], w.held[count:]...), max(done-count, 0)
+	w.held = append(w.held[:0], w.held[count:]...)
+	w.covered = max(done-count, 0)
 	return err
 }

@@ -22,7 +22,7 @@ func newMatcher(forms []form) *matcher {
 	for _, f := range forms {
 		first := f.text[0]
 		m.byFirst[first] = append(m.byFirst[first], f)
-		m.allow('%', hex.EncodeToString([]byte{first})[0])
+		m.allow('%', "0123456789abcdef"[first>>4])
 		m.allow('%', "0123456789ABCDEF"[first>>4])
 		if len(f.text) == 1 {
 			for second := range 256 {
@@ -54,7 +54,8 @@ func (m *matcher) at(text []byte) (length int, open bool) {
 		for _, f := range forms {
 			for _, decode := range []bool{false, true} {
 				found, unfinished := f.match(text, decode)
-				length, open = max(length, found), open || unfinished
+				length = max(length, found)
+				open = open || unfinished
 			}
 		}
 	}
@@ -74,14 +75,19 @@ func (f form) match(text []byte, decode bool) (length int, unfinished bool) {
 		if length == len(text) {
 			return 0, true
 		}
-		rest, want := text[length:], f.text[matched]
-		got, size := rest[0], 1
+		rest := text[length:]
+		want := f.text[matched]
+		got := rest[0]
+		size := 1
 		if decode {
-			if decoded, encodedSize, cut := percentDecoded(rest); cut {
+			decoded, encodedSize, cut := percentDecoded(rest)
+			switch {
+			case cut:
 				return 0, true
-			} else if encodedSize > 0 {
-				got, size = decoded, encodedSize
-			} else if got == '+' && want == ' ' {
+			case encodedSize > 0:
+				got = decoded
+				size = encodedSize
+			case got == '+' && want == ' ':
 				got = ' '
 			}
 		}
@@ -127,7 +133,8 @@ func codeLength(text []byte) int {
 	end := 1
 	least := byte(0x30) // the first byte that can end it
 	if len(text) > 1 && text[1] == '[' {
-		end, least = 2, 0x40
+		end = 2
+		least = 0x40
 	}
 	for end < len(text) && text[end] >= 0x20 && text[end] < least {
 		end++

@@ -42,7 +42,8 @@ func (s *Sources) UnmarshalText(text []byte) error {
 	for _, name := range slices.Sorted(maps.Keys(read)) {
 		if !task.IsVariable(name) {
 			return fmt.Errorf("%q is not a variable's name that a task may set", name)
-		} else if (read[name].File == "") == (read[name].Env == "") {
+		}
+		if (read[name].File == "") == (read[name].Env == "") {
 			return fmt.Errorf("%s: %s", name, form)
 		}
 	}
@@ -155,13 +156,15 @@ func (v *Vault) Hide(values ...string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.values == nil {
-		v.values, v.forms = map[string]bool{"": true}, map[form]bool{}
+		v.values = map[string]bool{"": true} // an empty value is never masked
+		v.forms = map[form]bool{}
 	}
 	for _, value := range values {
 		if v.values[value] {
 			continue
 		}
-		v.values[value], v.matcher = true, nil
+		v.values[value] = true
+		v.matcher = nil
 		for _, f := range formsOf(value) {
 			v.forms[f] = true
 		}

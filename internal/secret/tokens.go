@@ -43,7 +43,7 @@ func (t tokenHashes) find(text []byte) (found []span, open int) {
 		}
 		for from := start; i-start <= longestRun && from+tokenLength <= i; from++ {
 			if t[sha256.Sum256(text[from:from+tokenLength])] {
-				found = append(found, span{from, from + tokenLength})
+				found = append(found, span{from: from, to: from + tokenLength})
 			}
 		}
 		if i < len(text) {

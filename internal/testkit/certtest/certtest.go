@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -23,16 +24,18 @@ func SelfSigned(t testing.TB, ip string) (file string) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	pgtest.Check(t, err)
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: rand.Text()}, IPAddresses: []net.IP{net.ParseIP(ip)},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
+		Subject:     pkix.Name{CommonName: rand.Text()},
+		IPAddresses: []net.IP{net.ParseIP(ip)},
+		NotBefore:   time.Now().Add(-time.Hour),
+		NotAfter:    time.Now().Add(24 * time.Hour),
 	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	pgtest.Check(t, err)
 	private, err := x509.MarshalPKCS8PrivateKey(key)
 	pgtest.Check(t, err)
 	file = filepath.Join(t.TempDir(), "self.pem")
-	pgtest.Check(t, os.WriteFile(file, append(
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}),
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})...), 0o600))
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})
+	certificatePEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
+	pgtest.Check(t, os.WriteFile(file, slices.Concat(keyPEM, certificatePEM), 0o600))
 	return file
 }

@@ -31,20 +31,30 @@ type Browser struct {
 // Start fails the test if Chromium is not installed, and later if a page throws or breaks its security policy.
 func Start(t testing.TB, site string) *Browser {
 	t.Helper()
-	// Its sandbox does not work for root, or in most containers.
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:], chromedp.NoSandbox, chromedp.DisableGPU,
-		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.*"))...)
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.NoSandbox, // its sandbox does not work for root, or in most containers
+		chromedp.DisableGPU,
+		chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.*"),
+	)
+	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(allocator)
 	var listening sync.WaitGroup
-	t.Cleanup(func() { closeTab(); stop(); listening.Wait() })
-	b := &Browser{t, ctx, site}
+	t.Cleanup(func() {
+		closeTab()
+		stop()
+		listening.Wait()
+	})
+	b := &Browser{t: t, ctx: ctx, site: site}
 	b.Resize(1360, 860)
 	messages := chromedp.Console(ctx)
 	listening.Go(func() {
 		for m, err := range messages {
 			if err != nil {
 				return
-			} else if m.Type == "error" && !strings.HasPrefix(m.Text, "Failed to load resource") || m.Exception != nil {
+			}
+			isPageError := m.Type == "error" && !strings.HasPrefix(m.Text, "Failed to load resource")
+			if isPageError || m.Exception != nil {
 				t.Errorf("the browser says: %s", m.Text)
 			}
 		}
@@ -62,7 +72,8 @@ func (b *Browser) Resize(width, height int64) { b.do(chromedp.EmulateViewport(wi
 
 // Prefer sets the system's colours, light or dark.
 func (b *Browser) Prefer(scheme string) {
-	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
+	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
+	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
 	pgtest.Check(b.t, err)
 }
 
@@ -83,8 +94,9 @@ func (b *Browser) Eval(expression string, args ...string) string {
 		text, _ := json.Marshal(arg)
 		quoted = append(quoted, text)
 	}
-	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](fmt.Sprintf("(async () => String(await ("+expression+")))()", quoted...),
-		func(p *runtime.EvaluateParams) { chromedp.EvalAwaitPromise(p) }))
+	script := fmt.Sprintf("(async () => String(await ("+expression+")))()", quoted...)
+	awaitPromise := func(p *runtime.EvaluateParams) { chromedp.EvalAwaitPromise(p) }
+	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](script, awaitPromise))
 	pgtest.Check(b.t, err)
 	return text
 }
@@ -98,8 +110,10 @@ func (b *Browser) Await(want, expression string, args ...string) {
 func (b *Browser) until(good func(string) bool, want, expression string, args ...string) (got string) {
 	b.t.Helper()
 	pgtest.Eventually(b.t, func() error {
-		if got = b.Eval(expression, args...); !good(got) {
-			return fmt.Errorf("%q: got %q, want %q; the page says:\n%.3000s", args, got, want, b.Eval("document.body.innerText"))
+		got = b.Eval(expression, args...)
+		if !good(got) {
+			page := b.Eval("document.body.innerText")
+			return fmt.Errorf("%q: got %q, want %q; the page says:\n%.3000s", args, got, want, page)
 		}
 		return nil
 	})
@@ -112,25 +126,36 @@ const shown = `[...document.querySelectorAll(%s)].filter(e => e.checkVisibility(
 // Sees waits until what a selector finds shows a text. Runs of white space count as one space.
 func (b *Browser) Sees(selector, text string) {
 	b.t.Helper()
-	b.until(func(got string) bool { return strings.Contains(got, text) }, text, shown+`.map(e => e.innerText).join(' ').replace(/\s+/g, ' ')`, selector)
+	const shownText = shown + `.map(e => e.innerText).join(' ').replace(/\s+/g, ' ')`
+	holdsText := func(got string) bool { return strings.Contains(got, text) }
+	b.until(holdsText, text, shownText, selector)
 }
+
+// clickPoint scrolls to the first shown element that holds a text and is enabled.
+// It gives the x and y of its middle, or nothing if another element covers that.
+const clickPoint = shown + `
+	.filter(e => e.innerText.includes(%s) && !e.disabled).slice(0, 1).map(e => {
+		e.scrollIntoView({block: 'center'});
+		const r = e.getClientRects()[0], x = r.x + r.width / 2, y = r.y + r.height / 2;
+		return e.contains(document.elementFromPoint(x, y)) ? x + ' ' + y : '';
+	})`
 
 // Click waits for an element that holds a text, is enabled and is covered by nothing, and clicks it with the mouse.
 func (b *Browser) Click(selector, text string) {
 	b.t.Helper()
+	isFound := func(got string) bool { return got != "" }
+	point := b.until(isFound, "something to click", clickPoint, selector, text)
 	var x, y float64
-	_, err := fmt.Sscan(b.until(func(got string) bool { return got != "" }, "something to click", shown+`
-		.filter(e => e.innerText.includes(%s) && !e.disabled).slice(0, 1).map(e => {
-			e.scrollIntoView({block: 'center'});
-			const r = e.getClientRects()[0], x = r.x + r.width / 2, y = r.y + r.height / 2;
-			return e.contains(document.elementFromPoint(x, y)) ? x + ' ' + y : '';
-		})`, selector, text), &x, &y)
+	_, err := fmt.Sscan(point, &x, &y)
 	pgtest.Check(b.t, err)
 	b.do(chromedp.MouseClickXY(x, y))
 }
 
 // Type presses keys. \r is Enter.
-func (b *Browser) Type(keys string) { b.t.Helper(); b.do(chromedp.KeyEvent(keys)) }
+func (b *Browser) Type(keys string) {
+	b.t.Helper()
+	b.do(chromedp.KeyEvent(keys))
+}
 
 // SignIn types a token into the sign-in page.
 func (b *Browser) SignIn(token string) {

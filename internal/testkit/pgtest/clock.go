@@ -2,7 +2,6 @@ package pgtest
 
 import (
 	_ "embed"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -45,15 +44,15 @@ func NewClock(t testing.TB) *Clock {
 		t.Fatalf("compiling the clock: %v: %s", err, output)
 	}
 
-	offset, log := filepath.Join(bin, "offset"), filepath.Join(bin, "log")
+	offset := filepath.Join(bin, "offset")
+	log := filepath.Join(bin, "log")
 	wrapper := fmt.Sprintf("#!/bin/sh\nexport LD_PRELOAD=%s CLOCK_OFFSET_FILE=%s\nexec %s/postgres \"$@\" 2>>%s\n",
 		library, offset, installed, log)
-	Check(t, errors.Join(
-		os.Chmod(bin, 0o755),
-		os.WriteFile(log, nil, 0o600),
-		os.Chmod(log, 0o666),
-		os.WriteFile(filepath.Join(bin, "postgres"), []byte(wrapper), 0o755),
-		os.Symlink(filepath.Join(installed, "initdb"), filepath.Join(bin, "initdb"))))
+	Check(t, os.Chmod(bin, 0o755))
+	Check(t, os.WriteFile(log, nil, 0o600))
+	Check(t, os.Chmod(log, 0o666))
+	Check(t, os.WriteFile(filepath.Join(bin, "postgres"), []byte(wrapper), 0o755))
+	Check(t, os.Symlink(filepath.Join(installed, "initdb"), filepath.Join(bin, "initdb")))
 	t.Cleanup(func() { showCrashes(t, log) })
 	return &Clock{Bin: bin, seconds: sharedNumber(t, offset)}
 }

@@ -139,7 +139,8 @@ func (d *Database) Text(sql string, args ...any) string {
 }
 
 func (d *Database) text(sql string, args []any) (string, error) {
-	rows, _ := d.Pool.Query(d.t.Context(), sql, append([]any{pgx.QueryExecModeSimpleProtocol}, args...)...)
+	args = append([]any{pgx.QueryExecModeSimpleProtocol}, args...)
+	rows, _ := d.Pool.Query(d.t.Context(), sql, args...) // CollectRows reports its error
 	lines, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (string, error) {
 		var cells []string
 		for _, cell := range row.RawValues() {
@@ -173,18 +174,21 @@ func (d *Database) Await(want, sql string, args ...any) {
 // StopClock holds the scheduler's clock at a time, in UTC unless it says otherwise.
 func (d *Database) StopClock(at string) {
 	d.t.Helper()
-	d.setClock(fmt.Sprintf("timestamptz '%s'", d.Text(`SELECT $1::timestamptz`, at)))
+	instant := d.Text(`SELECT $1::timestamptz`, at)
+	d.setClock(fmt.Sprintf("timestamptz '%s'", instant))
 }
 
 // MoveClock sets the scheduler's clock to a time, and lets it run.
 func (d *Database) MoveClock(to string) {
 	d.t.Helper()
-	d.setClock(fmt.Sprintf("clock_timestamp() + interval '%s seconds'", d.Text(`SELECT extract(epoch FROM $1::timestamptz - clock_timestamp())`, to)))
+	offset := d.Text(`SELECT extract(epoch FROM $1::timestamptz - clock_timestamp())`, to)
+	d.setClock(fmt.Sprintf("clock_timestamp() + interval '%s seconds'", offset))
 }
 
 func (d *Database) setClock(expression string) {
 	d.t.Helper()
-	d.Exec(`CREATE OR REPLACE FUNCTION schedule_now() RETURNS timestamptz LANGUAGE sql VOLATILE AS $$SELECT ` + expression + `$$`)
+	d.Exec(`CREATE OR REPLACE FUNCTION schedule_now() RETURNS timestamptz
+		LANGUAGE sql VOLATILE AS $$SELECT ` + expression + `$$`)
 }
 
 // Trap makes every row written to a table that meets a condition wait, in the
@@ -195,17 +199,19 @@ func (d *Database) Trap(event, table, condition string) (caught, release func())
 	Check(d.t, err)
 	_, err = conn.Exec(d.t.Context(), fmt.Sprintf(`
 		SELECT pg_advisory_lock(1);
-		CREATE FUNCTION trap() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NEW; END';
+		CREATE FUNCTION trap() RETURNS trigger LANGUAGE plpgsql
+		AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NEW; END';
 		CREATE TRIGGER trap AFTER %s ON %s FOR EACH ROW WHEN (%s) EXECUTE FUNCTION trap()`, event, table, condition))
 	Check(d.t, err)
 	release = func() { conn.Close(context.Background()) }
 	d.t.Cleanup(release)
-	return func() {
+	caught = func() {
 		d.t.Helper()
 		d.Await("t", `
 			SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'advisory' AND classid = 0 AND NOT granted
 			AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`)
-	}, release
+	}
+	return caught, release
 }
 
 // Check ends the test on an error.
@@ -219,11 +225,15 @@ func Check(t testing.TB, err error) {
 // Eventually waits until check returns nil. Its limit only keeps a broken test from hanging.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		if err := check(); err == nil {
+	deadline := time.Now().Add(2 * time.Minute)
+	for {
+		err := check()
+		if err == nil {
 			return
-		} else if time.Now().After(deadline) {
+		}
+		if time.Now().After(deadline) {
 			t.Fatalf("waited in vain: %v", err)
 		}
+		time.Sleep(20 * time.Millisecond)
 	}
 }

@@ -2,7 +2,6 @@
 package zktest
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -49,10 +48,7 @@ func Start(t testing.TB, size int, settings ...string) Ensemble {
 	for id := 1; id <= size; id++ {
 		port := Port()
 		s := &Server{Address: Host + ":" + port, t: t, id: id, dir: t.TempDir()}
-		pgtest.Check(t, os.WriteFile(filepath.Join(s.dir, "zoo.cfg"), []byte(strings.Join(append([]string{
-			"tickTime=250", "initLimit=80", "syncLimit=20", "maxSessionTimeout=600000", "dataDir=" + filepath.Join(s.dir, "data"),
-			"clientPortAddress=" + Host, "clientPort=" + port, "maxClientCnxns=0", "admin.enableServer=false", "preAllocSize=64",
-		}, settings...), "\n")), 0o600))
+		s.writeConfig(port, settings)
 		t.Cleanup(s.Kill)
 		s.Start()
 		all = append(all, s)
@@ -61,13 +57,36 @@ func Start(t testing.TB, size int, settings ...string) Ensemble {
 	return all
 }
 
+func (s *Server) writeConfig(port string, settings []string) {
+	s.t.Helper()
+	lines := []string{
+		"tickTime=250",
+		"initLimit=80",
+		"syncLimit=20",
+		"maxSessionTimeout=600000",
+		"dataDir=" + filepath.Join(s.dir, "data"),
+		"clientPortAddress=" + Host,
+		"clientPort=" + port,
+		"maxClientCnxns=0",
+		"admin.enableServer=false",
+		"preAllocSize=64",
+	}
+	config := strings.Join(append(lines, settings...), "\n")
+	pgtest.Check(s.t, os.WriteFile(filepath.Join(s.dir, "zoo.cfg"), []byte(config), 0o600))
+}
+
+var libraries = []string{
+	"zookeeper", "slf4j-simple", "netty-codec", "netty-resolver", "netty-transport-native-unix-common", "jctools-core",
+}
+
 // Start starts a server that is not running, and does not wait for it.
 func (s *Server) Start() {
 	s.t.Helper()
 	data := filepath.Join(s.dir, "data")
-	pgtest.Check(s.t, errors.Join(os.MkdirAll(data, 0o700), os.WriteFile(filepath.Join(data, "myid"), []byte(strconv.Itoa(s.id)), 0o600)))
+	pgtest.Check(s.t, os.MkdirAll(data, 0o700))
+	pgtest.Check(s.t, os.WriteFile(filepath.Join(data, "myid"), []byte(strconv.Itoa(s.id)), 0o600))
 	var jars []string
-	for _, jar := range []string{"zookeeper", "slf4j-simple", "netty-codec", "netty-resolver", "netty-transport-native-unix-common", "jctools-core"} {
+	for _, jar := range libraries {
 		jars = append(jars, "/usr/share/java/"+jar+".jar")
 	}
 	if _, err := os.Stat(jars[0]); err != nil {
@@ -76,9 +95,12 @@ func (s *Server) Start() {
 	log, err := os.Create(filepath.Join(s.dir, "log"))
 	pgtest.Check(s.t, err)
 	defer log.Close()
-	process := exec.Command("java", "-Xmx64m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", strings.Join(jars, ":"),
+	process := exec.Command("java", "-Xmx64m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
+		"-cp", strings.Join(jars, ":"),
 		"org.apache.zookeeper.server.quorum.QuorumPeerMain", filepath.Join(s.dir, "zoo.cfg"))
-	process.Stdout, process.Stderr, process.SysProcAttr = log, log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	process.Stdout = log
+	process.Stderr = log
+	process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	pgtest.Check(s.t, process.Start())
 	s.process = process
 }
