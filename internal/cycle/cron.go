@@ -46,6 +46,8 @@ var (
 	parsedBytes atomic.Int64
 )
 
+const maxParsedBytes = 4 << 20
+
 // ParseCron reads a schedule expression. Five fields are Unix cron; six or
 // seven are Quartz.
 func ParseCron(text string) (Cron, error) {
@@ -56,7 +58,7 @@ func ParseCron(text string) (Cron, error) {
 	if err := c.parse(strings.Fields(strings.ToUpper(text))); err != nil {
 		return Cron{}, fmt.Errorf("%.200q: %w", c.text, err)
 	}
-	if parsedBytes.Add(int64(len(text))+200) > 4<<20 {
+	if parsedBytes.Add(int64(len(text))+cacheEntryBytes) > maxParsedBytes {
 		parsed.Clear()
 		parsedBytes.Store(0)
 	}
@@ -75,11 +77,12 @@ func (c *Cron) parse(fields []string) (err error) {
 	case fields[0][0] == '@':
 		unix, ok := descriptors[strings.Join(fields, " ")]
 		if !ok {
-			return errors.New("the descriptors are @hourly, @daily, @midnight, @weekly, @monthly, @yearly, @annually and @every DURATION")
+			return errors.New("the descriptors are @hourly, @daily, @midnight, @weekly, @monthly, @yearly, @annually " +
+				"and @every DURATION")
 		}
 		return c.parse(strings.Fields(unix))
 	case len(fields) == 5:
-		fields = append([]string{"0"}, fields...)
+		fields = append([]string{"0"}, fields...) // the seconds
 		c.dates, err = parseUnixDates(fields[3], fields[4], fields[5])
 	case len(fields) == 6 || len(fields) == 7:
 		c.dates, err = parseQuartzDates(fields[3], fields[4], fields[5], fields[6:])

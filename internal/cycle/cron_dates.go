@@ -28,7 +28,8 @@ const lastOfMonth = -1
 
 func parseUnixDates(days, months, weekdays string) (r dateRule, err error) {
 	if days == "?" || weekdays == "?" || months == "?" {
-		return r, errors.New(`"?" belongs to Quartz, which has 6 or 7 fields with the seconds first; Unix cron uses "*"`)
+		return r, errors.New(`"?" belongs to Quartz, which has 6 or 7 fields with the seconds first; ` +
+			`Unix cron uses "*"`)
 	}
 	r.either = days[0] != '*' && weekdays[0] != '*'
 	if r.days, err = dayField.parse(days); err != nil {
@@ -49,12 +50,13 @@ var (
 )
 
 func parseQuartzDates(days, months, weekdays string, year []string) (r dateRule, err error) {
-	open := func(text string) bool { return text == "?" || text == "*" }
+	isAny := func(text string) bool { return text == "?" || text == "*" }
 	switch {
 	case days == "?" && weekdays == "?":
 		return r, errors.New(`only one of the two day fields may be "?"`)
-	case !open(days) && !open(weekdays):
-		return r, errors.New(`a Quartz cron picks days of the month or weekdays, not both; put "?" in one of the two fields`)
+	case !isAny(days) && !isAny(weekdays):
+		return r, errors.New(`a Quartz cron picks days of the month or weekdays, not both; ` +
+			`put "?" in one of the two fields`)
 	case days != "?" && len(year) == 0 && numberedWeekdayIn.MatchString(weekdays):
 		return r, errors.New(`the weekday is ambiguous: Quartz numbers Sunday 1 and Spring numbers Monday 1; ` +
 			`write its name (MON), or put "?" in the day of the month to mean Quartz`)
@@ -76,8 +78,10 @@ func parseQuartzDates(days, months, weekdays string, year []string) (r dateRule,
 
 func (r *dateRule) parseQuartzDays(text string) (err error) {
 	if parts := lastDayShape.FindStringSubmatch(text); parts != nil {
-		r.last, r.nearest = true, parts[2] != ""
-		if r.dayNumber, _ = strconv.Atoi(parts[1]); r.dayNumber > 30 {
+		r.last = true
+		r.nearest = parts[2] != ""
+		r.dayNumber, _ = strconv.Atoi(parts[1]) // 0 if there is none
+		if r.dayNumber > 30 {
 			return fmt.Errorf("%s is before the start of every month; the furthest is L-30", text)
 		}
 		return nil
@@ -95,15 +99,18 @@ func (r *dateRule) parseQuartzDays(text string) (err error) {
 }
 
 func (r *dateRule) parseQuartzWeekdays(text string) (err error) {
-	switch parts := nthWeekdayShape.FindStringSubmatch(text); {
+	parts := nthWeekdayShape.FindStringSubmatch(text)
+	switch {
 	case text == "?":
 		text = "*"
 	case text == "L":
 		text = "SAT"
 	case parts != nil && strings.HasSuffix(text, "L"):
-		text, r.nth = parts[1], lastOfMonth
+		text = parts[1]
+		r.nth = lastOfMonth
 	case parts != nil:
-		if r.nth, _ = strconv.Atoi(parts[2]); r.nth < 1 || r.nth > 5 {
+		r.nth, _ = strconv.Atoi(parts[2])
+		if r.nth < 1 || r.nth > 5 {
 			return fmt.Errorf(`the number after "#" is from 1 to 5, not %s`, parts[2])
 		}
 		text = parts[1]
@@ -145,7 +152,8 @@ func (r *dateRule) pickedDay(first Day, length int) int {
 	if day < 1 || day > length {
 		return 0
 	}
-	switch weekday := (first + Day(day-1)).UTC().Weekday(); {
+	weekday := (first + Day(day-1)).UTC().Weekday()
+	switch {
 	case !r.nearest:
 		return day
 	case weekday == time.Saturday && day == 1:
@@ -169,7 +177,8 @@ func (r *dateRule) possible() bool {
 		}
 	}
 	for _, year := range years {
-		for d, end := Date(year, 1, 1), Date(year+1, 1, 1); d < end; d++ {
+		end := Date(year+1, 1, 1)
+		for d := Date(year, 1, 1); d < end; d++ {
 			if r.matches(d) {
 				return true
 			}

@@ -2,6 +2,7 @@ package cycle
 
 import (
 	"fmt"
+	"math/bits"
 	"regexp"
 	"slices"
 	"strconv"
@@ -47,6 +48,7 @@ func (f field) parse(text string) (mask, error) {
 	return f.robfig(strings.Join(plain, ","))
 }
 
+// robfig has the library turn a list of numbers, or one name, into a mask.
 func (f field) robfig(plain string) (mask, error) {
 	parsed, err := cron.NewParser(f.option).Parse(plain)
 	if err != nil {
@@ -96,7 +98,9 @@ func (f field) span(term string) (from, to, step int, err error) {
 		return 0, 0, 0, fmt.Errorf("%.40q in the %s field is not a value, a range or a step", term, f.name)
 	}
 	first, last, stride := parts[1], parts[2], parts[3]
-	from, to, step = f.min, f.max, 1
+	from = f.min
+	to = f.max
+	step = 1
 	if first != "" {
 		if from, err = f.value(first); err != nil {
 			return 0, 0, 0, err
@@ -117,9 +121,11 @@ func (f field) span(term string) (from, to, step int, err error) {
 		to += f.period
 	}
 	if stride != "" {
-		if step, err = strconv.Atoi(stride); err != nil || step < 1 || step > max(f.max, f.period) {
+		longest := max(f.max, f.period)
+		step, err = strconv.Atoi(stride)
+		if err != nil || step < 1 || step > longest {
 			return 0, 0, 0, fmt.Errorf("a step in the %s field is from 1 to %d, not %s; for a longer interval use @every",
-				f.name, max(f.max, f.period), stride)
+				f.name, longest, stride)
 		}
 	}
 	return from, to, step, nil
@@ -132,7 +138,10 @@ func (f field) value(text string) (int, error) {
 			return 0, fmt.Errorf("the %s field takes numbers, not %q", f.name, text)
 		}
 		named, err := f.robfig(text)
-		return (named - 1).count() + f.shift, err
+		if err != nil {
+			return 0, err
+		}
+		return bits.TrailingZeros64(uint64(named)) + f.shift, nil
 	}
 	n, err := strconv.Atoi(text)
 	if err != nil || n < f.min || n > f.max {

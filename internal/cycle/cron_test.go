@@ -42,7 +42,8 @@ func TestRecordedFireTimes(t *testing.T) {
 			t.Errorf("%.80s: %v", line, err)
 			continue
 		}
-		got := NewSchedule(Timing{Schedule: []Cron{c.Cron}, Timezone: c.Zone}, nil).Fires(c.Zone.Start(c.From), c.Zone.Start(c.To+1))
+		schedule := NewSchedule(Timing{Schedule: []Cron{c.Cron}, Timezone: c.Zone}, nil)
+		got := schedule.Fires(c.Zone.Start(c.From), c.Zone.Start(c.To+1))
 		if !slices.EqualFunc(got, c.Times, time.Time.Equal) {
 			t.Errorf("%s in %s from %s:\n got %v\nwant %v", c.Cron, c.Zone, c.From, got, c.Times)
 		}
@@ -115,28 +116,84 @@ func TestSpellingsOfOneSchedule(t *testing.T) {
 
 func TestTimings(t *testing.T) {
 	for _, c := range []struct{ name, timing, calendar, from, to, want string }{
-		{"either day field", `{"schedule":["0 0 2 * fri"]}`, "", "2027-03-01", "2027-03-07",
-			"2027-03-02T00:00:00Z 2027-03-05T00:00:00Z"},
-		{"both day fields when one starts with a star", `{"schedule":["0 0 */2 * fri"]}`, "", "2027-03-01", "2027-03-14",
-			"2027-03-05T00:00:00Z"},
-		{"a window counts its last minute whole", `{"schedule":["30 * 8 * * ?"],"between":"08:10-08:11"}`, "", "2027-03-01", "2027-03-01",
-			"2027-03-01T08:10:30Z 2027-03-01T08:11:30Z"},
-		{"a window over midnight", `{"schedule":["@hourly"],"between":"23:00-00:30"}`, "", "2027-03-01", "2027-03-01",
-			"2027-03-01T00:00:00Z 2027-03-01T23:00:00Z"},
-		{"start and end both count", `{"schedule":["@daily"],"start":"2027-03-02","end":"2027-03-03"}`, "", "2027-03-01", "2027-03-09",
-			"2027-03-02T00:00:00Z 2027-03-03T00:00:00Z"},
-		{"calendar", `{"schedule":["@daily"]}`, `{"weekdays":["mon","tue"],"exclude":["2027-03-01"],"include":["2027-03-07"]}`, "2027-03-01", "2027-03-07",
-			"2027-03-02T00:00:00Z 2027-03-07T00:00:00Z"},
-		{"two crons on one instant are one fire", `{"schedule":["0 9 * * *","0 9,10 * * *"]}`, "", "2027-03-01", "2027-03-01",
-			"2027-03-01T09:00:00Z 2027-03-01T10:00:00Z"},
-		{"@every is real time from the start day", `{"schedule":["@every 10h"],"start":"2027-03-14","timezone":"America/New_York"}`, "", "2027-03-13", "2027-03-14",
-			"2027-03-14T00:00:00-05:00 2027-03-14T11:00:00-04:00 2027-03-14T21:00:00-04:00"},
-		{"a gap at the end of a day fires in the next", `{"schedule":["30 23 * * sat"],"timezone":"America/Nuuk"}`, "", "2027-03-28", "2027-03-28",
-			"2027-03-28T00:00:00-01:00"},
-		{"a skipped time outlives its window", `{"schedule":["30 2 * * *"],"between":"02:00-02:45","timezone":"Europe/Berlin"}`, "", "2027-03-28", "2027-03-28",
-			"2027-03-28T03:00:00+02:00"},
-		{"a whole skipped day", `{"schedule":["0 9 * * *"],"timezone":"Pacific/Apia"}`, "", "2011-12-29", "2011-12-31",
-			"2011-12-29T09:00:00-10:00 2011-12-31T00:00:00+14:00 2011-12-31T09:00:00+14:00"},
+		{
+			name:   "either day field",
+			timing: `{"schedule":["0 0 2 * fri"]}`,
+			from:   "2027-03-01",
+			to:     "2027-03-07",
+			want:   "2027-03-02T00:00:00Z 2027-03-05T00:00:00Z",
+		},
+		{
+			name:   "both day fields when one starts with a star",
+			timing: `{"schedule":["0 0 */2 * fri"]}`,
+			from:   "2027-03-01",
+			to:     "2027-03-14",
+			want:   "2027-03-05T00:00:00Z",
+		},
+		{
+			name:   "a window counts its last minute whole",
+			timing: `{"schedule":["30 * 8 * * ?"],"between":"08:10-08:11"}`,
+			from:   "2027-03-01",
+			to:     "2027-03-01",
+			want:   "2027-03-01T08:10:30Z 2027-03-01T08:11:30Z",
+		},
+		{
+			name:   "a window over midnight",
+			timing: `{"schedule":["@hourly"],"between":"23:00-00:30"}`,
+			from:   "2027-03-01",
+			to:     "2027-03-01",
+			want:   "2027-03-01T00:00:00Z 2027-03-01T23:00:00Z",
+		},
+		{
+			name:   "start and end both count",
+			timing: `{"schedule":["@daily"],"start":"2027-03-02","end":"2027-03-03"}`,
+			from:   "2027-03-01",
+			to:     "2027-03-09",
+			want:   "2027-03-02T00:00:00Z 2027-03-03T00:00:00Z",
+		},
+		{
+			name:     "calendar",
+			timing:   `{"schedule":["@daily"]}`,
+			calendar: `{"weekdays":["mon","tue"],"exclude":["2027-03-01"],"include":["2027-03-07"]}`,
+			from:     "2027-03-01",
+			to:       "2027-03-07",
+			want:     "2027-03-02T00:00:00Z 2027-03-07T00:00:00Z",
+		},
+		{
+			name:   "two crons on one instant are one fire",
+			timing: `{"schedule":["0 9 * * *","0 9,10 * * *"]}`,
+			from:   "2027-03-01",
+			to:     "2027-03-01",
+			want:   "2027-03-01T09:00:00Z 2027-03-01T10:00:00Z",
+		},
+		{
+			name:   "@every is real time from the start day",
+			timing: `{"schedule":["@every 10h"],"start":"2027-03-14","timezone":"America/New_York"}`,
+			from:   "2027-03-13",
+			to:     "2027-03-14",
+			want:   "2027-03-14T00:00:00-05:00 2027-03-14T11:00:00-04:00 2027-03-14T21:00:00-04:00",
+		},
+		{
+			name:   "a gap at the end of a day fires in the next",
+			timing: `{"schedule":["30 23 * * sat"],"timezone":"America/Nuuk"}`,
+			from:   "2027-03-28",
+			to:     "2027-03-28",
+			want:   "2027-03-28T00:00:00-01:00",
+		},
+		{
+			name:   "a skipped time outlives its window",
+			timing: `{"schedule":["30 2 * * *"],"between":"02:00-02:45","timezone":"Europe/Berlin"}`,
+			from:   "2027-03-28",
+			to:     "2027-03-28",
+			want:   "2027-03-28T03:00:00+02:00",
+		},
+		{
+			name:   "a whole skipped day",
+			timing: `{"schedule":["0 9 * * *"],"timezone":"Pacific/Apia"}`,
+			from:   "2011-12-29",
+			to:     "2011-12-31",
+			want:   "2011-12-29T09:00:00-10:00 2011-12-31T00:00:00+14:00 2011-12-31T09:00:00+14:00",
+		},
 	} {
 		var timing Timing
 		var calendar *Calendar
@@ -148,7 +205,8 @@ func TestTimings(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if got := strings.Join(firesOn(timing, calendar, must(ParseDay(c.from)), must(ParseDay(c.to))), " "); got != c.want {
+		fires := firesOn(timing, calendar, must(ParseDay(c.from)), must(ParseDay(c.to)))
+		if got := strings.Join(fires, " "); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)
 		}
 	}

@@ -17,10 +17,11 @@ var leadingDays = regexp.MustCompile(`^\d{1,5}d`)
 // UnmarshalText reads 90s, 1h30m or 2d12h.
 func (d *Duration) UnmarshalText(text []byte) error {
 	compact := strings.Join(strings.Fields(string(text)), "")
-	parsed, err := time.ParseDuration(leadingDays.ReplaceAllStringFunc(compact, func(days string) string {
+	inHours := leadingDays.ReplaceAllStringFunc(compact, func(days string) string {
 		n, _ := strconv.Atoi(strings.TrimSuffix(days, "d"))
 		return strconv.Itoa(n*24) + "h"
-	}))
+	})
+	parsed, err := time.ParseDuration(inHours)
 	if err != nil {
 		return fmt.Errorf("%q is not a duration; give a unit, as in 30s, 15m, 1h30m or 2d", text)
 	}

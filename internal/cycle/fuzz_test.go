@@ -8,7 +8,9 @@ import (
 
 // FuzzCron holds that an accepted expression reads back the same, and that Fires and Last agree on it.
 func FuzzCron(f *testing.F) {
-	for _, seed := range []string{"*/5 1-3 * jan,DEC 5-7", "0 0 9 L-3 * ? 2027", "0 15 22-2/2 ? * 6#3", "1 0 0 15W * ?", "@every 90m", "@weekly"} {
+	for _, seed := range []string{
+		"*/5 1-3 * jan,DEC 5-7", "0 0 9 L-3 * ? 2027", "0 15 22-2/2 ? * 6#3", "1 0 0 15W * ?", "@every 90m", "@weekly",
+	} {
 		f.Add(seed)
 	}
 	zone, _ := LoadZone("America/New_York")
@@ -25,7 +27,8 @@ func FuzzCron(f *testing.F) {
 		}
 		fires := NewSchedule(Timing{Schedule: []Cron{c}, Timezone: zone}, nil).Fires(from, to)
 		last, found := NewSchedule(Timing{Schedule: []Cron{again}, Timezone: zone}, nil).Last(from, to)
-		if found != (len(fires) > 0) || found && !last.Equal(slices.MaxFunc(fires, time.Time.Compare)) || len(fires) > 3*c.mostPerDay() {
+		agree := found == (len(fires) > 0) && (!found || last.Equal(slices.MaxFunc(fires, time.Time.Compare)))
+		if !agree || len(fires) > 3*c.mostPerDay() {
 			t.Fatalf("%q: %d fires, and the last at %v", c, len(fires), last)
 		}
 	})

@@ -7,7 +7,7 @@ import (
 	"taierd/internal/words"
 )
 
-// Match says which of a parent's slots a child depends on.
+// Match says which of a parent's scheduled times a child depends on.
 type Match string
 
 // The matches, for a child at time T.
@@ -16,7 +16,7 @@ const (
 	Previous      Match = "previous"       // the one before that
 	SameDay       Match = "same_day"       // all within T's day, in the child's zone
 	PreviousDay   Match = "previous_day"   // all within the day before
-	SincePrevious Match = "since_previous" // all after the child's previous slot, up to T
+	SincePrevious Match = "since_previous" // all after the child's previous time, up to T
 )
 
 // UnmarshalText reads a match in any letter case.
@@ -24,7 +24,7 @@ func (m *Match) UnmarshalText(text []byte) error {
 	return words.OneOf(m, text, Latest, Previous, SameDay, PreviousDay, SincePrevious)
 }
 
-// Parents returns the slots of parent that the child's slot at depends on, in order.
+// Parents returns the scheduled times of parent that one job of the child depends on, in order.
 func (m Match) Parents(child, parent Timeline, at time.Time) []time.Time {
 	justAfter := at.Add(time.Second)
 	switch m {
@@ -39,16 +39,17 @@ func (m Match) Parents(child, parent Timeline, at time.Time) []time.Time {
 		if previous, ok := child.Before(at); ok {
 			return parent.ScheduledTimes(previous.Add(time.Second), justAfter)
 		}
+		// The first job has no previous one, and matches the latest.
 	case Latest, Previous:
 	}
-	slot, ok := parent.Before(justAfter)
+	matched, ok := parent.Before(justAfter)
 	if ok && m == Previous {
-		slot, ok = parent.Before(slot)
+		matched, ok = parent.Before(matched)
 	}
 	if !ok {
 		return nil
 	}
-	return []time.Time{slot}
+	return []time.Time{matched}
 }
 
 // MaxEdges is the most edges that one task may have in one day.
@@ -63,13 +64,13 @@ type Upstream struct {
 	Match    Match
 }
 
-// Edge ties a job to one slot of one of its task's upstreams.
+// Edge ties a job to one scheduled time of one of its task's upstreams.
 type Edge struct {
 	Upstream int // an index into the upstreams given to Expand
 	At       time.Time
 }
 
-// Instance is a job to be: a slot and its edges.
+// Instance is a job that is yet to be stored: a scheduled time and its edges.
 type Instance struct {
 	At    time.Time
 	Edges []Edge
@@ -99,11 +100,12 @@ func expand(task Timeline, upstreams []Upstream, from, to time.Time) ([]Instance
 		instance := Instance{At: at}
 		for i, up := range upstreams {
 			parents := up.Match.Parents(task, up.Timeline, at)
-			if edges += len(parents); edges > MaxEdges {
+			edges += len(parents)
+			if edges > MaxEdges {
 				return nil, ErrTooManyEdges
 			}
 			for _, parent := range parents {
-				instance.Edges = append(instance.Edges, Edge{i, parent})
+				instance.Edges = append(instance.Edges, Edge{Upstream: i, At: parent})
 			}
 		}
 		instances = append(instances, instance)

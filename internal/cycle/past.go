@@ -9,8 +9,8 @@ type Past struct {
 	Ran []Day
 }
 
-// OldestKept returns the first day that stays if so many days are kept, or all for 0. From the cluster's
-// first day on, only those on which it ran count. So neither an outage nor a wrong clock ages its history.
+// OldestKept returns the first day that stays when keep days are kept; 0 keeps all. From the cluster's first day
+// on, only the days on which it ran count, so that neither an outage nor a wrong clock ages its history.
 func (p Past) OldestKept(keep int) Day {
 	if keep == 0 {
 		return Date(1, 1, 1)

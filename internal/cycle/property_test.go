@@ -61,7 +61,7 @@ func randomTask(r *rand.Rand, zone Zone, near Day) modelTask {
 		hours:    pick(r, nil, someOf(r, 0, 1, 2, 3, 12, 23), someOf(r, 0, 1, 2, 23)),
 		days:     pick(r, nil, nil, someOf(r, date, max(1, date-1), min(31, date+1))),
 		weekdays: pick(r, nil, nil, someOf(r, 0, 1, 3, 6)),
-		window:   pick(r, nil, nil, &Window{Clock(r.IntN(1440)), Clock(r.IntN(1440))}),
+		window:   pick(r, nil, nil, &Window{from: Clock(r.IntN(1440)), to: Clock(r.IntN(1440))}),
 		start:    near - Day(r.IntN(6)),
 		end:      near + Day(r.IntN(4)),
 		holiday:  near - 3 + Day(r.IntN(9)),
@@ -113,7 +113,8 @@ func (m modelTask) fires() []time.Time {
 	var origin time.Time
 	t := (m.start - 2).UTC()
 	for newest := m.wall(t); t.Before((m.end + 3).UTC()); t = t.Add(tick) {
-		wall, fired := m.wall(t), false
+		wall := m.wall(t)
+		fired := false
 		if origin.IsZero() && DayOf(wall) == m.start {
 			origin = t
 		}
@@ -185,7 +186,9 @@ func TestParentsAgreeWithBruteForce(t *testing.T) {
 		zone, near := randomChange(r)
 		other, _ := randomChange(r)
 		zones := pick(r, []Zone{zone, other}, []Zone{other, zone}, []Zone{zone, zone})
-		child, before, after := randomTask(r, zones[0], near), randomTask(r, zones[1], near), randomTask(r, zones[1], near)
+		child := randomTask(r, zones[0], near)
+		before := randomTask(r, zones[1], near)
+		after := randomTask(r, zones[1], near)
 
 		// The parent's schedule is edited near the clock change.
 		edit := near.UTC().Add(time.Duration(r.IntN(192)-96) * tick)
@@ -193,11 +196,13 @@ func TestParentsAgreeWithBruteForce(t *testing.T) {
 		parentFires := slices.DeleteFunc(before.fires(), func(t time.Time) bool { return !t.Before(edit) })
 		parentFires = append(parentFires, slices.DeleteFunc(after.fires(), edit.After)...)
 
-		childFires, timeline := child.fires(), Always(child.schedule())
+		childFires := child.fires()
+		timeline := Always(child.schedule())
 		for range min(10, len(childFires)) {
 			at := pick(r, childFires...)
 			for _, match := range []Match{Latest, Previous, SameDay, PreviousDay, SincePrevious} {
-				got, want := match.Parents(timeline, parent, at), modelParents(match, child, childFires, parentFires, at)
+				got := match.Parents(timeline, parent, at)
+				want := modelParents(match, child, childFires, parentFires, at)
 				if !slices.Equal(got, want) {
 					t.Fatalf("seed %d, %s at %v:\n got %v\nwant %v", seed, match, at, got, want)
 				}

@@ -28,9 +28,11 @@ func (t Timing) MostPerDay() int {
 
 // ClipsAll reports whether the window leaves out every time of day that the crons name.
 func (t Timing) ClipsAll() bool {
-	return t.Between != nil && len(t.Schedule) > 0 && !slices.ContainsFunc(t.Schedule, func(c Cron) bool {
-		return c.every > 0 || len(c.secondsOfDay(t.Between)) > 0
-	})
+	if t.Between == nil || len(t.Schedule) == 0 {
+		return false
+	}
+	firesInWindow := func(c Cron) bool { return c.every > 0 || len(c.secondsOfDay(t.Between)) > 0 }
+	return !slices.ContainsFunc(t.Schedule, firesInWindow)
 }
 
 // Schedule yields a task's fire times. It is safe for concurrent use.
@@ -74,7 +76,8 @@ func NewSchedule(t Timing, calendar *Calendar) *Schedule {
 		for i, c := range t.Schedule {
 			key := listKey{seconds: c.seconds, minutes: c.minutes, hours: c.hours}
 			if t.Between != nil {
-				key.window, key.clipped = *t.Between, true
+				key.window = *t.Between
+				key.clipped = true
 			}
 			all[i] = sharedList(key, func() []int32 { return c.secondsOfDay(t.Between) })
 		}
@@ -91,9 +94,13 @@ func (s *Schedule) Fires(from, to time.Time) []time.Time {
 	low, high := ceilUnix(from), ceilUnix(to)
 	var fires []time.Time
 	// A gap at the end of one day pushes its fires into the next.
-	for d, end := max(s.first, s.Zone().Day(from)-1), min(s.last, s.Zone().Day(to)); d <= end; d++ {
+	firstDay := max(s.first, s.Zone().Day(from)-1)
+	lastDay := min(s.last, s.Zone().Day(to))
+	for d := firstDay; d <= lastDay; d++ {
 		for _, day := range s.on(d) {
-			for _, second := range day.seconds[day.before(low):max(day.before(low), day.before(high))] {
+			start := day.before(low)
+			end := max(start, day.before(high))
+			for _, second := range day.seconds[start:end] {
 				fires = append(fires, instant(day.base+int64(second)))
 			}
 		}
@@ -108,8 +115,13 @@ func (s *Schedule) Next(from time.Time, count int) (fires []time.Time) {
 		from = start
 	}
 	// The window grows, so that neither a dense schedule nor a sparse one costs much.
-	for window := time.Minute; len(fires) < count && len(s.timing.Schedule) > 0 && s.Zone().Day(from) <= s.last+1; window = min(4*window, 32*24*time.Hour) {
-		fires, from = append(fires, s.Fires(from, from.Add(window))...), from.Add(window)
+	const longestWindow = 32 * 24 * time.Hour
+	window := time.Minute
+	for len(fires) < count && len(s.timing.Schedule) > 0 && s.Zone().Day(from) <= s.last+1 {
+		to := from.Add(window)
+		fires = append(fires, s.Fires(from, to)...)
+		from = to
+		window = min(4*window, longestWindow)
 	}
 	return fires[:min(count, len(fires))]
 }
@@ -120,12 +132,13 @@ func (s *Schedule) Last(from, to time.Time) (time.Time, bool) {
 		return time.Time{}, false
 	}
 	high := ceilUnix(to)
-	end := max(s.first, s.Zone().Day(from)-1)
-	for d := s.lastFiringDay(min(s.last, s.Zone().Day(to)), end); d >= end; d = s.lastFiringDay(d-1, end) {
+	firstDay := max(s.first, s.Zone().Day(from)-1)
+	lastDay := min(s.last, s.Zone().Day(to))
+	for d := s.lastFiringDay(lastDay, firstDay); d >= firstDay; d = s.lastFiringDay(d-1, firstDay) {
 		var found []int64
 		for _, day := range s.on(d) {
-			if day.before(high) > 0 {
-				found = append(found, day.base+int64(day.seconds[day.before(high)-1]))
+			if earlier := day.before(high); earlier > 0 {
+				found = append(found, day.base+int64(day.seconds[earlier-1]))
 			}
 		}
 		if found != nil {
@@ -146,14 +159,15 @@ func (s *Schedule) lastFiringDay(last, first Day) Day {
 		d--
 	}
 	if last-d > Day(len(s.recentDays)) {
-		s.recentGap.Store(&gap{d + 1, last})
+		s.recentGap.Store(&gap{first: d + 1, last: last})
 	}
 	return d
 }
 
 func (s *Schedule) mayFire(d Day) bool {
 	for i := range s.timing.Schedule {
-		if c := &s.timing.Schedule[i]; c.every > 0 || c.dates.matches(d) && len(s.seconds()[i]) > 0 {
+		c := &s.timing.Schedule[i]
+		if c.every > 0 || c.dates.matches(d) && len(s.seconds()[i]) > 0 {
 			return s.calendar.Allows(d)
 		}
 	}
@@ -185,7 +199,7 @@ func (s *Schedule) on(d Day) []dayFires {
 	for i := range crons {
 		crons[i] = s.cronOn(d, i)
 	}
-	recent.Store(&firesOfDay{d, crons})
+	recent.Store(&firesOfDay{day: d, crons: crons})
 	return crons
 }
 
@@ -198,9 +212,10 @@ func (s *Schedule) cronOn(d Day, i int) dayFires {
 	if c.every > 0 {
 		return s.everyOn(d, int64(c.every/time.Second))
 	}
-	midnight, offsets := int64(d)*secondsPerDay, s.Zone().around(d)
+	midnight := int64(d) * secondsPerDay
+	offsets := s.Zone().around(d)
 	if offsets.steady() {
-		return dayFires{midnight - offsets.before, s.seconds()[i]}
+		return dayFires{base: midnight - offsets.before, seconds: s.seconds()[i]}
 	}
 	var instants []int64
 	for _, second := range s.seconds()[i] {
@@ -221,19 +236,30 @@ func (s *Schedule) cronOn(d Day, i int) dayFires {
 // everyOn counts real time from the start of the schedule's first day.
 func (s *Schedule) everyOn(d Day, period int64) dayFires {
 	zone := s.Zone()
-	origin, end := zone.Start(s.first).Unix(), zone.Start(d+1).Unix()
+	origin := zone.Start(s.first).Unix()
 	base := zone.Start(d).Unix()
-	first := origin + (base-origin+period-1)/period*period
+	end := zone.Start(d + 1).Unix()
+	periodsBefore := (base - origin + period - 1) / period // rounded up
+	first := origin + periodsBefore*period
 	list := func() (seconds []int32) {
 		for unix := first; unix < end; unix += period {
-			if w := s.timing.Between; w == nil || w.contains(int32(ClockOf(zone.In(instant(unix))))*60) {
+			if s.inWindow(unix) {
 				seconds = append(seconds, int32(unix-base))
 			}
 		}
 		return seconds
 	}
 	if s.timing.Between != nil { // it then depends on the zone's clock too
-		return dayFires{base, list()}
+		return dayFires{base: base, seconds: list()}
 	}
-	return dayFires{base, sharedList(listKey{period: period, phase: first - base, length: end - base}, list)}
+	key := listKey{period: period, phase: first - base, length: end - base}
+	return dayFires{base: base, seconds: sharedList(key, list)}
+}
+
+func (s *Schedule) inWindow(unix int64) bool {
+	if s.timing.Between == nil {
+		return true
+	}
+	clock := ClockOf(s.Zone().In(instant(unix)))
+	return s.timing.Between.contains(int32(clock) * 60)
 }

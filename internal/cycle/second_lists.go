@@ -19,13 +19,20 @@ var (
 	secondListBytes atomic.Int64
 )
 
-// sharedList returns the list of a key, which build makes unless it is among some megabytes of recent ones.
+const (
+	maxSecondListBytes = 16 << 20
+	// cacheEntryBytes is roughly what a cache spends on an entry, apart from its content.
+	cacheEntryBytes = 200
+)
+
+// sharedList returns the list of a key. It calls build unless the list is among the recent ones.
 func sharedList(key listKey, build func() []int32) []int32 {
 	if known, ok := secondLists.Load(key); ok {
 		return known.([]int32)
 	}
 	list := build()
-	if secondListBytes.Add(int64(4*cap(list))+200) > 16<<20 {
+	size := int64(4*cap(list)) + cacheEntryBytes
+	if secondListBytes.Add(size) > maxSecondListBytes {
 		secondLists.Clear()
 		secondListBytes.Store(0)
 	}

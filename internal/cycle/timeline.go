@@ -11,15 +11,15 @@ type Era struct {
 
 // Timeline is a task's eras, oldest first, and is never empty.
 //
-// A slot is a fire time of the schedule in force at that time. The first
-// schedule also reaches back before the task existed, so that a child always
-// has a slot to match. Only a slot inside the task's life becomes a job.
+// A scheduled time is a fire time of the schedule that was in force at that time. The first schedule also reaches
+// back before the task existed, so that a child always has a time to match. Only a scheduled time inside the task's
+// life becomes a job.
 type Timeline []Era
 
 // Always is the timeline of a task that has always existed, with one schedule.
 func Always(s *Schedule) Timeline { return Timeline{{Schedule: s}} }
 
-// clip narrows [from, to) to the slots of era i.
+// clip narrows [from, to) to era i.
 func (tl Timeline) clip(i int, from, to time.Time) (_, _ time.Time, ok bool) {
 	if i > 0 && tl[i].From.After(from) {
 		from = tl[i].From
@@ -30,18 +30,18 @@ func (tl Timeline) clip(i int, from, to time.Time) (_, _ time.Time, ok bool) {
 	return from, to, from.Before(to)
 }
 
-// ScheduledTimes returns the slots in [from, to), in order.
+// ScheduledTimes returns those in [from, to), in order.
 func (tl Timeline) ScheduledTimes(from, to time.Time) []time.Time {
-	var slots []time.Time
+	var times []time.Time
 	for i, era := range tl {
 		if from, to, ok := tl.clip(i, from, to); ok {
-			slots = append(slots, era.Schedule.Fires(from, to)...)
+			times = append(times, era.Schedule.Fires(from, to)...)
 		}
 	}
-	return slots
+	return times
 }
 
-// Before returns the last slot earlier than t.
+// Before returns the last scheduled time earlier than t.
 func (tl Timeline) Before(t time.Time) (time.Time, bool) {
 	for i := len(tl) - 1; i >= 0; i-- {
 		if from, to, ok := tl.clip(i, time.Time{}, t); ok {

@@ -13,7 +13,7 @@ func scheduleOf(text string) *Schedule {
 
 func march(day, hour int) time.Time { return time.Date(2027, 3, day, hour, 0, 0, 0, time.UTC) }
 
-func TestSlotsFollowTheScheduleOfTheirTime(t *testing.T) {
+func TestScheduledTimesFollowTheScheduleThenInForce(t *testing.T) {
 	parent := Timeline{
 		{From: march(2, 12), Schedule: scheduleOf("0 1 * * *")},
 		{From: march(4, 12), Schedule: scheduleOf("0 20 * * *")},
@@ -38,7 +38,9 @@ func TestSlotsFollowTheScheduleOfTheirTime(t *testing.T) {
 }
 
 func TestLatestReachesBackYears(t *testing.T) {
-	got := Latest.Parents(Always(scheduleOf("@daily")), Always(scheduleOf("0 0 29 2 *")), time.Date(2103, 6, 1, 0, 0, 0, 0, time.UTC))
+	child := Always(scheduleOf("@daily"))
+	parent := Always(scheduleOf("0 0 29 2 *"))
+	got := Latest.Parents(child, parent, time.Date(2103, 6, 1, 0, 0, 0, 0, time.UTC))
 	if want := Date(2096, 2, 29).UTC(); !slices.Equal(got, []time.Time{want}) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -46,7 +48,8 @@ func TestLatestReachesBackYears(t *testing.T) {
 
 func TestExpandStopsAtTheEdgeLimit(t *testing.T) {
 	minutely := Always(scheduleOf("* * * * *"))
-	if _, err := Expand(minutely, []Upstream{{minutely, PreviousDay}}, UTC, Date(2027, 3, 1)); !errors.Is(err, ErrTooManyEdges) {
+	upstreams := []Upstream{{Timeline: minutely, Match: PreviousDay}}
+	if _, err := Expand(minutely, upstreams, UTC, Date(2027, 3, 1)); !errors.Is(err, ErrTooManyEdges) {
 		t.Errorf("got %v, want ErrTooManyEdges", err)
 	}
 }

@@ -14,9 +14,9 @@ import (
 type Zone struct{ location *time.Location }
 
 // UTC is the default zone.
-var UTC = Zone{time.UTC}
+var UTC = Zone{location: time.UTC}
 
-// zones keeps one location a name: loading reads a file, and == compares pointers.
+// zones keeps one location for each name: loading reads a file, and == compares pointers.
 var zones sync.Map
 
 // LoadZone finds a zone by its IANA name.
@@ -33,7 +33,7 @@ func LoadZone(name string) (Zone, error) {
 	if err != nil || name == "" || name == "Local" || name == "localtime" {
 		return Zone{}, fmt.Errorf("unknown time zone %q; use an IANA name such as Asia/Shanghai or UTC", name)
 	}
-	known, _ := zones.LoadOrStore(name, Zone{location})
+	known, _ := zones.LoadOrStore(name, Zone{location: location})
 	return known.(Zone), nil
 }
 
@@ -68,13 +68,19 @@ func (z Zone) Day(t time.Time) Day { return DayOf(z.In(t)) }
 // Start returns the first instant of d, which is not midnight where a clock
 // change skips midnight.
 func (z Zone) Start(d Day) time.Time {
-	return instant(z.around(d).once(int64(d) * secondsPerDay))
+	return z.at(d, 0)
+}
+
+// at returns the first instant of d at which the zone's clocks show c, or the end of the gap that skips it.
+func (z Zone) at(d Day, c Clock) time.Time {
+	wall := int64(d)*secondsPerDay + int64(c)*60
+	return instant(z.around(d).once(wall))
 }
 
 // After returns the first instant after t at which the zone's clocks show c, or the end of the gap that skips it.
 func (z Zone) After(t time.Time, c Clock) time.Time {
 	for d := z.Day(t); ; d++ {
-		if at := instant(z.around(d).once(d.UTC().Unix() + int64(c)*60)); at.After(t) {
+		if at := z.at(d, c); at.After(t) {
 			return at
 		}
 	}
@@ -97,12 +103,12 @@ type offsets struct {
 
 func (z Zone) around(d Day) offsets {
 	const widest = 15 * 60 * 60 // no zone is further from UTC
-	from, to := int64(d)*secondsPerDay-widest, int64(d+1)*secondsPerDay+widest
+	from := int64(d)*secondsPerDay - widest
+	to := int64(d+1)*secondsPerDay + widest
 	o := offsets{before: z.offset(from), after: z.offset(to)}
 	if !o.steady() {
-		o.change = from + int64(sort.Search(int(to-from), func(i int) bool {
-			return z.offset(from+int64(i)) != o.before
-		}))
+		hasChanged := func(seconds int) bool { return z.offset(from+int64(seconds)) != o.before }
+		o.change = from + int64(sort.Search(int(to-from), hasChanged))
 	}
 	return o
 }
