@@ -54,48 +54,77 @@ func (s *Stage) Speculates() bool {
 // is one stage of one partition.
 func Cut(spec *task.Spec) []*Stage {
 	if spec.Steps == nil {
-		return []*Stage{{Steps: []*task.Step{{Body: spec.Body}}, Partitions: &task.Partitions{Count: 1}, Result: true}}
+		only := &Stage{Steps: []*task.Step{{Body: spec.Body}}, Partitions: &task.Partitions{Count: 1}, Result: true}
+		return []*Stage{only}
 	}
 	order, _ := task.OrderSteps(spec.Steps)
 	depth := depths(order)
-	leader := map[string]string{} // leads to the step that stands for a stage
-	find := func(name string) string {
-		for leader[name] != "" {
-			name = leader[name]
-		}
-		return name
-	}
-	for _, step := range order {
-		for _, name := range step.After {
-			if a, b := find(name), find(step.Name); a != b && depth[name] == depth[step.Name] {
-				leader[b] = a
-			}
-		}
-	}
+	groups := groupSteps(order, depth)
 	slices.SortStableFunc(order, func(a, b *task.Step) int { return cmp.Compare(depth[b.Name], depth[a.Name]) })
-	var stages []*Stage
 	shared := sharedSteps(order)
-	led, of, steps := map[string]*Stage{}, map[string]*Stage{}, map[string]*task.Step{}
+	var stages []*Stage
+	byGroup := map[string]*Stage{}
+	stageOf := map[string]*Stage{}
+	steps := map[string]*task.Step{}
 	for _, step := range order {
-		s := led[find(step.Name)]
+		group := groups.find(step.Name)
+		s := byGroup[group]
 		if s == nil {
-			s = &Stage{ID: len(stages), Result: true, Shared: shared}
-			s.Reads, s.Read, s.Lists = map[string]bool{}, map[string]bool{}, map[string]bool{}
-			stages, led[find(step.Name)] = append(stages, s), s
+			s = &Stage{
+				ID:     len(stages),
+				Result: true,
+				Reads:  map[string]bool{},
+				Read:   map[string]bool{},
+				Lists:  map[string]bool{},
+				Shared: shared,
+			}
+			stages = append(stages, s)
+			byGroup[group] = s
 		}
-		of[step.Name], steps[step.Name] = s, step
-		s.add(step, of, steps)
+		stageOf[step.Name] = s
+		steps[step.Name] = step
+		s.add(step, stageOf, steps)
 	}
 	return stages
 }
 
+// stepGroups is a union-find of steps: each leads to another of its stage, and at last to the one that stands for it.
+type stepGroups map[string]string
+
+func (g stepGroups) find(step string) string {
+	for g[step] != "" {
+		step = g[step]
+	}
+	return step
+}
+
+// groupSteps joins the steps that a narrow edge ties together at one depth.
+func groupSteps(order []*task.Step, depth map[string]int) stepGroups {
+	groups := stepGroups{}
+	for _, step := range order {
+		for _, name := range step.After {
+			inputGroup := groups.find(name)
+			ownGroup := groups.find(step.Name)
+			if inputGroup != ownGroup && depth[name] == depth[step.Name] {
+				groups[ownGroup] = inputGroup
+			}
+		}
+	}
+	return groups
+}
+
+// sharedSteps returns the steps whose files more than one other step may read.
 func sharedSteps(order []*task.Step) map[string]bool {
-	writes, read, shared := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	writes := map[string]bool{}
+	hasReader := map[string]bool{}
+	shared := map[string]bool{}
 	for _, step := range order {
 		writes[step.Name] = step.UsesFiles()
-		for _, name := range slices.Compact(slices.Sorted(slices.Values(step.Inputs()))) {
+		inputs := slices.Sorted(slices.Values(step.Inputs()))
+		for _, name := range slices.Compact(inputs) {
 			if step.UsesFiles() && writes[name] {
-				shared[name], read[name] = read[name], true
+				shared[name] = hasReader[name]
+				hasReader[name] = true
 			}
 		}
 	}
@@ -126,33 +155,38 @@ func depths(order []*task.Step) map[string]int {
 	// A side branch joins the stage that feeds it, rather than waiting for the end.
 	for _, step := range order {
 		if len(step.After) > 0 && len(inEarlierStages(step)) == 0 {
-			depth[step.Name] = depth[slices.MinFunc(step.After, func(a, b string) int { return cmp.Compare(depth[a], depth[b]) })]
+			latest := slices.MinFunc(step.After, func(a, b string) int { return cmp.Compare(depth[a], depth[b]) })
+			depth[step.Name] = depth[latest]
 		}
 	}
 	return depth
 }
 
-func (s *Stage) add(step *task.Step, of map[string]*Stage, steps map[string]*task.Step) {
-	if s.Steps = append(s.Steps, step); s.Partitions == nil {
-		if s.Partitions = step.Partitions; s.Partitions == nil {
-			s.Partitions = of[step.After[0]].Partitions
-		}
+// add appends a step, and ties the stage to those of the step's inputs.
+func (s *Stage) add(step *task.Step, stageOf map[string]*Stage, steps map[string]*task.Step) {
+	s.Steps = append(s.Steps, step)
+	s.Partitions = cmp.Or(s.Partitions, step.Partitions)
+	if s.Partitions == nil {
+		s.Partitions = stageOf[step.After[0]].Partitions
 	}
 	if s.Partitions.From != "" {
-		of[s.Partitions.From].Lists[s.Partitions.From] = true
+		stageOf[s.Partitions.From].Lists[s.Partitions.From] = true
 	}
 	s.Indeterminate = s.Indeterminate || !*step.Deterministic
 	for i, name := range step.Inputs() {
-		parent := of[name]
+		parent := stageOf[name]
 		if parent == s {
 			continue
 		}
 		if !slices.Contains(s.Parents, parent) {
 			s.Parents = append(s.Parents, parent)
 		}
-		parent.Result, s.Indeterminate = false, s.Indeterminate || parent.Indeterminate
+		parent.Result = false
+		s.Indeterminate = s.Indeterminate || parent.Indeterminate
 		if step.UsesFiles() && steps[name].UsesFiles() {
-			s.Reads[name], parent.Read[name] = s.Reads[name] || i >= len(step.After), true
+			isWide := i >= len(step.After)
+			s.Reads[name] = s.Reads[name] || isWide
+			parent.Read[name] = true
 		}
 	}
 }

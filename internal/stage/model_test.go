@@ -12,7 +12,9 @@ import (
 func randomSteps(random *rand.Rand) (steps []string) {
 	var counts []int
 	for i := range 1 + random.IntN(7) {
-		text, count, narrow := fmt.Sprintf("%c, retries: 50, deterministic: %t", 'a'+i, random.IntN(6) > 0), 1+random.IntN(3), ""
+		text := fmt.Sprintf("%c, retries: 50, deterministic: %t", 'a'+i, random.IntN(6) > 0)
+		count := 1 + random.IntN(3)
+		narrow := ""
 		var wide []string
 		for parent := range i {
 			if edge := random.IntN(4); edge == 0 && counts[parent] == count {
@@ -21,7 +23,8 @@ func randomSteps(random *rand.Rand) (steps []string) {
 				wide = append(wide, fmt.Sprintf("%c,", 'a'+parent))
 			}
 		}
-		steps, counts = append(steps, fmt.Sprintf("%s, partitions: %d, after: [%s], shuffle: %v", text, count, narrow, wide)), append(counts, count)
+		steps = append(steps, fmt.Sprintf("%s, partitions: %d, after: [%s], shuffle: %v", text, count, narrow, wide))
+		counts = append(counts, count)
 	}
 	return steps
 }
@@ -31,7 +34,8 @@ func TestRandomJobsFinish(t *testing.T) {
 	for seed := range uint64(400) {
 		random := rand.New(rand.NewPCG(seed, 5))
 		steps := randomSteps(random)
-		w, removed := begin(t, spread, steps...), map[TryID]bool{}
+		w := begin(t, spread, steps...)
+		removed := map[TryID]bool{}
 		reads := map[*Try][]*Try{}
 		fatal := func(format string, args ...any) {
 			t.Fatalf("seed %d, steps %q: %s\n%s", seed, steps, fmt.Sprintf(format, args...), w.log)
@@ -46,36 +50,40 @@ func TestRandomJobsFinish(t *testing.T) {
 		}
 		for turn := 0; w.result == nil || w.result.Outcome != succeeded; turn++ {
 			running := slices.DeleteFunc(slices.Clone(w.tries), func(t *Try) bool { return t.Outcome != job.OutcomeRunning })
-			switch fault := turn < 60 && random.IntN(5) == 0; {
+			fault := turn < 60 && random.IntN(5) == 0
+			switch {
 			case turn > 2000, w.result == nil && len(running)+len(w.offers) == 0:
 				fatal("it is stuck")
 			case w.result != nil, fault && random.IntN(4) == 0:
-				w.again()
+				w.rerun()
 			case fault && len(w.tries) > 0:
 				removed[w.tries[random.IntN(len(w.tries))].ID] = true
 			case len(w.offers) > 0 && (len(running) == 0 || random.IntN(2) == 0):
 				o := w.offers[random.IntN(len(w.offers))]
 				try := w.start(w.name(o), "A")
-				if slices.ContainsFunc(running, func(other *Try) bool { return other.Key == try.Key && other.Steps[0] == try.Steps[0] }) {
+				isSameTask := func(other *Try) bool { return other.Key == try.Key && other.Steps[0] == try.Steps[0] }
+				if slices.ContainsFunc(running, isSameTask) {
 					fatal("%s runs twice at once", label(try))
 				}
 				if earlier := newest(try.Steps[0], try, false); earlier != nil && !removed[earlier[0].ID] {
 					fatal("%s runs again, though its output is there", label(try))
 				}
-				for step, wide := range w.of[try.Steps[0]].Reads {
+				for step, wide := range w.stageOf[try.Steps[0]].Reads {
 					inputs := newest(step, try, wide)
-					if len(inputs) == 0 || wide && len(inputs) != len(w.of[step].keys) {
+					if len(inputs) == 0 || wide && len(inputs) != len(w.stageOf[step].keys) {
 						fatal("%s starts before %s is whole", label(try), step)
 					}
 					for _, input := range inputs {
-						if reads[try] = append(reads[try], input); w.sets[o.Set].Inputs[step][input.Key].Try != input.ID {
+						reads[try] = append(reads[try], input)
+						if w.sets[o.Set].Inputs[step][input.Key].Try != input.ID {
 							fatal("%s reads an old output of %s", label(try), step)
 						}
 					}
 				}
 			default:
 				try := running[random.IntN(len(running))]
-				if gone := slices.DeleteFunc(slices.Clone(reads[try]), func(t *Try) bool { return !removed[t.ID] }); len(gone) > 0 {
+				gone := slices.DeleteFunc(slices.Clone(reads[try]), func(t *Try) bool { return !removed[t.ID] })
+				if len(gone) > 0 {
 					w.miss(try, gone...)
 				} else if turn < 60 && random.IntN(5) == 0 {
 					w.end(try, []job.Outcome{failed, job.OutcomeLost}[random.IntN(2)])

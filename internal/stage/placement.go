@@ -1,7 +1,6 @@
 package stage
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -49,7 +48,8 @@ type Where struct {
 // A node that holds earlier outputs comes first, so a rerun need not be driven from there.
 func (s *Scheduler) findHome(nodes []Node) {
 	pinned := s.Spec.Placement != task.Cluster
-	if slices.ContainsFunc(nodes, func(n Node) bool { return n.Site == s.home.Site && (!pinned || n.Name == s.home.Name) }) {
+	isHome := func(n Node) bool { return n.Site == s.home.Site && (!pinned || n.Name == s.home.Name) }
+	if slices.ContainsFunc(nodes, isHome) {
 		return
 	}
 	held := map[Site]int{}
@@ -62,8 +62,9 @@ func (s *Scheduler) findHome(nodes []Node) {
 	for _, t := range s.running {
 		busy[t.Node]++
 	}
-	merit := func(n Node) []int {
-		preferred, own := 0, 0
+	// A node's score is compared from left to right.
+	score := func(n Node) []int {
+		var preferred, own int
 		for _, step := range s.Spec.Steps {
 			if n.labelled(step.Prefer) {
 				preferred++
@@ -77,7 +78,8 @@ func (s *Scheduler) findHome(nodes []Node) {
 	if s.home.Name != "" {
 		s.note("node %s is gone, with the outputs that only it held", s.home.Name)
 	}
-	s.home, s.stale = slices.MaxFunc(nodes, func(a, b Node) int { return slices.Compare(merit(a), merit(b)) }), true
+	s.home = slices.MaxFunc(nodes, func(a, b Node) int { return slices.Compare(score(a), score(b)) })
+	s.stale = true
 	for _, p := range s.stages {
 		s.withdraw(p)
 	}
@@ -88,11 +90,12 @@ func (s *Scheduler) where(p *progress, set Set) (w Where) {
 	if s.Spec.Placement != task.Cluster {
 		return Where{Node: s.home.Name, Site: s.home.Site}
 	}
-	written, total := map[string]int{}, 0
+	written := map[string]int{} // outputs with files, by node
+	total := 0
 	for step, outputs := range set.Inputs {
 		for key, output := range outputs {
 			if output.Files {
-				written[s.outputs[piece{step, key}].Node]++
+				written[s.outputs[stepPartition{step: step, key: key}].Node]++
 				total++
 			}
 		}
@@ -122,7 +125,8 @@ func (s *Scheduler) confinement(p *progress) string {
 // holder returns the node that wrote a partition's narrow input, if it has one and may go there.
 func (s *Scheduler) holder(p *progress, key task.Key) (node string) {
 	for step, wide := range p.Reads {
-		if t := s.outputs[piece{step, key}]; !wide && p.live.where.Node == "" && slices.Contains(t.Filled, step) {
+		t := s.outputs[stepPartition{step: step, key: key}]
+		if !wide && p.live.where.Node == "" && slices.Contains(t.Filled, step) {
 			node = max(node, t.Node)
 		}
 	}
@@ -142,26 +146,28 @@ type Open struct {
 	Taken int
 }
 
-// takers returns the nodes that may start a task of the offer now.
+// takers returns the nodes that may start a task of the offer now. nodes[0] is this node.
 func (o *Open) takers(nodes []*Node) []*Node {
 	keep := func(from []*Node, test func(*Node) bool) []*Node {
 		return slices.DeleteFunc(slices.Clone(from), func(n *Node) bool { return !test(n) })
 	}
 	able := keep(nodes, func(n *Node) bool {
-		return n.Accepts(o.Queue, o.Driver) && cmp.Or(o.Node, n.Name) == n.Name && cmp.Or(o.Site, n.Site) == n.Site
+		isAllowed := (o.Node == "" || o.Node == n.Name) && (o.Site == "" || o.Site == n.Site)
+		return isAllowed && n.Accepts(o.Queue, o.Driver)
 	})
 	if others := keep(able, func(n *Node) bool { return n.Name != o.Avoid }); len(others) > 0 {
 		able = others
 	}
 	free := func(n *Node) bool { return n.Fits(o.Lane) }
-	if o.Age >= LocalityWait { // nor is it left for a peer any longer
+	if o.Age >= LocalityWait { // preferences end, and it is no longer left for another node
 		return keep(able, func(n *Node) bool { return n == nodes[0] && free(n) })
 	}
 	holders := keep(able, func(n *Node) bool { return slices.Contains(o.Holders, n.Name) })
 	labelled := keep(able, func(n *Node) bool { return n.labelled(o.Labels) })
 	if first := keep(holders, free); len(first) > 0 {
 		return first
-	} else if len(holders)+len(labelled) > 0 {
+	}
+	if len(holders)+len(labelled) > 0 {
 		return keep(labelled, free)
 	}
 	return keep(able, free)

@@ -36,7 +36,7 @@ func TestOnlyTheLostOutputIsMadeAgain(t *testing.T) {
 	w.expect("succeeded")
 }
 
-func TestAnAttemptGetsOneStrikeHoweverManyTasksMissAnInput(t *testing.T) {
+func TestAnAttemptCountsOnceHoweverManyTasksMissAnInput(t *testing.T) {
 	w := mapReduce(t, spread, 1, 8)
 	output := w.succeed("A", "m0")
 	var readers []*Try
@@ -50,7 +50,7 @@ func TestAnAttemptGetsOneStrikeHoweverManyTasksMissAnInput(t *testing.T) {
 	w.expect("succeeded")
 }
 
-func TestFourStrikesInARowFailTheJob(t *testing.T) {
+func TestFourAttemptsThatMissAnInputFailTheJob(t *testing.T) {
 	w := mapReduce(t, "", 1, 1)
 	for range 4 {
 		w.expect("m0")
@@ -60,19 +60,19 @@ func TestFourStrikesInARowFailTheJob(t *testing.T) {
 	w.expect("failed: stage 1 (r) found inputs gone in 4 attempts in a row: it is gone")
 }
 
-func TestASuccessClearsTheStrikes(t *testing.T) {
+func TestASuccessClearsTheCountOfMissedInputs(t *testing.T) {
 	w := begin(t, "", "a", "b, shuffle: a", "c, shuffle: b")
 	output := w.succeed("A", "a0")
-	strikeThrice := func() {
+	missThrice := func() {
 		for range 3 {
 			w.miss(w.start("b0", "A"), output)
 			output = w.succeed("A", "a0")
 		}
 	}
-	strikeThrice()
+	missThrice()
 	middle := w.succeed("A", "b0")
 	w.miss(w.start("c0", "A"), middle)
-	strikeThrice()
+	missThrice()
 	w.succeed("A", "b0", "c0")
 	w.expect("succeeded")
 }
@@ -138,7 +138,7 @@ func TestARerunSkipsAWholeStageAndRevivesItIfNeeded(t *testing.T) {
 	first := w.succeed("A", "a0")
 	lost := w.succeed("A", "m0", "m1")
 	w.end(w.start("r0", "A"), failed)
-	w.again()
+	w.rerun()
 	w.expect("r0")
 	w.miss(w.start("r0", "A"), lost)
 	w.expect("m1")
@@ -150,7 +150,8 @@ func TestARerunGoesToTheNodeThatHoldsTheOutputs(t *testing.T) {
 	w := mapReduce(t, "", 2, 1)
 	w.succeed("A", "m0")
 	w.drive(Job{Spec: w.Spec, Version: 1, Attempt: 2, Node: "C"})
-	if w.expect("m1"); w.offers[0].Where.Node != "A" {
+	w.expect("m1")
+	if w.offers[0].Where.Node != "A" {
 		t.Errorf("it is for %+v", w.offers[0].Where)
 	}
 }
@@ -185,7 +186,7 @@ func TestAStageThatIsNotDeterministicRunsAgainWholeWithAllBelowIt(t *testing.T) 
 	w.miss(w.start("r1", "A"), middle)
 	w.succeed("A", "b0", "b1")
 	w.expect("r0 r1")
-	w.again()
+	w.rerun()
 	w.expect("r0 r1")
 }
 
@@ -202,7 +203,7 @@ func TestFailuresAreCountedByTaskAgainstTheStepThatFailed(t *testing.T) {
 	}
 	w.succeed("A", "a2", "other0")
 	w.expect("failed: 2 partitions failed; step a failed on partition 0, 4 times: it broke")
-	w.again()
+	w.rerun()
 	w.expect("a0 a1")
 }
 
@@ -246,7 +247,8 @@ func TestANewDriverAdoptsWhatIsRunning(t *testing.T) {
 func TestPartitionsGoByKeyThroughEdits(t *testing.T) {
 	w := begin(t, "", "a, partitions: [x, y, z]", "b, after: a")
 	w.succeed("A", "ax", "az")
-	w.drive(Job{Spec: parse(t, "", "new", "a, shuffle: new, partitions: [w, z, y, x]", "b, after: a"), Version: 2, Attempt: 2, Node: "A"})
+	edited := parse(t, "", "new", "a, shuffle: new, partitions: [w, z, y, x]", "b, after: a")
+	w.drive(Job{Spec: edited, Version: 2, Attempt: 2, Node: "A"})
 	w.succeed("A", "new0")
 	w.expect("aw ay")
 	w.logged("running 2 of 4 partitions; 2 kept from version 1")
@@ -257,7 +259,8 @@ func TestWhatWasMadeFromOtherKeysIsMadeAgain(t *testing.T) {
 		w := begin(t, "", "a, partitions: [x, y]", "merge, shuffle: a", "load, shuffle: merge")
 		w.succeed("A", "ax", "ay", "merge0")
 		w.drive(Job{Spec: parse(t, "", "a, partitions: "+keys, "merge, shuffle: a", "load, shuffle: merge"), Attempt: 2, Node: "A"})
-		if w.expect(want); want == "az" {
+		w.expect(want)
+		if want == "az" {
 			w.succeed("A", "az")
 			w.expect("merge0")
 		}
@@ -321,7 +324,7 @@ func TestKeysFromAStep(t *testing.T) {
 	w.expect("l0")
 	w.list("l0", "y", "z")
 	w.succeed("A", "ez")
-	w.again()
+	w.rerun()
 	w.expect("ex ey")
 
 	w = begin(t, "", steps...)
@@ -338,7 +341,8 @@ func TestKeysFromAStep(t *testing.T) {
 func TestSpeculation(t *testing.T) {
 	for fields, copies := range map[string]bool{"speculate: true": true, "speculate: false": false} {
 		w := begin(t, spread, "a, partitions: 4, retries: 0, "+fields)
-		slow, quick := w.start("a3", "A"), []*Try{w.start("a0", "A"), w.start("a1", "A"), w.start("a2", "A")}
+		slow := w.start("a3", "A")
+		quick := []*Try{w.start("a0", "A"), w.start("a1", "A"), w.start("a2", "A")}
 		w.now = w.now.Add(time.Second)
 		w.end(quick[0], succeeded)
 		w.end(quick[1], succeeded)
@@ -349,13 +353,15 @@ func TestSpeculation(t *testing.T) {
 		w.end(quick[2], succeeded)
 		w.expect("") // it has not yet taken more than 3 times the median
 		w.now = w.now.Add(Tick)
-		if w.plan(); !copies {
+		w.plan()
+		if !copies {
 			w.expect("")
 			continue
 		}
 		w.now = w.now.Add(Tick)
 		w.plan()
-		if w.expect("a3"); w.offers[0].Where.Avoid != "A" || w.offers[0].CopyOf != slow.ID {
+		w.expect("a3")
+		if w.offers[0].Where.Avoid != "A" || w.offers[0].CopyOf != slow.ID {
 			t.Errorf("the copy is %+v", w.offers[0])
 		}
 		w.succeed("B", "a3")
@@ -368,7 +374,7 @@ func TestSpeculation(t *testing.T) {
 func TestWithoutASharedFolderOnlyStagesWithNoFilesSpread(t *testing.T) {
 	w := begin(t, "", "alone", "l", "e, partitions: {from: l}", "m", "r, shuffle: m")
 	w.Spec.Placement = "cluster"
-	w.again()
+	w.rerun()
 	w.list("l0", "x")
 	w.succeed("A", "m0")
 	sites := map[string]Site{}

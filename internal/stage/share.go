@@ -6,13 +6,13 @@ import (
 	"taierd/internal/job"
 )
 
-// Shares divides one node's slots among jobs: each free slot goes to the job with
+// Shares divides one node's worker slots among jobs. Each free one goes to the job with
 // the fewest tasks running here, and among equals to the one served longest ago.
-// The jobs that are in line to start count as one with none running. Backfills come last.
+// The jobs that are in line to start count together as one job with none running. Backfills come last.
 type Shares struct {
 	running map[job.ID]int
-	served  map[job.ID]int
-	clock   int
+	served  map[job.ID]int // the turn on which each job last started a task
+	turn    int
 }
 
 // line stands for the jobs that are in line.
@@ -21,10 +21,12 @@ const line job.ID = 0
 // Serve records that a job has started a task here.
 func (s *Shares) Serve(id job.ID) {
 	if s.running == nil {
-		s.running, s.served = map[job.ID]int{}, map[job.ID]int{}
+		s.running = map[job.ID]int{}
+		s.served = map[job.ID]int{}
 	}
-	s.clock++
-	if s.served[id] = s.clock; id != line {
+	s.turn++
+	s.served[id] = s.turn
+	if id != line {
 		s.running[id]++
 	}
 }
@@ -34,23 +36,27 @@ func (s *Shares) ServeLine() { s.Serve(line) }
 
 // Release records that one of its tasks has ended.
 func (s *Shares) Release(id job.ID) {
-	if s.running[id]--; s.running[id] == 0 {
+	s.running[id]--
+	if s.running[id] == 0 {
 		delete(s.running, id)
 	}
 }
 
 // Pick sets how many tasks nodes[0] takes of each offer, and reports whether it
 // left any for another node. Offers of one job are in the order of their ranks.
-// waiting is the first lane that has a job in line for a slot here, if any has.
+// waiting is the first lane that has a job in line for a worker slot here, if any has.
 func (s *Shares) Pick(offers []*Open, nodes []*Node, waiting *job.Lane) (left bool) {
 	s.forget(offers)
 	taken := map[job.ID]int{}
-	claim := func(id job.ID, lane job.Lane) []int {
+	// The lowest rank, compared from left to right, is served first.
+	rank := func(id job.ID, lane job.Lane) []int {
 		return []int{int(max(lane, job.LaneUsual)), s.running[id] + taken[id], s.served[id]}
 	}
-	for open := slices.Clone(offers); len(open) > 0 && nodes[0].Free > 0; {
-		o := slices.MinFunc(open, func(a, b *Open) int { return slices.Compare(claim(a.Job, a.Lane), claim(b.Job, b.Lane)) })
-		if waiting != nil && slices.Compare(claim(line, *waiting), claim(o.Job, o.Lane)) < 0 {
+	byRank := func(a, b *Open) int { return slices.Compare(rank(a.Job, a.Lane), rank(b.Job, b.Lane)) }
+	open := slices.Clone(offers)
+	for len(open) > 0 && nodes[0].Free > 0 {
+		o := slices.MinFunc(open, byRank)
+		if waiting != nil && slices.Compare(rank(line, *waiting), rank(o.Job, o.Lane)) < 0 {
 			break
 		}
 		takers := o.takers(nodes)
@@ -61,8 +67,10 @@ func (s *Shares) Pick(offers []*Open, nodes []*Node, waiting *job.Lane) (left bo
 		// The emptiest node takes it. Ties go to this one, so that no two wait for each other.
 		n := slices.MaxFunc(takers, func(a, b *Node) int { return a.Free*b.Slots - b.Free*a.Slots })
 		n.Take(o.Lane)
-		if o.Left--; n == nodes[0] {
-			o.Taken, taken[o.Job] = o.Taken+1, taken[o.Job]+1
+		o.Left--
+		if n == nodes[0] {
+			o.Taken++
+			taken[o.Job]++
 		} else {
 			left = true
 		}

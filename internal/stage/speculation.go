@@ -17,34 +17,45 @@ const (
 
 // speculation is what a set knows of its tasks' speed.
 type speculation struct {
-	size    int
-	took    []time.Duration
-	copied  map[TryID]bool
-	checked time.Time
+	size      int
+	durations []time.Duration
+	copied    map[TryID]bool
+	checked   time.Time
 }
 
 // speculate offers a copy of each try that is far slower than the set's others were.
 func (s *Scheduler) speculate(p *progress, now time.Time) {
 	set := p.live
-	if !p.Speculates() || set.size < 2 || len(set.took) < max(int(quantile*float64(set.size)), 1) {
+	enoughFinished := max(int(quantile*float64(set.size)), 1)
+	if !p.Speculates() || set.size < 2 || len(set.durations) < enoughFinished {
 		return
 	}
-	if s.orders.Timed = true; now.Sub(set.checked) < Tick {
+	s.orders.Timed = true
+	if now.Sub(set.checked) < Tick {
 		return
 	}
-	slices.Sort(set.took)
-	limit := max(multiplier*set.took[len(set.took)/2], minRuntime)
-	if set.checked = now; set.copied == nil {
+	slices.Sort(set.durations)
+	median := set.durations[len(set.durations)/2]
+	limit := max(multiplier*median, minRuntime)
+	set.checked = now
+	if set.copied == nil {
 		set.copied = map[TryID]bool{}
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.running)) {
 		t := s.running[id]
-		if t.Set != set.id || !set.owed[t.Key] || set.copied[id] || s.busy[piece{t.Steps[0], t.Key}] > 1 || now.Sub(t.Started) <= limit {
+		isAwaited := t.Set == set.id && set.pending[t.Key]
+		hasCopy := set.copied[id] || s.runningTries[stepPartition{step: t.Steps[0], key: t.Key}] > 1
+		if !isAwaited || hasCopy || now.Sub(t.Started) <= limit {
 			continue
 		}
 		set.copied[id] = true
-		where := Where{Node: set.where.Node, Site: set.where.Site, Avoid: t.Node}
-		s.orders.Offers = append(s.orders.Offers, Offer{Set: set.id, Tasks: []Task{s.nextTry(p, t.Key)}, Where: where, Rank: RankCopy, CopyOf: id})
+		s.orders.Offers = append(s.orders.Offers, Offer{
+			Set:    set.id,
+			Tasks:  []Task{s.nextTry(p, t.Key)},
+			Where:  Where{Node: set.where.Node, Site: set.where.Site, Avoid: t.Node},
+			Rank:   RankCopy,
+			CopyOf: id,
+		})
 		s.note("%s has run for more than %s, so a copy races it", label(t), limit.Round(time.Millisecond))
 	}
 }

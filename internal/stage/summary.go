@@ -24,42 +24,58 @@ type Cell struct {
 	Status job.Status `json:"status" enum:"waiting,running,succeeded,failed"`
 }
 
-const mostCells = 1000
+const (
+	mostCells      = 1000
+	mostFailedKeys = 20
+)
 
 // Summarize reads a job's tries, oldest first, against the stages of a version.
 func Summarize(spec *task.Spec, history []Try) []Summary {
-	s, last := New(Job{Spec: spec}, history), map[piece]job.Outcome{}
+	lastOutcomes := map[stepPartition]job.Outcome{}
 	for _, t := range history {
 		for _, step := range t.Steps {
-			if last[piece{step, t.Key}] = t.Outcome; t.Void {
-				delete(last, piece{step, t.Key})
+			at := stepPartition{step: step, key: t.Key}
+			if t.Void {
+				delete(lastOutcomes, at)
+			} else {
+				lastOutcomes[at] = t.Outcome
 			}
 		}
 	}
+	s := New(Job{Spec: spec}, history)
 	s.findKeys()
 	var all []Summary
 	for _, p := range s.stages {
-		sum := Summary{Shape: p.Shape(), FailedAt: []task.Key{}, Cells: []Cell{}, Versions: s.versions(p, math.MaxInt)}
-		if p.known {
-			sum.Partitions = new(len(p.keys))
-		}
-		for _, key := range p.keys {
-			status := job.Waiting
-			switch outcome := last[piece{p.Steps[0].Name, key}]; {
-			case s.isBusy(p, key):
-				sum.Running, status = sum.Running+1, job.Running
-			case s.finished(p, key):
-				sum.Succeeded, status = sum.Succeeded+1, job.Succeeded
-			case outcome == job.OutcomeFailed || outcome == job.OutcomeTimedOut || outcome == job.OutcomeUnknown:
-				if sum.Failed, status = sum.Failed+1, job.Failed; sum.Failed <= 20 {
-					sum.FailedAt = append(sum.FailedAt, key)
-				}
-			}
-			if len(p.keys) <= mostCells {
-				sum.Cells = append(sum.Cells, Cell{key, status})
-			}
-		}
-		all = append(all, sum)
+		all = append(all, s.summarize(p, lastOutcomes))
 	}
 	return all
+}
+
+func (s *Scheduler) summarize(p *progress, lastOutcomes map[stepPartition]job.Outcome) Summary {
+	sum := Summary{Shape: p.Shape(), FailedAt: []task.Key{}, Cells: []Cell{}, Versions: s.versions(p, math.MaxInt)}
+	if p.keysKnown {
+		sum.Partitions = new(len(p.keys))
+	}
+	for _, key := range p.keys {
+		status := job.Waiting
+		outcome := lastOutcomes[stepPartition{step: p.Steps[0].Name, key: key}]
+		switch {
+		case s.isBusy(p, key):
+			status = job.Running
+			sum.Running++
+		case s.finished(p, key):
+			status = job.Succeeded
+			sum.Succeeded++
+		case outcome == job.OutcomeFailed || outcome == job.OutcomeTimedOut || outcome == job.OutcomeUnknown:
+			status = job.Failed
+			sum.Failed++
+			if sum.Failed <= mostFailedKeys {
+				sum.FailedAt = append(sum.FailedAt, key)
+			}
+		}
+		if len(p.keys) <= mostCells {
+			sum.Cells = append(sum.Cells, Cell{Key: key, Status: status})
+		}
+	}
+	return sum
 }

@@ -47,11 +47,20 @@ func (w *world) drive(j Job) {
 		t.Set = 0
 		history = append(history, *t)
 	}
-	w.Scheduler, w.sets, w.offers, w.result = New(j, history), map[SetID]Set{}, nil, nil
+	w.Scheduler = New(j, history)
+	w.sets = map[SetID]Set{}
+	w.offers = nil
+	w.result = nil
 	w.plan()
 }
 
-func (w *world) again() { j := w.Job; j.Attempt++; j.CountedFrom = j.Attempt; w.drive(j) }
+// rerun begins a new attempt at the job, with fresh retries.
+func (w *world) rerun() {
+	j := w.Job
+	j.Attempt++
+	j.CountedFrom = j.Attempt
+	w.drive(j)
+}
 
 func (w *world) plan() {
 	orders := w.Plan(w.now, w.nodes)
@@ -64,10 +73,13 @@ func (w *world) plan() {
 	}
 	for _, o := range orders.Offers {
 		for _, one := range o.Tasks {
-			w.offers = append(w.offers, Offer{o.Set, []Task{one}, o.Where, o.Rank, o.CopyOf})
+			single := o
+			single.Tasks = []Task{one}
+			w.offers = append(w.offers, single)
 		}
 	}
-	w.result, w.log = orders.Result, w.log+string(orders.Log)
+	w.result = orders.Result
+	w.log += string(orders.Log)
 }
 
 func (w *world) name(o Offer) string {
@@ -80,7 +92,8 @@ func (w *world) expect(want string) {
 	for _, o := range w.offers {
 		got = append(got, w.name(o))
 	}
-	if slices.Sort(got); w.result != nil {
+	slices.Sort(got)
+	if w.result != nil {
 		got = append(got, strings.TrimSuffix(fmt.Sprintf("%s: %s", w.result.Outcome, w.result.Cause), ": "))
 	}
 	if strings.Join(got, " ") != want {
@@ -95,18 +108,28 @@ func (w *world) start(name, node string) *Try {
 		w.t.Fatalf("%s is not on offer; the log:\n%s", name, w.log)
 	}
 	o := w.offers[i]
+	taker := slices.IndexFunc(w.nodes, func(n Node) bool { return n.Name == node })
 	t := &Try{
-		ID: TryID(len(w.tries) + 1), Task: o.Tasks[0], Steps: w.stages[w.sets[o.Set].Stage].Names(), Version: w.Version, JobAttempt: w.Attempt,
-		Set: o.Set, Node: node, Site: w.nodes[slices.IndexFunc(w.nodes, func(n Node) bool { return n.Name == node })].Site, Started: w.now,
+		ID:         TryID(len(w.tries) + 1),
+		Task:       o.Tasks[0],
+		Steps:      w.stages[w.sets[o.Set].Stage].Names(),
+		Version:    w.Version,
+		JobAttempt: w.Attempt,
+		Set:        o.Set,
+		Node:       node,
+		Site:       w.nodes[taker].Site,
+		Started:    w.now,
 	}
 	t.Outcome = job.OutcomeRunning
-	w.tries, w.offers = append(w.tries, t), slices.Delete(w.offers, i, i+1)
+	w.tries = append(w.tries, t)
+	w.offers = slices.Delete(w.offers, i, i+1)
 	w.Observe(*t)
 	return t
 }
 
 func (w *world) report(t *Try, report Report) {
-	t.Report, t.Ended = report, w.now
+	t.Report = report
+	t.Ended = w.now
 	w.Observe(*t)
 	w.plan()
 }
@@ -139,7 +162,8 @@ func (w *world) miss(reader *Try, gone ...*Try) {
 
 func (w *world) list(name string, keys ...task.Key) {
 	t := w.start(name, "A")
-	w.report(t, Report{Result: job.Result{Outcome: job.OutcomeSucceeded}, Keys: map[string][]task.Key{t.Steps[0]: append([]task.Key{}, keys...)}})
+	listed := map[string][]task.Key{t.Steps[0]: append([]task.Key{}, keys...)} // empty is not nil
+	w.report(t, Report{Result: job.Result{Outcome: job.OutcomeSucceeded}, Keys: listed})
 }
 
 func (w *world) lose(node string) {
