@@ -31,7 +31,9 @@ func TestMaskingDoesNotDependOnHowOutputIsCut(t *testing.T) {
 			_, _ = m.Write(piece)
 		}
 		_ = m.Close()
-		if want := v.Mask(text.String()); got.String() != want || strings.Contains(want, "abab") || strings.Contains(want, "bc") || strings.Contains(want, "aaa") {
+		want := v.Mask(text.String())
+		leaks := strings.Contains(want, "abab") || strings.Contains(want, "bc") || strings.Contains(want, "aaa")
+		if got.String() != want || leaks {
 			t.Fatalf("%q became %q in pieces, and %q whole", &text, &got, want)
 		}
 	}
@@ -65,9 +67,12 @@ func TestFilesAreReadAfreshAndOldValuesStayMasked(t *testing.T) {
 
 func TestWrongSourcesAreRefusedWithoutTheirText(t *testing.T) {
 	for text, want := range map[string]string{
-		`{A: hunter2}`: "NAME: {file: PATH}", `{A: {value: hunter2}}`: "NAME: {file: PATH}", `{A: {}}`: "A: write each",
-		`{a-b: {env: A}}`: "not a variable's name", `{A: {env: NO_SUCH_VARIABLE}}`: "secret A: the variable NO_SUCH_VARIABLE is empty",
-		`{A: {file: /no/such}}`: "secret A: open /no/such",
+		`{A: hunter2}`:                 "NAME: {file: PATH}",
+		`{A: {value: hunter2}}`:        "NAME: {file: PATH}",
+		`{A: {}}`:                      "A: write each",
+		`{a-b: {env: A}}`:              "not a variable's name",
+		`{A: {env: NO_SUCH_VARIABLE}}`: "secret A: the variable NO_SUCH_VARIABLE is empty",
+		`{A: {file: /no/such}}`:        "secret A: open /no/such",
 	} {
 		var sources Sources
 		err := sources.UnmarshalText([]byte(text))
@@ -84,7 +89,8 @@ func TestASecretIsMaskedInEachFormThatProgramsPrint(t *testing.T) {
 	const password, token = "p@ss w/rd+'&é", "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	long := strings.Repeat("0123456789", 10)
 	v := &Vault{}
-	v.Hide(password, long, `{"user": "etl", "auth": {"client_secret": "s3c", "id": "key-4711"}, "pin": 987654}`, "mysql://etl:dsn%2Dpass@db/x")
+	v.Hide(password, long)
+	v.Hide(`{"user": "etl", "auth": {"client_secret": "s3c", "id": "key-4711"}, "pin": 987654}`, "mysql://etl:dsn%2Dpass@db/x")
 	v.Hide(`{"engine": "postgres", "dbname": "warehouse", "password": "zzzzzz"}`, "db:5432:*:etl:pgpass-pw")
 	hash := sha256.Sum256([]byte(token))
 	v.HideTokens(hash[:])
@@ -125,7 +131,8 @@ func TestAWholeLineIsNeverHeldBack(t *testing.T) {
 	const lines = "a\nh\nhunt\naHVu\nABC\n50%\n"
 	writer := v.Masker().Writer(&got)
 	for line := range strings.Lines(lines) {
-		if _, _ = writer.Write([]byte(line)); !strings.HasSuffix(got.String(), line) {
+		_, _ = writer.Write([]byte(line))
+		if !strings.HasSuffix(got.String(), line) {
 			t.Errorf("after %q, the output is %q", line, &got)
 		}
 	}

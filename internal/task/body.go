@@ -15,7 +15,8 @@ type Body struct {
 	HTTP       *HTTP  `json:"http,omitempty"`
 	Spark      *Spark `json:"spark,omitempty"`
 	Connection string `json:"connection,omitempty" doc:"A name from the daemon's configuration, for sql and spark."`
-	Autocommit *bool  `json:"autocommit,omitempty" since:"1" doc:"Commits each statement of sql by itself. The default is one transaction."`
+
+	Autocommit *bool `json:"autocommit,omitempty" since:"1" doc:"Commits each statement of sql by itself. The default is one transaction."`
 }
 
 // HTTP is a request that succeeds on 2xx.

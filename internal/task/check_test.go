@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
 	"taierd/internal/cycle"
 	"taierd/internal/task"
@@ -26,6 +27,13 @@ func mustRead(t *testing.T, text string) *taskfile.Files {
 		t.Fatal(err)
 	}
 	return f
+}
+
+var lateDecember = task.Times{Scheduled: time.Date(2026, 12, 28, 2, 0, 0, 0, time.UTC)}
+
+func oneTask(t *testing.T, fields string) *task.Spec {
+	t.Helper()
+	return &mustRead(t, "tasks: [{name: a, "+fields+"}]").Tasks[0].Spec
 }
 
 func asJSON[T any](t *testing.T, value T) string {
@@ -54,7 +62,8 @@ func TestParentThatEndsFirstIsAWarning(t *testing.T) {
   - {name: parent, virtual: true, schedule: "@daily", end: 2027-01-10}
   - {name: child, virtual: true, schedule: "@daily", depends: parent}
   - {name: short, virtual: true, schedule: "@daily", depends: parent, end: 2027-01-10}`)
-	if want := `t.yaml:3: task "child": its parent "parent" ends on 2027-01-10, and this task goes on without new input`; err != nil || warnings.Error() != want {
+	want := `t.yaml:3: task "child": its parent "parent" ends on 2027-01-10, and this task goes on without new input`
+	if err != nil || warnings.Error() != want {
 		t.Errorf("got %v, %v", warnings, err)
 	}
 }

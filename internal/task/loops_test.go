@@ -20,7 +20,8 @@ tasks:
   - {name: D, depends: [B, C]}`
 	mustRead(t, fmt.Sprintf(diamond, "previous_day"))
 	_, _, err := read(fmt.Sprintf(diamond, "latest"))
-	if want := `t.yaml:3: task "A": it is in a loop, and no edge of it has match previous or previous_day: A -> D -> B -> A`; fmt.Sprint(err) != want {
+	want := `t.yaml:3: task "A": it is in a loop, and no edge of it has match previous or previous_day: A -> D -> B -> A`
+	if fmt.Sprint(err) != want {
 		t.Errorf("got %v", err)
 	}
 }
@@ -28,7 +29,8 @@ tasks:
 // hasBadLoop reads the rule word for word, over every loop.
 func hasBadLoop(tasks []task.Task, path []int, matches []cycle.Match) bool {
 	for _, d := range tasks[path[len(path)-1]].Depends {
-		next, matches := int(d.Task[0]-'a'), append(slices.Clip(matches), d.Match)
+		next := int(d.Task[0] - 'a')
+		matches := append(slices.Clip(matches), d.Match)
 		if next == path[0] {
 			has := func(m cycle.Match) bool { return slices.Contains(matches, m) }
 			oneZone := !slices.ContainsFunc(path, func(i int) bool { return tasks[i].Timezone != tasks[next].Timezone })
@@ -49,7 +51,9 @@ func TestLoopsAgainstBruteForce(t *testing.T) {
 		t.Fatal(err)
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	matches := []cycle.Match{cycle.Latest, cycle.Previous, cycle.SameDay, cycle.PreviousDay, cycle.PreviousDay, cycle.SincePrevious}
+	matches := []cycle.Match{
+		cycle.Latest, cycle.Previous, cycle.SameDay, cycle.PreviousDay, cycle.PreviousDay, cycle.SincePrevious,
+	}
 	verdicts := map[string]int{}
 	for range 5000 {
 		set := task.Set{Tasks: make([]task.Task, 2+random.IntN(4))}
@@ -57,7 +61,8 @@ func TestLoopsAgainstBruteForce(t *testing.T) {
 			spec := task.Spec{Name: string(rune('a' + i)), Body: task.Body{Virtual: true}}
 			spec.Timezone = []cycle.Zone{cycle.UTC, cycle.UTC, berlin}[random.IntN(3)]
 			for _, parent := range random.Perm(len(set.Tasks))[:random.IntN(3)] {
-				spec.Depends = append(spec.Depends, task.Dependency{Task: string(rune('a' + parent)), Match: matches[random.IntN(len(matches))]})
+				match := matches[random.IntN(len(matches))]
+				spec.Depends = append(spec.Depends, task.Dependency{Task: string(rune('a' + parent)), Match: match})
 			}
 			set.Tasks[i].Spec = spec
 		}

@@ -10,10 +10,12 @@ import (
 )
 
 func TestRenderLeavesTheShellItsOwn(t *testing.T) {
-	f := mustRead(t, `tasks: [{name: a, params: {day: "$[yyyyMMdd]", odd: "x${$}{day}"}, shell: "${day} ${odd} ${HOME} ${day:-x} ${bdp.system.bizdate}"}]`)
+	f := mustRead(t, `tasks: [{name: a, params: {day: "$[yyyyMMdd]", odd: "x${$}{day}"},
+  shell: "${day} ${odd} ${HOME} ${day:-x} ${bdp.system.bizdate}"}]`)
 	at := time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
 	spec := f.Tasks[0].Spec
-	if got, want := spec.Render(spec.Shell, task.Times{Scheduled: at, Started: at}), "20270301 x${day} ${HOME} ${day:-x} 20270228"; got != want {
+	got := spec.Render(spec.Shell, task.Times{Scheduled: at, Started: at})
+	if want := "20270301 x${day} ${HOME} ${day:-x} 20270228"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

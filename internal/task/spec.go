@@ -47,27 +47,32 @@ type Spec struct {
 	Name  string `json:"name" doc:"Letters of any script, digits, _ . and -."`
 	Owner string `json:"owner,omitempty" doc:"Free text."`
 	cycle.Timing
-	Calendar    string            `json:"calendar,omitempty" doc:"It has no job on the days that this leaves out."`
-	Depends     []Dependency      `json:"depends,omitempty" doc:"Its parents."`
-	Queue       string            `json:"queue,omitempty"`
-	Priority    int32             `json:"priority,omitempty" doc:"Higher runs first."`
-	Retries     int32             `json:"retries,omitempty" doc:"More attempts after a failure or a timeout."`
-	RetryDelay  *cycle.Duration   `json:"retry_delay,omitempty" doc:"As in 90s or 1h30m. The default is 30s."`
-	Timeout     cycle.Duration    `json:"timeout,omitempty" doc:"Of one attempt."`
-	Deadline    Deadline          `json:"deadline,omitempty" doc:"A time of day (07:00), or a duration after the scheduled time (3h)."`
-	Catchup     job.Catchup       `json:"catchup,omitempty" enum:"all,latest,none" doc:"Which missed slots run."`
-	Overlap     job.Overlap       `json:"overlap,omitempty" enum:"allow,wait,skip" doc:"What a job does while another of the task runs. The default is wait, or allow if it is virtual."`
-	OnLost      job.OnLost        `json:"on_lost,omitempty" enum:"retry,fail" doc:"What a job does when its node dies under it. The default is retry if it has retries."`
-	Background  Background        `json:"background,omitempty" since:"1" enum:"wait,kill" doc:"What becomes of the work that a script leaves running. The default is wait."`
-	CheckInputs *bool             `json:"check_inputs,omitempty" since:"1" doc:"With false, nothing notices that a step has changed its inputs."`
-	Alerts      []string          `json:"alerts,omitempty" doc:"Channels from the daemon's configuration."`
-	Frozen      bool              `json:"frozen,omitempty" doc:"An apply that adds this freezes the task, and one that takes it away unfreezes it."`
-	Meta        map[string]string `json:"meta,omitempty" doc:"Notes for people and tools. They change nothing."`
-	Params      map[string]Param  `json:"params,omitempty" doc:"Text or date expressions, for ${NAME} in the body."`
-	Env         map[string]string `json:"env,omitempty" doc:"Variables for the command."`
-	Secrets     []string          `json:"secrets,omitempty" doc:"Names from the daemon's configuration, which the command gets as variables."`
-	Workdir     string            `json:"workdir,omitempty" doc:"The command's folder. ~ is its user's home."`
-	RunAs       string            `json:"run_as,omitempty" doc:"The command's user."`
+	Calendar   string          `json:"calendar,omitempty" doc:"It has no job on the days that this leaves out."`
+	Depends    []Dependency    `json:"depends,omitempty" doc:"Its parents."`
+	Queue      string          `json:"queue,omitempty"`
+	Priority   int32           `json:"priority,omitempty" doc:"Higher runs first."`
+	Retries    int32           `json:"retries,omitempty" doc:"More attempts after a failure or a timeout."`
+	RetryDelay *cycle.Duration `json:"retry_delay,omitempty" doc:"As in 90s or 1h30m. The default is 30s."`
+	Timeout    cycle.Duration  `json:"timeout,omitempty" doc:"Of one attempt."`
+	Deadline   Deadline        `json:"deadline,omitempty" doc:"A time of day (07:00), or a duration after the scheduled time (3h)."`
+
+	Catchup    job.Catchup `json:"catchup,omitempty" enum:"all,latest,none" doc:"Which missed slots run."`
+	Overlap    job.Overlap `json:"overlap,omitempty" enum:"allow,wait,skip" doc:"What a job does while another of the task runs. The default is wait, or allow if it is virtual."`
+	OnLost     job.OnLost  `json:"on_lost,omitempty" enum:"retry,fail" doc:"What a job does when its node dies under it. The default is retry if it has retries."`
+	Background Background  `json:"background,omitempty" since:"1" enum:"wait,kill" doc:"What becomes of the work that a script leaves running. The default is wait."`
+
+	CheckInputs *bool `json:"check_inputs,omitempty" since:"1" doc:"With false, nothing notices that a step has changed its inputs."`
+
+	Alerts []string `json:"alerts,omitempty" doc:"Channels from the daemon's configuration."`
+	Frozen bool     `json:"frozen,omitempty" doc:"An apply that adds this freezes the task, and one that takes it away unfreezes it."`
+
+	Meta   map[string]string `json:"meta,omitempty" doc:"Notes for people and tools. They change nothing."`
+	Params map[string]Param  `json:"params,omitempty" doc:"Text or date expressions, for ${NAME} in the body."`
+	Env    map[string]string `json:"env,omitempty" doc:"Variables for the command."`
+
+	Secrets []string `json:"secrets,omitempty" doc:"Names from the daemon's configuration, which the command gets as variables."`
+	Workdir string   `json:"workdir,omitempty" doc:"The command's folder. ~ is its user's home."`
+	RunAs   string   `json:"run_as,omitempty" doc:"The command's user."`
 	Body
 	Steps     []Step    `json:"steps,omitempty"`
 	Placement Placement `json:"placement,omitempty" enum:"node,cluster" doc:"Where the partitions of its steps run."`

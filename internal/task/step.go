@@ -16,12 +16,14 @@ const (
 
 // Step is one body of a staged task, run once for each partition.
 type Step struct {
-	Name          string         `json:"name"`
-	After         []string       `json:"after,omitempty" doc:"Narrow edges: each partition needs only the same partition of these."`
-	Shuffle       []string       `json:"shuffle,omitempty" doc:"Wide edges: each partition needs every partition of these."`
-	Partitions    *Partitions    `json:"partitions,omitempty"`
-	Retries       *int32         `json:"retries,omitempty" doc:"Of each partition. The default is the task's."`
-	Checkpoint    bool           `json:"checkpoint,omitempty" since:"2" doc:"Ends its stage, so that no retry of a step after it repeats it."`
+	Name       string      `json:"name"`
+	After      []string    `json:"after,omitempty" doc:"Narrow edges: each partition needs only the same partition of these."`
+	Shuffle    []string    `json:"shuffle,omitempty" doc:"Wide edges: each partition needs every partition of these."`
+	Partitions *Partitions `json:"partitions,omitempty"`
+	Retries    *int32      `json:"retries,omitempty" doc:"Of each partition. The default is the task's."`
+
+	Checkpoint bool `json:"checkpoint,omitempty" since:"2" doc:"Ends its stage, so that no retry of a step after it repeats it."`
+
 	Timeout       cycle.Duration `json:"timeout,omitempty" doc:"Of one try at one partition."`
 	Prefer        []string       `json:"prefer,omitempty" doc:"Labels of nodes."`
 	Speculate     bool           `json:"speculate,omitempty"`

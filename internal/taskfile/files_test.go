@@ -90,7 +90,8 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 		"no final newline": strings.TrimSuffix(clean, "\n"),
 		"UTF-16":           string(wide),
 		"decomposed":       strings.ReplaceAll(clean, "é", "e\u0301"),
-		"JSON":             "\t{\n\t\"tasks\": [{\"name\":\t\"订单_caf\\u00e9\", \"schedule\": \"0 2 * * *\",\n\t\t\"shell\": \"cat <<END\\n\\ud83d\\ude00 a\\/b \\\\\\\\\\nEND\\n\"}]}",
+		"JSON": "\t{\n\t\"tasks\": [{\"name\":\t\"订单_caf\\u00e9\", \"schedule\": \"0 2 * * *\",\n" +
+			"\t\t\"shell\": \"cat <<END\\n\\ud83d\\ude00 a\\/b \\\\\\\\\\nEND\\n\"}]}",
 	} {
 		if f, _, err := read(text); err != nil || asJSON(t, f.Set) != want {
 			t.Errorf("%s: got %s, %v; want %s", name, asJSON(t, f.Set), err, want)
@@ -152,42 +153,54 @@ func TestRefusals(t *testing.T) {
 		fmt.Fprintf(&parents, "p%d,", i)
 	}
 	taskWith := func(fields string) string { return "tasks: [{name: a, " + fields + "}]" }
-	for text, want := range map[string]string{
-		bomb:                                      "with its aliases expanded it is larger than 64 MiB",
-		"tasks: &self [*self]":                    "with its aliases expanded",
-		strings.Repeat("#", MaxFileBytes+1):       "t.yaml: it is larger than 64 MiB",
-		"tasks:\n- name: \xb6\xa9\xb5\xa5":        "t.yaml:2: it is not UTF-8 text; save it as UTF-8",
-		"tasks:\n- name: a\n  schedule: * * *":    "t.yaml:3: a schedule that starts with * or @ needs quotes",
-		"tasks:\n\t- name: a":                     "t.yaml:2: not valid YAML",
-		"tasks:\n- name: a\n  <<: *base":          "t.yaml:3: not valid YAML: unknown anchor",
-		"- name: a":                               "expected a mapping with the key tasks, found a list",
-		"task: []":                                `unknown key "task"; did you mean "tasks"?`,
-		"tasks: [hello]":                          `expected keys and values, found "hello"`,
-		"tasks: [{virtual: true}]":                "it has no name",
-		taskWith("shell: x, virtual: true"):       "two bodies",
-		taskWith("shell: [a, b]"):                 "shell: expected one value, found a list",
-		taskWith(`shell: "a\0"`):                  "NUL",
-		taskWith("shell: !grep x"):                "needs quotes",
-		taskWith("owner: 李, shell: ! test -e x"):  "needs quotes",
-		taskWith("shell: x, workdir: ~bo/etl"):    "does not expand ~",
-		taskWith("shell: x, secrets: [a-b]"):      "is not a variable's name",
-		taskWith("shell: x, timeout: 60"):         "give a unit",
-		taskWith("shell: x, timezone: CST"):       "unknown time zone",
-		taskWith("shell: x, calendar: work"):      `calendar "work" is not defined`,
-		taskWith("shell: x, schedule: [~]"):       "schedule: an entry is empty",
-		taskWith("shell: x, env: {TAIER_DAY: x}"): "set by the scheduler",
+	for _, c := range []struct{ text, want string }{
+		{text: bomb, want: "with its aliases expanded it is larger than 64 MiB"},
+		{text: "tasks: &self [*self]", want: "with its aliases expanded"},
+		{text: strings.Repeat("#", MaxFileBytes+1), want: "t.yaml: it is larger than 64 MiB"},
+		{text: "tasks:\n- name: \xb6\xa9\xb5\xa5", want: "t.yaml:2: it is not UTF-8 text; save it as UTF-8"},
+		{text: "tasks:\n- name: a\n  schedule: * * *", want: "t.yaml:3: a schedule that starts with * or @ needs quotes"},
+		{text: "tasks:\n\t- name: a", want: "t.yaml:2: not valid YAML"},
+		{text: "tasks:\n- name: a\n  <<: *base", want: "t.yaml:3: not valid YAML: unknown anchor"},
+		{text: "- name: a", want: "expected a mapping with the key tasks, found a list"},
+		{text: "task: []", want: `unknown key "task"; did you mean "tasks"?`},
+		{text: "tasks: [hello]", want: `expected keys and values, found "hello"`},
+		{text: "tasks: [{virtual: true}]", want: "it has no name"},
+		{text: taskWith("shell: x, virtual: true"), want: "two bodies"},
+		{text: taskWith("shell: [a, b]"), want: "shell: expected one value, found a list"},
+		{text: taskWith(`shell: "a\0"`), want: "NUL"},
+		{text: taskWith("shell: !grep x"), want: "needs quotes"},
+		{text: taskWith("owner: 李, shell: ! test -e x"), want: "needs quotes"},
+		{text: taskWith("shell: x, workdir: ~bo/etl"), want: "does not expand ~"},
+		{text: taskWith("shell: x, secrets: [a-b]"), want: "is not a variable's name"},
+		{text: taskWith("shell: x, timeout: 60"), want: "give a unit"},
+		{text: taskWith("shell: x, timezone: CST"), want: "unknown time zone"},
+		{text: taskWith("shell: x, calendar: work"), want: `calendar "work" is not defined`},
+		{text: taskWith("shell: x, schedule: [~]"), want: "schedule: an entry is empty"},
+		{text: taskWith("shell: x, env: {TAIER_DAY: x}"), want: "set by the scheduler"},
 
-		taskWith("shell: x, start: 2027-02-01, end: 2027-01-01"):                                                           "before it starts",
-		taskWith("shell: x, params: {d: '$[yyyymmdd]'}"):                                                                   "params: d: \"$[yyyymmdd]\" is not a date expression",
-		taskWith("shell: " + strings.Repeat("x", task.MaxBodyBytes+1)):                                                     "larger than 1 MiB",
-		taskWith("shell: x, depends: [" + parents.String() + "]"):                                                          "1001 parent tasks; the limit is 1,000",
-		taskWith("shell: x, schedule: '* * * * *', depends: {task: a, match: previous_day}"):                               "more than 1,000,000 edges",
-		taskWith("shell: '" + strings.Repeat("${p}", 2000) + "', params: {p: " + strings.Repeat("x", 1000) + "}"):          "with its parameters filled in",
-		"calendars: [{name: c, include: 2027-01-01, exclude: 2027-01-01}]":                                                 "both included and excluded",
-		"tasks: [{name: a, virtual: true}, {name: b, virtual: true, depends: [a, {task: a, match: latest, rule: ended}]}]": "twice",
+		{text: taskWith("shell: x, start: 2027-02-01, end: 2027-01-01"), want: "before it starts"},
+		{
+			text: taskWith("shell: x, params: {d: '$[yyyymmdd]'}"),
+			want: "params: d: \"$[yyyymmdd]\" is not a date expression",
+		},
+		{text: taskWith("shell: " + strings.Repeat("x", task.MaxBodyBytes+1)), want: "larger than 1 MiB"},
+		{text: taskWith("shell: x, depends: [" + parents.String() + "]"), want: "1001 parent tasks; the limit is 1,000"},
+		{
+			text: taskWith("shell: x, schedule: '* * * * *', depends: {task: a, match: previous_day}"),
+			want: "more than 1,000,000 edges",
+		},
+		{
+			text: taskWith("shell: '" + strings.Repeat("${p}", 2000) + "', params: {p: " + strings.Repeat("x", 1000) + "}"),
+			want: "with its parameters filled in",
+		},
+		{text: "calendars: [{name: c, include: 2027-01-01, exclude: 2027-01-01}]", want: "both included and excluded"},
+		{
+			text: "tasks: [{name: a, virtual: true}, {name: b, virtual: true, depends: [a, {task: a, match: latest, rule: ended}]}]",
+			want: "twice",
+		},
 	} {
-		if _, _, err := read(text); !strings.Contains(fmt.Sprint(err), want) {
-			t.Errorf("%.80q: got %.200v, want %q", text, err, want)
+		if _, _, err := read(c.text); !strings.Contains(fmt.Sprint(err), c.want) {
+			t.Errorf("%.80q: got %.200v, want %q", c.text, err, c.want)
 		}
 	}
 }

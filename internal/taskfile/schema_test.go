@@ -3,6 +3,7 @@ package taskfile
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,21 +18,24 @@ func TestTheSchemaAgreesWithTheReader(t *testing.T) {
 		t.Fatal(err)
 	}
 	schema := compiler.MustCompile("tasks.json")
-	files := map[string]bool{
-		"x-base: &b {retries: 2}\ntasks: {<<: *b, name: 2027, schedule: '@daily', env: {ZIP: 1234}, meta: {a: b}, frozen: true, shell: true}": true,
-		"tasks: [{name: a, virtual: yes, depends: {task: a, match: previous}}, {name: b, virtual: true, depends: [a]}]":                       true,
-		"defaults: {shell: x}\nqueues: {name: q, limit: 1}\ncalendars: {name: c, weekdays: mon}\ntasks: []":                                   true,
-		"tasks: {name: a, steps: [{name: s, partitions: [1, x], shell: x}, {name: t, partitions: {from: s}, shell: x}]}":                      true,
-		"tasks: {name: a, catchup: None, retries: '3', frozen: 'True', steps: {name: s, partitions: '3', shell: x}}":                          true,
-		"tasks: {name: a, shell: x, retires: 2}":              false,
-		"tasks: {name: a, shell: x, retries: many}":           false,
-		"tasks: {name: a, shell: x, catchup: some}":           false,
-		"tasks: {name: a, shell: x, source: here}":            false,
-		"tasks: {name: a, shell: x, env: {A: [1]}}":           false,
-		"tasks: {name: a, shell: x, depends: {rule: ended}}":  false,
-		"tasks: {name: a, steps: {name: s, shell: x, on: b}}": false,
-		"tasks: {shell: x}":                                   false,
-		"task: []":                                            false,
+	valid := []string{
+		"x-base: &b {retries: 2}\n" +
+			"tasks: {<<: *b, name: 2027, schedule: '@daily', env: {ZIP: 1234}, meta: {a: b}, frozen: true, shell: true}",
+		"tasks: [{name: a, virtual: yes, depends: {task: a, match: previous}}, {name: b, virtual: true, depends: [a]}]",
+		"defaults: {shell: x}\nqueues: {name: q, limit: 1}\ncalendars: {name: c, weekdays: mon}\ntasks: []",
+		"tasks: {name: a, steps: [{name: s, partitions: [1, x], shell: x}, {name: t, partitions: {from: s}, shell: x}]}",
+		"tasks: {name: a, catchup: None, retries: '3', frozen: 'True', steps: {name: s, partitions: '3', shell: x}}",
+	}
+	invalid := []string{
+		"tasks: {name: a, shell: x, retires: 2}",
+		"tasks: {name: a, shell: x, retries: many}",
+		"tasks: {name: a, shell: x, catchup: some}",
+		"tasks: {name: a, shell: x, source: here}",
+		"tasks: {name: a, shell: x, env: {A: [1]}}",
+		"tasks: {name: a, shell: x, depends: {rule: ended}}",
+		"tasks: {name: a, steps: {name: s, shell: x, on: b}}",
+		"tasks: {shell: x}",
+		"task: []",
 	}
 	examples, _ := filepath.Glob("../../configs/tasks/*.yaml")
 	for _, name := range append(examples, "../../configs/engines/tasks.yaml") {
@@ -39,16 +43,19 @@ func TestTheSchemaAgreesWithTheReader(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		files[string(text)] = true
+		valid = append(valid, string(text))
 	}
-	for text, good := range files {
+	for _, text := range slices.Concat(valid, invalid) {
+		good := slices.Contains(valid, text)
 		var value any
 		if err := yaml.Unmarshal([]byte(text), &value); err != nil {
 			t.Fatal(err)
 		}
 		value, _ = jsonschema.UnmarshalJSON(strings.NewReader(asJSON(t, value)))
-		if _, _, err := read(text); (err == nil) != good || (schema.Validate(value) == nil) != good {
-			t.Errorf("%s\nthe reader: %v\nthe schema: %v", text, err, schema.Validate(value))
+		_, _, readErr := read(text)
+		schemaErr := schema.Validate(value)
+		if (readErr == nil) != good || (schemaErr == nil) != good {
+			t.Errorf("%s\nthe reader: %v\nthe schema: %v", text, readErr, schemaErr)
 		}
 	}
 }

@@ -31,15 +31,32 @@ type Options struct {
 	Zone   cycle.Zone
 }
 
+// The headings under which an import lists what behaves differently than it did under cron.
 var (
-	noteMail   = importer.Heading{Rank: 1, Text: "MAILTO is not carried over. Output goes to each job's log, and a task's alerts tell of failures"}
-	noteSecret = importer.Heading{Rank: 2, Text: "These look like secrets, and are now in the task file. Move them to secrets"}
-	noteDelay  = importer.Heading{Rank: 3, Text: "RANDOM_DELAY is not carried over"}
-	noteWait   = importer.Heading{Rank: 4, Text: "These start work with &, and their jobs now wait for it. " +
-		"Start with setsid what should outlive its job"}
-	noteUser = importer.Heading{Rank: 5, Text: "For run_as, the daemon must be that user or able to change user, " +
-		"and only root can run as root"}
-	noteZone = importer.Heading{Rank: 6, Text: "These follow the cluster's zone. If cron's machine had another, give --timezone"}
+	noteMail = importer.Heading{
+		Rank: 1,
+		Text: "MAILTO is not carried over. Output goes to each job's log, and a task's alerts tell of failures",
+	}
+	noteSecret = importer.Heading{
+		Rank: 2,
+		Text: "These look like secrets, and are now in the task file. Move them to secrets",
+	}
+	noteDelay = importer.Heading{
+		Rank: 3,
+		Text: "RANDOM_DELAY is not carried over",
+	}
+	noteWait = importer.Heading{
+		Rank: 4,
+		Text: "These start work with &, and their jobs now wait for it. Start with setsid what should outlive its job",
+	}
+	noteUser = importer.Heading{
+		Rank: 5,
+		Text: "For run_as, the daemon must be that user or able to change user, and only root can run as root",
+	}
+	noteZone = importer.Heading{
+		Rank: 6,
+		Text: "These follow the cluster's zone. If cron's machine had another, give --timezone",
+	}
 )
 
 // reader holds what the lines so far have set.
