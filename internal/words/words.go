@@ -34,7 +34,7 @@ func Suggest(typed string, known iter.Seq[string]) string {
 	best := ""
 	for word := range known {
 		length := utf8.RuneCountInString(word)
-		if length > typedLength+maxEdits || typedLength > length+maxEdits {
+		if word == "" || length > typedLength+maxEdits || typedLength > length+maxEdits {
 			continue
 		}
 		edits := edlib.OSADamerauLevenshteinDistance(typed, strings.ToLower(word))

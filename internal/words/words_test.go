@@ -35,3 +35,11 @@ func TestLineIsSafeToStoreAndShow(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptyWordDisplacesNoSuggestion(t *testing.T) {
+	for _, known := range [][]string{{"", "b"}, {"b", ""}} {
+		if got := Suggest("a", slices.Values(known)); got != `; did you mean "b"?` {
+			t.Errorf("among %q: got %q", known, got)
+		}
+	}
+}
