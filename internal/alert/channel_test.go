@@ -3,6 +3,7 @@ package alert
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -21,6 +22,7 @@ import (
 
 	"taierd/internal/secret"
 	"taierd/internal/store"
+	"taierd/internal/testkit/certtest"
 	"taierd/internal/testkit/pgtest"
 )
 
@@ -123,6 +125,27 @@ func TestWhichRefusedAddressesFailAnAlert(t *testing.T) {
 	}
 }
 
+// The server would take the mail without TLS, so only a sender that uses TLS can object to its certificate.
+func TestMailUsesTLSAndChecksTheCertificate(t *testing.T) {
+	pem := certtest.SelfSigned(t, "127.0.0.1")
+	certificate, err := tls.LoadX509KeyPair(pem, pem)
+	check(t, err)
+	config := &tls.Config{Certificates: []tls.Certificate{certificate}}
+	for _, scheme := range []string{"smtp", "smtps"} {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		check(t, err)
+		if scheme == "smtps" {
+			listener = tls.NewListener(listener, config)
+		}
+		box := serveMailbox(t, listener, config)
+		c := box.channel(t, "a@example.com")
+		c.URL = scheme + "://" + box.address
+		if err := sendAlert(t, c, awkward); !strings.Contains(fmt.Sprint(err), "failed to verify certificate") {
+			t.Errorf("%s: got %v", scheme, err)
+		}
+	}
+}
+
 func TestMailStopsWithItsContext(t *testing.T) {
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
@@ -167,10 +190,16 @@ type receivedMail struct {
 func startMailbox(t *testing.T) *mailbox {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
+	return serveMailbox(t, listener, nil)
+}
+
+// serveMailbox offers STARTTLS if it is given a config.
+func serveMailbox(t *testing.T, listener net.Listener, config *tls.Config) *mailbox {
 	box := &mailbox{address: listener.Addr().String(), received: make(chan receivedMail, 10)}
 	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) {
 		return &mailSession{box: box}, nil
 	}))
+	server.TLSConfig = config
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(func() { server.Close() })
 	return box

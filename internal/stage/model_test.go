@@ -83,11 +83,12 @@ func TestRandomJobsFinish(t *testing.T) {
 			default:
 				try := running[random.IntN(len(running))]
 				gone := slices.DeleteFunc(slices.Clone(reads[try]), func(t *Try) bool { return !removed[t.ID] })
-				if len(gone) > 0 {
+				switch {
+				case len(gone) > 0:
 					w.miss(try, gone...)
-				} else if turn < 60 && random.IntN(5) == 0 {
+				case turn < 60 && random.IntN(5) == 0:
 					w.end(try, []job.Outcome{failed, job.OutcomeLost}[random.IntN(2)])
-				} else {
+				default:
 					w.end(try, succeeded)
 				}
 			}
