@@ -5,13 +5,13 @@ import (
 	"os"
 
 	"taierd/internal/cli"
-	"taierd/internal/runner"
+	"taierd/internal/supervisor"
 )
 
 // version is set by the Makefile.
 var version = "development"
 
 func main() {
-	runner.Main()
+	supervisor.Main() // returns at once, unless the daemon started this process as its supervisor
 	os.Exit(cli.Main(os.Args[1:], version, os.Stdout, os.Stderr))
 }

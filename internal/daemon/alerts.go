@@ -22,34 +22,48 @@ type Alerting struct {
 	PublicURL     string         `setting:"" name:"public-url" placeholder:"URL" help:"Where people reach the console, for links. The default is this node's address."`
 }
 
-func (a *Alerting) check(secrets secret.Sources) (problems []error) {
+func (a *Alerting) checkAlerting(secrets secret.Sources) (problems []error) {
+	isUnknownSecret := func(name string) bool { return secrets[name] == (secret.Source{}) }
 	for _, name := range a.Channels.Names() {
-		if slices.ContainsFunc(a.Channels[name].SecretNames(), func(s string) bool { return secrets[s] == (secret.Source{}) }) {
-			problems = append(problems, fmt.Errorf("channels: %s: secret and url_secret take the name of one of the secrets, not a value", name))
+		if slices.ContainsFunc(a.Channels[name].SecretNames(), isUnknownSecret) {
+			problem := fmt.Errorf("channels: %s: secret and url_secret take the name of one of the secrets, not a value", name)
+			problems = append(problems, problem)
 		}
 	}
-	for _, name := range names(a.ClusterAlerts) {
+	for _, name := range normalizeNames(a.ClusterAlerts) {
 		if _, known := a.Channels[name]; !known {
-			problems = append(problems, fmt.Errorf("cluster-alerts: there is no channel %q%s", name, words.Suggest(name, slices.Values(a.Channels.Names()))))
+			suggestion := words.Suggest(name, slices.Values(a.Channels.Names()))
+			problems = append(problems, fmt.Errorf("cluster-alerts: there is no channel %q%s", name, suggestion))
 		}
 	}
-	if u, err := url.Parse(a.PublicURL); a.PublicURL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+	if a.PublicURL != "" && !isWebAddress(a.PublicURL) {
 		problems = append(problems, fmt.Errorf("public-url must start with http:// or https:// and a host, unlike %q", a.PublicURL))
 	}
 	return problems
 }
 
-func (n *node) watcher() *alert.Watcher {
-	channels := names(n.ClusterAlerts)
+func isWebAddress(address string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
+}
+
+func (n *node) newWatcher() *alert.Watcher {
+	channels := normalizeNames(n.ClusterAlerts)
 	if channels == nil {
 		channels = n.Channels.Names()
 	}
 	return &alert.Watcher{
-		Store: n.db, Forecaster: n.forecaster, Secrets: n.secrets, URL: n.sender.URL, Repeat: time.Duration(n.AlertRepeat), ClusterChannels: channels,
-		// Longer than an election takes, and than the wait for the master's next check.
+		Store:           n.db,
+		Forecaster:      n.forecaster,
+		Secrets:         n.secrets,
+		URL:             n.sender.URL,
+		Repeat:          time.Duration(n.AlertRepeat),
+		ClusterChannels: channels,
 		Graces: map[store.Event]time.Duration{
-			store.NoMaster: max(3*time.Duration(n.SessionTimeout), 5*time.Second), store.BuildOverdue: max(2*time.Duration(n.TriggerInterval), time.Minute),
+			store.NoMaster:     max(3*time.Duration(n.SessionTimeout), 5*time.Second), // longer than an election takes
+			store.BuildOverdue: max(2*time.Duration(n.TriggerInterval), time.Minute),  // longer than until the master's next check
 		},
-		TriggerDay: func(now time.Time) cycle.Day { return trigger.Day(now, n.db.Zone(), n.BuildTime) }, Log: n.Log,
+		TriggerDay: func(now time.Time) cycle.Day { return trigger.Day(now, n.db.Zone(), n.BuildTime) },
+		Log:        n.Log,
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"unicode"
 
 	"taierd/internal/cluster"
+	"taierd/internal/connection"
 	"taierd/internal/cycle"
-	"taierd/internal/engine"
 	"taierd/internal/secret"
 	"taierd/internal/store"
 	"taierd/internal/task"
@@ -60,24 +60,24 @@ type Config struct {
 	BuildRetryDelay cycle.Duration `setting:"" default:"200ms" help:"The pause between those tries."`
 	MaxJobsPerDay   int            `setting:"" default:"5000000" help:"An apply that raises a day's jobs above this is refused."`
 
-	CatchupGrace  cycle.Duration     `setting:"" default:"60s" help:"A slot that no node looked at within this time is missed."`
-	ClockSettle   cycle.Duration     `setting:"" default:"5m" help:"How long a jump of the database's clock must last before it is believed."`
-	KillGrace     cycle.Duration     `setting:"" default:"10s" help:"The time between SIGTERM and SIGKILL."`
-	DrainTimeout  cycle.Duration     `setting:"" default:"30s" help:"How long running jobs may go on after SIGTERM or SIGINT."`
-	LogKeepKiB    int                `setting:"" name:"log-keep-kib" default:"8192" help:"How much of a log's start, and of its end, is kept."`
-	MinFreeMiB    int                `setting:"" name:"min-free-mib" default:"1024" help:"Logs are not stored while less than this, and less than a quarter, of the data folder's disk is free."`
-	JobUser       string             `setting:"" placeholder:"USER" help:"The user of the commands that have no run_as. The default is the daemon's own."`
-	PassEnv       []string           `setting:"" placeholder:"NAME" help:"More of the daemon's variables for commands to inherit."`
-	Secrets       secret.Sources     `setting:"" placeholder:"YAML" help:"Where the secrets of tasks are kept, as in {NAME: {file: PATH}, OTHER: {env: VARIABLE}}."`
-	Connections   engine.Connections `setting:"" placeholder:"YAML" help:"What sql and spark bodies run on, as in {NAME: {url: URL}, OTHER: {master: MASTER}}."`
-	OutputsDir    string             `setting:"path" placeholder:"DIR" help:"Where steps write their outputs. The default is in the data folder."`
-	OutputsShared bool               `setting:"" help:"Declares that every node with this setting sees the same files in its outputs-dir."`
-	OutputsKeep   cycle.Duration     `setting:"" default:"168h" help:"How long the outputs of a job that did not succeed are kept for a rerun."`
-	KeepJobs      int                `setting:"" default:"90" placeholder:"DAYS" help:"How many days of jobs are kept before today. 0 keeps all."`
-	KeepLogs      int                `setting:"" default:"30" placeholder:"DAYS" help:"The same for their logs."`
-	KeepAudit     int                `setting:"" default:"400" placeholder:"DAYS" help:"The same for the audit."`
-	KeepResults   int                `setting:"" default:"1100" placeholder:"DAYS" help:"The same for which slots of a purged day did not succeed."`
-	AdminToken    string             `setting:"" hidden:""`
+	CatchupGrace  cycle.Duration `setting:"" default:"60s" help:"A slot that no node looked at within this time is missed."`
+	ClockSettle   cycle.Duration `setting:"" default:"5m" help:"How long a jump of the database's clock must last before it is believed."`
+	KillGrace     cycle.Duration `setting:"" default:"10s" help:"The time between SIGTERM and SIGKILL."`
+	DrainTimeout  cycle.Duration `setting:"" default:"30s" help:"How long running jobs may go on after SIGTERM or SIGINT."`
+	LogKeepKiB    int            `setting:"" name:"log-keep-kib" default:"8192" help:"How much of a log's start, and of its end, is kept."`
+	MinFreeMiB    int            `setting:"" name:"min-free-mib" default:"1024" help:"Logs are not stored while less than this, and less than a quarter, of the data folder's disk is free."`
+	JobUser       string         `setting:"" placeholder:"USER" help:"The user of the commands that have no run_as. The default is the daemon's own."`
+	PassEnv       []string       `setting:"" placeholder:"NAME" help:"More of the daemon's variables for commands to inherit."`
+	Secrets       secret.Sources `setting:"" placeholder:"YAML" help:"Where the secrets of tasks are kept, as in {NAME: {file: PATH}, OTHER: {env: VARIABLE}}."`
+	Connections   connection.Set `setting:"" placeholder:"YAML" help:"What sql and spark bodies run on, as in {NAME: {url: URL}, OTHER: {master: MASTER}}."`
+	OutputsDir    string         `setting:"path" placeholder:"DIR" help:"Where steps write their outputs. The default is in the data folder."`
+	OutputsShared bool           `setting:"" help:"Declares that every node with this setting sees the same files in its outputs-dir."`
+	OutputsKeep   cycle.Duration `setting:"" default:"168h" help:"How long the outputs of a job that did not succeed are kept for a rerun."`
+	KeepJobs      int            `setting:"" default:"90" placeholder:"DAYS" help:"How many days of jobs are kept before today. 0 keeps all."`
+	KeepLogs      int            `setting:"" default:"30" placeholder:"DAYS" help:"The same for their logs."`
+	KeepAudit     int            `setting:"" default:"400" placeholder:"DAYS" help:"The same for the audit."`
+	KeepResults   int            `setting:"" default:"1100" placeholder:"DAYS" help:"The same for which slots of a purged day did not succeed."`
+	AdminToken    string         `setting:"" hidden:""`
 
 	Alerting
 }
@@ -127,11 +127,12 @@ func (c *Config) Check() error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Connections)) {
 		if password := c.Connections[name].PasswordSecret; password != "" && c.Secrets[password] == (secret.Source{}) {
-			problems = append(problems, fmt.Errorf("connections: %s: password_secret takes the name of one of the secrets, not a password", name))
+			problem := fmt.Errorf("connections: %s: password_secret takes the name of one of the secrets, not a password", name)
+			problems = append(problems, problem)
 		}
 	}
 	atLeast("session-timeout", c.SessionTimeout, time.Second)
-	return errors.Join(slices.Concat(problems, c.checkCluster(), c.check(c.Secrets))...)
+	return errors.Join(slices.Concat(problems, c.checkCluster(), c.checkAlerting(c.Secrets))...)
 }
 
 func (c *Config) retention() store.Retention {
@@ -146,26 +147,29 @@ func (c *Config) checkCluster() (problems []error) {
 			problems = append(problems, errors.New(message))
 		}
 	}
-	refuse(c.clustered() && c.Database == "", "zookeeper needs --database: the nodes of a cluster share one PostgreSQL, and the embedded one is private")
+	refuse(c.clustered() && c.Database == "",
+		"zookeeper needs --database: the nodes of a cluster share one PostgreSQL, and the embedded one is private")
 	refuse(c.OutputsShared && c.OutputsDir == "", "outputs-shared needs outputs-dir: the folder that the nodes share")
 	refuse((c.TLSCert == "") != (c.TLSKey == ""), "tls-cert and tls-key must be given together")
 	refuse((c.ZookeeperCert == "") != (c.ZookeeperKey == ""), "zookeeper-cert and zookeeper-key must be given together")
 	refuse(c.ZookeeperDigest != "" && !strings.Contains(c.ZookeeperDigest, ":"), "zookeeper-digest must be USER:PASSWORD")
-	for _, queue := range names(c.Queues) {
+	for _, queue := range normalizeNames(c.Queues) {
 		refuse(!task.IsName(queue), fmt.Sprintf("queues: %q cannot be a queue's name; put commas between names", queue))
 	}
-	for _, label := range names(c.Labels) {
-		refuse(label != words.Line(label) || strings.Contains(label, " "), fmt.Sprintf("labels: %q is not one short word; put commas between labels", label))
+	for _, label := range normalizeNames(c.Labels) {
+		oneWord := label == words.Line(label) && !strings.Contains(label, " ")
+		refuse(!oneWord, fmt.Sprintf("labels: %q is not one short word; put commas between labels", label))
 	}
 	return problems
 }
 
-// names tidies a list as people type it.
-func names(typed []string) (tidy []string) {
-	for _, name := range typed {
-		if name = task.Name(name); name != "" {
-			tidy = append(tidy, name)
+// normalizeNames puts the names of a list, as people type it, into the form that task files use. It drops empty ones.
+func normalizeNames(typed []string) []string {
+	var names []string
+	for _, text := range typed {
+		if name := task.Name(text); name != "" {
+			names = append(names, name)
 		}
 	}
-	return tidy
+	return names
 }

@@ -58,7 +58,7 @@ func (d *Daemon) jobUser(vault *secret.Vault) (*account.Account, error) {
 	for _, source := range d.Secrets {
 		private = append(private, source.File)
 	}
-	if settings, err := os.ReadFile(d.ConfigFile); err == nil && vault.Mask(string(settings)) != string(settings) {
+	if holdsCredential(d.ConfigFile, vault) {
 		private = append(private, d.ConfigFile)
 	}
 	var problems []error
@@ -73,4 +73,14 @@ func (d *Daemon) jobUser(vault *secret.Vault) (*account.Account, error) {
 	}
 	refuse(d.ConfigFile, unix.W_OK, "change")
 	return user, errors.Join(problems...)
+}
+
+// holdsCredential reports whether a file holds anything that the vault would mask.
+func holdsCredential(file string, vault *secret.Vault) bool {
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return false
+	}
+	text := string(content)
+	return vault.Mask(text) != text
 }

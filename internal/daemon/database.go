@@ -19,22 +19,28 @@ func (f Folder) Psql(bin string, write bool, args []string) error {
 }
 
 // open connects to the database, starting the embedded one if no other is named.
-// The folder must be locked for that.
+// For that, the caller must hold the lock of the folder.
 func (s Storage) open(ctx context.Context, folder Folder, log *slog.Logger) (_ *store.Store, closeAll func(), _ error) {
-	url, stop := s.Database, func() {}
+	url := s.Database
+	stopServer := func() {}
 	if url == "" {
 		server, err := postgres.Start(ctx, folder.path(postgresDir), s.PostgresBin, log)
 		if err != nil {
 			return nil, nil, err
 		}
-		url, stop = server.URL(), server.Stop
+		url = server.URL()
+		stopServer = server.Stop
 	}
 	db, err := store.Open(ctx, url)
 	if err != nil {
-		stop()
+		stopServer()
 		return nil, nil, err
 	}
-	return db, func() { db.Close(); stop() }, nil
+	closeAll = func() {
+		db.Close()
+		stopServer()
+	}
+	return db, closeAll, nil
 }
 
 // Migrate brings the database's schema up to this binary's.

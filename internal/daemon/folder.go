@@ -21,18 +21,25 @@ const (
 )
 
 // FindFolder returns the given folder, or else the user's default one.
-func FindFolder(given string) (Folder, error) {
-	if state := os.Getenv("XDG_STATE_HOME"); given == "" && state != "" {
-		given = filepath.Join(state, "taierd")
-	} else if given == "" {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", fmt.Errorf("there is no default data folder (%w); give --data-dir", err)
+func FindFolder(dir string) (_ Folder, err error) {
+	if dir == "" {
+		if dir, err = defaultFolder(); err != nil {
+			return "", err
 		}
-		given = filepath.Join(home, ".local", "state", "taierd")
 	}
-	dir, err := filepath.Abs(given)
+	dir, err = filepath.Abs(dir)
 	return Folder(dir), err
+}
+
+func defaultFolder() (string, error) {
+	if state := os.Getenv("XDG_STATE_HOME"); state != "" {
+		return filepath.Join(state, "taierd"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no default data folder (%w); give --data-dir", err)
+	}
+	return filepath.Join(home, ".local", "state", "taierd"), nil
 }
 
 func (f Folder) path(name string) string { return filepath.Join(string(f), name) }
@@ -83,19 +90,24 @@ func (f Folder) write(name, text string) error {
 	return os.Rename(file.Name(), f.path(name))
 }
 
-// secret returns the random text in a file, and makes it if there is none.
-func (f Folder) secret(name string) (string, error) {
+// readOrGenerate returns the text in a file. If there is none, it first writes a random one.
+func (f Folder) readOrGenerate(name string) (string, error) {
 	text, err := f.read(name)
-	if text != "" || err != nil && !errors.Is(err, os.ErrNotExist) {
-		return text, err
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return "", err
+	}
+	if text != "" {
+		return text, nil
 	}
 	text = rand.Text()
-	return text, f.write(name, text)
+	if err := f.write(name, text); err != nil {
+		return "", err
+	}
+	return text, nil
 }
 
-// mark tells this folder's commands from all others on the machine, even those
-// of a copy of the folder.
-func (f Folder) mark(id string) string { return id + "." + f.inode() }
+// commandMark tells this folder's commands from all others on the machine, even from those of a copy of the folder.
+func (f Folder) commandMark(id string) string { return id + "." + f.inode() }
 
 func (f Folder) inode() string {
 	var stat syscall.Stat_t

@@ -10,105 +10,116 @@ import (
 	"taierd/internal/store"
 )
 
-// contact is how the node has been getting on with the database.
-type contact struct {
-	heard   atomic.Int64  // a clock.Instant: when the last renewal that succeeded was sent
-	doubted atomic.Int64  // a clock.Instant: when a renewal last found the clock in doubt
-	failing atomic.Bool   // the last renewal failed
-	outage  clock.Instant // when the last long gap ended; 0 if there was none
+// renewals is how the renewals of the node's lease have gone.
+type renewals struct {
+	lastSuccess    atomic.Int64  // a clock.Instant: when the last renewal that succeeded was sent
+	lastClockDoubt atomic.Int64  // a clock.Instant: when a renewal last found the database's clock in doubt
+	failing        atomic.Bool   // the last renewal failed
+	outageEnded    clock.Instant // when the last long gap between them ended; 0 if there was none
 }
 
-func (c *contact) silence() time.Duration { return clock.Instant(c.heard.Load()).Age() }
+// silence is how long the node has gone without a renewal.
+func (r *renewals) silence() time.Duration { return clock.Instant(r.lastSuccess.Load()).Age() }
 
-// beat is the time between renewals. It is short because they also carry the
-// cluster's news, and tell the other nodes that work may be left for this one.
-func (n *node) beat() time.Duration { return min(n.identity.Lease/8, time.Second) }
-
-func (n *node) join(ctx context.Context, how func(context.Context, store.Node) (store.Session, error)) error {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	sent := clock.Now()
-	session, err := how(ctx, n.identity)
-	if err == nil {
-		n.session.Store(int32(session))
-		n.renewed(sent)
-	}
-	return err
+func (r *renewals) clockDoubtedWithin(period time.Duration) bool {
+	doubted := clock.Instant(r.lastClockDoubt.Load())
+	return doubted != 0 && doubted.Age() < period
 }
 
-// renewed lets commands run until an eighth of the lease is left. A lone node has
-// no peer to start them again, so an outage of any length ends none.
-func (n *node) renewed(sent clock.Instant) {
+func (r *renewals) outageEndedWithin(period time.Duration) bool {
+	return r.outageEnded != 0 && r.outageEnded.Age() <= period
+}
+
+// renewInterval is short because renewals also carry the cluster's news,
+// and tell the other nodes that work may be left for this one.
+func (n *node) renewInterval() time.Duration { return min(n.identity.Lease/8, time.Second) }
+
+// noteRenewal lets commands run until an eighth of the lease is left. A lone node has no peer
+// that would start them again, so an outage of any length ends none of its commands.
+func (n *node) noteRenewal(sent clock.Instant) {
 	lease := n.identity.Lease
-	if n.contact.heard.Load() != 0 && n.contact.silence() > lease/2 {
-		n.contact.outage = clock.Now()
+	if n.renewals.lastSuccess.Load() != 0 && n.renewals.silence() > lease/2 {
+		n.renewals.outageEnded = clock.Now()
 	}
-	n.contact.heard.Store(int64(sent))
-	n.contact.failing.Store(false)
+	n.renewals.lastSuccess.Store(int64(sent))
+	n.renewals.failing.Store(false)
 	if n.clustered() {
-		n.commands.AllowUntil(sent.Add(lease - lease/8))
+		n.supervisor.AllowUntil(sent.Add(lease - lease/8))
 	} else {
-		n.commands.AllowUntil(clock.Forever)
+		n.supervisor.AllowUntil(clock.Forever)
 	}
 }
 
 // keepLease renews the lease until ctx or the session ends.
 func (n *node) keepLease(ctx context.Context, session store.Session, draining func() bool) error {
-	var last store.Heartbeat
+	var heartbeat store.Heartbeat
 	var outage store.Outage
-	for ; ctx.Err() == nil; pause(ctx, n.beat(), n.wakeLease) {
+	for ctx.Err() == nil {
 		notifyAlive()
-		sent := clock.Now()
-		limited, cancel := context.WithTimeout(ctx, min(n.identity.Lease/4, 10*time.Second))
-		pulse, err := n.db.Renew(limited, session, store.Condition{Draining: draining(), DiskProblem: n.disk.Problem()})
-		if err == nil {
-			n.renewed(sent)
-			n.takeNews(last, pulse)
-			last = pulse
-			err = errors.Join(n.checkOffice(limited, pulse), n.watchPeers(limited))
-		} else {
-			n.contact.failing.Store(true)
-		}
-		switch cancel(); {
+		var err error
+		heartbeat, err = n.renew(ctx, session, draining(), heartbeat)
+		switch {
 		case errors.Is(err, store.ErrSessionEnded):
 			return err
-		case err != nil && ctx.Err() == nil && outage.Fail(err):
-			n.Log.Error("the lease cannot be kept up, and is being retried", "error", err)
-		case err == nil && outage.Succeed():
-			n.Log.Info("the lease is being renewed again")
-			n.wakeTrigger.send()
+		case err == nil:
+			if ended := outage.Succeed(); ended {
+				n.Log.Info("the lease is being renewed again")
+				n.wakeTrigger.send()
+			}
+		case ctx.Err() == nil:
+			if newCause := outage.Fail(err); newCause {
+				n.Log.Error("the lease cannot be kept up, and is being retried", "error", err)
+			}
 		}
+		pause(ctx, n.renewInterval(), n.wakeLease)
 	}
 	return nil
 }
 
-// takeNews acts on what has changed between two renewals.
-func (n *node) takeNews(last, pulse store.Heartbeat) {
-	if pulse.Draining {
-		n.drain(errDrainAsked)
+// renew renews the lease once, and acts on the answer. It returns the newest heartbeat, even with an error.
+func (n *node) renew(ctx context.Context, session store.Session, draining bool, previous store.Heartbeat) (store.Heartbeat, error) {
+	sent := clock.Now()
+	ctx, cancel := context.WithTimeout(ctx, min(n.identity.Lease/4, 10*time.Second))
+	defer cancel()
+	heartbeat, err := n.db.Renew(ctx, session, store.Condition{Draining: draining, DiskProblem: n.disk.Problem()})
+	if err != nil {
+		n.renewals.failing.Store(true)
+		return previous, err
 	}
-	if pulse.DrainOverdue && pulse.ClockJump == nil {
+	n.noteRenewal(sent)
+	n.handleHeartbeat(previous, heartbeat)
+	leadershipErr := n.checkLeadership(ctx, heartbeat)
+	peersErr := n.watchPeers(ctx)
+	return heartbeat, errors.Join(leadershipErr, peersErr)
+}
+
+// handleHeartbeat acts on what has changed between two renewals.
+func (n *node) handleHeartbeat(previous, current store.Heartbeat) {
+	if current.Draining {
+		n.drain(errDrainRequested)
+	}
+	if current.DrainOverdue && current.ClockJump == nil {
 		n.drainOverdue.send()
 	}
-	n.secrets.HideTokens(pulse.TokenHashes...)
+	n.secrets.HideTokens(current.TokenHashes...)
 	// The time goes back when a jump that was believed is undone after all.
-	if pulse.Changes != last.Changes || pulse.Now.Before(last.Now) {
+	if current.Changes != previous.Changes || current.Now.Before(previous.Now) {
 		n.wakeTrigger.send()
 	}
-	if pulse.ClockJump != nil {
-		n.contact.doubted.Store(int64(clock.Now()))
+	if current.ClockJump != nil {
+		n.renewals.lastClockDoubt.Store(int64(clock.Now()))
 	}
 	switch {
-	case pulse.ClockJump != nil && last.ClockJump == nil:
-		n.Log.Error(pulse.ClockJump.Error())
-	case pulse.ClockJump == nil && last.ClockJump != nil:
+	case current.ClockJump != nil && previous.ClockJump == nil:
+		n.Log.Error(current.ClockJump.Error())
+	case current.ClockJump == nil && previous.ClockJump != nil:
 		n.Log.Info("the database's clock is trusted again")
 		n.wakeTrigger.send()
 	}
 	switch {
-	case pulse.DiskProblem != "" && last.DiskProblem == "":
-		n.Log.Error("logs are not being stored", "because", pulse.DiskProblem)
-	case pulse.DiskProblem == "" && last.DiskProblem != "":
+	case current.DiskProblem != "" && previous.DiskProblem == "":
+		n.Log.Error("logs are not being stored", "because", current.DiskProblem)
+	case current.DiskProblem == "" && previous.DiskProblem != "":
 		n.Log.Info("logs are being stored again")
 	}
 }
@@ -119,19 +130,10 @@ func (n *node) ready(draining bool) error {
 	switch {
 	case draining:
 		return errors.New("this node is draining")
-	case n.contact.failing.Load():
+	case n.renewals.failing.Load():
 		return errors.New("the database is unavailable")
-	case n.contact.silence() > n.identity.Lease:
+	case n.renewals.silence() > n.identity.Lease:
 		return errors.New("this node does not hold its lease")
 	}
 	return nil
-}
-
-func (n *node) leave(ctx context.Context) {
-	n.commands.Close() // others may start its jobs from here on
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-	defer cancel()
-	if err := n.db.Leave(ctx, store.Session(n.session.Load())); err != nil {
-		n.Log.Warn("the lease could not be given up, and will run out", "error", err)
-	}
 }

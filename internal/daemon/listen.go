@@ -15,21 +15,24 @@ import (
 	"taierd/internal/taierapi"
 )
 
-// announce leaves in the folder what local clients need, and returns the URL.
-func (n *node) announce(listener net.Listener) (string, error) {
+// publishAddress leaves in the folder what local clients need, and returns the URL.
+func (n *node) publishAddress(listener net.Listener) (string, error) {
 	address := *listener.Addr().(*net.TCPAddr)
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
 	url := "http://" + address.String()
-	if config := n.secured.listener; config != nil {
+	if config := n.tls.listener; config != nil {
 		url = "https://" + address.String()
 		leaf := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: config.Certificates[0].Certificate[0]})
 		if err := n.Folder.write(certificateFile, string(leaf)); err != nil {
 			return "", err
 		}
 	}
-	return url, n.Folder.write(urlFile, url)
+	if err := n.Folder.write(urlFile, url); err != nil {
+		return "", err
+	}
+	return url, nil
 }
 
 func (n *node) serveAPI(ctx context.Context, listener net.Listener, ready func() error) error {
@@ -49,8 +52,8 @@ func (n *node) serveAPI(ctx context.Context, listener net.Listener, ready func()
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ErrorLog:    slog.NewLogLogger(n.Log.Handler(), slog.LevelWarn),
 	}
-	if n.secured.listener != nil {
-		listener = tls.NewListener(listener, n.secured.listener)
+	if n.tls.listener != nil {
+		listener = tls.NewListener(listener, n.tls.listener)
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
@@ -59,15 +62,15 @@ func (n *node) serveAPI(ctx context.Context, listener net.Listener, ready func()
 		return err
 	case <-ctx.Done():
 	}
-	// A moment for answers under way, such as that to the drain that ended us.
-	moment, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	// Answers that are under way get a moment to finish, such as the answer to the request that drained this node.
+	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	_ = server.Shutdown(moment)
+	_ = server.Shutdown(finishing)
 	return server.Close()
 }
 
-// invite prints a link to the console, at the first start of a node that only this machine reaches.
-func (n *node) invite(ctx context.Context, listener net.Listener) error {
+// printSignInLink prints a link to the console, at the first start of a node that only this machine reaches.
+func (n *node) printSignInLink(ctx context.Context, listener net.Listener) error {
 	if !n.madeToken || !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		return nil
 	}
@@ -80,8 +83,10 @@ func (n *node) invite(ctx context.Context, listener net.Listener) error {
 		return err
 	}
 	code, err := n.db.SignIn(ctx, admin, store.ByLink)
-	if err == nil {
-		n.Log.Info("open the console with this link, which works once; `taierd console` prints another", "link", api.SignInLink(n.sender.URL, code))
+	if err != nil {
+		return err
 	}
-	return err
+	link := api.SignInLink(n.sender.URL, code)
+	n.Log.Info("open the console with this link, which works once; `taierd console` prints another", "link", link)
+	return nil
 }

@@ -18,7 +18,7 @@ func (d *Daemon) outputs(folderID, cluster string) (stage.Site, *executor.Output
 	if d.OutputsShared {
 		site = stage.SharedSite
 	}
-	// A folder of its own, since job ids mean nothing to another cluster.
+	// Each cluster and site gets a folder of its own, since job ids mean nothing to another cluster.
 	name := fmt.Sprintf("%.8x", sha256.Sum256([]byte(cluster+string(site))))
 	base, err := filepath.Abs(cmp.Or(d.OutputsDir, d.Folder.path("outputs")))
 	if err != nil {

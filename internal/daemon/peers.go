@@ -7,46 +7,48 @@ import (
 	"taierd/internal/store"
 )
 
-// sighting is when this node first saw a session's newest renewal.
-type sighting struct {
-	heartbeat store.LeaseRenewal
-	at        clock.Instant
+// seenRenewal is a session's newest renewal, and when this node first saw it.
+type seenRenewal struct {
+	renewal store.LeaseRenewal
+	at      clock.Instant
 }
 
 // peers times the silence of other nodes on this machine's own clock, since a
 // jump of the database's would make every lease look over.
-type peers map[store.Session]sighting
+type peers map[store.Session]seenRenewal
 
-// silent notes the heartbeats, and returns those that have not changed for a whole lease.
-func (p *peers) silent(heartbeats []store.LeaseRenewal, asked, answered clock.Instant) (silent []store.LeaseRenewal) {
+// findSilent notes the newest renewals, and returns those that have not changed for a whole lease.
+// They were read between asked and answered, and each doubt is settled in favour of the other node.
+func (p *peers) findSilent(renewals []store.LeaseRenewal, asked, answered clock.Instant) []store.LeaseRenewal {
+	var silent []store.LeaseRenewal
 	current := peers{}
-	for _, heartbeat := range heartbeats {
-		seen := (*p)[heartbeat.Session]
-		if seen.heartbeat != heartbeat {
-			seen = sighting{heartbeat, answered}
+	for _, renewal := range renewals {
+		seen := (*p)[renewal.Session]
+		if seen.renewal != renewal {
+			seen = seenRenewal{renewal: renewal, at: answered}
 		}
-		current[heartbeat.Session] = seen
-		if asked.Sub(seen.at) > heartbeat.Lease {
-			silent = append(silent, heartbeat)
+		current[renewal.Session] = seen
+		if asked.Sub(seen.at) > renewal.Lease {
+			silent = append(silent, renewal)
 		}
 	}
 	*p = current
 	return silent
 }
 
-// watchPeers frees what silent nodes hold, and takes them for dead in the end.
+// watchPeers ends the open transactions of nodes that have fallen silent, and their sessions once a lease has passed.
 func (n *node) watchPeers(ctx context.Context) error {
 	asked := clock.Now()
-	heartbeats, err := n.db.LeaseRenewals(ctx)
+	renewals, err := n.db.LeaseRenewals(ctx)
 	if err != nil {
 		return err
 	}
-	silent := n.peers.silent(heartbeats, asked, clock.Now())
+	silent := n.peers.findSilent(renewals, asked, clock.Now())
 	if n.db.ClockJump() != nil {
 		return nil
 	}
 	// After an outage, the others get a whole lease to report their results.
-	recovering := n.contact.outage != 0 && n.contact.outage.Age() <= n.identity.Lease
+	recovering := n.renewals.outageEndedWithin(n.identity.Lease)
 	if len(silent) > 0 && !recovering {
 		dead, err := n.db.Reap(ctx, silent)
 		if err != nil {

@@ -9,28 +9,28 @@ import (
 	"os"
 )
 
-// secured is the node's TLS settings, with their files read. Nil means no TLS.
-type secured struct {
+// tlsConfigs holds the node's TLS settings, with their files read. Nil means no TLS.
+type tlsConfigs struct {
 	listener, zookeeper *tls.Config
 }
 
-func (c *Config) loadTLS() (s secured, err error) {
+func (c *Config) loadTLS() (configs tlsConfigs, err error) {
 	if c.TLSCert != "" {
-		s.listener = &tls.Config{}
-		if s.listener.Certificates, err = loadPair(c.TLSCert, c.TLSKey); err != nil {
-			return s, fmt.Errorf("tls-cert and tls-key: %w", err)
+		configs.listener = &tls.Config{}
+		if configs.listener.Certificates, err = loadPair(c.TLSCert, c.TLSKey); err != nil {
+			return configs, fmt.Errorf("tls-cert and tls-key: %w", err)
 		}
 	}
 	if c.ZookeeperTLS || c.ZookeeperCA != "" || c.ZookeeperCert != "" {
-		s.zookeeper = &tls.Config{}
-		if s.zookeeper.RootCAs, err = LoadAuthorities(c.ZookeeperCA); err != nil {
-			return s, fmt.Errorf("zookeeper-ca: %w", err)
+		configs.zookeeper = &tls.Config{}
+		if configs.zookeeper.RootCAs, err = LoadAuthorities(c.ZookeeperCA); err != nil {
+			return configs, fmt.Errorf("zookeeper-ca: %w", err)
 		}
-		if s.zookeeper.Certificates, err = loadPair(c.ZookeeperCert, c.ZookeeperKey); err != nil {
-			return s, fmt.Errorf("zookeeper-cert and zookeeper-key: %w", err)
+		if configs.zookeeper.Certificates, err = loadPair(c.ZookeeperCert, c.ZookeeperKey); err != nil {
+			return configs, fmt.Errorf("zookeeper-cert and zookeeper-key: %w", err)
 		}
 	}
-	return s, nil
+	return configs, nil
 }
 
 func loadPair(certificate, key string) ([]tls.Certificate, error) {
@@ -57,11 +57,12 @@ func LoadAuthorities(name string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-func (s secured) dialZooKeeper(ctx context.Context, name, address string) (net.Conn, error) {
-	if s.zookeeper == nil {
+func (configs tlsConfigs) dialZooKeeper(ctx context.Context, name, address string) (net.Conn, error) {
+	if configs.zookeeper == nil {
 		return new(net.Dialer).DialContext(ctx, "tcp", address)
 	}
-	config := s.zookeeper.Clone()
+	config := configs.zookeeper.Clone()
 	config.ServerName = name
-	return (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", address)
+	dialer := &tls.Dialer{Config: config}
+	return dialer.DialContext(ctx, "tcp", address)
 }

@@ -38,7 +38,7 @@ func copyTree(to, from string) error {
 }
 
 func copyFile(to, from string, info fs.FileInfo) error {
-	source, err := openOutput(from)
+	source, err := openOutputFile(from)
 	if err != nil {
 		return err
 	}
@@ -48,5 +48,8 @@ func copyFile(to, from string, info fs.FileInfo) error {
 		return err
 	}
 	_, err = io.Copy(target, source)
-	return errors.Join(err, target.Chmod(info.Mode().Perm()), target.Close(), os.Chtimes(to, time.Time{}, info.ModTime()))
+	if err := errors.Join(err, target.Chmod(info.Mode().Perm()), target.Close()); err != nil {
+		return err
+	}
+	return os.Chtimes(to, time.Time{}, info.ModTime())
 }

@@ -1,30 +1,33 @@
-// Package executor runs one stage task on this node: its steps one after the other,
-// between folders of inputs and outputs. Every job goes this way, a plain body as one stage of one task.
+// Package executor runs one attempt on this node: it makes the attempt's folders and variables, runs its steps one
+// after the other, masks the secrets in its log, and reports its result.
+//
+// What it runs is always one stage task. A job with a plain body is one stage of one task.
 package executor
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"io"
-	"maps"
-	"slices"
-	"strconv"
 	"time"
 
+	"taierd/internal/body"
 	"taierd/internal/cycle"
-	"taierd/internal/engine"
+	"taierd/internal/host/account"
 	"taierd/internal/job"
-	"taierd/internal/runner"
+	"taierd/internal/secret"
 	"taierd/internal/stage"
 	"taierd/internal/task"
+	"taierd/internal/words"
 )
 
 // Executor runs stage tasks.
 type Executor struct {
-	Runner  *runner.Runner
-	Outputs *Outputs
-	Cluster string // its id
+	// Bodies runs a body of any kind.
+	Bodies body.Runner
+	// UserOf returns the user of a task's commands, who must own their outputs. Nil is the daemon's own user.
+	UserOf    func(*task.Spec) (*account.Account, error)
+	Secrets   *secret.Vault
+	Outputs   *Outputs
+	ClusterID string
 }
 
 // Task is one try at one partition of a stage.
@@ -35,13 +38,12 @@ type Task struct {
 	Spec    *task.Spec
 	Times   task.Times
 	Stage   *stage.Stage
-	Secrets map[string]string
-	Log     io.Writer
-	// NextStep is called before each step writes to the log.
-	NextStep func(*task.Step)
-	// Waiting is that of runner.Work.
-	Waiting func(reason string)
-	Ledger  func(step string) engine.Ledger
+	// Log takes the output, with the secrets masked. Writes to it must not block or fail.
+	Log io.Writer
+	// OnWaiting is told why a plain body goes on after its script has ended.
+	OnWaiting func(reason string)
+	// Handles returns where a step keeps the handle of work that outlives the daemon.
+	Handles func(step string) body.Handles
 
 	// A plain body has none of the rest.
 	stage.Task
@@ -49,92 +51,47 @@ type Task struct {
 	Set *Set
 }
 
-// Limit ends a context when a timeout has passed, if there is one.
-func Limit(ctx context.Context, timeout cycle.Duration) (context.Context, context.CancelFunc) {
+// WithTimeout ends a context when the timeout of a task or a step has passed. A timeout of 0 means none.
+func WithTimeout(ctx context.Context, timeout cycle.Duration) (context.Context, context.CancelFunc) {
 	if timeout == 0 {
 		return ctx, func() {}
 	}
-	return context.WithTimeoutCause(ctx, time.Duration(timeout), runner.Stop{Outcome: job.OutcomeTimedOut, Cause: "timed out after " + timeout.String()})
+	timedOut := body.Stop{Outcome: job.OutcomeTimedOut, Cause: "timed out after " + timeout.String()}
+	return context.WithTimeoutCause(ctx, time.Duration(timeout), timedOut)
 }
 
 // Run returns the report of the first step that does not succeed, or of the last.
+// All of the output has been written to t.Log by then.
 func (e *Executor) Run(ctx context.Context, t Task) stage.Report {
-	zone := t.Spec.Timezone
-	variables := task.Variables{
-		task.VarTask:        t.Spec.Name,
-		task.VarJobID:       strconv.FormatInt(int64(t.Job), 10),
-		task.VarAttempt:     strconv.Itoa(t.Attempt),
-		task.VarScheduledAt: zone.In(t.Times.Scheduled).Format(time.RFC3339),
-		task.VarDay:         zone.Day(t.Times.Scheduled).String(),
-	}
-	maps.Copy(variables, t.Secrets)
-	if t.Set == nil {
-		return stage.Report{Result: e.runStep(ctx, t, t.Stage.Steps[0], variables)}
-	}
-	variables[task.VarPartition], variables[task.VarPartitions], variables[task.VarTry] = string(t.Key), strconv.Itoa(t.Set.Partitions), strconv.Itoa(t.Number)
-	user, err := e.Runner.UserOf(t.Spec)
-	if err != nil && slices.ContainsFunc(t.Stage.Steps, (*task.Step).UsesFiles) {
-		return stage.Report{Result: runner.Unable(err)}
-	}
-	f, err := e.Outputs.open(t, user)
+	e.Secrets.Refresh()
+	secrets, err := e.Secrets.Read(t.Spec.Secrets)
 	if err != nil {
-		return stage.Report{Result: runner.Unable(err)}
+		result := body.CouldNotStart(err)
+		result.Cause = words.Line(e.Secrets.Mask(result.Cause))
+		return stage.Report{Result: result}
 	}
-	report := e.pipeline(ctx, t, f, variables)
-	if outcome := report.Outcome; outcome == job.OutcomeSucceeded || outcome == job.OutcomeFailed {
-		report = f.judgeAfter(report)
-	}
-	if report.Outcome == job.OutcomeSucceeded {
-		report.Shuffled = t.Set.Shuffled
-		if step, err := f.keep(&report); err != nil {
-			report = stage.Report{Result: job.Result{Outcome: job.OutcomeFailed, Cause: "its output could not be kept: " + err.Error()}, Step: step}
-		}
-	}
-	if !report.Outcome.Loss() { // or a Spark driver may still be using them
-		f.close(report.Outcome == job.OutcomeSucceeded)
-	}
-	return report
-}
 
-func (e *Executor) pipeline(ctx context.Context, t Task, f *folders, variables task.Variables) (report stage.Report) {
-	since := time.Now()
-	if t.Number == 1 { // a retry needs a fresh look, since the try before it may have done the damage
-		since = since.Add(-time.Second)
+	masker := e.Secrets.Masker(t.Spec.Credentials()...)
+	recent := &recentOutput{log: t.Log}
+	masked := masker.Writer(recent)
+	run := &taskRun{
+		Task:      t,
+		executor:  e,
+		variables: variablesOf(t, secrets),
+		log:       masked,
+		recent:    recent,
+		lastStep:  t.Stage.Steps[0],
 	}
-	if damaged := f.damagedInputs(since); len(damaged) > 0 {
-		return inputLost(damaged)
-	}
-	for _, step := range t.Stage.Steps {
-		var err error
-		variables[task.VarStep] = step.Name
-		t.NextStep(step)
-		if variables[task.VarInputs], variables[task.VarOutput], err = f.prepare(step); err != nil {
-			return stage.Report{Result: runner.Unable(err), Step: step.Name}
-		}
-		if report.Result = e.runStep(ctx, t, step, variables); report.Outcome != job.OutcomeSucceeded {
-			return stage.Report{Result: report.Result, Step: step.Name}
-		}
-		if failure, found := f.checkOwnInputs(step); found {
-			return failure
-		}
-		if err := f.finish(step.Name, &report); err != nil {
-			return stage.Report{Result: job.Result{Outcome: job.OutcomeFailed, Cause: err.Error()}, Step: step.Name}
+	report := run.runSteps(ctx)
+	_ = masked.Close() // writes to t.Log do not fail
+
+	report.Tail = recent.tail()
+	report.Cause = words.Line(masker.Text(report.Cause))
+	// The last line of output is so often the cause that it saves a look at the log.
+	if report.Outcome != job.OutcomeSucceeded && !run.lastStep.LogsData() {
+		if line := recent.explanation(); line != "" && line != report.Cause {
+			report.Cause += "; last output: " + line
 		}
 	}
 	return report
-}
-
-func (e *Executor) runStep(ctx context.Context, t Task, step *task.Step, variables task.Variables) job.Result {
-	ctx, cancel := Limit(ctx, step.Timeout)
-	defer cancel()
-	w := runner.Work{Spec: t.Spec, Body: step.Body, Times: t.Times, Variables: variables, Log: t.Log, Waiting: t.Waiting}
-	if step.Shell == "" && !step.Virtual {
-		digest := func(reruns int) string {
-			return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%s/%d/%d/%s/%s", e.Cluster, t.Job, reruns, step.Name, t.Key)))
-		}
-		if w.IdempotencyKey, w.Ledger = digest(t.Reruns), t.Ledger(step.Name); !step.Speculate {
-			w.Identity = digest(0)
-		}
-	}
-	return e.Runner.Run(ctx, w)
 }

@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,181 +8,138 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
-	"time"
 
 	"taierd/internal/host/account"
 	"taierd/internal/stage"
 	"taierd/internal/task"
 )
 
-// Set is a task set on this node. Its tasks share one folder of links to their inputs.
-type Set struct {
-	stage.Set
-	Generation Generation
-
-	mu    sync.Mutex
-	job   string // the generation's folder
-	links string // empty until it is made
-
-	looking sync.Mutex
-	looked  time.Time // when the last look at the wide inputs began
-	damaged []damage  // what it found
-}
-
-// folders are those of one try.
-type folders struct {
+// tryFolders are the inputs and outputs of one try.
+type tryFolders struct {
 	Task
-	user       *account.Account // whose its outputs are
-	job, links string
-	made       []string          // the steps that have an output
-	shared     map[string]uint64 // the fingerprints of those that several steps read
-	copies     []string          // of inputs
-	private    bool              // it has inputs of its own
+	user     *account.Account // who owns its outputs
+	jobDir   string
+	linksDir string
+
+	stepsWithOutput []string
+	fingerprints    map[string]uint64 // of its outputs that several steps read
+	copyDirs        []string          // copies of its inputs
+	hasOwnInputs    bool              // ownInputsDir was made
 }
 
-func (o *Outputs) open(t Task, user *account.Account) (*folders, error) {
-	s := t.Set
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if _, err := os.Stat(s.links); err != nil { // not made yet, or removed with all the rest
-		if err := s.make(o, t, user); err != nil {
+// openFolders makes the folders that a try shares with the rest of its set, unless they are there.
+func (o *Outputs) openFolders(t Task, user *account.Account) (*tryFolders, error) {
+	set := t.Set
+	set.mu.Lock()
+	defer set.mu.Unlock()
+	if _, err := os.Stat(set.linksDir); err != nil { // it is not made yet, or was removed with all the rest
+		if err := set.makeFolders(o, t.Stage, user); err != nil {
 			return nil, fmt.Errorf("making its folders: %w", err)
 		}
 	}
-	return &folders{Task: t, user: user, job: s.job, links: s.links, shared: map[string]uint64{}}, nil
+	return &tryFolders{Task: t, user: user, jobDir: set.jobDir, linksDir: set.linksDir, fingerprints: map[string]uint64{}}, nil
 }
 
-func (s *Set) make(o *Outputs, t Task, user *account.Account) (err error) {
-	if s.job, err = o.folder(s.Generation, user); err != nil {
-		return err
-	}
-	links := filepath.Join(s.job, "set."+rand.Text())
-	for step, wide := range t.Stage.Reads {
-		dir := filepath.Join(links, "all", step)
-		if err := os.MkdirAll(dir, 0o755); err != nil {
-			return err
-		} else if !wide {
-			continue
-		}
-		for key, output := range s.Inputs[step] {
-			if err := s.link(filepath.Join(dir, string(key)), step, output); err != nil {
-				return err
-			}
-		}
-	}
-	for _, step := range t.Stage.Steps {
-		if err := s.linkWide(filepath.Join(links, "of", step.Name), links, step); err != nil {
-			return err
-		}
-	}
-	s.links = links
-	return nil
-}
+func (f *tryFolders) ownOutputDir(step string) string { return outputDir(f.jobDir, f.Try, step) }
 
-func outputName(try stage.TryID, step string) string { return fmt.Sprintf("%d.%s", try, step) }
-
-// link shows an output under a name. One with no files of its own is made anew, so it is on every node.
-func (s *Set) link(name, step string, output stage.Output) error {
-	if output.Files {
-		return os.Symlink(filepath.Join(s.job, outputName(output.Try, step)), name)
-	}
-	if err := os.Mkdir(name, 0o755); err != nil || output.Keys == nil {
-		return err
-	}
-	return writeKeys(name, output.Keys)
-}
-
-// linkWide makes a folder that shows the steps which a step reads whole.
-func (s *Set) linkWide(dir, links string, step *task.Step) error {
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	for _, name := range step.Wide() {
-		if _, read := s.Inputs[name]; read && step.UsesFiles() && !slices.Contains(step.After, name) {
-			if err := os.Symlink(filepath.Join(links, "all", name), filepath.Join(dir, name)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (f *folders) output(step string) string { return filepath.Join(f.job, outputName(f.Try, step)) }
-
-func (f *folders) inputs() string { return filepath.Join(f.job, fmt.Sprint("in.", f.Try)) }
+func (f *tryFolders) ownInputsDir() string { return filepath.Join(f.jobDir, fmt.Sprint("in.", f.Try)) }
 
 // prepare makes a step's TAIER_INPUTS and TAIER_OUTPUT.
-func (f *folders) prepare(step *task.Step) (inputs, output string, err error) {
+func (f *tryFolders) prepare(step *task.Step) (inputs, output string, err error) {
 	if !step.UsesFiles() {
 		return "", "", nil
 	}
-	inputs, output = filepath.Join(f.links, "of", step.Name), f.output(step.Name)
+	// A step that has only wide inputs shares its folder of inputs with the rest of the set.
+	inputs = filepath.Join(f.linksDir, "of", step.Name)
 	if len(step.After) > 0 {
-		inputs, f.private = filepath.Join(f.inputs(), step.Name), true
-		err = f.Set.linkWide(inputs, f.links, step)
-	}
-	for _, name := range step.After {
-		input, elsewhere := f.Set.Inputs[name][f.Key]
-		if !elsewhere {
-			input = stage.Output{Try: f.Try, Files: slices.Contains(f.made, name)}
-		}
-		err = errors.Join(err, os.Mkdir(filepath.Join(inputs, name), 0o755))
-		if link := filepath.Join(inputs, name, string(f.Key)); elsewhere && input.Files && f.Spec.ReadsCopy(step, name) {
-			err = errors.Join(err, f.linkCopy(link, name, input))
-		} else {
-			err = errors.Join(err, f.Set.link(link, name, input))
+		inputs = filepath.Join(f.ownInputsDir(), step.Name)
+		f.hasOwnInputs = true
+		if err := f.linkOwnInputs(inputs, step); err != nil {
+			return "", "", err
 		}
 	}
-	f.made = append(f.made, step.Name)
-	return inputs, output, errors.Join(err, makeOutput(output, f.user))
+	output = f.ownOutputDir(step.Name)
+	f.stepsWithOutput = append(f.stepsWithOutput, step.Name)
+	if err := makeOutputDir(output, f.user); err != nil {
+		return "", "", err
+	}
+	return inputs, output, nil
+}
+
+// linkOwnInputs makes a folder that shows a step's wide inputs, and this try's partition of each step that it runs after.
+func (f *tryFolders) linkOwnInputs(dir string, step *task.Step) error {
+	if err := f.Set.linkWideInputs(dir, f.linksDir, step); err != nil {
+		return err
+	}
+	for _, earlier := range step.After {
+		if err := os.Mkdir(filepath.Join(dir, earlier), 0o755); err != nil {
+			return err
+		}
+		input, fromOtherStage := f.Set.Inputs[earlier][f.Key]
+		if !fromOtherStage {
+			input = stage.Output{Try: f.Try, Files: slices.Contains(f.stepsWithOutput, earlier)}
+		}
+		link := f.Set.linkOutput
+		if fromOtherStage && input.Files && f.Spec.ReadsCopy(step, earlier) {
+			link = f.linkCopy
+		}
+		if err := link(filepath.Join(dir, earlier, string(f.Key)), earlier, input); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // linkCopy shows a copy of an output under a name.
-func (f *folders) linkCopy(name, step string, output stage.Output) error {
-	dir := filepath.Join(f.job, fmt.Sprintf("copy.%d.%d", f.Try, len(f.copies)))
-	f.copies = append(f.copies, dir)
-	if err := makeOutput(dir, f.user); err != nil {
+func (f *tryFolders) linkCopy(name, step string, output stage.Output) error {
+	dir := filepath.Join(f.jobDir, fmt.Sprintf("copy.%d.%d", f.Try, len(f.copyDirs)))
+	f.copyDirs = append(f.copyDirs, dir)
+	if err := makeOutputDir(dir, f.user); err != nil {
 		return err
 	}
-	original := filepath.Join(f.job, outputName(output.Try, step))
+	original := outputDir(f.jobDir, output.Try, step)
 	if err := f.user.Do(func() error { return copyTree(dir, original) }); err != nil {
 		return fmt.Errorf("copying the output of step %s: %w", step, err)
 	}
 	return os.Symlink(dir, name)
 }
 
-// finish reads what a step that succeeded left in its output: its keys, and a fingerprint if several steps read it.
-func (f *folders) finish(step string, report *stage.Report) error {
-	if !f.Stage.Lists[step] && !f.Stage.Shared[step] {
+// readOutput reads what a step that succeeded has left: its keys if another step takes its partitions from it,
+// and its fingerprint if several steps read it.
+func (f *tryFolders) readOutput(step string, report *stage.Report) error {
+	listsKeys := f.Stage.Lists[step]
+	shared := f.Stage.Shared[step]
+	if !listsKeys && !shared {
 		return nil
 	}
+	dir := f.ownOutputDir(step)
 	return f.user.Do(func() (err error) {
-		if f.Stage.Lists[step] {
+		if listsKeys {
 			if report.Keys == nil {
 				report.Keys = map[string][]task.Key{}
 			}
-			if report.Keys[step], err = readKeys(f.output(step)); err != nil {
+			if report.Keys[step], err = readKeys(dir); err != nil {
 				return err
 			}
 		}
-		if f.Stage.Shared[step] {
-			f.shared[step], err = fingerprint(f.output(step))
+		if shared {
+			f.fingerprints[step], err = fingerprint(dir)
 		}
 		return err
 	})
 }
 
-// keep notes which steps left files, and gets onto the disk those that another stage reads.
-func (f *folders) keep(report *stage.Report) (failed string, _ error) {
+// keepOutputs reports which steps left files, and gets onto the disk those that another stage reads.
+// On an error, it returns the step whose output could not be kept.
+func (f *tryFolders) keepOutputs(report *stage.Report) (failedStep string, _ error) {
 	var filled []string
-	for _, step := range f.made {
-		dir := f.output(step)
+	for _, step := range f.stepsWithOutput {
+		dir := f.ownOutputDir(step)
 		if f.Stage.Lists[step] { // the keys travel in the report
 			_ = f.user.Do(func() error { return removeLoneKeys(dir) })
 		}
-		if err := syscall.Rmdir(dir); err == nil {
+		if err := syscall.Rmdir(dir); err == nil { // it was empty
 			continue
 		}
 		filled = append(filled, step)
@@ -193,32 +149,35 @@ func (f *folders) keep(report *stage.Report) (failed string, _ error) {
 		if report.Fingerprints == nil {
 			report.Fingerprints = map[string]uint64{}
 		}
-		if err := f.user.Do(func() (err error) {
-			if err = f.flush(dir); err == nil {
-				report.Fingerprints[step], err = fingerprint(dir)
+		err := f.user.Do(func() (err error) {
+			if err := f.syncOutput(dir); err != nil {
+				return err
 			}
+			report.Fingerprints[step], err = fingerprint(dir)
 			return err
-		}); err != nil {
+		})
+		if err != nil {
 			return step, err
 		}
 	}
-	f.made, report.Filled = filled, filled
+	f.stepsWithOutput = filled
+	report.Filled = filled
 	return "", nil
 }
 
-// flush keeps a crash of the machine from leaving a registered output cut short.
+// syncOutput keeps a crash of the machine from leaving a registered output cut short.
 // It refuses a link to an input, which would dangle by the time that it is read.
-func (f *folders) flush(dir string) error {
+func (f *tryFolders) syncOutput(dir string) error {
 	return filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type() == fs.ModeSymlink {
-			if target, _ := os.Readlink(name); strings.HasPrefix(target, f.job+"/") && !strings.HasPrefix(target+"/", dir+"/") {
-				return fmt.Errorf("%s is a link to an input, which does not last; copy it, as cp -rL does", entry.Name())
-			}
-		}
-		if err != nil || !entry.IsDir() && !entry.Type().IsRegular() {
+		switch {
+		case err != nil:
 			return err
+		case entry.Type() == fs.ModeSymlink && f.leadsToInput(name, dir):
+			return fmt.Errorf("%s is a link to an input, which does not last; copy it, as cp -rL does", entry.Name())
+		case !entry.IsDir() && !entry.Type().IsRegular():
+			return nil
 		}
-		file, err := openOutput(name)
+		file, err := openOutputFile(name)
 		if err != nil {
 			return err
 		}
@@ -226,17 +185,23 @@ func (f *folders) flush(dir string) error {
 	})
 }
 
-// close removes all that no other stage reads. What it cannot is removed with the job's folder.
-func (f *folders) close(succeeded bool) {
-	if f.private {
-		_ = os.RemoveAll(f.inputs())
+// leadsToInput reports whether a link in an output leads to some other part of the job's folder.
+func (f *tryFolders) leadsToInput(link, output string) bool {
+	target, _ := os.Readlink(link)
+	return strings.HasPrefix(target, f.jobDir+"/") && !strings.HasPrefix(target+"/", output+"/")
+}
+
+// cleanUp removes all that no other stage reads. What it cannot remove goes later, with the job's folder.
+func (f *tryFolders) cleanUp(succeeded bool) {
+	if f.hasOwnInputs {
+		_ = os.RemoveAll(f.ownInputsDir())
 	}
-	for _, dir := range f.copies {
-		_ = removeAll(dir)
+	for _, dir := range f.copyDirs {
+		_ = removeOutput(dir)
 	}
-	for _, step := range f.made {
+	for _, step := range f.stepsWithOutput {
 		if !succeeded || !f.Stage.Read[step] {
-			_ = removeAll(f.output(step))
+			_ = removeOutput(f.ownOutputDir(step))
 		}
 	}
 }

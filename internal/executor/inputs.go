@@ -39,15 +39,15 @@ func fingerprint(dir string) (uint64, error) {
 	return max(digest.Sum64(), 1), err
 }
 
-// damage is an input that is not as it was made.
-type damage struct {
+// damagedInput is an input that is not as it was made.
+type damagedInput struct {
 	try      stage.TryID
 	step     string
 	key      task.Key
-	vanished bool // and not only changed
+	vanished bool // false if it was only changed
 }
 
-func (d damage) String() string {
+func (d damagedInput) String() string {
 	state := "was changed"
 	if d.vanished {
 		state = "is gone"
@@ -55,41 +55,45 @@ func (d damage) String() string {
 	return fmt.Sprintf("the output of step %s for partition %s %s", d.step, d.key, state)
 }
 
-// inspect compares what a try sees at a path with the output that should be there.
-func (f *folders) inspect(found []damage, step string, key task.Key, output stage.Output, path string) []damage {
-	d := damage{try: output.Try, step: step, key: key}
-	if !output.Files {
-		if _, err := os.Stat(filepath.Join(path, keysFile)); output.Keys != nil && err != nil && f.Spec.ChecksInputs() {
-			return append(found, d)
-		}
-		return found
-	}
-	if _, err := os.Stat(path); err != nil {
-		// A step that removes only the link to an output has changed its input.
-		_, err := os.Stat(filepath.Join(f.job, outputName(output.Try, step)))
-		d.vanished = err != nil || !f.Spec.ChecksInputs()
-		return append(found, d)
-	}
-	if output.Fingerprint == 0 || !f.Spec.ChecksInputs() { // the first release took none
-		return found
-	}
-	if now, err := fingerprint(path); err != nil || now != output.Fingerprint {
-		return append(found, d)
-	}
-	return found
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
-// damagedInputs looks at every output of another stage that the try reads. Wide inputs are many, and
-// the same for all of a set's tries, so any look at them that began after since will do.
-func (f *folders) damagedInputs(since time.Time) (found []damage) {
+// checkInput compares what a try sees at a path with the output that should be there.
+func (f *tryFolders) checkInput(step string, key task.Key, output stage.Output, path string) (_ damagedInput, damaged bool) {
+	input := damagedInput{try: output.Try, step: step, key: key}
+	strict := f.Spec.ChecksInputs()
+	switch {
+	case !output.Files:
+		return input, strict && output.Keys != nil && !exists(filepath.Join(path, keysFile))
+	case !exists(path):
+		// A step that removes only the link to an output has changed its input.
+		input.vanished = !strict || !exists(outputDir(f.jobDir, output.Try, step))
+		return input, true
+	case !strict || output.Fingerprint == 0: // the first release took no fingerprints
+		return input, false
+	}
+	current, err := fingerprint(path)
+	return input, err != nil || current != output.Fingerprint
+}
+
+// damagedInputs checks every output of another stage that the try reads. Wide inputs are many, and the same for all
+// of a set's tries, so any check of them that began after since will do.
+func (f *tryFolders) damagedInputs(since time.Time) []damagedInput {
 	if len(f.Stage.Reads) == 0 {
 		return nil
 	}
-	_ = f.user.Do(func() error { // a user that cannot be taken fails the step itself
+	var found []damagedInput
+	_ = f.user.Do(func() error { // if we cannot become the user, the step itself will fail
 		found = f.damagedWideInputs(since)
 		for step, wide := range f.Stage.Reads {
-			if output := f.Set.Inputs[step][f.Key]; !wide && output.Files {
-				found = f.inspect(found, step, f.Key, output, filepath.Join(f.job, outputName(output.Try, step)))
+			output := f.Set.Inputs[step][f.Key]
+			if wide || !output.Files {
+				continue
+			}
+			if input, damaged := f.checkInput(step, f.Key, output, outputDir(f.jobDir, output.Try, step)); damaged {
+				found = append(found, input)
 			}
 		}
 		return nil
@@ -97,93 +101,109 @@ func (f *folders) damagedInputs(since time.Time) (found []damage) {
 	return found
 }
 
-func (f *folders) damagedWideInputs(since time.Time) []damage {
+func (f *tryFolders) damagedWideInputs(since time.Time) []damagedInput {
 	set := f.Set
-	set.looking.Lock()
-	defer set.looking.Unlock()
-	if set.looked.Before(since) {
-		set.looked, set.damaged = time.Now(), nil
-		for step, wide := range f.Stage.Reads {
-			if !wide {
-				continue
-			}
-			for key, output := range set.Inputs[step] {
-				set.damaged = f.inspect(set.damaged, step, key, output, filepath.Join(f.links, "all", step, string(key)))
+	set.checking.Lock()
+	defer set.checking.Unlock()
+	if !set.wideChecked.Before(since) {
+		return slices.Clone(set.wideDamage)
+	}
+	set.wideChecked = time.Now()
+	set.wideDamage = nil
+	for step, wide := range f.Stage.Reads {
+		if !wide {
+			continue
+		}
+		for key, output := range set.Inputs[step] {
+			link := filepath.Join(f.linksDir, "all", step, string(key))
+			if input, damaged := f.checkInput(step, key, output, link); damaged {
+				set.wideDamage = append(set.wideDamage, input)
 			}
 		}
 	}
-	return slices.Clone(set.damaged)
+	return slices.Clone(set.wideDamage)
 }
 
 // inputLost is the report of a try that must wait until its inputs are made again.
-func inputLost(damaged []damage) stage.Report {
-	report := stage.Report{Result: job.Result{Outcome: job.OutcomeInputLost, Cause: damaged[0].String()}}
-	for _, d := range damaged {
-		report.Gone = append(report.Gone, d.try)
-	}
-	return report
+func inputLost(damaged []damagedInput) stage.Report {
+	result := job.Result{Outcome: job.OutcomeInputLost, Cause: damaged[0].String()}
+	return stage.Report{Result: result, Gone: makersOf(damaged)}
 }
 
-// judgeAfter corrects a try's report by what became of its inputs while it ran.
-func (f *folders) judgeAfter(report stage.Report) stage.Report {
+// makersOf returns the tries that made some inputs.
+func makersOf(inputs []damagedInput) []stage.TryID {
+	tries := make([]stage.TryID, len(inputs))
+	for i, input := range inputs {
+		tries[i] = input.try
+	}
+	return tries
+}
+
+// recheckInputs corrects a try's report by what became of its inputs while it ran.
+func (f *tryFolders) recheckInputs(report stage.Report) stage.Report {
 	damaged := f.damagedInputs(time.Now())
 	if len(damaged) == 0 {
 		return report
 	}
 	// A command may take a folder that vanished for an empty one.
-	if slices.ContainsFunc(damaged, func(d damage) bool { return d.vanished }) {
+	if slices.ContainsFunc(damaged, func(input damagedInput) bool { return input.vanished }) {
 		return f.lostWhileRunning(damaged)
 	}
 	if report.Outcome == job.OutcomeSucceeded {
 		// The only reader of an input may use it up. Among several, any may have seen it half gone.
-		shared := slices.IndexFunc(damaged, func(d damage) bool {
-			return f.Stage.Shared[d.step] || f.Stage.Reads[d.step] && f.Set.Partitions > 1
-		})
+		shared := slices.IndexFunc(damaged, f.hasOtherReaders)
 		if shared < 0 {
 			return report
 		}
-		report = changedShared(damaged[shared], f.Stage.Steps[0].Name)
+		report = sharedInputChanged(damaged[shared], f.Stage.Steps[0].Name)
 	}
-	report.Gone = inputLost(damaged).Gone // so that a retry has them made again
+	report.Gone = makersOf(damaged) // so that a retry has them made again
 	return report
 }
 
-// lostWhileRunning gives no free try to a step that has run, and that has no retries.
-func (f *folders) lostWhileRunning(damaged []damage) stage.Report {
+func (f *tryFolders) hasOtherReaders(input damagedInput) bool {
+	wide := f.Stage.Reads[input.step]
+	return f.Stage.Shared[input.step] || (wide && f.Set.Partitions > 1)
+}
+
+// lostWhileRunning reports an input that vanished while the try ran. Such a try is normally run again without
+// spending a retry. A step with retries: 0 must not run twice, so it fails instead.
+func (f *tryFolders) lostWhileRunning(damaged []damagedInput) stage.Report {
 	report := inputLost(damaged)
-	once := slices.IndexFunc(f.Stage.Steps, func(step *task.Step) bool { return *step.Retries == 0 })
-	if once >= 0 && f.Spec.ChecksInputs() {
-		report.Outcome, report.Step = job.OutcomeFailed, f.Stage.Steps[once].Name
+	runsOnce := slices.IndexFunc(f.Stage.Steps, func(step *task.Step) bool { return *step.Retries == 0 })
+	if runsOnce >= 0 && f.Spec.ChecksInputs() {
+		report.Outcome = job.OutcomeFailed
+		report.Step = f.Stage.Steps[runsOnce].Name
 		report.Cause += ", so it may have run without that input"
 	}
 	return report
 }
 
-func changedShared(d damage, step string) stage.Report {
-	cause := d.String() + " while it ran, and others read it too; leave an input as it is or, if no other needs what was changed, " +
-		"set check_inputs: false"
-	return stage.Report{Result: job.Result{Outcome: job.OutcomeFailed, Cause: cause}, Step: step}
+func sharedInputChanged(input damagedInput, step string) stage.Report {
+	const advice = "leave an input as it is or, if no other needs what was changed, set check_inputs: false"
+	return failedStep(step, input.String()+" while it ran, and others read it too; "+advice)
 }
 
-// checkOwnInputs looks, after a step, at the outputs of this same try that the step read.
-func (f *folders) checkOwnInputs(step *task.Step) (failure stage.Report, found bool) {
-	for _, name := range step.After {
-		if !slices.Contains(f.made, name) || !f.Spec.ChecksInputs() {
+// checkOwnInputs checks, after a step, the outputs of this same try that the step read.
+func (f *tryFolders) checkOwnInputs(step *task.Step) (failure stage.Report, found bool) {
+	for _, earlier := range step.After {
+		if !f.Spec.ChecksInputs() || !slices.Contains(f.stepsWithOutput, earlier) {
 			continue
 		}
-		var damaged []damage
+		expected := stage.Output{Try: f.Try, Files: true, Fingerprint: f.fingerprints[earlier]}
+		var input damagedInput
+		var damaged bool
 		_ = f.user.Do(func() error {
-			damaged = f.inspect(nil, name, f.Key, stage.Output{Try: f.Try, Files: true, Fingerprint: f.shared[name]}, f.output(name))
+			input, damaged = f.checkInput(earlier, f.Key, expected, f.ownOutputDir(earlier))
 			return nil
 		})
-		switch {
-		case damaged == nil:
-		case damaged[0].vanished:
-			cause := "the output of step " + name + " was removed while it ran"
-			return stage.Report{Result: job.Result{Outcome: job.OutcomeFailed, Cause: cause}, Step: step.Name}, true
-		default:
-			return changedShared(damaged[0], step.Name), true
+		if !damaged {
+			continue
 		}
+		if input.vanished {
+			return failedStep(step.Name, "the output of step "+earlier+" was removed while it ran"), true
+		}
+		return sharedInputChanged(input, step.Name), true
 	}
 	return stage.Report{}, false
 }

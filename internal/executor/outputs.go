@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"taierd/internal/host/account"
 	"taierd/internal/job"
@@ -34,58 +33,70 @@ type Generation struct {
 
 func (g Generation) String() string { return fmt.Sprintf("%d.%d", g.Job, g.From) }
 
-// folder makes a generation's folder, for the outputs of a user.
-func (o *Outputs) folder(g Generation, user *account.Account) (string, error) {
+var daemonIsRoot = os.Getuid() == 0
+
+// makeJobDir makes a generation's folder, for the outputs of a user.
+func (o *Outputs) makeJobDir(generation Generation, user *account.Account) (string, error) {
 	root := o.Dir
 	if user != nil && o.OthersDir != "" {
 		root = o.OthersDir
-		if err := os.Mkdir(root, 0o711); !errors.Is(err, fs.ErrExist) && err != nil {
+		if err := os.Mkdir(root, 0o711); err != nil && !errors.Is(err, fs.ErrExist) {
 			return "", err
-		} else if !owned(root) {
+		}
+		if !isOwnDir(root) {
 			return "", fmt.Errorf("%s belongs to another user; set outputs_dir", root)
 		}
 	}
-	dir := filepath.Join(root, g.String())
-	if err := os.MkdirAll(dir, 0o711); err != nil || user.IsOwn() || isRoot {
-		return dir, err
+	dir := filepath.Join(root, generation.String())
+	if err := os.MkdirAll(dir, 0o711); err != nil {
+		return "", err
 	}
-	return dir, os.Chmod(dir, 0o731) // for makeOutput
+	if !user.IsOwn() && !daemonIsRoot { // makeOutputDir will need the daemon's group to have the right to write
+		if err := os.Chmod(dir, 0o731); err != nil {
+			return "", err
+		}
+	}
+	return dir, nil
 }
 
-var isRoot = os.Getuid() == 0
-
-// makeOutput makes a folder that belongs to a user. Only root may give one away, so any other
+// makeOutputDir makes a folder that belongs to a user. Only root may give a folder away, so any other
 // daemon makes it as that user, with the daemon's group, which no command has.
-func makeOutput(dir string, user *account.Account) error {
-	if !isRoot {
+func makeOutputDir(dir string, user *account.Account) error {
+	if !daemonIsRoot {
 		return user.InOurGroup().Do(func() error { return os.Mkdir(dir, 0o700) })
 	}
-	if err := os.Mkdir(dir, 0o700); err != nil || user.IsOwn() {
+	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
+	}
+	if user.IsOwn() {
+		return nil
 	}
 	return os.Lchown(dir, int(user.Uid), -1)
 }
 
-func owned(dir string) bool {
+// isOwnDir reports whether a path is a folder of the daemon's user, and not a link to one.
+func isOwnDir(dir string) bool {
 	info, err := os.Lstat(dir)
-	return err == nil && info.IsDir() && int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid()
+	return err == nil && info.IsDir() && account.OwnerOf(info).IsOwn()
 }
 
 func (o *Outputs) roots() []string {
-	if o.OthersDir != "" && owned(o.OthersDir) {
+	if o.OthersDir != "" && isOwnDir(o.OthersDir) {
 		return []string{o.Dir, o.OthersDir}
 	}
 	return []string{o.Dir}
 }
 
 // Generations lists those that have a folder.
-func (o *Outputs) Generations() (all []Generation) {
+func (o *Outputs) Generations() []Generation {
+	var all []Generation
 	for _, root := range o.roots() {
 		entries, _ := os.ReadDir(root) // it is made at first use
 		for _, entry := range entries {
-			var g Generation
-			if _, err := fmt.Sscanf(entry.Name(), "%d.%d", &g.Job, &g.From); err == nil && g.String() == entry.Name() {
-				all = append(all, g)
+			var generation Generation
+			_, err := fmt.Sscanf(entry.Name(), "%d.%d", &generation.Job, &generation.From)
+			if err == nil && generation.String() == entry.Name() {
+				all = append(all, generation)
 			}
 		}
 	}
@@ -93,31 +104,36 @@ func (o *Outputs) Generations() (all []Generation) {
 }
 
 // Remove deletes a generation's folder.
-func (o *Outputs) Remove(g Generation) (err error) {
+func (o *Outputs) Remove(generation Generation) error {
+	var problems []error
 	for _, root := range o.roots() {
-		dir := filepath.Join(root, g.String())
-		entries, _ := os.ReadDir(dir) // it is in only one of them
+		dir := filepath.Join(root, generation.String())
+		entries, _ := os.ReadDir(dir) // it is under only one of the roots
 		for _, entry := range entries {
-			err = errors.Join(err, removeAll(filepath.Join(dir, entry.Name())))
+			problems = append(problems, removeOutput(filepath.Join(dir, entry.Name())))
 		}
-		err = errors.Join(err, os.RemoveAll(dir))
+		problems = append(problems, os.RemoveAll(dir))
 	}
-	return err
+	return errors.Join(problems...)
 }
 
-// removeAll also removes an output of another user's, and folders that a command made read-only.
-// A daemon that is not root first empties those as their owner.
-func removeAll(dir string) error {
+// removeOutput is os.RemoveAll for a folder that may be another user's, or that a command has made read-only.
+// A daemon that is not root first empties such a folder as its owner.
+func removeOutput(dir string) error {
 	err := os.RemoveAll(dir)
-	info, statErr := os.Lstat(dir)
-	if err == nil || isRoot || statErr != nil {
+	if err == nil || daemonIsRoot {
 		return err
 	}
-	_ = account.OwnerOf(info).Do(func() error { return empty(dir) }) // what is left shows below
+	info, statErr := os.Lstat(dir)
+	if statErr != nil {
+		return err
+	}
+	_ = account.OwnerOf(info).Do(func() error { return emptyDir(dir) }) // what is left makes the next call fail
 	return os.RemoveAll(dir)
 }
 
-func empty(dir string) error {
+// emptyDir removes all that a folder holds, after making the folders below it writable.
+func emptyDir(dir string) error {
 	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
 			_ = os.Chmod(name, 0o700)

@@ -29,7 +29,11 @@ func Lookup(name string) (*Account, error) {
 	if err != nil {
 		return nil, errors.New("there is no such user on this node")
 	}
-	a := &Account{Name: name, Home: found.HomeDir, Credential: syscall.Credential{Uid: number(found.Uid), Gid: number(found.Gid)}}
+	a := &Account{
+		Name:       name,
+		Home:       found.HomeDir,
+		Credential: syscall.Credential{Uid: parseID(found.Uid), Gid: parseID(found.Gid)},
+	}
 	switch {
 	case a.IsOwn():
 		return a, nil
@@ -43,13 +47,13 @@ func Lookup(name string) (*Account, error) {
 		return nil, fmt.Errorf("reading its groups: %w", err)
 	}
 	for _, group := range groups {
-		a.Groups = append(a.Groups, number(group))
+		a.Groups = append(a.Groups, parseID(group))
 	}
 	return a, nil
 }
 
-func number(id string) uint32 {
-	n, _ := strconv.ParseUint(id, 10, 32) // on Linux it is always one
+func parseID(id string) uint32 {
+	n, _ := strconv.ParseUint(id, 10, 32) // on Linux, an id is always a number
 	return uint32(n)
 }
 
@@ -106,8 +110,8 @@ func (a *Account) Do(work func() error) error {
 	return <-done
 }
 
-// assume changes only the effective ids, so that the user's processes cannot signal or trace the thread.
-// It makes the system calls itself, since Go's own would change every thread.
+// assume makes the calling thread the user. It changes only the effective ids, so that the user's processes
+// cannot signal or trace the thread. It makes the system calls itself, since Go's own would change all threads.
 func (a *Account) assume() error {
 	const unchanged = ^uintptr(0)
 	groups := make([]int, len(a.Groups))
@@ -128,5 +132,6 @@ func (a *Account) assume() error {
 
 // Can reports whether the user may read (unix.R_OK) or write (unix.W_OK) a file.
 func (a *Account) Can(name string, access uint32) bool {
-	return a.Do(func() error { return unix.Faccessat(unix.AT_FDCWD, name, access, unix.AT_EACCESS) }) == nil
+	err := a.Do(func() error { return unix.Faccessat(unix.AT_FDCWD, name, access, unix.AT_EACCESS) })
+	return err == nil
 }

@@ -7,8 +7,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var toChangeUser = []uintptr{unix.CAP_SETUID, unix.CAP_SETGID}
-
 // capabilities are those of the calling thread.
 type capabilities struct {
 	header unix.CapUserHeader
@@ -17,7 +15,8 @@ type capabilities struct {
 
 func readCapabilities() (*capabilities, error) {
 	c := &capabilities{header: unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}}
-	return c, unix.Capget(&c.header, &c.sets[0])
+	err := unix.Capget(&c.header, &c.sets[0])
+	return c, err
 }
 
 // CanChangeUser reports whether this process may become another user.
@@ -27,12 +26,13 @@ var CanChangeUser = sync.OnceValue(func() bool {
 	return err == nil && c.sets[0].Permitted&needed == needed
 })
 
-// RightsToHandDown returns the capabilities that a child of a daemon which is not root needs to change user too.
-func RightsToHandDown() []uintptr {
+// CapabilitiesToPassOn returns the capabilities that the supervisor needs in order to change user too.
+// A child of root needs none.
+func CapabilitiesToPassOn() []uintptr {
 	if ownUser == 0 || !CanChangeUser() {
 		return nil
 	}
-	return toChangeUser
+	return []uintptr{unix.CAP_SETUID, unix.CAP_SETGID}
 }
 
 // WithoutRights runs start, which starts a process, so that the process inherits none of our capabilities.
@@ -45,7 +45,9 @@ func WithoutRights(start func() error) error {
 		return err
 	}
 	if c.sets[0].Inheritable|c.sets[1].Inheritable != 0 {
-		c.sets[0].Inheritable, c.sets[1].Inheritable = 0, 0 // which empties the ambient set too
+		// Emptying the inheritable set empties the ambient set too.
+		c.sets[0].Inheritable = 0
+		c.sets[1].Inheritable = 0
 		if err := unix.Capset(&c.header, &c.sets[0]); err != nil {
 			return err
 		}

@@ -20,12 +20,18 @@ type timeline struct {
 	instant Instant
 }
 
-func timelineOf(r Reading) timeline { return timeline{r.Time, r.Sent + (r.Received-r.Sent)/2} }
+// timelineOf assumes that the clock was read halfway between the question and the answer.
+func timelineOf(r Reading) timeline {
+	return timeline{time: r.Time, instant: r.Sent + (r.Received-r.Sent)/2}
+}
 
 func (t timeline) at(instant Instant) time.Time { return t.time.Add(instant.Sub(t.instant)) }
 
+// fits reports whether a reading could come from this timeline.
 func (t timeline) fits(r Reading) bool {
-	return !r.Time.Before(t.at(r.Sent).Add(-Tolerance)) && !r.Time.After(t.at(r.Received).Add(Tolerance))
+	earliest := t.at(r.Sent).Add(-Tolerance)
+	latest := t.at(r.Received).Add(Tolerance)
+	return !r.Time.Before(earliest) && !r.Time.After(latest)
 }
 
 // Jump is a move of the database's clock that is not believed yet. It is also the
@@ -72,12 +78,17 @@ func (g *Guard) Observe(r Reading) {
 			g.believed = seen
 		}
 	case g.former != nil && g.former.fits(r): // the last jump is undone after all
-		g.believed, g.former, g.doubted = *g.former, nil, nil
-	case g.doubted == nil || !g.doubted.fits(r):
+		g.believed = *g.former
+		g.former = nil
+		g.doubted = nil
+	case g.doubted == nil || !g.doubted.fits(r): // a new jump
 		size := seen.time.Sub(g.believed.at(seen.instant)).Abs()
-		g.doubted, g.until = &seen, r.Received.Add(min(size, g.settle))
-	case r.Sent >= g.until:
-		g.believed, g.former, g.doubted = *g.doubted, new(g.believed), nil
+		g.doubted = &seen
+		g.until = r.Received.Add(min(size, g.settle))
+	case r.Sent >= g.until: // the jump has lasted
+		g.former = new(g.believed)
+		g.believed = *g.doubted
+		g.doubted = nil
 	}
 }
 
@@ -92,15 +103,15 @@ func (g *Guard) Doubt(now Instant) *Jump {
 	return &Jump{By: g.doubted.at(now).Sub(g.believed.at(now)), Left: max(g.until.Sub(now), 0)}
 }
 
-// Belief is what some node last made of the clock.
+// Belief is what some node last took the time to be.
 type Belief struct {
 	Time time.Time
-	Jump time.Duration // that it doubted then, or 0
+	Jump time.Duration // the jump that it doubted then, or 0
 }
 
 const (
-	// plainOutage is the longest gap that a starting node takes for an outage at once.
-	plainOutage = 24 * time.Hour
+	// maxUnquestionedGap is the longest gap that a starting node takes for an outage at once.
+	maxUnquestionedGap = 24 * time.Hour
 	// longOutageWait is short because most such gaps are real, and a clock that boots wrong is soon set.
 	longOutageWait = time.Minute
 )
@@ -113,7 +124,7 @@ func (last Belief) StartWait(now time.Time, settle time.Duration) time.Duration 
 	switch {
 	case jumpStands:
 		return min(last.Jump.Abs(), settle)
-	case gap < -Tolerance || gap > plainOutage:
+	case gap < -Tolerance || gap > maxUnquestionedGap:
 		return min(gap.Abs(), settle, longOutageWait)
 	}
 	return 0

@@ -27,7 +27,7 @@ func TestGuard(t *testing.T) {
 		guard := NewGuard(Reading{Time: noon}, 5*m)
 		for i, step := range steps {
 			now := Instant(step.at)
-			guard.Observe(Reading{noon.Add(step.at + step.off), now, now})
+			guard.Observe(Reading{Time: noon.Add(step.at + step.off), Sent: now, Received: now})
 			var doubted time.Duration
 			if jump := guard.Doubt(now); jump != nil {
 				doubted = jump.By
@@ -58,7 +58,7 @@ func TestStartWait(t *testing.T) {
 		"a jump back that others doubt": {-time.Hour, -time.Hour + time.Second, 5 * time.Minute},
 		"a jump that has been undone":   {time.Hour, 10 * time.Second, 0},
 	} {
-		if got := (Belief{noon, c.jump}).StartWait(noon.Add(c.gap), 5*time.Minute); got != c.want {
+		if got := (Belief{Time: noon, Jump: c.jump}).StartWait(noon.Add(c.gap), 5*time.Minute); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}

@@ -23,10 +23,10 @@ type Space struct {
 	// DatabaseFull reports whether the database has lately run out of space, on a disk that may not be ours.
 	DatabaseFull func() bool
 
-	turn sync.Mutex
+	largeWrites sync.Mutex
 
 	mu     sync.Mutex
-	needed int64 // while it is short: the free bytes that would end that
+	needed int64 // the free bytes that would end the present shortage; 0 if there is none
 }
 
 // Size returns the free and the total bytes of a folder's disk. Both are 0 if it has no size.
@@ -41,7 +41,7 @@ func Size(dir string) (free, total int64) {
 // Problem says why no logs are stored, or is empty.
 func (s *Space) Problem() string { return s.problem(0) }
 
-// problem is Problem, if so many more bytes were taken.
+// problem says why no logs could be stored if so many more bytes were taken, or is empty.
 func (s *Space) problem(wanted int64) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -65,10 +65,10 @@ func (s *Space) problem(wanted int64) string {
 // Spend calls store if there is room for so many bytes of a log, and otherwise returns ErrShort.
 func (s *Space) Spend(bytes int64, store func() error) error {
 	if bytes >= largeWrite {
-		s.turn.Lock()
-		defer s.turn.Unlock()
+		s.largeWrites.Lock()
+		defer s.largeWrites.Unlock()
 	}
-	if s.problem(2*bytes) != "" { // for the table, and for the write-ahead log
+	if s.problem(2*bytes) != "" { // each byte goes to the table and to the write-ahead log
 		return ErrShort
 	}
 	return store()

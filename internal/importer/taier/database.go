@@ -11,8 +11,8 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"taierd/internal/connection"
 	"taierd/internal/cycle"
-	"taierd/internal/engine"
 	"taierd/internal/importer"
 )
 
@@ -39,7 +39,7 @@ var errBadURL = errors.New("write the URL as mysql://USER:PASSWORD@HOST:3306/DAT
 
 // Read imports from a mysql:// URL, in one read-only snapshot. password is for a URL that has none.
 func Read(ctx context.Context, url, password string, zone cycle.Zone) (*importer.Import, error) {
-	config, err := engine.MySQLConfig(url)
+	config, err := connection.MySQLConfig(url)
 	isMySQL := strings.HasPrefix(url, "mysql://") || strings.HasPrefix(url, "mariadb://")
 	if err != nil || !isMySQL || config.DBName == "" {
 		return nil, errBadURL

@@ -1,0 +1,138 @@
+// Package sql runs sql bodies on PostgreSQL and MySQL.
+package sql
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"taierd/internal/body"
+	"taierd/internal/job"
+	"taierd/internal/task"
+	"taierd/internal/words"
+)
+
+const (
+	// shownRows is how many rows of a result go into the log, and shownCellBytes how much of each value.
+	shownRows      = 10
+	shownCellBytes = 1000
+)
+
+// session is one connection to a database.
+type session interface {
+	// run returns how many rows a statement gave or changed, and calls onRow for each row that it gave.
+	run(ctx context.Context, statement task.Statement, onRow func(cells [][]byte)) (int64, error)
+	begin(ctx context.Context) error
+	// commit ends the transaction that begin began, unless the script has ended it.
+	commit(ctx context.Context) error
+	inTransaction(ctx context.Context) bool
+	// close rolls back what is not committed.
+	close()
+}
+
+// openers holds the way to connect to each engine that an sql body may use.
+var openers = map[task.Engine]func(context.Context, *body.Work) (session, error){
+	task.PostgreSQL: openPostgres,
+	task.MySQL:      openMySQL,
+}
+
+// commitStatement gives no rows.
+var commitStatement = task.Statement{Parts: []string{"COMMIT"}}
+
+// Runner is the body.Runner of sql bodies.
+type Runner struct{}
+
+// Run runs a script's statements in order on one connection, and stops at the first error.
+// Several statements are one transaction, unless the script or its task says otherwise.
+func (Runner) Run(ctx context.Context, work *body.Work) job.Result {
+	return work.RunRemote(ctx, func(ctx context.Context) error { return runScript(ctx, work) })
+}
+
+func runScript(ctx context.Context, work *body.Work) error {
+	engine := work.Connection.Engine
+	open, known := openers[engine]
+	if !known {
+		return fmt.Errorf("connection %s does not lead to a database", work.Body.Connection)
+	}
+	statements, err := task.SplitSQL(work.Body.SQL, engine, work.Variables)
+	if err != nil {
+		return err
+	}
+	batches, err := work.Body.Batches(statements, engine)
+	if err != nil {
+		return err
+	}
+	db, err := open(ctx, work)
+	if err != nil {
+		return fmt.Errorf("connection %s: %w", work.Body.Connection, err)
+	}
+	defer db.close()
+	for _, batch := range batches {
+		run := runEach
+		if batch.InTransaction {
+			run = runInTransaction
+		}
+		if err := run(ctx, work, db, batch.Statements); err != nil {
+			return err
+		}
+	}
+	if db.inTransaction(ctx) {
+		return errors.New("the script ends inside a transaction, which was rolled back; end it with COMMIT")
+	}
+	return nil
+}
+
+func runInTransaction(ctx context.Context, work *body.Work, db session, statements []task.Statement) error {
+	if err := db.begin(ctx); err != nil {
+		return fmt.Errorf("beginning a transaction: %w; if this server has none, set autocommit: true", err)
+	}
+	if err := runEach(ctx, work, db, statements); err != nil {
+		work.Logf("[taierd: the script's transaction is rolled back]")
+		if refusedInTransaction(err) {
+			const advice = "make it a task or a step of its own, or set autocommit: true to commit each statement by itself"
+			return fmt.Errorf("%w; %s", err, advice)
+		}
+		return err
+	}
+	if err := db.commit(ctx); err != nil {
+		return fmt.Errorf("committing: %w", err)
+	}
+	return nil
+}
+
+// runEach logs each statement, its first rows and how long it took.
+func runEach(ctx context.Context, work *body.Work, db session, statements []task.Statement) error {
+	for _, statement := range statements {
+		work.Logf("line %d: %s", statement.Line, words.Line(statement.Text(questionMark)))
+		began := time.Now()
+		seen := 0
+		count, err := db.run(ctx, statement, func(cells [][]byte) {
+			seen++
+			if seen <= shownRows {
+				work.Logf("  %s", rowText(cells))
+			}
+		})
+		if err != nil {
+			return fmt.Errorf("line %d: %w", statement.Line, err)
+		}
+		work.Logf("  (%s, %s)", words.Count(int(count), "row"), time.Since(began).Round(time.Millisecond))
+	}
+	return nil
+}
+
+// questionMark stands for a bound value, in the log and for MySQL.
+func questionMark(int) string { return "?" }
+
+func rowText(cells [][]byte) string {
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		if cell == nil {
+			texts[i] = "NULL"
+		} else {
+			texts[i] = string(cell[:min(len(cell), shownCellBytes)])
+		}
+	}
+	return strings.Join(texts, " | ")
+}

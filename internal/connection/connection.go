@@ -1,0 +1,112 @@
+// Package connection reads and checks the daemon's setting connections: the databases and Sparks that bodies run on.
+package connection
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"taierd/internal/task"
+)
+
+// Settings describes one database, or one Spark.
+type Settings struct {
+	URL string `yaml:"url"`
+	// PasswordSecret names the secret that holds the database's password.
+	PasswordSecret string `yaml:"password_secret"`
+
+	Master     string            `yaml:"master"`
+	DeployMode string            `yaml:"deploy_mode"`
+	REST       string            `yaml:"rest"`
+	SparkHome  string            `yaml:"spark_home"`
+	Conf       map[string]string `yaml:"conf"`
+
+	// Engine is worked out from the rest.
+	Engine      task.Engine `yaml:"-"`
+	urlPassword string
+}
+
+// Set holds each connection by its name.
+type Set map[string]Settings
+
+var knownKeys = []string{"url", "password_secret", "master", "deploy_mode", "rest", "spark_home", "conf"}
+
+// UnmarshalText reads YAML. Its errors quote no value, since any may hold a password.
+func (set *Set) UnmarshalText(text []byte) error {
+	var nodes map[string]yaml.Node
+	if err := yaml.Unmarshal(text, &nodes); err != nil {
+		return errors.New("write each as NAME: {url: URL} or NAME: {master: MASTER}, once")
+	}
+	*set = Set{}
+	var problems []error
+	for _, name := range slices.Sorted(maps.Keys(nodes)) {
+		var settings Settings
+		if err := settings.read(nodes[name]); err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", name, err))
+		}
+		(*set)[task.Name(name)] = settings
+	}
+	return errors.Join(problems...)
+}
+
+// read takes a mapping, or a URL alone.
+func (s *Settings) read(node yaml.Node) error {
+	if node.Kind == yaml.ScalarNode {
+		s.URL = node.Value
+	} else if err := node.Decode(s); err != nil {
+		return errors.New("its keys each take one value, but for conf, which takes keys and values")
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		if key := pair[0].Value; !slices.Contains(knownKeys, key) {
+			return fmt.Errorf("unknown key %q; the keys are %s", key, strings.Join(knownKeys, ", "))
+		}
+	}
+	switch {
+	case s.URL != "" && s.Master == "":
+		return s.checkDatabase()
+	case s.Master != "" && s.URL == "":
+		return s.checkSpark()
+	}
+	return errors.New("give url for a database, or master for Spark")
+}
+
+// Rebase makes relative paths start at a folder.
+func (set Set) Rebase(dir string) {
+	for name, settings := range set {
+		if settings.SparkHome != "" && !filepath.IsAbs(settings.SparkHome) {
+			settings.SparkHome, _ = filepath.Abs(filepath.Join(dir, settings.SparkHome))
+			set[name] = settings
+		}
+	}
+}
+
+// Engines says what each connection leads to.
+func (set Set) Engines() map[string]task.Engine {
+	engines := map[string]task.Engine{}
+	for name, settings := range set {
+		engines[name] = settings.Engine
+	}
+	return engines
+}
+
+// Passwords returns those that stand in URLs and in Spark's settings, so that they can be masked.
+func (set Set) Passwords() []string {
+	var passwords []string
+	for _, settings := range set {
+		if settings.urlPassword != "" {
+			passwords = append(passwords, settings.urlPassword)
+		}
+		passwords = append(passwords, task.URLCredentials(settings.REST)...)
+		for key, value := range settings.Conf {
+			if task.IsCredential(key, value) {
+				passwords = append(passwords, value)
+			}
+		}
+	}
+	return passwords
+}

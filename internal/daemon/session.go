@@ -1,0 +1,139 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"taierd/internal/dealer"
+	"taierd/internal/host/clock"
+	"taierd/internal/store"
+)
+
+func (n *node) currentSession() store.Session { return store.Session(n.session.Load()) }
+
+// join begins a session, by the store's Join or Rejoin.
+func (n *node) join(ctx context.Context, begin func(context.Context, store.Node) (store.Session, error)) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	sent := clock.Now()
+	session, err := begin(ctx, n.identity)
+	if err != nil {
+		return err
+	}
+	n.session.Store(int32(session))
+	n.noteRenewal(sent)
+	return nil
+}
+
+// runSessions runs one session after another, since a node that was taken for dead may only have been frozen or cut off.
+func (n *node) runSessions(lifetime dealer.Lifetime) error {
+	for {
+		err := n.runSession(lifetime)
+		if !errors.Is(err, store.ErrSessionEnded) {
+			return err
+		}
+		n.Log.Error("this node was taken for dead; its jobs are lost, and it will join again")
+		if err := n.rejoin(lifetime.Claiming); err != nil {
+			return err
+		}
+		if lifetime.Claiming.Err() != nil {
+			return nil
+		}
+	}
+}
+
+// rejoin tries to begin a new session until that works, the cluster refuses this node, or ctx ends.
+func (n *node) rejoin(ctx context.Context) error {
+	step := func() error {
+		notifyAlive()
+		return n.join(ctx, n.db.Rejoin)
+	}
+	transient := func(err error) bool {
+		_, refused := errors.AsType[store.Refusal](err)
+		return !refused
+	}
+	return retry(ctx, n.renewInterval(), step, transient)
+}
+
+// runSession runs the services of one session. None of its commands is alive when it returns.
+func (n *node) runSession(ofNode dealer.Lifetime) error {
+	session := n.currentSession()
+	claiming, stopClaiming := context.WithCancel(ofNode.Claiming)
+	recording, stopRecording := context.WithCancelCause(ofNode.Recording)
+	// The session is over when either the lease or the dealer is.
+	endSession := func(cause error) {
+		n.supervisor.AllowUntil(clock.Now())
+		stopClaiming()
+		stopRecording(cause)
+	}
+
+	var services errgroup.Group
+	services.Go(func() error {
+		draining := func() bool { return ofNode.Claiming.Err() != nil }
+		err := n.keepLease(recording, session, draining)
+		endSession(err)
+		return err
+	})
+	services.Go(func() error {
+		err := n.newDealer(session).Run(dealer.Lifetime{Claiming: claiming, Running: ofNode.Running, Recording: recording})
+		endSession(err)
+		return err
+	})
+	services.Go(func() error {
+		n.newWatcher().Run(recording, session)
+		return nil
+	})
+	services.Go(func() error {
+		n.leadWhenPossible(claiming, session)
+		return nil
+	})
+	if n.clustered() {
+		services.Go(func() error {
+			n.listenToOtherNodes(claiming)
+			return nil
+		})
+	}
+	return services.Wait()
+}
+
+// listenToOtherNodes wakes the dealer whenever another node has left work for it.
+func (n *node) listenToOtherNodes(ctx context.Context) {
+	for ctx.Err() == nil {
+		_ = n.db.Listen(ctx, n.wakeDealer.send) // keepLease reports an outage
+		pause(ctx, time.Second, nil)
+	}
+}
+
+func (n *node) newDealer(session store.Session) *dealer.JobDealer {
+	return &dealer.JobDealer{
+		Store:    n.db,
+		Executor: n.executor,
+		Bodies:   n.bodies,
+		Disk:     n.disk,
+		Settings: dealer.Settings{
+			Session:      session,
+			Lease:        n.supervisor,
+			Secrets:      n.secrets,
+			Slots:        n.Slots,
+			CatchupGrace: time.Duration(n.CatchupGrace),
+			LogKeep:      int64(n.LogKeepKiB) << 10,
+			OutputsKeep:  time.Duration(n.OutputsKeep),
+			Wake:         n.wakeDealer,
+			OnRecorded:   n.metrics.Count,
+			Log:          n.Log,
+		},
+	}
+}
+
+// leave ends the session. Its commands are killed first, since other nodes may start their jobs from then on.
+func (n *node) leave(ctx context.Context) {
+	n.supervisor.Close()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	if err := n.db.Leave(ctx, n.currentSession()); err != nil {
+		n.Log.Warn("the lease could not be given up, and will run out", "error", err)
+	}
+}

@@ -1,0 +1,103 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"taierd/internal/store"
+	"taierd/internal/task"
+	"taierd/internal/taskfile"
+)
+
+// These are the steps of a start that come after the node has joined the cluster.
+
+// setUpAdminToken leaves the admin token in the data folder, for local clients, and has the database accept it.
+func (n *node) setUpAdminToken(ctx context.Context) error {
+	if n.AdminToken != "" {
+		if err := n.Folder.write(tokenFile, n.AdminToken); err != nil {
+			return err
+		}
+	}
+	_, err := n.Folder.Token()
+	n.madeToken = err != nil
+	token, err := n.Folder.readOrGenerate(tokenFile)
+	if err != nil {
+		return err
+	}
+	n.secrets.Hide(token)
+	return n.retryStartStep(ctx, func() error { return n.db.SetNodeToken(ctx, n.identity, token) })
+}
+
+func (n *node) applyTaskFiles(ctx context.Context, files *taskfile.Files) error {
+	if files == nil {
+		return nil
+	}
+	stopRenewing := n.renewLeaseInBackground(ctx)
+	var applied store.Applied
+	err := n.retryStartStep(ctx, func() (err error) {
+		if err := n.leaveOutUnedited(ctx, files); err != nil {
+			return err
+		}
+		applied, err = n.db.Apply(ctx, store.Definitions{Set: files.Set, Node: n.facilities()}, store.Daemon)
+		return err
+	})
+	stopRenewing()
+	if problems, refused := errors.AsType[task.Problems](err); refused {
+		return files.Place(problems)
+	}
+	if err != nil {
+		return err
+	}
+	for _, warning := range files.Place(applied.Warnings) {
+		n.Log.Warn(warning.String())
+	}
+	n.Log.Info("applied", "path", n.Tasks, "added", len(applied.Added), "changed", len(applied.Changed), "unchanged", applied.Unchanged)
+	return nil
+}
+
+// renewLeaseInBackground keeps the node alive during an apply, since a large one takes longer than the other nodes
+// allow a node to be silent. Failures are left for keepLease, which takes over afterwards.
+func (n *node) renewLeaseInBackground(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		for ctx.Err() == nil {
+			_, _ = n.db.Renew(ctx, n.currentSession(), store.Condition{})
+			pause(ctx, n.renewInterval(), nil)
+		}
+	})
+	return func() {
+		cancel()
+		renewing.Wait()
+	}
+}
+
+// leaveOutUnedited keeps a restart from giving new defaults to the tasks that nobody has edited since the first
+// release, since an upgrade alone must not change what they do.
+func (n *node) leaveOutUnedited(ctx context.Context, files *taskfile.Files) error {
+	unedited, err := n.db.AsFirstReleased(ctx, files.Tasks)
+	if len(unedited) > 0 {
+		files.LeaveOut(unedited)
+		n.Log.Warn("tasks keep the first release's defaults until they are edited, or given to `taierd apply`", "tasks", len(unedited))
+	}
+	return err
+}
+
+// warnOfUnknownQueues does not refuse the start, since a queue may be applied later.
+func (n *node) warnOfUnknownQueues(ctx context.Context) {
+	if len(n.identity.Queues) == 0 {
+		return
+	}
+	status, err := n.db.Status(ctx)
+	if err != nil {
+		return
+	}
+	for _, name := range n.identity.Queues {
+		defined := slices.ContainsFunc(status.Queues, func(queue store.QueueStatus) bool { return queue.Name == name })
+		if !defined {
+			n.Log.Warn("this node serves a queue that is not defined", "queue", name)
+		}
+	}
+}

@@ -1,0 +1,178 @@
+package dealer
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"taierd/internal/body"
+	"taierd/internal/executor"
+	"taierd/internal/job"
+	"taierd/internal/stage"
+	"taierd/internal/store"
+)
+
+// stageTasks takes stage tasks from the offers of any node's drivers, and runs them on this node.
+type stageTasks struct {
+	readSpec   specReader
+	execute    func(context.Context, store.Claim, executor.Task) stage.Report
+	lease      body.Lease
+	lifetime   Lifetime
+	goroutines *sync.WaitGroup
+	slots      *workerSlots
+	shares     *stage.Shares
+
+	tries       map[stage.TryID]*openTry // each until its completion is recorded
+	completions []store.TryCompletion    // not recorded yet
+	sets        map[store.SetKey]*taskSet
+	untaken     bool // the last round saw tasks that no node had taken
+}
+
+type openTry struct {
+	job  job.ID
+	stop context.CancelCauseFunc
+	// shareReleased keeps a round that is repeated from releasing its share of the worker slots twice.
+	shareReleased bool
+}
+
+// taskSet is what the tasks of one set have in common. It is kept for as long as the set is on offer.
+type taskSet struct {
+	claim    store.Claim
+	template executor.Task
+}
+
+func (t *stageTasks) count() int { return len(t.tries) }
+
+func (t *stageTasks) ids() []stage.TryID { return slices.Collect(maps.Keys(t.tries)) }
+
+// kill stops a try, if it runs here.
+func (t *stageTasks) kill(id stage.TryID, cause string) {
+	if try := t.tries[id]; try != nil {
+		try.stop(body.Stop{Outcome: job.OutcomeKilled, Cause: cause})
+	}
+}
+
+func (t *stageTasks) forgetOffers() {
+	t.untaken = false
+	t.sets = nil
+}
+
+// take opens tries for this node's share of what is on offer, and reports whether it left any task for another node.
+func (t *stageTasks) take(round taskRound, cluster clusterState, waitingLane *job.Lane) (_ []store.Taken, left bool, _ error) {
+	offers, err := round.Offers()
+	if err != nil {
+		return nil, false, err
+	}
+	t.releaseShares()
+	t.describeSelf(cluster.self())
+	open := make([]*stage.Open, len(offers))
+	for i, offer := range offers {
+		open[i] = offer.Open
+	}
+	left = t.shares.Pick(open, cluster.nodes, waitingLane)
+	t.untaken = left || slices.ContainsFunc(offers, func(offer store.Offer) bool { return offer.Left > 0 })
+
+	if err := t.refreshSets(round, offers); err != nil {
+		return nil, false, err
+	}
+	picked := slices.DeleteFunc(offers, func(offer store.Offer) bool { return offer.Taken == 0 })
+	if len(picked) == 0 {
+		return nil, left, nil
+	}
+	taken, err := round.Take(picked)
+	return taken, left, err
+}
+
+// releaseShares stops counting the tries that have ended towards their jobs' shares of the worker slots.
+func (t *stageTasks) releaseShares() {
+	for _, completion := range t.completions {
+		if try := t.tries[completion.ID]; !try.shareReleased {
+			try.shareReleased = true
+			t.shares.Release(try.job)
+		}
+	}
+}
+
+// describeSelf corrects the database's view of this node by what only this node knows.
+func (t *stageTasks) describeSelf(self *stage.Node) {
+	self.Free = t.slots.free() + len(t.completions) // this round records those
+	if t.lifetime.Running.Err() != nil || t.lease.Lapsed() {
+		self.Free = 0
+	}
+	if t.lifetime.Claiming.Err() != nil {
+		self.Draining = true
+	}
+}
+
+// refreshSets loads the sets that tasks were picked from, and forgets those that are no longer on offer.
+func (t *stageTasks) refreshSets(round taskRound, offers []store.Offer) error {
+	current := map[store.SetKey]*taskSet{}
+	for _, offer := range offers {
+		set := cmp.Or(current[offer.SetKey], t.sets[offer.SetKey])
+		if set == nil && offer.Taken > 0 {
+			var err error
+			if set, err = t.loadSet(round, offer.SetKey); err != nil {
+				return err
+			}
+		}
+		current[offer.SetKey] = set
+	}
+	t.sets = current
+	return nil
+}
+
+func (t *stageTasks) loadSet(round taskRound, key store.SetKey) (*taskSet, error) {
+	set, claim, err := round.Set(key)
+	if err != nil {
+		return nil, err
+	}
+	spec, err := t.readSpec(&claim)
+	if err != nil {
+		return nil, err
+	}
+	generation := executor.Generation{Job: claim.ID, From: claim.KeptFrom}
+	template := executor.Task{
+		Spec:  spec,
+		Stage: stage.Cut(spec)[set.Stage],
+		Set:   &executor.Set{Set: set, Generation: generation},
+	}
+	return &taskSet{claim: claim, template: template}, nil
+}
+
+func (t *stageTasks) markCompletionsRecorded() {
+	for _, completion := range t.completions {
+		delete(t.tries, completion.ID)
+		t.slots.release()
+	}
+	t.completions = nil
+}
+
+// startAll runs the tries that a round has opened, in the order of their ids. Each calls onEnd from its own goroutine.
+func (t *stageTasks) startAll(taken []store.Taken, onEnd func(store.TryCompletion)) {
+	if t.tries == nil {
+		t.tries = map[stage.TryID]*openTry{}
+	}
+	slices.SortFunc(taken, func(a, b store.Taken) int { return cmp.Compare(a.ID, b.ID) })
+	for _, try := range taken {
+		t.start(try, onEnd)
+	}
+}
+
+func (t *stageTasks) start(try store.Taken, onEnd func(store.TryCompletion)) {
+	set := t.sets[try.SetKey]
+	task := set.template
+	task.Try = try.ID
+	task.Task = try.Task
+
+	ctx, stop := context.WithCancelCause(t.lifetime.Running)
+	t.tries[try.ID] = &openTry{job: set.claim.ID, stop: stop}
+	t.slots.take()
+	t.shares.Serve(set.claim.ID)
+	t.goroutines.Go(func() {
+		defer stop(nil)
+		report := t.execute(ctx, set.claim, task)
+		onEnd(store.TryCompletion{Key: set.claim.Key, ID: try.ID, Report: report, Races: task.Stage.Speculates()})
+	})
+}
