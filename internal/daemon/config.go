@@ -60,24 +60,30 @@ type Config struct {
 	BuildRetryDelay cycle.Duration `setting:"" default:"200ms" help:"The pause between those tries."`
 	MaxJobsPerDay   int            `setting:"" default:"5000000" help:"An apply that raises a day's jobs above this is refused."`
 
-	CatchupGrace  cycle.Duration `setting:"" default:"60s" help:"A slot that no node looked at within this time is missed."`
-	ClockSettle   cycle.Duration `setting:"" default:"5m" help:"How long a jump of the database's clock must last before it is believed."`
-	KillGrace     cycle.Duration `setting:"" default:"10s" help:"The time between SIGTERM and SIGKILL."`
-	DrainTimeout  cycle.Duration `setting:"" default:"30s" help:"How long running jobs may go on after SIGTERM or SIGINT."`
-	LogKeepKiB    int            `setting:"" name:"log-keep-kib" default:"8192" help:"How much of a log's start, and of its end, is kept."`
-	MinFreeMiB    int            `setting:"" name:"min-free-mib" default:"1024" help:"Logs are not stored while less than this, and less than a quarter, of the data folder's disk is free."`
-	JobUser       string         `setting:"" placeholder:"USER" help:"The user of the commands that have no run_as. The default is the daemon's own."`
-	PassEnv       []string       `setting:"" placeholder:"NAME" help:"More of the daemon's variables for commands to inherit."`
-	Secrets       secret.Sources `setting:"" placeholder:"YAML" help:"Where the secrets of tasks are kept, as in {NAME: {file: PATH}, OTHER: {env: VARIABLE}}."`
-	Connections   connection.Set `setting:"" placeholder:"YAML" help:"What sql and spark bodies run on, as in {NAME: {url: URL}, OTHER: {master: MASTER}}."`
+	CatchupGrace cycle.Duration `setting:"" default:"60s" help:"A slot that no node looked at within this time is missed."`
+	ClockSettle  cycle.Duration `setting:"" default:"5m" help:"How long a jump of the database's clock must last before it is believed."`
+	KillGrace    cycle.Duration `setting:"" default:"10s" help:"The time between SIGTERM and SIGKILL."`
+	DrainTimeout cycle.Duration `setting:"" default:"30s" help:"How long running jobs may go on after SIGTERM or SIGINT."`
+
+	LogKeepKiB int `setting:"" name:"log-keep-kib" default:"8192" help:"How much of a log's start, and of its end, is kept."`
+	MinFreeMiB int `setting:"" name:"min-free-mib" default:"1024" help:"Logs are not stored while less than this, and less than a quarter, of the data folder's disk is free."`
+
+	JobUser string   `setting:"" placeholder:"USER" help:"The user of the commands that have no run_as. The default is the daemon's own."`
+	PassEnv []string `setting:"" placeholder:"NAME" help:"More of the daemon's variables for commands to inherit."`
+
+	Secrets     secret.Sources `setting:"" placeholder:"YAML" help:"Where the secrets of tasks are kept, as in {NAME: {file: PATH}, OTHER: {env: VARIABLE}}."`
+	Connections connection.Set `setting:"" placeholder:"YAML" help:"What sql and spark bodies run on, as in {NAME: {url: URL}, OTHER: {master: MASTER}}."`
+
 	OutputsDir    string         `setting:"path" placeholder:"DIR" help:"Where steps write their outputs. The default is in the data folder."`
 	OutputsShared bool           `setting:"" help:"Declares that every node with this setting sees the same files in its outputs-dir."`
 	OutputsKeep   cycle.Duration `setting:"" default:"168h" help:"How long the outputs of a job that did not succeed are kept for a rerun."`
-	KeepJobs      int            `setting:"" default:"90" placeholder:"DAYS" help:"How many days of jobs are kept before today. 0 keeps all."`
-	KeepLogs      int            `setting:"" default:"30" placeholder:"DAYS" help:"The same for their logs."`
-	KeepAudit     int            `setting:"" default:"400" placeholder:"DAYS" help:"The same for the audit."`
-	KeepResults   int            `setting:"" default:"1100" placeholder:"DAYS" help:"The same for which slots of a purged day did not succeed."`
-	AdminToken    string         `setting:"" hidden:""`
+
+	KeepJobs    int `setting:"" default:"90" placeholder:"DAYS" help:"How many days of jobs are kept before today. 0 keeps all."`
+	KeepLogs    int `setting:"" default:"30" placeholder:"DAYS" help:"The same for their logs."`
+	KeepAudit   int `setting:"" default:"400" placeholder:"DAYS" help:"The same for the audit."`
+	KeepResults int `setting:"" default:"1100" placeholder:"DAYS" help:"The same for which slots of a purged day did not succeed."`
+
+	AdminToken string `setting:"" hidden:""`
 
 	Alerting
 }

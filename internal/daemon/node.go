@@ -69,6 +69,7 @@ func (d *Daemon) newNode(db *store.Store, tls tlsConfigs, secrets *secret.Vault,
 	client := supervisor.NewClient(d.Folder.commandMark(folderID), time.Duration(d.KillGrace), jobUser)
 	commands := shell.New(client, d.PassEnv, jobUser)
 	bodies := &body.Registry{Kinds: bodyKinds(commands), Connections: d.Connections, Secrets: secrets, Lease: client}
+	attempts := &executor.Executor{Bodies: bodies, UserOf: commands.UserOf, Secrets: secrets, Outputs: outputs, ClusterID: db.ClusterID()}
 
 	hostname, _ := os.Hostname()
 	return &node{
@@ -90,7 +91,7 @@ func (d *Daemon) newNode(db *store.Store, tls tlsConfigs, secrets *secret.Vault,
 		disk:         &disk.Space{Dir: string(d.Folder), MinFree: int64(d.MinFreeMiB) << 20, DatabaseFull: db.DiskFull},
 		supervisor:   client,
 		bodies:       bodies,
-		executor:     &executor.Executor{Bodies: bodies, UserOf: commands.UserOf, Secrets: secrets, Outputs: outputs, ClusterID: db.ClusterID()},
+		executor:     attempts,
 		leadership:   leadership{gained: newWakeup()},
 		wakeTrigger:  newWakeup(),
 		wakeDealer:   newWakeup(),
@@ -136,7 +137,12 @@ func (n *node) run(signalled context.Context, stopNow <-chan struct{}, listener 
 	services.Go(func() error {
 		defer stop()
 		<-claiming.Done()
-		n.shutDown(alive, shutdown{cause: context.Cause(claiming), signal: signalled.Done(), stopNow: stopNow, interruptJobs: interruptJobs})
+		n.shutDown(alive, shutdown{
+			cause:         context.Cause(claiming),
+			signal:        signalled.Done(),
+			stopNow:       stopNow,
+			interruptJobs: interruptJobs,
+		})
 		return nil
 	})
 	return services.Wait()

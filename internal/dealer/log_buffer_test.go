@@ -14,13 +14,13 @@ import (
 	"taierd/internal/testkit/pgtest"
 )
 
-var server *pgtest.Server
-
-func TestMain(m *testing.M) { os.Exit(pgtest.Main(m, &server)) }
-
 // However output is cut up, and whichever flushes fail before or after their
-// commit, the stored log is its head and its tail.
+// commit, the stored log is its head and its tail. This checks the buffer against
+// the store's SQL, so it is the one test here that needs a database.
 func TestStoredLogIsHeadMarkAndTail(t *testing.T) {
+	server, err := pgtest.Start()
+	pgtest.Check(t, err)
+	t.Cleanup(server.Stop)
 	db, err := store.Open(t.Context(), server.Database(t).URL)
 	pgtest.Check(t, err)
 	defer db.Close()

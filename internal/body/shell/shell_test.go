@@ -155,8 +155,10 @@ func TestResults(t *testing.T) {
 		{with("pwd", func(s *task.Spec) { s.Workdir = "/usr" }), "", "/usr\n"},
 		{with("pwd", func(s *task.Spec) { s.Workdir, s.Env = "~/lib", map[string]string{"HOME": "/usr"} }), "", "/usr/lib\n"},
 		{with("pwd", func(s *task.Spec) { s.Workdir, s.Env = "~", map[string]string{"HOME": "/no/where"} }), "", "/\n"},
-		{with("pwd", func(s *task.Spec) { s.Workdir = "/no/where" }), "it could not start: workdir /no/where: no such file or directory", ""},
-		{with("id", func(s *task.Spec) { s.RunAs = "no-one" }), "it could not start: run_as no-one: there is no such user on this node", ""},
+		{with("pwd", func(s *task.Spec) { s.Workdir = "/no/where" }),
+			"it could not start: workdir /no/where: no such file or directory", ""},
+		{with("id", func(s *task.Spec) { s.RunAs = "no-one" }),
+			"it could not start: run_as no-one: there is no such user on this node", ""},
 		{with(`echo "$A|$JAVA_HOME|${PGPASSWORD-}|${TAIERD_DATABASE-}"`, func(s *task.Spec) {
 			s.Env = map[string]string{"A": "$(id) 'x'"}
 		}), "", "$(id) 'x'|/jdk||\n"},

@@ -1,0 +1,259 @@
+package dealer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"taierd/internal/body"
+	"taierd/internal/executor"
+	"taierd/internal/job"
+	"taierd/internal/stage"
+	"taierd/internal/store"
+	"taierd/internal/task"
+)
+
+// loopTest is a whole dealer on a fake store. Each job runs until the test ends it.
+type loopTest struct {
+	*testLifetime
+	t        *testing.T
+	db       fakeJobStore
+	lease    fakeLease
+	readSpec specReader
+	messages logLines
+	wake     chan struct{}
+	returned chan error
+	counted  int
+
+	mu      sync.Mutex
+	started []job.ID
+	results map[job.ID]chan job.Result
+}
+
+func newLoopTest(t *testing.T, inLine ...store.Claim) *loopTest {
+	return &loopTest{
+		testLifetime: newTestLifetime(t),
+		t:            t,
+		db:           fakeJobStore{inLine: inLine, open: map[store.Attempt]store.Claim{}, ended: map[job.ID]store.Completion{}},
+		readSpec:     plainSpec,
+		wake:         make(chan struct{}),
+		returned:     make(chan error, 1),
+		results:      map[job.ID]chan job.Result{},
+	}
+}
+
+func commandClaims(count int) []store.Claim {
+	claims := make([]store.Claim, count)
+	for i := range claims {
+		claims[i] = commandClaim(job.ID(i + 1))
+	}
+	return claims
+}
+
+func (l *loopTest) begin(slots int) {
+	settings := Settings{
+		Session: ownSession, Lease: &l.lease, Slots: slots, Wake: l.wake, Log: l.messages.logger(),
+		OnRecorded: func(job.Outcome) { l.counted++ },
+	}
+	deps := dependencies{store: &l.db, readSpec: l.readSpec, executor: l, outputs: &l.db, abandoned: &l.db}
+	var dealing sync.WaitGroup
+	dealing.Go(func() { l.returned <- run(l.Lifetime, settings, deps) })
+	l.t.Cleanup(dealing.Wait)
+	synctest.Wait()
+}
+
+// Run is the executor.
+func (l *loopTest) Run(ctx context.Context, t executor.Task) stage.Report {
+	result := make(chan job.Result)
+	l.mu.Lock()
+	l.started = append(l.started, t.Job)
+	l.results[t.Job] = result
+	l.mu.Unlock()
+	select {
+	case ended := <-result:
+		return stage.Report{Result: ended}
+	case <-ctx.Done():
+		return stage.Report{Result: body.Stopped(ctx)}
+	}
+}
+
+func (l *loopTest) end(id job.ID, result job.Result) {
+	l.results[id] <- result
+	synctest.Wait()
+}
+
+func (l *loopTest) expectStarted(want string) {
+	l.t.Helper()
+	expect(l.t, "jobs started so far", fmt.Sprint(slices.Sorted(slices.Values(l.started))), want)
+}
+
+func TestACompletionIsRecordedByTheRoundThatFillsItsWorkerSlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoopTest(t, commandClaims(3)...)
+		l.begin(2)
+		l.expectStarted("[1 2]")
+		l.end(1, job.Result{Outcome: job.OutcomeFailed})
+		l.expectStarted("[1 2 3]")
+		expect(t, "status", l.db.ended[1].Status, job.Retrying)
+		expect(t, "rounds", l.db.deals, 2)
+		expect(t, "separate commits", l.db.finishes, 0)
+	})
+}
+
+func TestABusyNodeLingersToRecordSeveralCompletionsInOneRound(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoopTest(t, commandClaims(9)...)
+		l.begin(4)
+		l.end(1, succeeded)
+		expect(t, "recorded while it lingers", l.counted, 0)
+		l.end(2, succeeded)
+		expect(t, "recorded once half the slots are done", l.counted, 2)
+		expect(t, "rounds", l.db.deals, 2)
+		l.end(3, succeeded)
+		advance(lingerTime)
+		expect(t, "recorded once it has lingered", l.counted, 3)
+	})
+}
+
+func TestJobsWithNothingToRunReachNoExecutorAndWaitForNoTimer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		virtual := newLoopTest(t, virtualClaim(1), virtualClaim(2))
+		virtual.begin(0)
+		virtual.expectStarted("[]")
+		expect(t, "virtual jobs recorded", virtual.counted, 2)
+
+		shadow := newLoopTest(t, commandClaim(1))
+		shadow.db.shadow = true
+		shadow.begin(1)
+		shadow.expectStarted("[]")
+		expect(t, "reason in a shadow cluster", shadow.db.ended[1].Reason, job.ShadowReason)
+	})
+}
+
+func TestAfterARoundWhoseAnswerIsLostEachJobRunsAndCountsOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoopTest(t, commandClaims(3)...)
+		l.begin(1)
+		l.db.loseNextAnswer = true
+		l.end(1, succeeded) // the round records job 1 and claims job 2, and the dealer hears of neither
+		l.expectStarted("[1]")
+		advance(time.Minute)
+		l.expectStarted("[1 2]")
+		expect(t, "counted", l.counted, 1)
+		expect(t, "repeated commits", l.db.finishes, 1)
+	})
+}
+
+func TestResultsWaitOutAnOutageWhichIsLoggedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoopTest(t, commandClaims(2)...)
+		l.begin(1)
+		l.db.err = errAway
+		l.end(1, succeeded)
+		advance(time.Minute)
+		expect(t, "counted in the outage", l.counted, 0)
+		l.db.err = nil
+		advance(retryPause)
+		expect(t, "status", l.db.ended[1].Status, job.Succeeded)
+		l.expectStarted("[1 2]")
+		expect(t, "complaints", l.messages.count("dealing is held up"), 1)
+		expect(t, "recoveries", l.messages.count("dealing has resumed"), 1)
+	})
+}
+
+func TestWithALapsedLeaseResultsAreRecordedAndNothingIsClaimed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoopTest(t, commandClaims(2)...)
+		l.begin(1)
+		l.lease.lapsed.Store(true)
+		l.end(1, body.LeaseLapsed.Result())
+		advance(time.Minute)
+		expect(t, "outcome", l.db.ended[1].Outcome, job.OutcomeLost)
+		l.expectStarted("[1]")
+		l.lease.lapsed.Store(false)
+		advance(retryPause)
+		l.expectStarted("[1 2]")
+	})
+}
+
+func TestADrainClaimsNothingAndEndsWithTheLastResult(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoopTest(t, commandClaims(3)...)
+		l.begin(2)
+		l.stopClaiming()
+		l.end(1, succeeded)
+		advance(time.Minute)
+		expect(t, "returned while a job runs", len(l.returned), 0)
+		expect(t, "times that other nodes were woken", l.db.wakes, 1)
+		l.stopRunning(body.Stop{Outcome: job.OutcomeInterrupted})
+		expectError(t, <-l.returned, nil)
+		expect(t, "outcome", l.db.ended[2].Outcome, job.OutcomeInterrupted)
+		l.expectStarted("[1 2]")
+	})
+}
+
+func TestADrainThatCannotRecordGivesUpAndSaysSo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoopTest(t, commandClaim(1))
+		l.begin(1)
+		l.db.err = errAway
+		l.stopClaiming()
+		l.end(1, succeeded)
+		advance(time.Minute)
+		expect(t, "returned with a result pending", len(l.returned), 0)
+		l.stopRecording(nil)
+		expectError(t, <-l.returned, nil)
+		expect(t, "messages", l.messages.count("will count as lost"), 1)
+	})
+}
+
+func TestTheEndOfTheSessionStopsTheDealerAndItsJobs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoopTest(t, commandClaim(1))
+		l.begin(1)
+		l.db.err = store.ErrSessionEnded
+		expectError(t, <-l.returned, store.ErrSessionEnded) // which waits for the job's worker
+		expect(t, "counted", l.counted, 0)
+	})
+}
+
+func TestAWakeUpLooksForKillsAndNewJobsAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoopTest(t, commandClaim(1))
+		l.begin(2)
+		l.db.kills = []store.AttemptToKill{{Attempt: attemptOf(1), Cause: "killed by ann"}}
+		l.db.inLine = []store.Claim{commandClaim(2)}
+		l.wake <- struct{}{}
+		synctest.Wait()
+		expect(t, "status", l.db.ended[1].Status, job.Killed)
+		l.expectStarted("[1 2]")
+	})
+}
+
+func TestTheAttemptOfADeadNodeIsLostAndTakesNoWorkerSlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoopTest(t, commandClaims(2)...)
+		l.begin(1)
+		orphan := commandClaim(9)
+		orphan.Session = ownSession - 1
+		l.db.open[orphan.Attempt] = orphan
+		advance(2 * pollInterval)
+		expect(t, "losses", l.db.ended[9].Counts.Losses, 1)
+		l.expectStarted("[1]")
+	})
+}
+
+func TestATaskThatThisNodeCannotReadFailsWithoutRunning(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoopTest(t, commandClaim(1))
+		l.readSpec = func(*store.Claim) (*task.Spec, error) { return &task.Spec{}, errRefused }
+		l.begin(1)
+		l.expectStarted("[]")
+		expect(t, "status", l.db.ended[1].Status, job.Failed)
+		expect(t, "cause", l.db.ended[1].Cause, "it could not start: this node cannot read its stored task: "+errRefused.Error())
+	})
+}
