@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -15,7 +16,8 @@ import (
 func shell(t *testing.T, dir, script string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command("sh", append([]string{"-euc", script, "sh"}, args...)...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin")
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin")
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v: %s", script, err, output)
@@ -28,7 +30,8 @@ func TestPackagesInstallAServiceThatRuns(t *testing.T) {
 	dist := t.TempDir()
 	shell(t, "../..", `scripts/dist "$@"`, release, "v1.2.3", dist)
 	for name, p := range map[string]struct{ prefix, install string }{
-		"tarball": {"usr/local", `tar -xzf "$1"/taierd-1.2.3-*.tar.gz; DESTDIR=$PWD taierd-*/install; systemd-sysusers --root="$PWD" taierd.conf`},
+		"tarball": {"usr/local", `tar -xzf "$1"/taierd-1.2.3-*.tar.gz; DESTDIR=$PWD taierd-*/install
+			systemd-sysusers --root="$PWD" taierd.conf`},
 		"deb": {"usr", `mkdir -p var/lib/dpkg
 			dpkg --root="$PWD" --log=/dev/null --force-not-root --force-script-chrootless --force-depends -i "$1"/taierd_1.2.3_*.deb`},
 	} {
@@ -49,7 +52,8 @@ func TestPackagesInstallAServiceThatRuns(t *testing.T) {
 			}
 
 			// Run the unit's own command, with the test in systemd's place.
-			start := regexp.MustCompile(`(?m)^ExecStart=taierd serve (.*)$`).FindStringSubmatch(n.read(p.prefix + "/lib/systemd/system/taierd.service"))
+			unit := n.read(p.prefix + "/lib/systemd/system/taierd.service")
+			start := regexp.MustCompile(`(?m)^ExecStart=taierd serve (.*)$`).FindStringSubmatch(unit)
 			systemd, err := net.ListenPacket("unixgram", "@"+n.home)
 			check(t, err)
 			defer systemd.Close()
@@ -58,12 +62,14 @@ func TestPackagesInstallAServiceThatRuns(t *testing.T) {
 				check(t, systemd.SetDeadline(time.Now().Add(2*time.Minute)))
 				for message := make([]byte, 200); ; {
 					size, _, err := systemd.ReadFrom(message)
-					if check(t, err); string(message[:size]) == want {
+					check(t, err)
+					if string(message[:size]) == want {
 						return
 					}
 				}
 			}
-			n.binary, n.env = filepath.Join(n.home, p.prefix, "bin/taierd"), append(n.env, "NOTIFY_SOCKET=@"+n.home)
+			n.binary = filepath.Join(n.home, p.prefix, "bin/taierd")
+			n.env = append(n.env, "NOTIFY_SOCKET=@"+n.home)
 			n.start(strings.Fields(strings.ReplaceAll(start[1], " /", " "))...)
 			hear("READY=1")
 			n.env = append(n.env, "TAIERD_DATA_DIR=var/lib/taierd")
@@ -82,7 +88,20 @@ func TestPackagesInstallAServiceThatRuns(t *testing.T) {
 func TestDeploymentFilesNameRealSettings(t *testing.T) {
 	t.Parallel()
 	n := embedded(t)
-	names := shell(t, "../..", `grep -oh 'TAIERD_[A-Z_]*' Dockerfile docker-compose.yml deploy/taierd.env | sort -u`)
-	n.write("all.yaml", strings.NewReplacer("taierd_", "", "\n", ":\n").Replace(strings.ToLower(names)))
-	n.run("version", "--config", "all.yaml")
+	for _, file := range []string{"Dockerfile", "docker-compose.yml", "deploy/taierd.env"} {
+		text, err := os.ReadFile(filepath.Join("../..", file))
+		check(t, err)
+		variables := regexp.MustCompile(`TAIERD_[A-Z_]*`).FindAllString(string(text), -1)
+		if len(variables) == 0 {
+			t.Fatalf("%s names no TAIERD_ variable, so this test checks nothing in it", file)
+		}
+		// A configuration file, unlike the environment, is refused for a name that is no setting.
+		var settings strings.Builder
+		slices.Sort(variables)
+		for _, variable := range slices.Compact(variables) {
+			settings.WriteString(strings.ToLower(strings.TrimPrefix(variable, "TAIERD_")) + ":\n")
+		}
+		n.write("all.yaml", settings.String())
+		n.run("version", "--config", "all.yaml")
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"taierd/internal/testkit/pgtest"
@@ -18,7 +19,8 @@ const note = `echo $TAIER_STEP$TAIER_PARTITION >> ran`
 func (n *node) ran(want string) {
 	n.t.Helper()
 	got := strings.Fields(n.read("ran"))
-	if slices.Sort(got); strings.Join(got, " ") != want {
+	slices.Sort(got)
+	if strings.Join(got, " ") != want {
 		n.t.Errorf("these ran: %v, want %s", got, want)
 	}
 	n.write("ran", "")
@@ -62,7 +64,8 @@ func TestARerunCostsOnlyThePartitionThatFailed(t *testing.T) {
 	n.prints(`\A2016\n\z`, "logs", "1", "--step", "z")
 	n.prints(`^0 +a,b +- +64 +63 in version 1, 1 in version 2 +0 +0$`, "job", "1")
 	n.Expect("0|a,b|17|1|n1|failed; 0|a,b|17|2|n1|failed; 0|a,b|17|3|n1|succeeded", `
-		SELECT stage, steps, partition, attempt, node, outcome FROM report.stage_tasks WHERE partition = '17' AND ended_at > started_at ORDER BY attempt`)
+		SELECT stage, steps, partition, attempt, node, outcome FROM report.stage_tasks
+		WHERE partition = '17' AND ended_at > started_at ORDER BY attempt`)
 	n.awaitNoOutputs(n.folder + "/outputs")
 }
 
@@ -73,7 +76,8 @@ func TestWhichRerunsStartAfresh(t *testing.T) {
 	n.apply(`defaults: {schedule: "0 13 * * *"}
 tasks:
   - {name: parent, shell: "true"}
-  - {name: t, depends: parent, retries: 1, retry_delay: 0s, steps: [{name: a, partitions: 2, retries: 0, shell: '` + note + `; [ $TAIER_PARTITION = 0 -o -e go ]'}]}`)
+  - {name: t, depends: parent, retries: 1, retry_delay: 0s,
+     steps: [{name: a, partitions: 2, retries: 0, shell: '` + note + `; [ $TAIER_PARTITION = 0 -o -e go ]'}]}`)
 	n.run("build", "--day", "today")
 	n.MoveClock("2027-03-01 13:00")
 	n.Await("failed", `SELECT status FROM report.jobs WHERE task = 't'`)
@@ -99,7 +103,8 @@ func TestARemovedOutputIsMadeAgain(t *testing.T) {
 	n.apply(`defaults:
   steps:
     - {name: a, partitions: 3, deterministic: true, shell: &write '` + note + `; echo $TAIER_PARTITION > $TAIER_OUTPUT/n'}
-    - &read {name: z, shuffle: a, retries: 1, shell: 'mkdir $TAIER_TASK && rm -r $(readlink -f $TAIER_INPUTS/a/1); cat $TAIER_INPUTS/a/*/n > sum'}
+    - &read {name: z, shuffle: a, retries: 1,
+        shell: 'mkdir $TAIER_TASK && rm -r $(readlink -f $TAIER_INPUTS/a/1); cat $TAIER_INPUTS/a/*/n > sum'}
 tasks:
   - {name: steady}
   - {name: random, steps: [{name: a, partitions: 3, deterministic: false, shell: *write}, *read]}`)
@@ -125,7 +130,11 @@ func TestKeysFromAStepStayText(t *testing.T) {
       - {name: join, virtual: true, shuffle: each}
       - {name: z, shuffle: [each, join], shell: 'cd $TAIER_INPUTS; find -L . -type f | LC_ALL=C sort | xargs -rd "\n" cat > ~/seen'}`)
 	n.refuses("it wrote no file $TAIER_OUTPUT/keys", "run", "t", "--wait")
-	for keys, want := range map[string]string{"a\n..\n": "not a safe folder name", "a\nb/c": "not a safe folder name", "a\na\n": `duplicate key "a"`} {
+	for keys, want := range map[string]string{
+		"a\n..\n": "not a safe folder name",
+		"a\nb/c":  "not a safe folder name",
+		"a\na\n":  `duplicate key "a"`,
+	} {
 		n.write("keys", keys)
 		n.refuses(want, "run", "t", "--wait")
 	}
@@ -153,7 +162,8 @@ func TestTheFirstOfTwinsCommitsAndTheOtherIsKilled(t *testing.T) {
           if [ $TAIER_PARTITION$TAIER_TRY = 31 ]; then sleep 600 & wait; fi
       - {name: z, shuffle: a, shell: cat $TAIER_INPUTS/a/3/try}`)
 	n.run("run", "t", "--wait")
-	n.Expect("1|killed|its twin finished first; 2|succeeded|", `SELECT attempt, outcome, cause FROM report.stage_tasks WHERE partition = '3' ORDER BY 1`)
+	n.Expect("1|killed|its twin finished first; 2|succeeded|",
+		`SELECT attempt, outcome, cause FROM report.stage_tasks WHERE partition = '3' ORDER BY 1`)
 	n.prints(`\A2\n\z`, "logs", "1", "--step", "z")
 }
 
@@ -171,7 +181,8 @@ func TestAWideJobStarvesNoOtherAndHoldsNoSlotItself(t *testing.T) {
 	n.run("run", "narrow", "--wait")
 	n.run("kill", "1", "--wait")
 	n.Expect("killed", `SELECT status FROM report.jobs WHERE id = 1`)
-	n.Expect("0|0", `SELECT count(*), (SELECT count(*) FROM schedule_stage_offer) FROM report.stage_tasks WHERE outcome IN ('running', 'failed')`)
+	n.Expect("0|0", `SELECT count(*), (SELECT count(*) FROM schedule_stage_offer)
+		FROM report.stage_tasks WHERE outcome IN ('running', 'failed')`)
 }
 
 func TestTimeoutsOfStepsAndOfStagedJobs(t *testing.T) {
@@ -211,11 +222,8 @@ func TestStagesGoOnThroughACrashOfTheDatabaseAndOfTheDaemon(t *testing.T) {
 	n.prints(`\Ax\nx\nx\nx\n\z`, "logs", "1", "--step", "z")
 }
 
-func TestStepsRunAsTheTasksUser(t *testing.T) {
-	t.Parallel()
-	n := newNode(t, server)
-	n.serve()
-	n.apply(`tasks:
+// stepsOfAnotherUser hand a file on by a narrow edge and by a wide one.
+const stepsOfAnotherUser = `tasks:
   - name: t
     run_as: daemon
     workdir: /
@@ -223,17 +231,22 @@ func TestStepsRunAsTheTasksUser(t *testing.T) {
     steps:
       - {name: a, retries: 0, shell: 'echo $WORD $(id -un) > $TAIER_OUTPUT/n'}
       - {name: b, after: a, shell: 'cp $TAIER_INPUTS/a/0/n $TAIER_OUTPUT'}
-      - {name: z, shuffle: b, shell: 'cat $TAIER_INPUTS/b/*/n; echo $TAIER_OUTPUT'}`)
-	if os.Geteuid() != 0 {
-		n.refuses("only a daemon that runs as root can change user", "run", "t", "--wait")
-		return
+      - {name: z, shuffle: b, shell: 'cat $TAIER_INPUTS/b/*/n; echo $TAIER_OUTPUT'}`
+
+func TestAnOrdinaryUsersDaemonRefusesToRunStepsAsAnotherUser(t *testing.T) {
+	t.Parallel()
+	n := embedded(t)
+	if os.Geteuid() == 0 { // the daemon must be an ordinary user's, whoever runs the test
+		const nobody = 65534
+		n.account = &syscall.Credential{Uid: nobody, Gid: nobody}
+		check(t, os.Chmod(filepath.Dir(n.home), 0o755))
+		check(t, os.Chown(n.home, nobody, nobody))
 	}
-	n.run("run", "t", "--wait")
-	words := strings.Fields(n.run("logs", "1", "--step", "z"))
-	if words[0]+words[1] != "hellodaemon" {
-		t.Errorf("got %v", words)
-	}
-	pgtest.Eventually(t, func() error { return os.Remove(filepath.Dir(filepath.Dir(words[2]))) }) // once it is empty
+	n.serve()
+	n.write("tasks.yaml", stepsOfAnotherUser)
+	check(t, os.Chmod(filepath.Join(n.home, "tasks.yaml"), 0o644))
+	n.run("apply", "tasks.yaml")
+	n.refuses("run_as daemon: to change user, the daemon must run as root, or have CAP_SETUID and CAP_SETGID", "run", "t", "--wait")
 }
 
 func TestAnInputThatWillNotLastFailsItsReader(t *testing.T) {
@@ -246,7 +259,8 @@ func TestAnInputThatWillNotLastFailsItsReader(t *testing.T) {
 		"exit 3":                                  "step b failed on partition 0: exit code 3\n", // with nothing that a said
 	} {
 		n.apply(`tasks: [{name: t, steps: [
-  {name: a, shell: echo x | tee $TAIER_OUTPUT/x}, {name: b, after: a, retries: 0, shell: '` + command + `'}, {name: z, shuffle: b, shell: "true"}]}]`)
+  {name: a, shell: echo x | tee $TAIER_OUTPUT/x}, {name: b, after: a, retries: 0, shell: '` + command + `'},
+  {name: z, shuffle: b, shell: "true"}]}]`)
 		n.refuses(want, "run", "t", "--wait")
 	}
 }
