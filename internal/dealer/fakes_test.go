@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"taierd/internal/cycle"
 	"taierd/internal/job"
@@ -51,6 +53,30 @@ func successes(first job.ID, count int) []store.Completion {
 func plainSpec(*store.Claim) (*task.Spec, error) {
 	return &task.Spec{Name: "t", Retries: 1, RetryDelay: new(cycle.Duration(0)), Body: task.Body{Shell: "true"}}, nil
 }
+
+// advance lets time pass, and waits for all that happens in it.
+func advance(duration time.Duration) {
+	time.Sleep(duration)
+	synctest.Wait()
+}
+
+// fakeLock guards the fields of a fake that goroutines call on their own timers. The fake's methods take it,
+// and the test holds it whenever it is not waiting, so that it can read and set those fields freely.
+type fakeLock struct{ mu sync.Mutex }
+
+func (l *fakeLock) holdDuring(t *testing.T) {
+	l.mu.Lock()
+	t.Cleanup(l.mu.Unlock)
+}
+
+func (l *fakeLock) advance(duration time.Duration) {
+	l.mu.Unlock()
+	defer l.mu.Lock()
+	advance(duration)
+}
+
+// settle lets the goroutines run until all are blocked, with no time passing.
+func (l *fakeLock) settle() { l.advance(0) }
 
 type fakeLease struct{ lapsed atomic.Bool }
 

@@ -18,6 +18,7 @@ type logsTest struct {
 	stored    string
 	writes    int
 	err       error
+	awayUntil time.Time
 	delay     time.Duration
 	diskShort bool
 }
@@ -25,6 +26,9 @@ type logsTest struct {
 func (l *logsTest) WriteLog(_ context.Context, _ store.Log, chunks []store.Chunk, _ store.Span) error {
 	l.writes++
 	time.Sleep(l.delay)
+	if time.Now().Before(l.awayUntil) {
+		return errAway
+	}
 	if l.err != nil {
 		return l.err
 	}
@@ -55,12 +59,6 @@ func (l *logsTest) closeInBackground() (closed chan struct{}) {
 		closed <- struct{}{}
 	}()
 	return closed
-}
-
-// advance lets time pass, and waits for all that happens in it.
-func advance(duration time.Duration) {
-	time.Sleep(duration)
-	synctest.Wait()
 }
 
 func TestALogIsStoredWhileItIsWrittenAndWholeWhenItIsClosed(t *testing.T) {
@@ -99,13 +97,9 @@ func TestASlowStoreDoesNotHoldUpTheCommand(t *testing.T) {
 func TestClosingALogWaitsOutALongOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newLogsTest(t.Context())
-		l.err = errAway
+		l.awayUntil = time.Now().Add(time.Hour)
 		fmt.Fprint(l, "one")
-		closed := l.closeInBackground()
-		advance(time.Hour)
-		expect(t, "closed in the outage", len(closed), 0)
-		l.err = nil
-		<-closed
+		l.close()
 		expect(t, "stored", l.stored, "one")
 	})
 }

@@ -13,9 +13,9 @@ import (
 // fakeJobStore holds jobs that are in line, open or ended. Like the real store, it ignores a repeated completion.
 type fakeJobStore struct {
 	fakeStageStore
-	maintenanceTest
-	handleStore // nil, since no job here has a handle
-	logStore    // nil, since no job here writes anything
+	maintenanceTest // whose fakeLock also guards the fields below
+	handleStore     // nil, since no job here has a handle
+	logStore        // nil, since no job here writes anything
 
 	inLine []store.Claim
 	open   map[store.Attempt]store.Claim
@@ -41,6 +41,8 @@ func (s *fakeJobStore) record(completions []store.Completion) {
 }
 
 func (s *fakeJobStore) Deal(_ context.Context, input store.RoundInput) (store.RoundResult, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.err != nil {
 		return store.RoundResult{}, s.err
 	}
@@ -68,6 +70,8 @@ func (s *fakeJobStore) Deal(_ context.Context, input store.RoundInput) (store.Ro
 }
 
 func (s *fakeJobStore) Finish(_ context.Context, completions []store.Completion) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.err != nil {
 		return s.err
 	}
@@ -77,26 +81,38 @@ func (s *fakeJobStore) Finish(_ context.Context, completions []store.Completion)
 }
 
 func (s *fakeJobStore) OpenClaims(context.Context, store.Session) ([]store.Claim, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	return slices.Collect(maps.Values(s.open)), nil
 }
 
 func (s *fakeJobStore) HasLostAttempts(context.Context) (bool, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	claims := slices.Collect(maps.Values(s.open))
 	return slices.ContainsFunc(claims, func(claim store.Claim) bool { return claim.Session != ownSession }), nil
 }
 
 func (s *fakeJobStore) AttemptsToKill(context.Context, store.Session) ([]store.AttemptToKill, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	return s.kills, nil
 }
 
 func (s *fakeJobStore) WakeNodes(context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.wakes++
 	return nil
 }
 
 func (s *fakeJobStore) Shadow() bool { return s.shadow }
 
-func (s *fakeJobStore) ExplainRunning(context.Context, store.Attempt, string) error { return s.err }
+func (s *fakeJobStore) ExplainRunning(context.Context, store.Attempt, string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err
+}
 
 // ForgetSubmission is in two of the embedded fields, so one must be chosen.
 func (s *fakeJobStore) ForgetSubmission(ctx context.Context, handle job.Submission) error {

@@ -27,9 +27,9 @@ type loopTest struct {
 	messages logLines
 	wake     chan struct{}
 	returned chan error
-	counted  int
 
-	mu      sync.Mutex
+	// The lock of db guards these too.
+	counted int
 	started []job.ID
 	results map[job.ID]chan job.Result
 }
@@ -57,22 +57,27 @@ func commandClaims(count int) []store.Claim {
 func (l *loopTest) begin(slots int) {
 	settings := Settings{
 		Session: ownSession, Lease: &l.lease, Slots: slots, Wake: l.wake, Log: l.messages.logger(),
-		OnRecorded: func(job.Outcome) { l.counted++ },
+		OnRecorded: func(job.Outcome) {
+			l.db.mu.Lock()
+			defer l.db.mu.Unlock()
+			l.counted++
+		},
 	}
 	deps := dependencies{store: &l.db, readSpec: l.readSpec, executor: l, outputs: &l.db, abandoned: &l.db}
 	var dealing sync.WaitGroup
 	dealing.Go(func() { l.returned <- run(l.Lifetime, settings, deps) })
 	l.t.Cleanup(dealing.Wait)
-	synctest.Wait()
+	l.db.holdDuring(l.t)
+	l.db.settle()
 }
 
 // Run is the executor.
 func (l *loopTest) Run(ctx context.Context, t executor.Task) stage.Report {
 	result := make(chan job.Result)
-	l.mu.Lock()
+	l.db.mu.Lock()
 	l.started = append(l.started, t.Job)
 	l.results[t.Job] = result
-	l.mu.Unlock()
+	l.db.mu.Unlock()
 	select {
 	case ended := <-result:
 		return stage.Report{Result: ended}
@@ -83,7 +88,17 @@ func (l *loopTest) Run(ctx context.Context, t executor.Task) stage.Report {
 
 func (l *loopTest) end(id job.ID, result job.Result) {
 	l.results[id] <- result
-	synctest.Wait()
+	l.db.settle()
+}
+
+// result returns what the dealer has returned. It must do so by its next poll.
+func (l *loopTest) result() error {
+	l.t.Helper()
+	l.db.advance(pollInterval)
+	if len(l.returned) == 0 {
+		l.t.Fatal("the dealer has not returned")
+	}
+	return <-l.returned
 }
 
 func (l *loopTest) expectStarted(want string) {
@@ -114,7 +129,7 @@ func TestABusyNodeLingersToRecordSeveralCompletionsInOneRound(t *testing.T) {
 		expect(t, "recorded once half the slots are done", l.counted, 2)
 		expect(t, "rounds", l.db.deals, 2)
 		l.end(3, succeeded)
-		advance(lingerTime)
+		l.db.advance(lingerTime)
 		expect(t, "recorded once it has lingered", l.counted, 3)
 	})
 }
@@ -141,7 +156,7 @@ func TestAfterARoundWhoseAnswerIsLostEachJobRunsAndCountsOnce(t *testing.T) {
 		l.db.loseNextAnswer = true
 		l.end(1, succeeded) // the round records job 1 and claims job 2, and the dealer hears of neither
 		l.expectStarted("[1]")
-		advance(time.Minute)
+		l.db.advance(time.Minute)
 		l.expectStarted("[1 2]")
 		expect(t, "counted", l.counted, 1)
 		expect(t, "repeated commits", l.db.finishes, 1)
@@ -154,10 +169,10 @@ func TestResultsWaitOutAnOutageWhichIsLoggedOnce(t *testing.T) {
 		l.begin(1)
 		l.db.err = errAway
 		l.end(1, succeeded)
-		advance(time.Minute)
+		l.db.advance(time.Minute)
 		expect(t, "counted in the outage", l.counted, 0)
 		l.db.err = nil
-		advance(retryPause)
+		l.db.advance(retryPause)
 		expect(t, "status", l.db.ended[1].Status, job.Succeeded)
 		l.expectStarted("[1 2]")
 		expect(t, "complaints", l.messages.count("dealing is held up"), 1)
@@ -171,11 +186,11 @@ func TestWithALapsedLeaseResultsAreRecordedAndNothingIsClaimed(t *testing.T) {
 		l.begin(1)
 		l.lease.lapsed.Store(true)
 		l.end(1, body.LeaseLapsed.Result())
-		advance(time.Minute)
+		l.db.advance(time.Minute)
 		expect(t, "outcome", l.db.ended[1].Outcome, job.OutcomeLost)
 		l.expectStarted("[1]")
 		l.lease.lapsed.Store(false)
-		advance(retryPause)
+		l.db.advance(retryPause)
 		l.expectStarted("[1 2]")
 	})
 }
@@ -186,11 +201,11 @@ func TestADrainClaimsNothingAndEndsWithTheLastResult(t *testing.T) {
 		l.begin(2)
 		l.stopClaiming()
 		l.end(1, succeeded)
-		advance(time.Minute)
+		l.db.advance(time.Minute)
 		expect(t, "returned while a job runs", len(l.returned), 0)
 		expect(t, "times that other nodes were woken", l.db.wakes, 1)
 		l.stopRunning(body.Stop{Outcome: job.OutcomeInterrupted})
-		expectError(t, <-l.returned, nil)
+		expectError(t, l.result(), nil)
 		expect(t, "outcome", l.db.ended[2].Outcome, job.OutcomeInterrupted)
 		l.expectStarted("[1 2]")
 	})
@@ -203,10 +218,10 @@ func TestADrainThatCannotRecordGivesUpAndSaysSo(t *testing.T) {
 		l.db.err = errAway
 		l.stopClaiming()
 		l.end(1, succeeded)
-		advance(time.Minute)
+		l.db.advance(time.Minute)
 		expect(t, "returned with a result pending", len(l.returned), 0)
 		l.stopRecording(nil)
-		expectError(t, <-l.returned, nil)
+		expectError(t, l.result(), nil)
 		expect(t, "messages", l.messages.count("will count as lost"), 1)
 	})
 }
@@ -216,7 +231,7 @@ func TestTheEndOfTheSessionStopsTheDealerAndItsJobs(t *testing.T) {
 		l := newLoopTest(t, commandClaim(1))
 		l.begin(1)
 		l.db.err = store.ErrSessionEnded
-		expectError(t, <-l.returned, store.ErrSessionEnded) // which waits for the job's worker
+		expectError(t, l.result(), store.ErrSessionEnded) // which waits for the job's worker
 		expect(t, "counted", l.counted, 0)
 	})
 }
@@ -228,7 +243,7 @@ func TestAWakeUpLooksForKillsAndNewJobsAtOnce(t *testing.T) {
 		l.db.kills = []store.AttemptToKill{{Attempt: attemptOf(1), Cause: "killed by ann"}}
 		l.db.inLine = []store.Claim{commandClaim(2)}
 		l.wake <- struct{}{}
-		synctest.Wait()
+		l.db.settle()
 		expect(t, "status", l.db.ended[1].Status, job.Killed)
 		l.expectStarted("[1 2]")
 	})
@@ -241,7 +256,7 @@ func TestTheAttemptOfADeadNodeIsLostAndTakesNoWorkerSlot(t *testing.T) {
 		orphan := commandClaim(9)
 		orphan.Session = ownSession - 1
 		l.db.open[orphan.Attempt] = orphan
-		advance(2 * pollInterval)
+		l.db.advance(2 * pollInterval)
 		expect(t, "losses", l.db.ended[9].Counts.Losses, 1)
 		l.expectStarted("[1]")
 	})

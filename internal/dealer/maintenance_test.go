@@ -15,6 +15,7 @@ import (
 // maintenanceTest stands in for the store, the folder of outputs and Spark.
 type maintenanceTest struct {
 	*maintenance
+	fakeLock
 	messages logLines
 
 	folders   []executor.Generation
@@ -30,42 +31,59 @@ type maintenanceTest struct {
 	sweepHangs bool
 }
 
-func (m *maintenanceTest) Generations() []executor.Generation { return slices.Clone(m.folders) }
+func (m *maintenanceTest) Generations() []executor.Generation {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.folders)
+}
 
 func (m *maintenanceTest) Remove(removed executor.Generation) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	m.folders = slices.DeleteFunc(m.folders, func(folder executor.Generation) bool { return folder == removed })
 	return nil
 }
 
 func (m *maintenanceTest) NeedsOutputs(_ context.Context, id job.ID, _ int, _ time.Duration) (bool, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	return id == m.neededJob, m.askErr
 }
 
 func (m *maintenanceTest) AbandonedSubmissions(context.Context) ([]job.Submission, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	return slices.Clone(m.handles), nil
 }
 
 func (m *maintenanceTest) ForgetSubmission(_ context.Context, deleted job.Submission) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	m.handles = slices.DeleteFunc(m.handles, func(handle job.Submission) bool { return handle == deleted })
 	return nil
 }
 
 func (m *maintenanceTest) KillAbandoned(context.Context, job.Submission) (bool, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	return m.killErr == nil, m.killErr
 }
 
 func (m *maintenanceTest) Sweep(ctx context.Context) (int, error) {
-	m.sweeps++
 	if m.sweepHangs {
 		<-ctx.Done()
 	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.sweeps++
 	return m.repairs, m.sweepErr
 }
 
 func (m *maintenanceTest) begin(t *testing.T) {
 	m.maintenance = newMaintenance(m, m, m, time.Hour, m.messages.logger())
+	m.holdDuring(t)
 	go m.run(t.Context())
-	synctest.Wait()
+	m.settle()
 }
 
 func TestOutputsAreRemovedOnlyWhenTheStoreSaysThatNoJobNeedsThem(t *testing.T) {
@@ -75,11 +93,11 @@ func TestOutputsAreRemovedOnlyWhenTheStoreSaysThatNoJobNeedsThem(t *testing.T) {
 		m.begin(t)
 		expect(t, "in an outage", fmt.Sprint(m.folders), "[1.1 2.1]")
 		m.askErr = nil
-		advance(cleanupInterval)
+		m.advance(cleanupInterval)
 		expect(t, "after it", fmt.Sprint(m.folders), "[2.1]")
 		m.neededJob = 0
 		m.requestOutputRemoval()
-		synctest.Wait()
+		m.settle()
 		expect(t, "on request", fmt.Sprint(m.folders), "[]")
 	})
 }
@@ -90,7 +108,7 @@ func TestAHandleIsKeptUntilItsWorkIsKilled(t *testing.T) {
 		m.begin(t)
 		expect(t, "handles after a failed kill", len(m.handles), 1)
 		m.killErr = nil
-		advance(cleanupInterval)
+		m.advance(cleanupInterval)
 		expect(t, "handles after the kill", len(m.handles), 0)
 		expect(t, "messages", m.messages.count("ended a Spark driver"), 1)
 	})
@@ -102,10 +120,10 @@ func TestTheSweepReportsRepairsAndFailuresButNoOutage(t *testing.T) {
 		m.begin(t)
 		expect(t, "messages in an outage", m.messages.count("level="), 0)
 		m.sweepErr = errRefused
-		advance(sweepInterval)
+		m.advance(sweepInterval)
 		m.sweepErr = nil
 		m.repairs = 2
-		advance(sweepInterval)
+		m.advance(sweepInterval)
 		expect(t, "sweeps", m.sweeps, 3)
 		expect(t, "failures", m.messages.count("the sweep failed"), 1)
 		expect(t, "repairs", m.messages.count("jobs were stranded"), 1)
