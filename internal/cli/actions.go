@@ -5,97 +5,32 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 
-	"taierd/internal/api"
+	"taierd/internal/apitypes"
+	"taierd/internal/client"
 	"taierd/internal/job"
-	"taierd/internal/store"
 	"taierd/internal/words"
 )
 
 // selectionFlags are the jobs that rerun and kill act on.
 type selectionFlags struct {
-	Jobs []jobName `arg:"" optional:"" name:"job" complete:"job" help:"Each an id, TASK@DAY or TASK@DAYTHH:MM[:SS]. Give these or a filter."`
+	Jobs []client.JobName `arg:"" optional:"" name:"job" complete:"job" help:"${jobs_help}"`
 	filterFlags
 	DryRun bool `help:"List the jobs, and change nothing."`
 }
 
 // Validate is called by the parser.
 func (f *selectionFlags) Validate() error {
-	if (len(f.Jobs) > 0) == (f.filterFlags != filterFlags{}) {
+	named := len(f.Jobs) > 0
+	if named == f.hasFilter() {
 		return errors.New("name some jobs, or give a filter of --day, --task, --status or --backfill, but not both")
 	}
 	return nil
 }
 
-func (f *selectionFlags) selection() store.Selection {
-	sel := store.Selection{Filter: store.Filter(f.filterFlags)}
-	for _, name := range f.Jobs {
-		sel.Jobs = append(sel.Jobs, string(name))
-	}
-	return sel
-}
-
-func (s *session) showActed(a store.Acted, dryRun bool, verb, past string) error {
-	defer func() {
-		for _, warning := range a.Warnings {
-			fmt.Fprintln(s.log, "warning:", warning)
-		}
-	}()
-	return show(s, a, func(w io.Writer) {
-		t := newTable(w, "ID", "JOB", "KIND", "WAS", "ACTION")
-		for i, j := range slices.Concat(a.Jobs, a.Revived) {
-			action := verb
-			if i >= len(a.Jobs) {
-				action = "unblock"
-			}
-			t.add(fmt.Sprint(j.ID), j.Name(), string(j.Kind), string(j.Was), action)
-		}
-		t.flush()
-		summary := words.Count(len(a.Jobs), "job") + " " + past
-		if len(a.Revived) > 0 {
-			summary += fmt.Sprintf(", and %d unblocked", len(a.Revived))
-		}
-		if dryRun {
-			summary = "Dry run, so nothing has changed: " + summary
-		}
-		fmt.Fprintln(w, summary+".")
-	})
-}
-
-// awaitJobs waits for jobs to end, and returns the names of those that did not succeed.
-func (s *session) awaitJobs(ctx context.Context, server *client, jobs []store.Target) (unsuccessful []string, _ error) {
-	bar, ended := s.progress(len(jobs)), 0
-	defer bar.end()
-	for batch := range slices.Chunk(jobs, 1000) {
-		var ids []string
-		for _, j := range batch {
-			ids = append(ids, strconv.FormatInt(int64(j.ID), 10))
-		}
-		if err := poll(func() (bool, error) {
-			page, err := get[api.Page[store.Job]](ctx, server, "/jobs?"+url.Values{"limit": {"1000"}, "id": {strings.Join(ids, ",")}}.Encode())
-			if err != nil {
-				return false, err
-			}
-			ended, ids = ended+len(ids), nil
-			for _, j := range page.Items {
-				if !j.Status.Final() {
-					ended, ids = ended-1, append(ids, strconv.FormatInt(int64(j.ID), 10))
-				} else if j.Status != job.Succeeded {
-					unsuccessful = append(unsuccessful, fmt.Sprintf("%s is %s", j.Name(), j.Status))
-				}
-			}
-			bar.show(ended, "")
-			return ids == nil, nil
-		}); err != nil {
-			return nil, err
-		}
-	}
-	return unsuccessful, nil
+func (f *selectionFlags) selection() apitypes.Selection {
+	return apitypes.Selection{Jobs: toStrings(f.Jobs), Filter: f.filter()}
 }
 
 type rerunCommand struct {
@@ -106,22 +41,33 @@ type rerunCommand struct {
 	Wait           bool `help:"Wait for the jobs, and those that they unblock, to end, and exit with 1 unless all succeeded."`
 }
 
-func (c *rerunCommand) Run(ctx context.Context, s *session, server *client) error {
-	a, err := post[store.Acted](ctx, server, "/rerun", store.RerunRequest{
-		Selection: c.selection(), Downstream: c.Downstream, DryRun: c.DryRun,
-		AllPartitions: c.AllPartitions, KeepPartitions: c.KeepPartitions,
+func (c *rerunCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
+	result, err := server.Rerun(ctx, apitypes.RerunRequest{
+		Selection:      c.selection(),
+		Downstream:     c.Downstream,
+		AllPartitions:  c.AllPartitions,
+		KeepPartitions: c.KeepPartitions,
+		DryRun:         c.DryRun,
 	})
 	if err != nil {
 		return err
 	}
-	if err := s.showActed(a, c.DryRun, "rerun", "to rerun"); err != nil || !c.Wait || c.DryRun {
+	wording := actionWording{verb: "rerun", outcome: "to rerun", dryRun: c.DryRun}
+	if err := inv.showActionResult(result, wording); err != nil {
 		return err
 	}
-	unsuccessful, err := s.awaitJobs(ctx, server, slices.Concat(a.Jobs, a.Revived))
-	if unsuccessful != nil {
+	if !c.Wait || c.DryRun {
+		return nil
+	}
+
+	unsuccessful, err := inv.waitForJobs(ctx, server, slices.Concat(result.Jobs, result.Revived))
+	if err != nil {
+		return err
+	}
+	if len(unsuccessful) > 0 {
 		return fmt.Errorf("%s did not succeed: %s", words.Count(len(unsuccessful), "job"), words.List(unsuccessful, 5))
 	}
-	return err
+	return nil
 }
 
 type killCommand struct {
@@ -129,39 +75,120 @@ type killCommand struct {
 	Wait bool `help:"Wait until their processes have ended."`
 }
 
-func (c *killCommand) Run(ctx context.Context, s *session, server *client) error {
-	a, err := post[store.Acted](ctx, server, "/kill", store.KillRequest{Selection: c.selection(), DryRun: c.DryRun})
+func (c *killCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
+	result, err := server.Kill(ctx, apitypes.KillRequest{Selection: c.selection(), DryRun: c.DryRun})
 	if err != nil {
 		return err
 	}
-	if err := s.showActed(a, c.DryRun, "kill", map[bool]string{true: "to kill", false: "killed"}[c.DryRun]); err != nil || !c.Wait || c.DryRun {
+	wording := actionWording{verb: "kill", outcome: "killed", dryRun: c.DryRun}
+	if c.DryRun {
+		wording.outcome = "to kill"
+	}
+	if err := inv.showActionResult(result, wording); err != nil {
 		return err
 	}
-	_, err = s.awaitJobs(ctx, server, slices.DeleteFunc(a.Jobs, func(j store.Target) bool { return j.Was != job.Running }))
+	if !c.Wait || c.DryRun {
+		return nil
+	}
+
+	// The jobs that were not running have ended already.
+	running := slices.DeleteFunc(result.Jobs, func(target job.Target) bool { return target.Was != job.Running })
+	_, err = inv.waitForJobs(ctx, server, running)
 	return err
 }
 
-type markCommand struct {
+type markSuccessCommand struct {
 	jobArgument
 	Reason string `placeholder:"TEXT" help:"Why, for the job's reason and the audit."`
 }
 
-func (c *markCommand) Run(ctx context.Context, s *session, server *client) error {
-	a, err := post[store.Acted](ctx, server, c.path()+"/mark-success", api.MarkRequest{Reason: c.Reason})
+func (c *markSuccessCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
+	result, err := server.MarkSuccess(ctx, c.Job, apitypes.MarkRequest{Reason: c.Reason})
 	if err != nil {
 		return err
 	}
-	return s.showActed(a, false, "mark", "marked successful")
+	return inv.showActionResult(result, actionWording{verb: "mark", outcome: "marked successful"})
 }
 
 type frontCommand struct {
 	jobArgument
 }
 
-func (c *frontCommand) Run(ctx context.Context, s *session, server *client) error {
-	a, err := call[store.Acted](ctx, server, http.MethodPost, c.path()+"/front", nil)
+func (c *frontCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
+	result, err := server.Front(ctx, c.Job)
 	if err != nil {
 		return err
 	}
-	return s.showActed(a, false, "front", "moved to the front")
+	return inv.showActionResult(result, actionWording{verb: "front", outcome: "moved to the front"})
+}
+
+// actionWording is how the result of an action on jobs is put.
+type actionWording struct {
+	verb    string // for the column ACTION
+	outcome string // follows the count, as in "2 jobs killed"
+	dryRun  bool
+}
+
+func (inv *invocation) showActionResult(result apitypes.ActionResult, wording actionWording) error {
+	err := show(inv, result, func(w io.Writer) { printActionResult(w, result, wording) })
+	inv.warn(result.Warnings...) // last, where they are seen
+	return err
+}
+
+func printActionResult(w io.Writer, result apitypes.ActionResult, wording actionWording) {
+	table := newTable(w, "ID", "JOB", "KIND", "WAS", "ACTION")
+	addRows := func(targets []job.Target, action string) {
+		for _, target := range targets {
+			table.add(fmt.Sprint(target.ID), target.Name(), string(target.Kind), string(target.Was), action)
+		}
+	}
+	addRows(result.Jobs, wording.verb)
+	addRows(result.Revived, "unblock")
+	table.flush()
+
+	summary := words.Count(len(result.Jobs), "job") + " " + wording.outcome
+	if len(result.Revived) > 0 {
+		summary += fmt.Sprintf(", and %d unblocked", len(result.Revived))
+	}
+	if wording.dryRun {
+		summary = "Dry run, so nothing has changed: " + summary
+	}
+	fmt.Fprintln(w, summary+".")
+}
+
+// waitForJobs shows progress until the jobs have ended. It returns a few words on each that did not succeed.
+func (inv *invocation) waitForJobs(ctx context.Context, server *client.Client, targets []job.Target) ([]string, error) {
+	progress := newProgress(inv.stderr)
+	defer progress.finish()
+	ended := 0
+	var unsuccessful []string
+	for batch := range slices.Chunk(targets, client.MaxJobIDs) {
+		var pending []job.ID
+		for _, target := range batch {
+			pending = append(pending, target.ID)
+		}
+		err := server.Poll(ctx, func() (bool, error) {
+			jobs, err := server.JobsByID(ctx, pending)
+			if err != nil {
+				return false, err
+			}
+			// A job that has been deleted is not in the answer, and so counts as ended.
+			var stillPending []job.ID
+			for _, j := range jobs {
+				if !j.Status.Final() {
+					stillPending = append(stillPending, j.ID)
+				} else if j.Status != job.Succeeded {
+					unsuccessful = append(unsuccessful, fmt.Sprintf("%s is %s", j.Name(), j.Status))
+				}
+			}
+			ended += len(pending) - len(stillPending)
+			pending = stillPending
+			progress.update(ended, len(targets), "")
+			return len(pending) == 0, nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return unsuccessful, nil
 }

@@ -1,23 +1,19 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/alecthomas/kong"
-
+	"taierd/internal/apitypes"
+	"taierd/internal/client"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
-	"taierd/internal/store"
 	"taierd/internal/words"
 )
 
@@ -42,131 +38,86 @@ func (c *backfillCommand) Validate() error {
 	return nil
 }
 
-func (c *backfillCommand) Run(ctx context.Context, s *session, server *client) error {
-	plan, err := post[store.BackfillPlan](ctx, server, "/backfills", store.BackfillRequest{
-		Name: c.Name, Tasks: c.Tasks, From: c.From, To: c.To, Downstream: c.Downstream,
-		Parallel: c.Parallel, NewestFirst: c.NewestFirst, Overlap: c.Overlap, DryRun: c.DryRun,
+func (c *backfillCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
+	plan, err := server.StartBackfill(ctx, apitypes.BackfillRequest{
+		Name:        c.Name,
+		Tasks:       c.Tasks,
+		From:        c.From,
+		To:          c.To,
+		Downstream:  c.Downstream,
+		Parallel:    c.Parallel,
+		NewestFirst: c.NewestFirst,
+		Overlap:     c.Overlap,
+		DryRun:      c.DryRun,
 	})
 	if err != nil {
 		return err
 	}
-	if err := show(s, plan, func(w io.Writer) { printBackfillPlan(w, plan, c.DryRun) }); err != nil || !c.Wait || c.DryRun {
+	if err := show(inv, plan, func(w io.Writer) { printBackfillPlan(w, plan, c.DryRun) }); err != nil {
 		return err
 	}
-	b, err := s.awaitBackfill(ctx, server, plan.Name)
-	return cmp.Or(err, unsuccessful(b))
+	if !c.Wait || c.DryRun {
+		return nil
+	}
+	backfill, err := inv.waitForBackfill(ctx, server, plan.Name)
+	if err != nil {
+		return err
+	}
+	return requireBackfillSucceeded(backfill)
 }
 
-func printBackfillPlan(w io.Writer, plan store.BackfillPlan, dryRun bool) {
-	t := newTable(w, "TASK", "JOBS")
+func printBackfillPlan(w io.Writer, plan apitypes.BackfillPlan, dryRun bool) {
+	table := newTable(w, "TASK", "JOBS")
 	for _, name := range slices.Sorted(maps.Keys(plan.Tasks)) {
-		t.add(name, strconv.Itoa(plan.Tasks[name]))
+		table.add(name, strconv.Itoa(plan.Tasks[name]))
 	}
-	t.flush()
-	if plan.MissingAll > 0 {
-		fmt.Fprintf(w, "\nParents that have no job, and so hold nobody back (%d):\n", plan.MissingAll)
+	table.flush()
+	if plan.MissingCount > 0 {
+		fmt.Fprintf(w, "\nParents that have no job, and so hold nobody back (%d):\n", plan.MissingCount)
 		printLines(w, "  ", strings.Join(plan.Missing, "\n"))
 	}
 	fmt.Fprintln(w)
 	for _, note := range plan.Notes {
 		fmt.Fprintf(w, "Note: %s.\n", note)
 	}
-	start, order := "Started backfill "+plan.Name, "oldest"
+
+	outcome := "Started backfill " + plan.Name
 	if dryRun {
-		start = "Dry run, so nothing has started"
+		outcome = "Dry run, so nothing has started"
 	}
+	order := "oldest"
 	if plan.NewestFirst {
 		order = "newest"
 	}
-	fmt.Fprintf(w, "%s: %s from %s to %s, %s at a time, %s first.\n", start, words.Count(plan.Jobs, "job"), plan.From, plan.To, words.Count(int(plan.Parallel), "day"), order)
+	jobs := words.Count(plan.Jobs, "job")
+	parallel := words.Count(int(plan.Parallel), "day")
+	fmt.Fprintf(w, "%s: %s from %s to %s, %s at a time, %s first.\n", outcome, jobs, plan.From, plan.To, parallel, order)
 }
 
-func backfillPath(name string) string { return "/backfills/" + url.PathEscape(name) }
-
-func (s *session) awaitBackfill(ctx context.Context, server *client, name string) (b store.Backfill, err error) {
-	bar := s.progress(0)
-	defer bar.end()
-	err = poll(func() (bool, error) {
-		if b, err = get[store.Backfill](ctx, server, backfillPath(name)); err != nil {
+// waitForBackfill shows progress until a backfill has ended, and returns it as it is then.
+func (inv *invocation) waitForBackfill(ctx context.Context, server *client.Client, name string) (apitypes.Backfill, error) {
+	progress := newProgress(inv.stderr)
+	defer progress.finish()
+	var backfill apitypes.Backfill
+	err := server.Poll(ctx, func() (done bool, err error) {
+		backfill, err = server.Backfill(ctx, name)
+		if err != nil {
 			return false, err
 		}
-		note := ", " + string(b.Status)
-		if failed := b.Counts[job.Failed]; failed > 0 {
-			note += fmt.Sprintf(", %s failed", words.Count(failed, "job"))
+		suffix := ", " + string(backfill.Status)
+		if failed := backfill.Counts[job.Failed]; failed > 0 {
+			suffix += fmt.Sprintf(", %s failed", words.Count(failed, "job"))
 		}
-		bar.total = b.Jobs
-		bar.show(b.Ended(), note)
-		return b.Status.Final(), nil
+		progress.update(backfill.Ended(), backfill.Jobs, suffix)
+		return backfill.Status.Final(), nil
 	})
-	return b, err
+	return backfill, err
 }
 
-func unsuccessful(b store.Backfill) error {
-	if b.Status == store.BackfillSucceeded {
+func requireBackfillSucceeded(backfill apitypes.Backfill) error {
+	if backfill.Status == apitypes.BackfillSucceeded {
 		return nil
 	}
-	return fmt.Errorf("backfill %s is %s (%s); `taierd backfills retry %[1]s` reruns what did not succeed", b.Name, b.Status, counts(b.Counts))
-}
-
-type backfillsCommand struct {
-	List   listBackfillsCommand `cmd:"" default:"1" help:"List backfills, the newest first."`
-	Show   watchBackfillCommand `cmd:"" help:"Show a backfill's progress."`
-	Pause  steerBackfillCommand `cmd:"" help:"Start no more of its jobs."`
-	Resume watchBackfillCommand `cmd:"" help:"Undo a pause."`
-	Kill   steerBackfillCommand `cmd:"" help:"Kill its unfinished jobs."`
-	Retry  watchBackfillCommand `cmd:"" help:"Rerun its failed, killed and frozen jobs."`
-}
-
-var backfillHeader = []string{"NAME", "STATUS", "FROM", "TO", "TASKS", "ENDED", "BY", "JOBS"}
-
-func backfillRow(b store.Backfill) []string {
-	return []string{b.Name, string(b.Status), b.From.String(), b.To.String(), strconv.Itoa(b.Tasks), fmt.Sprintf("%d/%d", b.Ended(), b.Jobs), b.Actor, *cmp.Or(b.Error, new(counts(b.Counts)))}
-}
-
-type listBackfillsCommand struct{}
-
-func (listBackfillsCommand) Run(ctx context.Context, s *session, server *client) error {
-	return showAll(s, list[store.Backfill](ctx, server, "/backfills", url.Values{}), backfillHeader, backfillRow)
-}
-
-type steerBackfillCommand struct {
-	Name string `arg:"" complete:"backfill" help:"The backfill's name."`
-}
-
-func (c *steerBackfillCommand) Run(ctx context.Context, s *session, server *client, parsed *kong.Context) error {
-	return (&watchBackfillCommand{steerBackfillCommand: *c}).Run(ctx, s, server, parsed)
-}
-
-type watchBackfillCommand struct {
-	steerBackfillCommand
-	Wait bool `help:"Wait for it to end, and exit with 1 unless it succeeded."`
-}
-
-func (c *watchBackfillCommand) Run(ctx context.Context, s *session, server *client, parsed *kong.Context) error {
-	method, path := http.MethodGet, backfillPath(c.Name)
-	if action := parsed.Selected().Name; action != "show" {
-		method, path = http.MethodPost, path+"/"+action
-	}
-	b, err := call[store.Backfill](ctx, server, method, path, nil)
-	if err == nil && c.Wait {
-		b, err = s.awaitBackfill(ctx, server, c.Name)
-	}
-	if err != nil {
-		return err
-	}
-	if err := show(s, b, func(w io.Writer) {
-		t := newTable(w, backfillHeader...)
-		t.add(backfillRow(b)...)
-		t.flush()
-		var days []string
-		for _, day := range b.FailedDays {
-			days = append(days, day.String())
-		}
-		if days != nil {
-			fmt.Fprintf(w, "\nFailed days: %s\n", words.List(days, 10))
-		}
-	}); err != nil || !c.Wait {
-		return err
-	}
-	return unsuccessful(b)
+	return fmt.Errorf("backfill %s is %s (%s); `taierd backfills retry %[1]s` reruns what did not succeed",
+		backfill.Name, backfill.Status, formatCounts(backfill.Counts))
 }

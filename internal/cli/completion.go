@@ -1,23 +1,19 @@
 package cli
 
 import (
-	"context"
 	"fmt"
-	"net/url"
+	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/alecthomas/kong"
-
-	"taierd/internal/job"
-	"taierd/internal/store"
 )
 
-// completeWord is how the scripts call back. The words of the line follow it, the unfinished one last.
-const completeWord = "__complete"
+// completeCallback is the hidden command by which the scripts ask for completions. The words of the line follow it, with
+// the unfinished one last.
+const completeCallback = "__complete"
 
-// Where taierd offers nothing, each shell offers files.
+// completionScripts has a script for each shell. Where taierd offers nothing, the shell offers files.
 var completionScripts = map[string]string{
 	"bash": `_taierd() {
 	local words
@@ -48,111 +44,118 @@ type completionCommand struct {
 	Shell string `arg:"" enum:"bash,zsh,fish" help:"bash, zsh or fish."`
 }
 
-func (c *completionCommand) Run(s *session) error {
-	_, err := fmt.Fprint(s.out, completionScripts[c.Shell])
+func (c *completionCommand) Run(inv *invocation) error {
+	_, err := fmt.Fprint(inv.stdout, completionScripts[c.Shell])
 	return err
 }
 
-// complete prints what the last of some words may become.
-func complete(parser *kong.Kong, all *commands, s *session, typed []string) {
+// printCompletions prints what the last of the typed words may become, one to a line.
+func printCompletions(w io.Writer, parser *commandParser, typed []string) {
 	if len(typed) == 0 {
 		return
 	}
-	last, node, arguments := typed[len(typed)-1], parser.Model.Node, 0
-	var wanted *kong.Value
-	var globalFlags []string
-	findFlag := func(word string) *kong.Flag {
-		flags := slices.Concat(node.AllFlags(false)...)
-		if i := slices.IndexFunc(flags, func(f *kong.Flag) bool { return "--"+f.Name == word }); i >= 0 {
-			return flags[i]
-		}
-		return nil
-	}
-	for _, word := range typed[:len(typed)-1] {
-		switch child := slices.IndexFunc(node.Children, func(n *kong.Node) bool { return n.Name == word }); {
-		case wanted != nil:
-			if slices.Contains(parser.Model.Flags, wanted.Flag) {
-				globalFlags = append(globalFlags, "--"+wanted.Name, word)
-			}
-			wanted = nil
-		case findFlag(word) != nil && !findFlag(word).IsBool():
-			wanted = findFlag(word).Value
-		case child >= 0:
-			node = node.Children[child]
-		case !strings.HasPrefix(word, "-"):
-			arguments++
-		}
-	}
-	var offers []string
-	switch n := len(node.Positional); {
-	case wanted != nil:
-	case strings.HasPrefix(last, "-"):
-		for _, flag := range slices.Concat(node.AllFlags(true)...) {
-			offers = append(offers, "--"+flag.Name)
-		}
-	case arguments < n || n > 0 && node.Positional[n-1].IsSlice():
-		wanted = node.Positional[min(arguments, n-1)]
-	default:
-		for _, child := range node.Children {
-			offers = append(offers, child.Name)
-		}
-	}
-	if parsed, err := parser.Parse(append(globalFlags, "status")); wanted != nil && err == nil && fillSettings(parsed, all.Globals.Config) == nil {
-		s.globals = all.Globals
-		offers = s.values(wanted, last)
-	}
-	for _, offer := range offers {
-		if strings.HasPrefix(offer, last) {
-			fmt.Fprintln(s.out, tame(offer))
+	unfinished := typed[len(typed)-1]
+	line := readPartialLine(parser.Model, typed[:len(typed)-1])
+	for _, candidate := range line.candidates(parser, unfinished) {
+		if strings.HasPrefix(candidate, unfinished) {
+			fmt.Fprintln(w, printable(candidate))
 		}
 	}
 }
 
-// values offers nothing if the server does not answer at once.
-func (s *session) values(of *kong.Value, typed string) (offers []string) {
-	kind := of.Tag.Get("complete")
-	switch {
-	case of.Enum != "":
-		return of.EnumSlice()
-	case of.Flag != nil && of.Flag.PlaceHolder == "DAY":
-		return []string{"yesterday", "today", "tomorrow"}
-	case kind == "role":
-		return []string{string(store.Viewer), string(store.Operator), string(store.Admin)}
-	case kind == "status":
-		for _, status := range job.Statuses {
-			offers = append(offers, string(status))
+// partialLine is what the finished words of a command line say. kong cannot parse a line that is not whole.
+type partialLine struct {
+	command    *kong.Node
+	arguments  int        // how many of the command's arguments are given
+	openFlag   *kong.Flag // the last word, if it is a flag that still needs its value
+	globalArgs []string   // the global flags with their values, which say where the server is
+}
+
+func readPartialLine(model *kong.Application, finished []string) partialLine {
+	line := partialLine{command: model.Node}
+	for _, word := range finished {
+		flag := findFlag(line.command, word)
+		subcommand := findSubcommand(line.command, word)
+		switch {
+		case line.openFlag != nil:
+			if slices.Contains(model.Flags, line.openFlag) {
+				line.globalArgs = append(line.globalArgs, "--"+line.openFlag.Name, word)
+			}
+			line.openFlag = nil
+		case flag != nil && !flag.IsBool():
+			line.openFlag = flag
+		case subcommand != nil:
+			line.command = subcommand
+		case !strings.HasPrefix(word, "-"):
+			line.arguments++
 		}
-		return offers
 	}
-	server, err := s.connect()
+	return line
+}
+
+func findFlag(command *kong.Node, word string) *kong.Flag {
+	for _, flag := range allFlags(command) {
+		if "--"+flag.Name == word {
+			return flag
+		}
+	}
+	return nil
+}
+
+func findSubcommand(command *kong.Node, word string) *kong.Node {
+	for _, child := range command.Children {
+		if child.Name == word {
+			return child
+		}
+	}
+	return nil
+}
+
+// candidates returns the words that may come next: values, flags or subcommands.
+func (l partialLine) candidates(parser *commandParser, unfinished string) []string {
+	if l.openFlag != nil {
+		return l.values(parser, l.openFlag.Value, unfinished)
+	}
+	var names []string
+	if strings.HasPrefix(unfinished, "-") {
+		for _, flag := range allFlags(l.command) {
+			if !flag.Hidden {
+				names = append(names, "--"+flag.Name)
+			}
+		}
+		return names
+	}
+	if argument := l.nextArgument(); argument != nil {
+		return l.values(parser, argument, unfinished)
+	}
+	for _, child := range l.command.Children {
+		names = append(names, child.Name)
+	}
+	return names
+}
+
+// nextArgument returns nil if the command takes no more.
+func (l partialLine) nextArgument() *kong.Value {
+	declared := l.command.Positional
+	if l.arguments < len(declared) {
+		return declared[l.arguments]
+	}
+	if last := len(declared) - 1; last >= 0 && declared[last].IsSlice() {
+		return declared[last]
+	}
+	return nil
+}
+
+// values returns what a flag or an argument may be. A shell has no place for an error, so it then returns nothing.
+func (l partialLine) values(parser *commandParser, value *kong.Value, unfinished string) []string {
+	// The global flags are parsed with a command that needs nothing else.
+	parsed, err := parser.Parse(slices.Concat(l.globalArgs, []string{"status"}))
 	if err != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-	defer cancel()
-	names := func(path string, suffixes ...string) {
-		for item := range list[struct{ Name string }](ctx, server, path, url.Values{}) {
-			for _, suffix := range suffixes {
-				if item.Name != "" {
-					offers = append(offers, item.Name+suffix)
-				}
-			}
-		}
+	if err := fillSettings(parsed, parser.commands.Globals.Config); err != nil {
+		return nil
 	}
-	switch {
-	case kind == "job" && strings.Contains(typed, "@"):
-		names("/tasks", "@today", "@yesterday")
-	case kind == "job":
-		names("/tasks", "@today")
-	case kind == "task":
-		names("/tasks", "")
-	case kind == "backfill":
-		names("/backfills", "")
-	case kind == "node":
-		status, _ := get[store.Status](ctx, server, "/status")
-		for _, node := range status.Nodes {
-			offers = append(offers, node.Name)
-		}
-	}
-	return offers
+	inv := &invocation{globalFlags: parser.commands.Globals, stdout: io.Discard, stderr: io.Discard}
+	return inv.completeValue(value, unfinished)
 }

@@ -2,14 +2,13 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 
-	"taierd/internal/api"
+	"taierd/internal/apitypes"
+	"taierd/internal/client"
 	"taierd/internal/cycle"
-	"taierd/internal/store"
 	"taierd/internal/words"
 )
 
@@ -17,26 +16,39 @@ type drainCommand struct {
 	Node string `arg:"" complete:"node" help:"The node's name, as status shows it."`
 	Wait bool   `help:"Wait until it has stopped."`
 
-	Timeout *cycle.Duration `placeholder:"DURATION" help:"Interrupt the jobs that are still running after this long. The default is no limit."`
+	Timeout *cycle.Duration `placeholder:"DURATION" help:"${drain_timeout_help}"`
 }
 
-func (c *drainCommand) Run(ctx context.Context, s *session, server *client) error {
-	node, err := post[store.NodeStatus](ctx, server, "/drains", api.DrainRequest{Node: c.Node, Timeout: c.Timeout})
+func (c *drainCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
+	node, err := server.Drain(ctx, apitypes.DrainRequest{Node: c.Node, Timeout: c.Timeout})
 	if err != nil {
 		return err
 	}
 	if c.Wait {
-		fmt.Fprintf(s.log, "Waiting for node %s, with %s running.\n", node.Name, words.Count(node.Running, "job"))
-		if err := poll(func() (bool, error) {
-			status, err := get[store.Status](ctx, server, "/status")
-			if _, gone := errors.AsType[unreachable](err); gone && node.Self {
-				return true, nil
-			}
-			return !slices.ContainsFunc(status.Nodes, func(n store.NodeStatus) bool { return n.Name == node.Name && n.Draining }), err
-		}); err != nil {
+		fmt.Fprintf(inv.stderr, "Waiting for node %s, with %s running.\n", node.Name, words.Count(node.Running, "job"))
+		if err := waitForDrain(ctx, server, node); err != nil {
 			return err
 		}
-		node.Alive, node.Draining, node.Running = false, false, 0
+		// There may be no server left to ask for the node's last state.
+		node.Alive = false
+		node.Draining = false
+		node.Running = 0
 	}
-	return show(s, node, func(w io.Writer) { printNodes(w, node) })
+	return show(inv, node, func(w io.Writer) { printNodes(w, node) })
+}
+
+func waitForDrain(ctx context.Context, server *client.Client, drained apitypes.NodeStatus) error {
+	return server.Poll(ctx, func() (bool, error) {
+		status, err := server.Status(ctx)
+		if drained.Self && client.IsUnreachable(err) {
+			return true, nil // the node that was answering has stopped
+		}
+		if err != nil {
+			return false, err
+		}
+		draining := slices.ContainsFunc(status.Nodes, func(node apitypes.NodeStatus) bool {
+			return node.Name == drained.Name && node.Draining
+		})
+		return !draining, nil
+	})
 }

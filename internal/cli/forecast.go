@@ -4,86 +4,88 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/url"
-	"slices"
 	"strings"
-	"time"
 
-	"taierd/internal/api"
-	"taierd/internal/cycle"
+	"taierd/internal/client"
 	"taierd/internal/forecast"
 )
 
 type forecastCommand struct {
-	Job jobName `arg:"" optional:"" complete:"job" help:"Show this job's deadline, or the tightest one below it, with its critical path."`
+	Job client.JobName `arg:"" optional:"" complete:"job" help:"${forecast_job_help}"`
 }
 
-func optionalStamp(zone cycle.Zone, t *time.Time) string {
-	if t == nil {
-		return "-"
+func (c *forecastCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
+	if c.Job == "" {
+		return inv.showDeadlines(ctx, server)
 	}
-	return stamp(zone, *t)
-}
-
-func (c *forecastCommand) Run(ctx context.Context, s *session, server *client) error {
-	if c.Job != "" {
-		d, err := get[forecast.Deadline](ctx, server, jobArgument{c.Job}.path()+"/forecast")
-		if err != nil {
-			return err
-		}
-		return show(s, d, func(w io.Writer) {
-			printDeadline(w, d)
-			fmt.Fprintln(w)
-			t := newTable(w, "ID", "CRITICAL PATH", "STATUS", "IN QUEUE", "STARTS AT", "ENDS AT")
-			for i, step := range d.Path {
-				if i == len(d.Path)/2 && d.PathLength > len(d.Path) {
-					t.add("", fmt.Sprintf("(%d more)", d.PathLength-len(d.Path)))
-				}
-				t.add(fmt.Sprint(step.JobID), step.Name(), string(step.Status), took(step.ReadyAt, step.StartAt),
-					optionalStamp(d.Timezone, step.StartAt), optionalStamp(d.Timezone, step.EndAt))
-			}
-			t.flush()
-		})
-	}
-	rows := 0
-	err := showAll(s, list[forecast.Deadline](ctx, server, "/forecast", url.Values{}), []string{"ID", "JOB", "DEADLINE", "OUTLOOK", "CRITICAL PATH", "FORECAST"},
-		func(d forecast.Deadline) []string {
-			rows++
-			return []string{fmt.Sprint(d.JobID), d.Name(), stamp(d.Timezone, d.DeadlineAt), string(d.Outlook), criticalPath(d), d.Text}
-		})
-	if err == nil && rows == 0 && !s.JSON {
-		fmt.Fprintln(s.log, "No job up to tomorrow has a deadline still to meet. `taierd report deadlines` lists the past ones.")
-	}
-	return err
-}
-
-func criticalPath(d forecast.Deadline) string {
-	var tasks []string
-	for _, step := range d.Path {
-		tasks = append(tasks, step.Task)
-	}
-	if d.PathLength > 4 {
-		tasks = slices.Replace(tasks, 2, len(tasks)-1, fmt.Sprintf("(%d more)", d.PathLength-3))
-	}
-	return strings.Join(tasks, " > ")
-}
-
-func printDeadline(w io.Writer, d forecast.Deadline) {
-	fmt.Fprintf(w, "The deadline of %s is %s (%s): %s.\n", d.Name(), stamp(d.Timezone, d.DeadlineAt), d.Outlook, d.Text)
-}
-
-type alertCommand struct {
-	Test alertTestCommand `cmd:"" help:"Send a test alert to a channel."`
-}
-
-type alertTestCommand struct {
-	Channel string `arg:"" help:"A name from the server's setting channels."`
-}
-
-func (c *alertTestCommand) Run(ctx context.Context, s *session, server *client) error {
-	sent, err := post[api.SentAlert](ctx, server, "/alert-tests", api.AlertTest{Channel: c.Channel})
+	deadline, err := server.JobForecast(ctx, c.Job)
 	if err != nil {
 		return err
 	}
-	return show(s, sent, func(w io.Writer) { fmt.Fprintf(w, "Channel %s took the test alert.\n", sent.Channel) })
+	return show(inv, deadline, func(w io.Writer) {
+		printDeadline(w, deadline)
+		fmt.Fprintln(w)
+		printCriticalPath(w, deadline)
+	})
+}
+
+func (inv *invocation) showDeadlines(ctx context.Context, server *client.Client) error {
+	header := []string{"ID", "JOB", "DEADLINE", "OUTLOOK", "CRITICAL PATH", "FORECAST"}
+	rows := 0
+	err := showList(inv, server.Forecast(ctx), header, func(deadline forecast.Deadline) []string {
+		rows++
+		return []string{
+			fmt.Sprint(deadline.JobID),
+			deadline.Name(),
+			formatTime(deadline.Timezone, deadline.DeadlineAt),
+			string(deadline.Outlook),
+			formatCriticalPath(deadline),
+			deadline.Text,
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if rows == 0 && !inv.JSON {
+		fmt.Fprintln(inv.stderr,
+			"No job up to tomorrow has a deadline still to meet. `taierd report deadlines` lists the past ones.")
+	}
+	return nil
+}
+
+func printDeadline(w io.Writer, deadline forecast.Deadline) {
+	at := formatTime(deadline.Timezone, deadline.DeadlineAt)
+	fmt.Fprintf(w, "The deadline of %s is %s (%s): %s.\n", deadline.Name(), at, deadline.Outlook, deadline.Text)
+}
+
+func printCriticalPath(w io.Writer, deadline forecast.Deadline) {
+	table := newTable(w, "ID", "CRITICAL PATH", "STATUS", "IN QUEUE", "STARTS AT", "ENDS AT")
+	// The server leaves out the middle of a long path.
+	omitted := deadline.PathLength - len(deadline.Path)
+	for i, step := range deadline.Path {
+		if omitted > 0 && i == len(deadline.Path)/2 {
+			table.add("", fmt.Sprintf("(%d more)", omitted))
+		}
+		table.add(
+			fmt.Sprint(step.JobID),
+			step.Name(),
+			string(step.Status),
+			formatElapsed(step.ReadyAt, step.StartAt),
+			formatOptionalTime(deadline.Timezone, step.StartAt),
+			formatOptionalTime(deadline.Timezone, step.EndAt),
+		)
+	}
+	table.flush()
+}
+
+// formatCriticalPath writes the path's tasks on one line. Of more than four, it names the first two and the last.
+func formatCriticalPath(deadline forecast.Deadline) string {
+	var tasks []string
+	for _, step := range deadline.Path {
+		tasks = append(tasks, step.Task)
+	}
+	if deadline.PathLength > 4 {
+		tasks = abbreviate(tasks, 2, 1, deadline.PathLength)
+	}
+	return strings.Join(tasks, " > ")
 }

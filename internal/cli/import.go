@@ -18,6 +18,7 @@ import (
 	"taierd/internal/importer"
 	"taierd/internal/importer/crontab"
 	"taierd/internal/importer/taier"
+	"taierd/internal/task"
 	"taierd/internal/taskfile"
 	"taierd/internal/words"
 )
@@ -28,30 +29,46 @@ type importCommand struct {
 }
 
 type importTaierCommand struct {
-	URL      string     `arg:"" name:"mysql-url" help:"As in mysql://USER@HOST:3306/taier. The password may stand there, or in MYSQL_PWD."`
+	URL      string     `arg:"" name:"mysql-url" help:"${mysql_url_help}"`
 	Timezone cycle.Zone `default:"Asia/Shanghai" help:"The zone that Taier's JVM ran in."`
 	Into     string     `placeholder:"DIR" help:"Write files of about 16 MiB into this new folder, to be applied one by one in order."`
 }
 
-func (c *importTaierCommand) Run(ctx context.Context, s *session) error {
-	im, err := taier.Read(ctx, c.URL, os.Getenv("MYSQL_PWD"), c.Timezone)
+func (c *importTaierCommand) Run(ctx context.Context, inv *invocation) error {
+	imported, err := taier.Read(ctx, c.URL, os.Getenv("MYSQL_PWD"), c.Timezone)
 	if err != nil {
 		return err
-	} else if c.Into == "" {
-		return s.printImport(im)
 	}
-	if err := os.Mkdir(c.Into, 0o777); err != nil {
+	if c.Into == "" {
+		return inv.printImport(imported)
+	}
+	paths, err := writeImportParts(c.Into, imported)
+	if err != nil {
 		return err
 	}
-	var names []string
-	for i, part := range im.Parts(taskfile.MaxFileBytes / 4) {
-		var file bytes.Buffer
-		names = append(names, filepath.Join(c.Into, fmt.Sprintf("%03d.yaml", i+1)))
-		if err := cmp.Or(taskfile.WriteYAML(&file, part), os.WriteFile(names[i], file.Bytes(), 0o666)); err != nil {
-			return err
-		}
+	showErr := show(inv, paths, func(w io.Writer) { fmt.Fprintln(w, strings.Join(paths, "\n")) })
+	importErr := inv.summarizeImport(imported)
+	return cmp.Or(showErr, importErr)
+}
+
+// writeImportParts writes numbered task files into a new folder, and returns their paths.
+func writeImportParts(dir string, imported *importer.Import) ([]string, error) {
+	if err := os.Mkdir(dir, 0o777); err != nil {
+		return nil, err
 	}
-	return cmp.Or(show(s, names, func(w io.Writer) { fmt.Fprintln(w, strings.Join(names, "\n")) }), s.summariseImport(im))
+	var paths []string
+	for i, part := range imported.Parts(taskfile.MaxFileBytes / 4) {
+		var file bytes.Buffer
+		if err := taskfile.WriteYAML(&file, part); err != nil {
+			return nil, err
+		}
+		path := filepath.Join(dir, fmt.Sprintf("%03d.yaml", i+1))
+		if err := os.WriteFile(path, file.Bytes(), 0o666); err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
 }
 
 type importCrontabCommand struct {
@@ -61,57 +78,71 @@ type importCrontabCommand struct {
 	Timezone cycle.Zone `placeholder:"ZONE" help:"The zone of cron's machine. The default is the cluster's."`
 }
 
-func (c *importCrontabCommand) Run(s *session) (err error) {
-	file, name := os.Stdin, "crontab"
+func (c *importCrontabCommand) Run(inv *invocation) error {
+	input := os.Stdin
+	options := crontab.Options{File: "crontab", Name: c.Name, System: c.System, Zone: c.Timezone}
 	if c.File != "-" {
-		if file, err = os.Open(c.File); err != nil {
+		file, err := os.Open(c.File)
+		if err != nil {
 			return err
 		}
 		defer file.Close()
-		name = c.File
+		input = file
+		options.File = c.File
 	}
-	im, err := crontab.Read(file, crontab.Options{File: name, Name: c.Name, System: c.System, Zone: c.Timezone})
+	imported, err := crontab.Read(input, options)
 	if err != nil {
 		return err
 	}
-	return s.printImport(im)
+	return inv.printImport(imported)
 }
 
-// printImport prints the task file even if parts were refused.
-func (s *session) printImport(im *importer.Import) (err error) {
+// printImport prints the task file even if some of the source was refused.
+func (inv *invocation) printImport(imported *importer.Import) error {
+	file, err := inv.encodeTaskFile(imported.Set)
+	if err != nil {
+		return err
+	}
+	if len(file) > taskfile.MaxFileBytes {
+		imported.Refuse("the task file", errors.New(
+			"it is larger than 64 MiB, which is the limit of one apply; `import taier --into DIR` writes it in parts"))
+	}
+	if _, err := inv.stdout.Write(file); err != nil {
+		return err
+	}
+	return inv.summarizeImport(imported)
+}
+
+func (inv *invocation) encodeTaskFile(set task.Set) ([]byte, error) {
+	if inv.JSON {
+		text, err := taskfile.JSON(set)
+		if err != nil {
+			return nil, err
+		}
+		return append(text, '\n'), nil
+	}
 	var file bytes.Buffer
-	if s.JSON {
-		var text []byte
-		text, err = taskfile.JSON(im.Set)
-		file.Write(append(text, '\n'))
-	} else {
-		err = taskfile.WriteYAML(&file, im.Set)
-	}
-	if err != nil {
-		return err
-	} else if file.Len() > taskfile.MaxFileBytes {
-		im.Refuse("the task file", errors.New("it is larger than 64 MiB, which is the limit of one apply; `import taier --into DIR` writes it in parts"))
-	}
-	if _, err := file.WriteTo(s.out); err != nil {
-		return err
-	}
-	return s.summariseImport(im)
+	err := taskfile.WriteYAML(&file, set)
+	return file.Bytes(), err
 }
 
-func (s *session) summariseImport(im *importer.Import) error {
-	log := bufio.NewWriter(s.log)
-	defer log.Flush()
-	for _, heading := range slices.SortedFunc(maps.Keys(im.Notes), func(a, b importer.Heading) int { return a.Rank - b.Rank }) {
-		fmt.Fprintf(log, "warning: %s:\n", heading.Text)
-		for _, note := range im.Notes[heading] {
-			fmt.Fprintln(log, " ", tame(note))
+// summarizeImport prints the warnings and the problems. It returns an error if there were problems.
+func (inv *invocation) summarizeImport(imported *importer.Import) error {
+	stderr := bufio.NewWriter(inv.stderr)
+	defer stderr.Flush()
+	byRank := func(a, b importer.Heading) int { return cmp.Compare(a.Rank, b.Rank) }
+	for _, heading := range slices.SortedFunc(maps.Keys(imported.Notes), byRank) {
+		fmt.Fprintf(stderr, "warning: %s:\n", heading.Text)
+		for _, note := range imported.Notes[heading] {
+			fmt.Fprintln(stderr, " ", printable(note))
 		}
 	}
-	for _, problem := range im.Problems {
-		fmt.Fprintln(log, tame(problem))
+	for _, problem := range imported.Problems {
+		fmt.Fprintln(stderr, printable(problem))
 	}
-	if fmt.Fprintf(log, "Imported %s.\n", words.Count(len(im.Tasks), "task")); im.Problems != nil {
-		return fmt.Errorf("the import is not whole: it had %s", words.Count(len(im.Problems), "problem"))
+	fmt.Fprintf(stderr, "Imported %s.\n", words.Count(len(imported.Tasks), "task"))
+	if len(imported.Problems) > 0 {
+		return fmt.Errorf("the import is not whole: it had %s", words.Count(len(imported.Problems), "problem"))
 	}
 	return nil
 }

@@ -1,129 +1,160 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"net/url"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
-	"taierd/internal/api"
+	"taierd/internal/apitypes"
+	"taierd/internal/client"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
-	"taierd/internal/store"
+	"taierd/internal/stage"
+	"taierd/internal/words"
 )
-
-var jobHeader = []string{"ID", "TASK", "SCHEDULED AT", "KIND", "STATUS", "ATTEMPTS", "TOOK", "REASON"}
-
-func jobRow(j store.Job) []string {
-	return []string{
-		strconv.FormatInt(int64(j.ID), 10), j.Task, stamp(j.Timezone, j.ScheduledAt), string(j.Kind), string(j.Status),
-		strconv.Itoa(j.Attempts), took(j.StartedAt, j.EndedAt), orDash(j.Reason),
-	}
-}
-
-func jobPath(id job.ID) string { return fmt.Sprintf("/jobs/%d", id) }
 
 // filterFlags pick jobs.
 type filterFlags struct {
 	Day      *cycle.DayRef `placeholder:"DAY" help:"A day of the cluster's zone, or today, yesterday or tomorrow."`
 	Task     string        `placeholder:"PATTERN" complete:"task" help:"A task's name, or a pattern with * and ?."`
-	Status   job.Status    `placeholder:"STATUS" complete:"status" help:"waiting, queued, running, retrying, succeeded, failed, upstream_failed, killed, frozen or skipped."`
+	Status   job.Status    `placeholder:"STATUS" complete:"status" help:"${status_help}"`
 	Backfill string        `placeholder:"NAME" complete:"backfill" help:"A backfill's name."`
+}
+
+func (f filterFlags) hasFilter() bool { return f != filterFlags{} }
+
+func (f filterFlags) filter() apitypes.Filter {
+	return apitypes.Filter{Day: f.Day, Task: f.Task, Status: f.Status, Backfill: f.Backfill}
 }
 
 type jobsCommand struct {
 	filterFlags
 }
 
-func (c *jobsCommand) Run(ctx context.Context, s *session, server *client) error {
-	query := url.Values{"task": {c.Task}, "status": {string(c.Status)}, "backfill": {c.Backfill}}
-	if c.Day != nil {
-		query.Set("day", c.Day.String())
-		if build, err := get[store.Build](ctx, server, "/builds/"+c.Day.String()); err == nil && build.PurgedAt != nil {
-			fmt.Fprintf(s.log, "warning: the jobs of %s have been purged; `taierd why TASK@DAY` still tells their results\n", build.Day)
+func (c *jobsCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
+	filter := c.filter()
+	if !c.hasFilter() {
+		filter.Day = new(cycle.DayRef)
+		if err := filter.Day.UnmarshalText([]byte("today")); err != nil {
+			return err
 		}
-	} else if *c == (jobsCommand{}) {
-		query.Set("day", "today")
 	}
-	return showAll(s, list[store.Job](ctx, server, "/jobs", query), jobHeader, jobRow)
+	if c.Day != nil {
+		inv.warnIfPurged(ctx, server, *c.Day)
+	}
+	return showList(inv, server.Jobs(ctx, filter), jobHeader, jobRow)
 }
 
-// jobName is a JOB as it was typed.
-type jobName string
+// warnIfPurged ignores errors: a day may have no build, and any other error shows again when the jobs are listed.
+func (inv *invocation) warnIfPurged(ctx context.Context, server *client.Client, day cycle.DayRef) {
+	build, err := server.Build(ctx, day)
+	if err == nil && build.PurgedAt != nil {
+		inv.warn(fmt.Sprintf("the jobs of %s have been purged; `taierd why TASK@DAY` still tells their results", build.Day))
+	}
+}
 
-// UnmarshalText makes a malformed one wrong usage, rather than the server's refusal.
-func (n *jobName) UnmarshalText(text []byte) error {
-	*n = jobName(text)
-	_, err := job.ParseRef(string(text))
-	return err
+var jobHeader = []string{"ID", "TASK", "SCHEDULED AT", "KIND", "STATUS", "ATTEMPTS", "TOOK", "REASON"}
+
+func jobRow(j apitypes.Job) []string {
+	return []string{
+		fmt.Sprint(j.ID),
+		j.Task,
+		formatTime(j.Timezone, j.ScheduledAt),
+		string(j.Kind),
+		string(j.Status),
+		strconv.Itoa(j.Attempts),
+		formatElapsed(j.StartedAt, j.EndedAt),
+		orDash(j.Reason),
+	}
+}
+
+func printJob(w io.Writer, j apitypes.Job) {
+	table := newTable(w, jobHeader...)
+	table.add(jobRow(j)...)
+	table.flush()
 }
 
 type jobArgument struct {
-	Job jobName `arg:"" complete:"job" help:"An id, TASK@DAY or TASK@DAYTHH:MM[:SS]."`
+	Job client.JobName `arg:"" complete:"job" help:"An id, TASK@DAY or TASK@DAYTHH:MM[:SS]."`
 }
-
-func (a jobArgument) path() string { return "/jobs/" + url.PathEscape(string(a.Job)) }
 
 type jobCommand struct {
 	jobArgument
 }
 
-func (c *jobCommand) Run(ctx context.Context, s *session, server *client) error {
-	j, err := get[store.JobDetail](ctx, server, c.path())
+func (c *jobCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
+	detail, err := server.Job(ctx, c.Job)
 	if err != nil {
 		return err
 	}
-	return show(s, j, func(w io.Writer) {
-		printJob(w, j.Job)
-		if fmt.Fprintf(w, "\nCommand (version %d, queue %s):\n", j.Version, j.Queue); j.Command == "" {
-			fmt.Fprintln(w, "  none: the task is virtual")
-		}
-		printLines(w, "  ", j.Command)
-		if len(j.Stages) > 0 {
-			fmt.Fprintln(w)
-			printStages(w, j.Stages)
-		}
-		if len(j.History) == 0 {
-			return
-		}
+	return show(inv, detail, func(w io.Writer) { printJobDetail(w, detail) })
+}
+
+func printJobDetail(w io.Writer, detail apitypes.JobDetail) {
+	printJob(w, detail.Job)
+	fmt.Fprintf(w, "\nCommand (version %d, queue %s):\n", detail.Version, detail.Queue)
+	printLines(w, "  ", cmp.Or(detail.Command, "none: the task is virtual"))
+	if len(detail.Stages) > 0 {
 		fmt.Fprintln(w)
-		t := newTable(w, "ATTEMPT", "VERSION", "NODE", "STARTED AT", "TOOK", "OUTCOME", "CAUSE")
-		for _, a := range j.History {
-			t.add(strconv.Itoa(a.Attempt), strconv.Itoa(a.Version), a.Node, stamp(j.Timezone, a.StartedAt), took(&a.StartedAt, a.EndedAt), string(a.Outcome), orDash(a.Cause))
-		}
-		t.flush()
-	})
+		printStages(w, detail.Stages)
+	}
+	if len(detail.History) > 0 {
+		fmt.Fprintln(w)
+		printAttempts(w, detail.Timezone, detail.History)
+	}
 }
 
-func printJob(w io.Writer, j store.Job) {
-	t := newTable(w, jobHeader...)
-	t.add(jobRow(j)...)
-	t.flush()
+func printStages(w io.Writer, stages []stage.Summary) {
+	table := newTable(w, "STAGE", "STEPS", "AFTER", "PARTITIONS", "SUCCEEDED", "RUNNING", "FAILED")
+	for _, summary := range stages {
+		table.add(
+			strconv.Itoa(summary.Stage),
+			strings.Join(summary.Steps, ","),
+			joinOr(toStrings(summary.Parents), " ", "-"),
+			orDash(summary.Partitions),
+			succeededCell(summary),
+			strconv.Itoa(summary.Running),
+			failedCell(summary),
+		)
+	}
+	table.flush()
 }
 
-type runCommand struct {
-	Task string `arg:"" complete:"task" help:"The task's name."`
-	Wait bool   `help:"Wait for the job to end, and exit with 1 unless it succeeded."`
+// succeededCell counts a stage's finished partitions, by the task's version where the server tells them apart.
+func succeededCell(summary stage.Summary) string {
+	var counts []string
+	for _, version := range slices.Sorted(maps.Keys(summary.Versions)) {
+		counts = append(counts, fmt.Sprintf("%d in version %d", summary.Versions[version], version))
+	}
+	return joinOr(counts, ", ", strconv.Itoa(summary.Succeeded))
 }
 
-func (c *runCommand) Run(ctx context.Context, s *session, server *client) error {
-	j, err := post[store.Job](ctx, server, "/jobs", api.RunRequest{Task: c.Task})
-	if err != nil {
-		return err
+// failedCell counts a stage's failed partitions, and names the first few.
+func failedCell(summary stage.Summary) string {
+	if len(summary.FailedAt) == 0 {
+		return strconv.Itoa(summary.Failed)
 	}
-	if path := jobPath(j.ID); c.Wait {
-		fmt.Fprintf(s.log, "Waiting for job %d; `taierd logs %[1]d --follow` shows its output.\n", j.ID)
-		if err := poll(func() (done bool, err error) {
-			j, err = get[store.Job](ctx, server, path)
-			return j.Status.Final(), err
-		}); err != nil {
-			return err
-		}
+	keys := toStrings(summary.FailedAt)
+	return fmt.Sprintf("%d (%s)", summary.Failed, words.List(keys, 5))
+}
+
+func printAttempts(w io.Writer, zone cycle.Zone, attempts []apitypes.AttemptRecord) {
+	table := newTable(w, "ATTEMPT", "VERSION", "NODE", "STARTED AT", "TOOK", "OUTCOME", "CAUSE")
+	for _, attempt := range attempts {
+		table.add(
+			strconv.Itoa(attempt.Attempt),
+			strconv.Itoa(attempt.Version),
+			attempt.Node,
+			formatTime(zone, attempt.StartedAt),
+			formatElapsed(&attempt.StartedAt, attempt.EndedAt),
+			string(attempt.Outcome),
+			orDash(attempt.Cause),
+		)
 	}
-	err = show(s, j, func(w io.Writer) { printJob(w, j) })
-	if err == nil && c.Wait && j.Status != job.Succeeded {
-		return fmt.Errorf("job %d is %s: %s", j.ID, j.Status, orDash(j.Reason))
-	}
-	return err
+	table.flush()
 }

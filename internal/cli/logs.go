@@ -6,14 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"strings"
 
-	"taierd/internal/api"
+	"taierd/internal/apitypes"
+	"taierd/internal/client"
 	"taierd/internal/job"
-	"taierd/internal/stage"
-	"taierd/internal/store"
 )
 
 type logsCommand struct {
@@ -25,98 +22,181 @@ type logsCommand struct {
 	Try int `placeholder:"N" help:"With --step or --partition: this try at it. The default is the newest."`
 }
 
-// logReader is a place in a job's output.
-type logReader struct {
-	server  *client
-	id      job.ID
-	attempt int
-	try     stage.TryID // 0 for the attempt's own log
-	offset  string
-	tail    *uint // for the first read
-	out     io.Writer
+// logsOutput is what logs --json prints.
+type logsOutput struct {
+	JobID   job.ID `json:"job_id"`
+	Attempt int    `json:"attempt"`
+	Log     string `json:"log"`
 }
 
-func (c *logsCommand) Run(ctx context.Context, s *session, server *client) error {
+func (c *logsCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
 	if c.Attempt < 0 {
-		return usageError{errors.New("--attempt counts from 1")}
+		return newUsageError("--attempt counts from 1")
 	}
-	ofTry := c.partitionFlags != partitionFlags{}
-	if c.Try < 0 || c.Try > 0 && !ofTry {
-		return usageError{errors.New("--try counts from 1, and goes with --step or --partition")}
+	if c.Try < 0 || (c.Try > 0 && !c.picksPartition()) {
+		return newUsageError("--try counts from 1, and goes with --step or --partition")
 	}
-	j, err := get[store.Job](ctx, server, c.path())
+	detail, err := server.Job(ctx, c.Job)
 	if err != nil {
 		return err
 	}
-	if c.Follow && c.Attempt == 0 && j.Attempts > 0 && (j.Status == job.Waiting || j.Status == job.Queued) {
-		fmt.Fprintf(s.log, "Attempt %d, from before the rerun:\n", j.Attempts)
+	if c.Attempt > detail.Attempts {
+		return fmt.Errorf("job %d has no attempt %d; it has had %d", detail.ID, c.Attempt, detail.Attempts)
 	}
-	var whole strings.Builder
-	r := &logReader{server: server, id: j.ID, attempt: cmp.Or(c.Attempt, j.Attempts, 1), offset: "0", tail: c.Tail, out: s.out}
-	if s.JSON {
-		r.out = &whole
+	awaitsRerun := detail.Attempts > 0 && (detail.Status == job.Waiting || detail.Status == job.Queued)
+	if c.Follow && c.Attempt == 0 && awaitsRerun {
+		fmt.Fprintf(inv.stderr, "Attempt %d, from before the rerun:\n", detail.Attempts)
 	}
-	switch {
-	case c.Attempt > j.Attempts:
-		return fmt.Errorf("job %d has no attempt %d; it has had %d", j.ID, c.Attempt, j.Attempts)
-	case ofTry:
-		var t store.StageTask
-		if t, err = c.readTry(ctx, server, r); err == nil && t.Cause != nil {
-			fmt.Fprintf(s.log, "Try %d is %s: %s\n", t.Attempt, t.Outcome, *t.Cause)
-		}
-		r.attempt = t.JobAttempt
-	case c.Follow:
-		err = poll(func() (bool, error) { return c.follow(ctx, s, r, &j) })
-	case j.Attempts > 0:
-		err = r.read(ctx)
+
+	printer := &logPrinter{
+		flags:   *c,
+		server:  server,
+		out:     inv.stdout,
+		notes:   inv.stderr,
+		job:     detail.Job,
+		attempt: cmp.Or(c.Attempt, detail.Attempts, 1),
+		next:    client.LogQuery{Tail: c.Tail},
 	}
-	if err != nil {
+	if !inv.JSON {
+		return printer.print(ctx)
+	}
+	var log strings.Builder
+	printer.out = &log
+	if err := printer.print(ctx); err != nil {
 		return err
 	}
-	if j.Reason != nil && !ofTry && (c.Attempt == 0 || c.Attempt == j.Attempts) {
-		fmt.Fprintf(s.log, "Job %d (%s) is %s: %s\n", j.ID, j.Name(), j.Status, *j.Reason)
-	}
-	return show(s, struct {
-		Job     job.ID `json:"job_id"`
-		Attempt int    `json:"attempt"`
-		Log     string `json:"log"`
-	}{j.ID, min(r.attempt, j.Attempts), whole.String()}, func(io.Writer) {})
+	attempt := min(printer.attempt, printer.job.Attempts) // 0 for a job that has never started
+	return printJSON(inv.stdout, logsOutput{JobID: detail.ID, Attempt: attempt, Log: log.String()})
 }
 
-// follow prints what is new. It reads the job before its log, since a log is
+// logPrinter prints a job's output, and remembers how far it has come.
+type logPrinter struct {
+	flags  logsCommand
+	server *client.Client
+	out    io.Writer // for the job's output
+	notes  io.Writer // for what taierd says about it
+
+	job     apitypes.Job    // as it was last read
+	attempt int             // the one that is being printed
+	next    client.LogQuery // asks for what has not been printed
+}
+
+func (p *logPrinter) print(ctx context.Context) error {
+	if p.flags.picksPartition() {
+		return p.printTry(ctx)
+	}
+	var err error
+	if p.flags.Follow {
+		err = p.server.Poll(ctx, func() (bool, error) { return p.catchUp(ctx) })
+	} else if p.job.Attempts > 0 {
+		err = p.printAttempt(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	// The job's reason says nothing about an earlier attempt.
+	newest := p.flags.Attempt == 0 || p.flags.Attempt == p.job.Attempts
+	if newest && p.job.Reason != nil {
+		fmt.Fprintf(p.notes, "Job %d (%s) is %s: %s\n", p.job.ID, p.job.Name(), p.job.Status, *p.job.Reason)
+	}
+	return nil
+}
+
+// catchUp prints what is new, and reports whether no more will come. It reads the job before its log, since a log is
 // whole by the time that its attempt shows as ended.
-func (c *logsCommand) follow(ctx context.Context, s *session, r *logReader, j *store.Job) (done bool, err error) {
-	if *j, err = get[store.Job](ctx, r.server, jobPath(r.id)); err != nil {
+func (p *logPrinter) catchUp(ctx context.Context) (done bool, err error) {
+	detail, err := p.server.Job(ctx, client.JobID(p.job.ID))
+	if err != nil {
 		return false, err
 	}
-	for r.attempt <= j.Attempts {
-		if err := r.read(ctx); err != nil {
+	p.job = detail.Job
+
+	oneAttempt := p.flags.Attempt != 0
+	for p.attempt <= p.job.Attempts {
+		if err := p.printAttempt(ctx); err != nil {
 			return false, err
 		}
-		if c.Attempt != 0 || r.attempt == j.Attempts {
+		if oneAttempt || p.attempt == p.job.Attempts {
 			break
 		}
-		r.attempt, r.offset = r.attempt+1, "0"
-		fmt.Fprintf(s.log, "Attempt %d:\n", r.attempt)
+		p.attempt++
+		p.next = client.LogQuery{}
+		fmt.Fprintf(p.notes, "Attempt %d:\n", p.attempt)
 	}
-	return j.Status.Final() || c.Attempt != 0 && (c.Attempt < j.Attempts || j.Status != job.Running), nil
+	if oneAttempt {
+		running := p.attempt == p.job.Attempts && p.job.Status == job.Running
+		return !running, nil
+	}
+	return p.job.Status.Final(), nil
 }
 
-func (r *logReader) read(ctx context.Context) error {
-	path, query := "/log?", url.Values{"offset": {r.offset}}
-	if r.try != 0 {
-		path = fmt.Sprintf("/stage-tasks/%d/log?", r.try)
-	} else {
-		query.Set("attempt", fmt.Sprint(r.attempt))
-	}
-	if r.tail != nil {
-		query.Set("tail", fmt.Sprint(*r.tail))
-	}
-	text, header, err := r.server.send(ctx, http.MethodGet, jobPath(r.id)+path+query.Encode(), nil)
+// printAttempt prints what is new in the current attempt's log.
+func (p *logPrinter) printAttempt(ctx context.Context) error {
+	chunk, err := p.server.AttemptLog(ctx, p.job.ID, p.attempt, p.next)
 	if err != nil {
 		return err
 	}
-	r.offset, r.tail = header.Get(api.NextOffsetHeader), nil
-	_, err = r.out.Write(text)
+	return p.write(chunk)
+}
+
+func (p *logPrinter) write(chunk client.LogChunk) error {
+	p.next = client.LogQuery{Offset: chunk.NextOffset}
+	_, err := p.out.Write(chunk.Text)
 	return err
+}
+
+// printTry prints the output of one try at a partition.
+func (p *logPrinter) printTry(ctx context.Context) error {
+	number := p.flags.Try
+	var try apitypes.StageTask
+	err := p.server.Poll(ctx, func() (done bool, err error) {
+		try, err = p.findTry(ctx, number)
+		if err != nil {
+			return false, err
+		}
+		number = try.Attempt // so as to stay with this try when a newer one starts
+		chunk, err := p.server.StageTaskLog(ctx, p.job.ID, try.ID, p.next)
+		if err != nil {
+			return false, err
+		}
+		if err := p.write(chunk); err != nil {
+			return false, err
+		}
+		return !p.flags.Follow || try.Outcome != job.OutcomeRunning, nil
+	})
+	if err != nil {
+		return err
+	}
+	p.attempt = try.JobAttempt
+	if try.Cause != nil {
+		fmt.Fprintf(p.notes, "Try %d is %s: %s\n", try.Attempt, try.Outcome, *try.Cause)
+	}
+	return nil
+}
+
+// findTry returns the try with a number, or the newest for 0, among those that the flags pick.
+func (p *logPrinter) findTry(ctx context.Context, number int) (apitypes.StageTask, error) {
+	var found *apitypes.StageTask
+	filter := client.StageTaskFilter{Step: p.flags.Step, Partition: p.flags.Partition}
+	for try, err := range p.server.StageTasks(ctx, client.JobID(p.job.ID), filter) {
+		if err != nil {
+			return apitypes.StageTask{}, err
+		}
+		if found != nil && try.Partition != found.Partition {
+			return apitypes.StageTask{}, errors.New("that step has several partitions; name one with --partition")
+		}
+		if found != nil && p.flags.Step == "" && try.Steps[0] != found.Steps[0] {
+			return apitypes.StageTask{}, fmt.Errorf(
+				"steps %s and %s both have that partition; name one with --step", found.Steps[0], try.Steps[0])
+		}
+		numberFits := number == 0 || number == try.Attempt
+		attemptFits := p.flags.Attempt == 0 || p.flags.Attempt == try.JobAttempt
+		if numberFits && attemptFits {
+			found = &try
+		}
+	}
+	if found == nil {
+		return apitypes.StageTask{}, fmt.Errorf("job %d has had no such try; `taierd partitions %[1]d` lists them", p.job.ID)
+	}
+	return *found, nil
 }

@@ -8,137 +8,87 @@ import (
 	"io"
 	"iter"
 	"strings"
-	"time"
-	"unicode"
 
-	"golang.org/x/text/width"
-
-	"taierd/internal/cycle"
+	"taierd/internal/task"
 )
 
-func encodeJSON[T any](w io.Writer, value T) error {
+// show prints a command's result: as JSON with --json, and otherwise by printText.
+func show[T any](inv *invocation, result T, printText func(io.Writer)) error {
+	if inv.JSON {
+		return printJSON(inv.stdout, result)
+	}
+	// The buffer keeps its first error for Flush, so printText need not check each write.
+	out := bufio.NewWriter(inv.stdout)
+	printText(out)
+	return out.Flush()
+}
+
+// showList prints items as they come: as a JSON array with --json, and otherwise as a table.
+func showList[T any](inv *invocation, items iter.Seq2[T, error], header []string, row func(T) []string) error {
+	out := bufio.NewWriter(inv.stdout)
+	if inv.JSON {
+		return printJSONArray(out, items)
+	}
+	table := newTable(out, header...)
+	for item, err := range items {
+		if err != nil {
+			return err
+		}
+		table.add(row(item)...)
+	}
+	table.flush()
+	return out.Flush()
+}
+
+func printJSON[T any](w io.Writer, value T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
 }
 
-// show prints a result as JSON, or by text.
-func show[T any](s *session, value T, text func(io.Writer)) error {
-	if s.JSON {
-		return encodeJSON(s.out, value)
-	}
-	out := bufio.NewWriter(s.out)
-	text(out)
-	return out.Flush()
-}
-
-// showAll prints results as they come, as a JSON array or a table.
-func showAll[T any](s *session, items iter.Seq2[T, error], header []string, row func(T) []string) error {
-	out := bufio.NewWriter(s.out)
-	t, before := newTable(out, header...), "[\n"
+// printJSONArray prints one item to a line.
+func printJSONArray[T any](out *bufio.Writer, items iter.Seq2[T, error]) error {
+	empty := true
 	for item, err := range items {
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case s.JSON:
-			fmt.Fprint(out, before)
-			if before = ","; encodeJSON(out, item) != nil {
-				return errors.Join(out.Flush(), errors.New("the output was cut short"))
-			}
-		default:
-			t.add(row(item)...)
+		}
+		if empty {
+			fmt.Fprintln(out, "[")
+		} else {
+			fmt.Fprint(out, ",")
+		}
+		empty = false
+		if err := printJSON(out, item); err != nil {
+			writeErr := out.Flush()
+			return errors.Join(writeErr, errors.New("the output was cut short"))
 		}
 	}
-	switch {
-	case !s.JSON:
-		t.flush()
-	case before == ",":
-		fmt.Fprintln(out, "]")
-	default:
-		fmt.Fprintln(out, "[]")
+	if empty {
+		fmt.Fprint(out, "[")
 	}
+	fmt.Fprintln(out, "]")
 	return out.Flush()
 }
 
-// table lines up columns. Unlike text/tabwriter it knows that Chinese is twice as
-// wide, and it holds only so many rows.
-type table struct {
-	out    io.Writer
-	widths []int
-	rows   [][]string
-}
-
-func newTable(out io.Writer, header ...string) *table {
-	t := &table{out: out, widths: make([]int, len(header))}
-	t.add(header...)
-	return t
-}
-
-// tame keeps users' text from breaking a row, or steering the terminal.
-func tame(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}
-
+// printLines prints each line of a user's text after a prefix.
 func printLines(w io.Writer, prefix, text string) {
 	for line := range strings.Lines(text) {
-		fmt.Fprintln(w, prefix+tame(strings.TrimSuffix(line, "\n")))
+		line = strings.TrimSuffix(line, "\n")
+		fmt.Fprintln(w, prefix+printable(line))
 	}
 }
 
-func (t *table) add(cells ...string) {
-	for i, cell := range cells {
-		cells[i] = tame(cell)
-		t.widths[i] = max(t.widths[i], columns(cells[i]))
-	}
-	if t.rows = append(t.rows, cells); len(t.rows) >= 10_000 {
-		t.flush()
+func (inv *invocation) warn(warnings ...string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(inv.stderr, "warning:", warning)
 	}
 }
 
-func (t *table) flush() {
-	for _, row := range t.rows {
-		var line strings.Builder
-		for i, cell := range row {
-			line.WriteString(cell + strings.Repeat(" ", t.widths[i]-columns(cell)+2))
-		}
-		fmt.Fprintln(t.out, strings.TrimRight(line.String(), " "))
+// warnAboutTasks prints each warning after its file and line, as a compiler does.
+func (inv *invocation) warnAboutTasks(warnings task.Problems) {
+	for _, warning := range warnings {
+		warning.Message = "warning: " + warning.Message
+		fmt.Fprintln(inv.stderr, warning)
 	}
-	t.rows = nil
-}
-
-func columns(text string) (n int) {
-	for _, r := range text {
-		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-			n += 2
-		} else if !unicode.Is(unicode.Mn, r) {
-			n++
-		}
-	}
-	return n
-}
-
-// orDash writes a value that may be absent.
-func orDash[T any](value *T) string {
-	if value == nil {
-		return "-"
-	}
-	return fmt.Sprint(*value)
-}
-
-func stamp(zone cycle.Zone, t time.Time) string { return zone.In(t).Format(time.RFC3339) }
-
-func took(from, to *time.Time) string {
-	if from == nil || to == nil {
-		return "-"
-	}
-	elapsed := to.Sub(*from)
-	if elapsed >= 10*time.Second {
-		return elapsed.Round(time.Second).String()
-	}
-	return elapsed.Round(time.Millisecond).String()
 }

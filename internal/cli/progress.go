@@ -8,48 +8,70 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/sys/unix"
 )
 
-// progress is a bar on a terminal, and a line now and then anywhere else.
+const (
+	barWidth = 30
+	// defaultColumns is for a terminal that does not know its size.
+	defaultColumns = 80
+	// progressLineInterval is the least time between two lines of progress in a pipe or a file.
+	progressLineInterval = 10 * time.Second
+)
+
+// progress shows how many jobs have ended: as a bar on a terminal, and as a line now and then anywhere else.
 type progress struct {
-	to      io.Writer
-	total   int
-	columns int // 0 if it is no terminal
-	last    string
-	printed time.Time
+	out       io.Writer
+	columns   int // 0 if out is not a terminal
+	lastText  string
+	lastShown time.Time
 }
 
-func (s *session) progress(total int) *progress {
-	p := &progress{to: s.log, total: total}
-	if file, ok := s.log.(*os.File); ok {
-		if size, err := unix.IoctlGetWinsize(int(file.Fd()), unix.TIOCGWINSZ); err == nil {
-			p.columns = cmp.Or(int(size.Col), 80)
-		}
+func newProgress(out io.Writer) *progress { return &progress{out: out, columns: terminalColumns(out)} }
+
+// terminalColumns returns 0 for anything but a terminal.
+func terminalColumns(out io.Writer) int {
+	file, ok := out.(*os.File)
+	if !ok {
+		return 0
 	}
-	return p
+	size, err := unix.IoctlGetWinsize(int(file.Fd()), unix.TIOCGWINSZ)
+	if err != nil {
+		return 0
+	}
+	return cmp.Or(int(size.Col), defaultColumns)
 }
 
-func (p *progress) show(ended int, note string) {
-	text := fmt.Sprintf("%d of %d ended%s", ended, p.total, note)
-	switch {
-	case text == p.last:
+// update shows the count, followed by a suffix, if either has changed.
+func (p *progress) update(ended, total int, suffix string) {
+	text := fmt.Sprintf("%d of %d ended%s", ended, total, suffix)
+	if text == p.lastText {
 		return
+	}
+	switch {
 	case p.columns > 0:
-		const width = 30
-		filled := width * ended / max(p.total, 1)
-		line := fmt.Sprintf("[%s%s] %s", strings.Repeat("#", filled), strings.Repeat("-", width-filled), text)
-		fmt.Fprint(p.to, "\r", line[:min(len(line), p.columns-1)], "\x1b[K")
-	case ended == p.total || time.Since(p.printed) > 10*time.Second:
-		fmt.Fprintln(p.to, text)
+		p.drawBar(ended, total, text)
+	case ended == total || time.Since(p.lastShown) > progressLineInterval:
+		fmt.Fprintln(p.out, text)
 	default:
 		return
 	}
-	p.last, p.printed = text, time.Now()
+	p.lastText = text
+	p.lastShown = time.Now()
 }
 
-func (p *progress) end() {
-	if p.columns > 0 && p.last != "" {
-		fmt.Fprintln(p.to)
+func (p *progress) drawBar(ended, total int, text string) {
+	filled := barWidth * ended / max(total, 1)
+	bar := strings.Repeat("#", filled) + strings.Repeat("-", barWidth-filled)
+	// A line that reached the last column could wrap, and the next one would then not overwrite it.
+	line := ansi.Truncate("["+bar+"] "+text, p.columns-1, "")
+	fmt.Fprint(p.out, "\r", line, ansi.EraseLineRight)
+}
+
+// finish ends the bar's line.
+func (p *progress) finish() {
+	if p.columns > 0 && p.lastText != "" {
+		fmt.Fprintln(p.out)
 	}
 }

@@ -6,19 +6,13 @@ import (
 	"context"
 	"encoding/csv"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
-	"regexp"
-	"slices"
 	"strings"
 
-	"taierd/internal/api"
+	"taierd/internal/apitypes"
+	"taierd/internal/client"
 	"taierd/internal/cycle"
-	"taierd/internal/daemon"
-	"taierd/internal/store"
 )
 
 type reportCommand struct {
@@ -28,122 +22,109 @@ type reportCommand struct {
 	CSV  bool          `name:"csv" help:"Print CSV. Text that a spreadsheet would run as a formula gets an apostrophe in front."`
 }
 
-func (c *reportCommand) Run(ctx context.Context, s *session, server *client) error {
-	if c.CSV && s.JSON {
-		return usageError{errors.New("give --csv or --json, not both")}
+func (c *reportCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
+	if c.CSV && inv.JSON {
+		return newUsageError("give --csv or --json, not both")
 	}
-	reports, err := get[api.Page[store.Report]](ctx, server, "/reports")
+	reports, err := server.Reports(ctx)
 	if err != nil {
 		return err
 	}
 	if c.Name == "" {
-		return show(s, reports.Items, func(w io.Writer) {
-			t := newTable(w, "NAME", "HOLDS")
-			for _, r := range reports.Items {
-				t.add(r.Name, r.Comment)
-			}
-			t.flush()
-		})
+		return show(inv, reports, func(w io.Writer) { printReportNames(w, reports) })
 	}
-	report, err := store.FindReport(reports.Items, c.Name)
+	report, err := apitypes.FindReport(reports, c.Name)
 	if err != nil {
 		return err
 	}
-	query := url.Values{}
-	for key, day := range map[string]*cycle.DayRef{"from": c.From, "to": c.To} {
-		if day != nil {
-			query.Set(key, day.String())
-		}
-	}
-	response, err := server.open(ctx, http.MethodGet, "/reports/"+url.PathEscape(report.Name)+"?"+query.Encode(), nil)
+
+	stream, err := server.OpenReport(ctx, report.Name, c.From, c.To)
 	if err != nil {
 		return err
 	}
-	defer response.Body.Close()
-	if s.JSON {
-		_, err = io.Copy(s.out, response.Body)
-	} else {
-		err = c.print(s.out, report.Columns, json.NewDecoder(response.Body))
+	defer stream.Close()
+	out := bufio.NewWriter(inv.stdout)
+	switch {
+	case inv.JSON:
+		_, err = io.Copy(out, stream)
+	case c.CSV:
+		err = printReportCSV(out, report.Columns, stream)
+	default:
+		err = printReportTable(out, report.Columns, stream)
 	}
-	if err != nil {
+	// The rows that came before an error are printed all the same.
+	flushErr := out.Flush()
+	if err := cmp.Or(err, flushErr); err != nil {
 		return fmt.Errorf("the report was cut short: %w", err)
 	}
 	return nil
 }
 
-func (c *reportCommand) print(to io.Writer, columns []store.ReportColumn, rows *json.Decoder) error {
-	out := bufio.NewWriter(to)
-	line := func(cell func(store.ReportColumn) string) (cells []string) {
-		for _, column := range columns {
-			cells = append(cells, cell(column))
-		}
-		return cells
+func printReportNames(w io.Writer, reports []apitypes.Report) {
+	table := newTable(w, "NAME", "HOLDS")
+	for _, report := range reports {
+		table.add(report.Name, report.Comment)
 	}
-	t, sheet := newTable(out, line(func(c store.ReportColumn) string { return strings.ToUpper(c.Name) })...), csv.NewWriter(out)
-	if c.CSV {
-		_ = sheet.Write(line(func(c store.ReportColumn) string { return c.Name })) // out keeps its error
-	}
-	_, err := rows.Token()
-	for err == nil && rows.More() {
-		var row map[string]json.RawMessage
-		if err = rows.Decode(&row); err == nil && c.CSV {
-			err = sheet.Write(line(func(c store.ReportColumn) string { return csvCell(c, row[c.Name]) }))
-		} else if err == nil {
-			t.add(line(func(c store.ReportColumn) string { return cmp.Or(cellText(row[c.Name]), "-") })...)
-		}
-	}
-	if err == nil {
-		_, err = rows.Token()
-	}
-	if sheet.Flush(); !c.CSV {
-		t.flush()
-	}
-	return cmp.Or(err, out.Flush())
+	table.flush()
 }
 
+func printReportTable(w io.Writer, columns []apitypes.ReportColumn, stream *client.ReportStream) error {
+	cells := make([]string, len(columns))
+	for i, column := range columns {
+		cells[i] = strings.ToUpper(column.Name)
+	}
+	table := newTable(w, cells...)
+	defer table.flush()
+	for row, err := range stream.Rows() {
+		if err != nil {
+			return err
+		}
+		for i, column := range columns {
+			cells[i] = cmp.Or(cellText(row[column.Name]), "-")
+		}
+		table.add(cells...)
+	}
+	return nil
+}
+
+func printReportCSV(w io.Writer, columns []apitypes.ReportColumn, stream *client.ReportStream) error {
+	writer := csv.NewWriter(w)
+	defer writer.Flush()
+	cells := make([]string, len(columns))
+	for i, column := range columns {
+		cells[i] = column.Name
+	}
+	if err := writer.Write(cells); err != nil {
+		return err
+	}
+	for row, err := range stream.Rows() {
+		if err != nil {
+			return err
+		}
+		for i, column := range columns {
+			cells[i] = cellText(row[column.Name])
+			if column.Type == "text" && looksLikeFormula(cells[i]) {
+				cells[i] = "'" + cells[i]
+			}
+		}
+		if err := writer.Write(cells); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// cellText writes a string without its quotes, null as nothing, and any other value as its JSON.
 func cellText(value json.RawMessage) string {
 	var text string
-	if json.Unmarshal(value, &text) != nil {
+	if err := json.Unmarshal(value, &text); err != nil {
 		return string(value)
 	}
 	return text
 }
 
-func csvCell(column store.ReportColumn, value json.RawMessage) string {
-	text := cellText(value)
-	if start := strings.TrimLeft(text, " \n"); column.Type == "text" && start != "" && strings.ContainsRune("=+-@\t\r", rune(start[0])) {
-		return "'" + text
-	}
-	return text
-}
-
-type sqlCommand struct {
-	daemon.Storage
-	Write bool     `help:"Let the session write, which it otherwise does not."`
-	Args  []string `arg:"" optional:"" passthrough:"all" help:"Arguments for psql, after taierd's own flags, as in -c 'SELECT * FROM jobs'."`
-}
-
-// shieldShortFlags puts -- before psql's first, or the parser would cut -Atc down to -A.
-func shieldShortFlags(args []string) []string {
-	i := slices.IndexFunc(args, regexp.MustCompile(`^-(-$|[^-])`).MatchString)
-	if i < 0 || args[i] == "--" {
-		return args
-	}
-	return slices.Insert(slices.Clone(args), i, "--")
-}
-
-func (c *sqlCommand) Run(s *session) error {
-	if s.JSON {
-		return usageError{errors.New("psql prints no JSON; use `taierd report NAME --json`")}
-	} else if c.Database != "" {
-		return errors.New("the setting database names a PostgreSQL of your own, so run psql on that; this command is for the embedded one")
-	}
-	folder, err := daemon.FindFolder(s.DataDir)
-	if err != nil {
-		return err
-	}
-	if i := slices.Index(c.Args, "--"); i >= 0 {
-		c.Args = slices.Delete(c.Args, i, i+1)
-	}
-	return folder.Psql(c.PostgresBin, c.Write, c.Args)
+// looksLikeFormula reports whether a spreadsheet might run the text.
+func looksLikeFormula(text string) bool {
+	text = strings.TrimLeft(text, " \n")
+	return text != "" && strings.ContainsAny(text[:1], "=+-@\t\r")
 }

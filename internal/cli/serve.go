@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -18,58 +16,56 @@ type serveCommand struct {
 	daemon.Config
 }
 
-func (c *serveCommand) Run(ctx context.Context, s *session) error {
+func (c *serveCommand) Run(ctx context.Context, inv *invocation) error {
 	if err := c.Check(); err != nil {
-		return usageError{err}
+		return usageError{error: err}
 	}
-	folder, err := daemon.FindFolder(s.DataDir)
+	folder, err := daemon.FindFolder(inv.DataDir)
 	if err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	signals, hurry := make(chan os.Signal, 2), make(chan struct{})
-	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
-	// A closed standard error must not kill the daemon in mid-drain.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	// Nor must a terminal that closes. Notify, since commands would inherit an ignored signal.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	hurry := handleSignals(stop)
 	// A crash then ends with SIGABRT. Go's own exit code is 2, which systemd would take for a bad setting.
 	debug.SetTraceback("crash")
+
+	node := &daemon.Daemon{
+		Config:     c.Config,
+		ConfigFile: configFile(inv.Config),
+		Folder:     folder,
+		Version:    inv.version,
+		Log:        inv.logger(),
+	}
+	err = node.Serve(ctx, hurry)
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}
+
+// handleSignals calls stop at the first SIGTERM or SIGINT, which starts a drain. At the second it closes the channel that
+// it returns, which cuts the drain short.
+func handleSignals(stop context.CancelFunc) <-chan struct{} {
+	// Neither a closed standard error nor a closed terminal may kill the daemon. These signals are caught and dropped
+	// rather than ignored, since the jobs' commands would inherit an ignored signal.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
+
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
+	hurry := make(chan struct{})
 	go func() {
 		<-signals
 		stop()
 		<-signals
 		close(hurry)
 	}()
-	node := &daemon.Daemon{Config: c.Config, ConfigFile: configFile(s.Config), Folder: folder, Version: s.version, Log: s.logger()}
-	if err := node.Serve(ctx, hurry); !errors.Is(err, context.Canceled) {
-		return err
-	}
-	return nil
+	return hurry
 }
 
-func (s *session) logger() *slog.Logger {
-	if s.JSON {
-		return slog.New(slog.NewJSONHandler(s.log, nil))
+func (inv *invocation) logger() *slog.Logger {
+	if inv.JSON {
+		return slog.New(slog.NewJSONHandler(inv.stderr, nil))
 	}
-	return slog.New(slog.NewTextHandler(s.log, nil))
-}
-
-type migrateCommand struct {
-	daemon.Storage
-}
-
-func (c *migrateCommand) Run(ctx context.Context, s *session) error {
-	done, err := daemon.Migrate(ctx, c.Storage, s.DataDir, s.logger())
-	if err != nil {
-		return err
-	}
-	return show(s, done, func(w io.Writer) {
-		if done.From == done.To {
-			fmt.Fprintf(w, "The schema is at version %d already.\n", done.To)
-		} else {
-			fmt.Fprintf(w, "Migrated the schema from version %d to %d.\n", done.From, done.To)
-		}
-	})
+	return slog.New(slog.NewTextHandler(inv.stderr, nil))
 }

@@ -4,123 +4,101 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
-	"go.yaml.in/yaml/v3"
-
-	"taierd/internal/words"
 )
+
+// A flag with the tag "setting" may also be given by an environment variable, or by a key of the configuration file. With
+// setting:"path", a relative path in that file starts from the file's folder.
+const settingTag = "setting"
 
 const variablePrefix = "TAIERD_"
 
-// setting is a value as typed, and where.
+// setting is a value that has not been parsed yet.
 type setting struct {
-	text, origin string
-	dir          string // of the file that it stands in
+	text   string
+	origin string // the variable, or the file, line and key, for messages
+	dir    string // the configuration file's folder, if the value comes from there
 }
 
-func key(flag *kong.Flag) string { return strings.ReplaceAll(flag.Name, "-", "_") }
+// pathHolder is a setting with paths inside it, which start from the configuration file's folder too.
+type pathHolder interface {
+	Rebase(dir string)
+}
+
+// settingKey returns the key for a flag's name. The configuration file may have either.
+func settingKey(name string) string { return strings.ReplaceAll(name, "-", "_") }
 
 // configFile returns the file of settings, if the flag or a variable names one.
 func configFile(flag string) string { return cmp.Or(flag, os.Getenv(variablePrefix+"CONFIG")) }
 
-// fillSettings gives each setting that no flag gave the value of its variable,
-// or else of its key in the configuration file.
+// fillSettings gives each setting that no flag gave the value of its variable, or else of its key in the configuration file.
 func fillSettings(parsed *kong.Context, configFlag string) error {
-	known := map[string]*kong.Flag{}
-	for _, command := range parsed.Model.Leaves(false) {
-		for _, flag := range slices.Concat(command.AllFlags(false)...) {
-			if flag.Tag.Has("setting") {
-				known[key(flag)] = flag
-			}
-		}
-	}
-	file, err := readConfig(configFile(configFlag), known)
+	fromFile, err := readConfigFile(configFile(configFlag), knownSettings(parsed.Model))
 	if err != nil {
-		return usageError{err}
+		return usageError{error: err}
 	}
 	var problems []error
 	for _, flag := range parsed.Flags() {
-		if !flag.Tag.Has("setting") || slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag == flag }) {
+		if !flag.Tag.Has(settingTag) || wasGiven(parsed, flag) {
 			continue
 		}
-		variable := variablePrefix + strings.ToUpper(key(flag))
-		value := setting{text: strings.TrimSpace(os.Getenv(variable)), origin: variable}
+		key := settingKey(flag.Name)
+		value := settingFromEnvironment(key)
 		if value.text == "" {
-			value = file[key(flag)]
+			value = fromFile[key]
 		}
 		if value.text == "" {
 			continue
 		}
-		if err := flag.Parse(kong.ScanFromTokens(kong.Token{Type: kong.FlagValueToken, Value: value.text}), flag.Target); err != nil {
-			problems = append(problems, fmt.Errorf("%s: %s", value.origin, strings.TrimPrefix(err.Error(), "--"+flag.Name+": ")))
-		} else if paths, ok := flag.Target.Interface().(interface{ Rebase(dir string) }); ok {
-			paths.Rebase(value.dir)
+		if err := value.assignTo(flag); err != nil {
+			problems = append(problems, err)
 		}
 	}
-	if problems != nil {
-		return usageError{errors.Join(problems...)}
+	if len(problems) > 0 {
+		return usageError{error: errors.Join(problems...)}
 	}
 	return nil
 }
 
-func readConfig(name string, known map[string]*kong.Flag) (map[string]setting, error) {
-	if name == "" {
-		return nil, nil
-	}
-	text, err := os.ReadFile(name)
-	if err != nil {
-		return nil, fmt.Errorf("reading the configuration: %w", err)
-	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	if len(document.Content) == 0 || document.Content[0].Tag == "!!null" {
-		return nil, nil
-	}
-	root := document.Content[0]
-	if root.Kind != yaml.MappingNode {
-		return nil, fmt.Errorf("%s:%d: expected settings, as in slots: 32", name, root.Line)
-	}
-	settings := map[string]setting{}
-	var problems []error
-	for pair := range slices.Chunk(root.Content, 2) {
-		key, at := strings.ReplaceAll(pair[0].Value, "-", "_"), fmt.Sprintf("%s:%d", name, pair[0].Line)
-		value, plain := flatten(pair[1])
-		switch _, repeated := settings[key]; {
-		case known[key] == nil:
-			problems = append(problems, fmt.Errorf("%s: unknown setting %q%s", at, pair[0].Value, words.Suggest(key, maps.Keys(known))))
-		case repeated:
-			problems = append(problems, fmt.Errorf("%s: duplicate setting %q", at, key))
-		case known[key].IsMap() && pair[1].Kind == yaml.MappingNode:
-			nested, _ := yaml.Marshal(pair[1]) // it was just read
-			value = string(nested)
-		case !plain || pair[1].Kind == yaml.SequenceNode && !known[key].IsSlice():
-			problems = append(problems, fmt.Errorf("%s: %s takes one plain value, as in `taierd help serve`: %s", at, key, known[key].FormatPlaceHolder()))
-		case known[key].Tag.Get("setting") == "path" && value != "" && !filepath.IsAbs(value):
-			value = filepath.Join(filepath.Dir(name), value)
+// knownSettings returns the settings of every command by key, since all commands share one configuration file.
+func knownSettings(model *kong.Application) map[string]*kong.Flag {
+	known := map[string]*kong.Flag{}
+	for _, command := range model.Leaves(false) {
+		for _, flag := range allFlags(command) {
+			if flag.Tag.Has(settingTag) {
+				known[settingKey(flag.Name)] = flag
+			}
 		}
-		settings[key] = setting{value, at + ": " + key, filepath.Dir(name)}
 	}
-	return settings, errors.Join(problems...)
+	return known
 }
 
-// flatten writes a value, or a list of them, as a flag would take it.
-func flatten(node *yaml.Node) (text string, ok bool) {
-	var items []string
-	switch {
-	case node.Tag == "!!null":
-		return "", true
-	case node.Kind == yaml.ScalarNode:
-		return node.Value, true
-	case node.Decode(&items) == nil:
-		return strings.Join(items, ","), true
+// allFlags returns a command's flags, with those that it inherits and those that are hidden.
+func allFlags(command *kong.Node) []*kong.Flag { return slices.Concat(command.AllFlags(false)...) }
+
+func wasGiven(parsed *kong.Context, flag *kong.Flag) bool {
+	return slices.ContainsFunc(parsed.Path, func(element *kong.Path) bool { return element.Flag == flag })
+}
+
+func settingFromEnvironment(key string) setting {
+	variable := variablePrefix + strings.ToUpper(key)
+	return setting{text: strings.TrimSpace(os.Getenv(variable)), origin: variable}
+}
+
+// assignTo parses the value as if it had followed the flag on the command line.
+func (s setting) assignTo(flag *kong.Flag) error {
+	scanner := kong.ScanFromTokens(kong.Token{Type: kong.FlagValueToken, Value: s.text})
+	if err := flag.Parse(scanner, flag.Target); err != nil {
+		// kong's message starts with the flag, which is not what the user wrote.
+		message := strings.TrimPrefix(err.Error(), "--"+flag.Name+": ")
+		return fmt.Errorf("%s: %s", s.origin, message)
 	}
-	return "", false
+	if paths, ok := flag.Target.Interface().(pathHolder); ok {
+		paths.Rebase(s.dir)
+	}
+	return nil
 }

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"github.com/alecthomas/kong"
+)
+
+// commands is the whole command line, in the order of `taierd help`.
+type commands struct {
+	Globals globalFlags `embed:""`
+
+	Service serviceCommands `embed:"" group:"The service"`
+	Tasks   taskCommands    `embed:"" group:"Tasks"`
+	Jobs    jobCommands     `embed:"" group:"Jobs"`
+	Reports reportCommands  `embed:"" group:"Reports"`
+
+	Completion completionCommand `cmd:"" help:"Print the completion script for a shell."`
+	Version    versionCommand    `cmd:"" help:"Print the version."`
+}
+
+// globalFlags are the flags of every command. settings.go explains the tag "setting".
+type globalFlags struct {
+	JSON     bool   `help:"Print the result as one JSON value."`
+	Config   string `placeholder:"FILE" help:"${config_help}"`
+	DataDir  string `setting:"path" placeholder:"DIR" help:"${data_dir_help}"`
+	Server   string `setting:"" placeholder:"URL" help:"The server to talk to, with the token in TAIERD_TOKEN."`
+	ServerCA string `setting:"path" name:"server-ca" placeholder:"FILE" help:"${server_ca_help}"`
+	Token    string `setting:"" hidden:""`
+}
+
+type serviceCommands struct {
+	Serve   serveCommand   `cmd:"" help:"Run the scheduler."`
+	Status  statusCommand  `cmd:"" help:"Show the master, nodes, queues, builds and today's jobs."`
+	Console consoleCommand `cmd:"" help:"Print a link that signs in to the console, once."`
+	Build   buildCommand   `cmd:"" help:"Build today or a later day now, and wait for it."`
+	Purge   purgeCommand   `cmd:"" help:"Remove old jobs, logs and audit rows now."`
+	Drain   drainCommand   `cmd:"" help:"Have a node finish its jobs, and stop."`
+	Migrate migrateCommand `cmd:"" help:"Bring the database's schema up to date. serve does so too."`
+	Alert   alertCommand   `cmd:"" help:"Try a channel for alerts."`
+	Token   tokenCommand   `cmd:"" help:"Make, list and revoke tokens."`
+}
+
+type taskCommands struct {
+	Validate validateCommand `cmd:"" help:"Check task files. Needs no server."`
+	Preview  previewCommand  `cmd:"" help:"Show the jobs that task files would make. Needs no server."`
+	Schema   schemaCommand   `cmd:"" help:"Print the JSON Schema of task files, for editors."`
+	Import   importCommand   `cmd:"" help:"Print a task file from a crontab, or from Taier's database. Needs no server."`
+	Plan     planCommand     `cmd:"" help:"Show what apply would change, in tasks and in built jobs."`
+	Apply    applyCommand    `cmd:"" help:"Store task files, all or nothing."`
+	Tasks    tasksCommand    `cmd:"" help:"List the tasks."`
+	Versions versionsCommand `cmd:"" help:"List a task's versions."`
+	Diff     diffCommand     `cmd:"" help:"Compare two versions of a task."`
+	Export   exportCommand   `cmd:"" help:"Print stored tasks as a task file."`
+	Rollback rollbackCommand `cmd:"" help:"Apply an earlier version of a task as a new one."`
+	Freeze   freezeCommand   `cmd:"" help:"Keep tasks' jobs from starting."`
+	Unfreeze unfreezeCommand `cmd:"" help:"Undo a freeze, for the jobs to come."`
+}
+
+type jobCommands struct {
+	Jobs        jobsCommand        `cmd:"" help:"List jobs: today's, unless a filter is given."`
+	Job         jobCommand         `cmd:"" help:"Show a job, its command, its stages and its attempts."`
+	Why         whyCommand         `cmd:"" help:"Find the root cause of a job's status."`
+	Forecast    forecastCommand    `cmd:"" help:"Estimate which deadlines will be met, and along which path."`
+	Logs        logsCommand        `cmd:"" help:"Print a job's output."`
+	Partitions  partitionsCommand  `cmd:"" help:"List the tries at the partitions of a job with steps."`
+	Run         runCommand         `cmd:"" help:"Run a task now, without its parents."`
+	Rerun       rerunCommand       `cmd:"" help:"Run jobs again, and then what they block."`
+	Kill        killCommand        `cmd:"" help:"End unfinished jobs."`
+	MarkSuccess markSuccessCommand `cmd:"" help:"Make a job succeeded without running it."`
+	Front       frontCommand       `cmd:"" help:"Move a job to the front of its queue."`
+	Backfill    backfillCommand    `cmd:"" help:"Run tasks over past days."`
+	Backfills   backfillsCommand   `cmd:"" help:"List, watch, pause, resume, kill and retry backfills."`
+}
+
+type reportCommands struct {
+	Report reportCommand `cmd:"" help:"Print a view of schema report."`
+	SQL    sqlCommand    `cmd:"" name:"sql" help:"Open psql on the embedded database."`
+}
+
+// longHelpTexts holds the help that is too long for a struct tag, which cannot be wrapped. A tag names one as ${name}.
+var longHelpTexts = kong.Vars{
+	"config_help": "A YAML file of settings. Flags win over TAIERD_* variables, and those over the file.",
+	"data_dir_help": "The node's data folder, where clients also find a local server. " +
+		"The default is ~/.local/state/taierd.",
+	"server_ca_help":     "The PEM authorities that sign its certificate, if not the system's.",
+	"drain_timeout_help": "Interrupt the jobs that are still running after this long. The default is no limit.",
+	"outcome_help":       "running, succeeded, failed, timed_out, killed, lost, interrupted, unknown or input_lost.",
+	"status_help":        "waiting, queued, running, retrying, succeeded, failed, upstream_failed, killed, frozen or skipped.",
+	"jobs_help":          "Each an id, TASK@DAY or TASK@DAYTHH:MM[:SS]. Give these or a filter.",
+	"forecast_job_help":  "Show this job's deadline, or the tightest one below it, with its critical path.",
+	"mysql_url_help":     "As in mysql://USER@HOST:3306/taier. The password may stand there, or in MYSQL_PWD.",
+	"psql_args_help":     "Arguments for psql, after taierd's own flags, as in -c 'SELECT * FROM jobs'.",
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"taierd/internal/cycle"
+	"taierd/internal/task"
+	"taierd/internal/taskfile"
+	"taierd/internal/words"
+)
+
+// offlineFlags are for the commands that check task files without a server.
+type offlineFlags struct {
+	Paths    []string   `arg:"" name:"path" sep:"none" help:"Task files, or folders of them."`
+	Timezone cycle.Zone `default:"UTC" help:"The zone of tasks that name none."`
+}
+
+func (f *offlineFlags) today() cycle.Day { return f.Timezone.Day(time.Now()) }
+
+type validateCommand struct {
+	offlineFlags
+}
+
+// validateOutput is what validate --json prints.
+type validateOutput struct {
+	Valid     bool            `json:"valid"`
+	Tasks     int             `json:"tasks"`
+	Queues    int             `json:"queues"`
+	Calendars int             `json:"calendars"`
+	Errors    []problemOutput `json:"errors"`
+	Warnings  []problemOutput `json:"warnings"`
+}
+
+type problemOutput struct {
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Message string `json:"message"`
+}
+
+func (c *validateCommand) Run(inv *invocation) error {
+	files := taskfile.Load(c.Paths...)
+	warnings, checkErr := files.Check(task.Context{Zone: c.Timezone, Today: c.today()})
+	inv.warnAboutTasks(warnings)
+	problems, _ := errors.AsType[task.Problems](checkErr)
+	output := validateOutput{
+		Valid:     checkErr == nil,
+		Tasks:     len(files.Tasks),
+		Queues:    len(files.Queues),
+		Calendars: len(files.Calendars),
+		Errors:    problemOutputs(problems),
+		Warnings:  problemOutputs(warnings),
+	}
+	showErr := show(inv, output, func(w io.Writer) {
+		if output.Valid {
+			fmt.Fprintf(w, "Valid: %s, %s, %s.\n",
+				words.Count(output.Tasks, "task"), words.Count(output.Queues, "queue"), words.Count(output.Calendars, "calendar"))
+		}
+	})
+	return errors.Join(checkErr, showErr)
+}
+
+func problemOutputs(problems task.Problems) []problemOutput {
+	outputs := make([]problemOutput, len(problems))
+	for i, problem := range problems {
+		outputs[i] = problemOutput{File: problem.File, Line: problem.Line, Message: problem.Message}
+	}
+	return outputs
+}
