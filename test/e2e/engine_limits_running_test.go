@@ -13,7 +13,7 @@ import (
 
 // runningLimits are those that only a daemon with tasks can try.
 var runningLimits = []limit{
-	{what: "at most 5,000,000 jobs and", atMost: "5,000,000", page: "on-call.md", trials: []trial{{
+	{what: "at most 5,000,000 jobs and", atMost: "5,000,000", page: "backfills.md", trials: []trial{{
 		name: "a backfill",
 		try: func(c *capped, excess int) error {
 			c.startDaemon()
@@ -23,7 +23,7 @@ var runningLimits = []limit{
 			return c.succeeds("backfill", tasks, "--from", "1970-01-01", "--to", lastOfDays(5_000))
 		},
 	}}},
-	{what: "jobs and 36,600 days", atMost: "36,600 days", page: "on-call.md", trials: []trial{{
+	{what: "jobs and 36,600 days", atMost: "36,600 days", page: "backfills.md", trials: []trial{{
 		name: "a backfill",
 		try: func(c *capped, excess int) error {
 			c.startDaemon()
@@ -33,7 +33,7 @@ var runningLimits = []limit{
 	}}},
 	{what: "One action takes at most 1,000,000 jobs", atMost: "1,000,000", page: "on-call.md",
 		trials: []trial{{name: "a rerun", try: rerunAMillion}}},
-	{what: "`limit` (100 by default, at most 10,000)", atMost: "10,000", page: "commands.md", trials: []trial{{
+	{what: "`limit` (100 by default, at most 10,000)", atMost: "10,000", page: "api.md", trials: []trial{{
 		name: "a page",
 		try: func(c *capped, excess int) error {
 			c.buildManyJobs()
@@ -44,7 +44,7 @@ var runningLimits = []limit{
 			return err
 		},
 	}}},
-	{what: "and a tree 5,000 jobs", atMost: "5,000", page: "moving-over.md",
+	{what: "and a tree 5,000 jobs", atMost: "5,000", page: "taier-routes.md",
 		trials: []trial{{name: "Taier's route", try: drawTree}}},
 	{what: "a script is at most 128 KiB", atMost: "128 KiB", page: "bodies.md",
 		trials: []trial{{name: "Spark in cluster mode", try: submitLongScript}}},
