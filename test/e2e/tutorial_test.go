@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -8,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"taierd/internal/testkit/pgtest"
 )
@@ -112,7 +114,10 @@ func (s tutorialStep) follow(n *node) {
 
 // runInShell expects the command to fail if the page shows an error of taierd's, and to succeed otherwise.
 func (s tutorialStep) runInShell(n *node) error {
-	shell := exec.CommandContext(n.t.Context(), "bash", "-c", s.command)
+	// Only so that a --wait which never returns does not hang the test.
+	ctx, cancel := context.WithTimeout(n.t.Context(), 2*time.Minute)
+	defer cancel()
+	shell := exec.CommandContext(ctx, "bash", "-c", s.command)
 	shell.Dir = n.home
 	shell.Env = append([]string{"HOME=" + n.home}, n.env...)
 	output, err := shell.CombinedOutput()
