@@ -20,8 +20,8 @@ import (
 
 	"github.com/emersion/go-smtp"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/secret"
-	"taierd/internal/store"
 	"taierd/internal/testkit/certtest"
 	"taierd/internal/testkit/pgtest"
 )
@@ -35,7 +35,7 @@ func channel(t *testing.T, text string) Channel {
 }
 
 // awkward holds text that a careless channel would take for markup, for a header or for the end of a message.
-var awkward = store.Alert{
+var awkward = apitypes.Alert{
 	Key:   "k1",
 	Title: "订单 failed\r\nBcc: eve@example.com",
 	Text:  "<!channel> *a* & b\n.\nend",
@@ -108,10 +108,10 @@ func TestOneWrongAddressKeepsAnAlertFromNoOther(t *testing.T) {
 
 func TestWhichRefusedAddressesFailAnAlert(t *testing.T) {
 	box := startMailbox(t)
-	test := store.Alert{Event: store.TestEvent}
+	test := apitypes.Alert{Event: apitypes.TestEvent}
 	for _, c := range []struct {
 		name, to string
-		alert    store.Alert
+		alert    apitypes.Alert
 		want     string
 	}{
 		{name: "all of them", to: "[unknown@example.com]", alert: awkward, want: "to unknown@example.com: 550"},
@@ -235,7 +235,7 @@ func (s *mailSession) Data(r io.Reader) error {
 	return err
 }
 
-func sendAlert(t *testing.T, c Channel, a store.Alert) error {
+func sendAlert(t *testing.T, c Channel, a apitypes.Alert) error {
 	secrets, err := secret.Open(nil)
 	check(t, err)
 	sender := &Sender{Secrets: secrets}

@@ -15,7 +15,7 @@ import (
 
 	gomail "github.com/wneessen/go-mail"
 
-	"taierd/internal/store"
+	"taierd/internal/apitypes"
 	"taierd/internal/words"
 )
 
@@ -25,7 +25,7 @@ var defaultMailPorts = map[string]string{"smtp": "25", "smtps": "465"}
 //
 // go-mail writes the message, but its client does not send it. That client gives up on all recipients when the
 // server refuses one, and it does not stop for its context once it has connected.
-func (c Channel) mail(ctx context.Context, address *url.URL, password string, a store.Alert) error {
+func (c Channel) mail(ctx context.Context, address *url.URL, password string, a apitypes.Alert) error {
 	from, err := mail.ParseAddress(c.From)
 	if err != nil {
 		return fmt.Errorf("reading the address from: %w", err)
@@ -49,7 +49,7 @@ func (c Channel) mail(ctx context.Context, address *url.URL, password string, a 
 	if err := server.Mail(from.Address); err != nil {
 		return fmt.Errorf("from %s: %w", from.Address, err)
 	}
-	needsAll := a.Event == store.TestEvent
+	needsAll := a.Event == apitypes.TestEvent
 	if err := c.addRecipients(server, needsAll); err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func isPermanentRefusal(err error) bool {
 	return isReply && reply.Code/100 == 5
 }
 
-func (c Channel) mailMessage(from *mail.Address, a store.Alert) *gomail.Msg {
+func (c Channel) mailMessage(from *mail.Address, a apitypes.Alert) *gomail.Msg {
 	message := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
 	message.FromMailAddress(from)
 	message.ToMailAddress(c.To...)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"taierd/internal/alert/policy"
+	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/forecast"
 	"taierd/internal/store"
@@ -12,21 +14,25 @@ import (
 
 // watchOverruns tells of the jobs that hold up their tasks and have run far too long, once in each Repeat.
 func (w *Watcher) watchOverruns(ctx context.Context, now time.Time) error {
-	holdups, err := w.Store.Holdups(ctx, forecast.LeastOverrun)
+	var holdups []policy.Holdup
+	err := w.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) (err error) {
+		holdups, err = tx.Holdups(ctx, policy.LeastOverrun)
+		return err
+	})
 	if err != nil || len(holdups) == 0 {
 		return err
 	}
-	told, err := w.Store.Topics(ctx, now.Add(-w.Repeat))
+	told, err := w.Store.TopicsSince(ctx, now.Add(-w.Repeat))
 	if err != nil {
 		return err
 	}
-	for _, h := range holdups {
-		topic := fmt.Sprint(store.JobOverrun, " ", h.Job.Task)
-		if _, limit := forecast.Overrun(h.Recent); now.Sub(h.Since) < limit || told[topic] {
+	for _, holdup := range holdups {
+		topic := fmt.Sprint(apitypes.JobOverrun, " ", holdup.Job.Task)
+		if told[topic] || !holdup.Overruns(now) {
 			continue
 		}
-		a := overrunAlert(h, now, w.Repeat)
-		a.Topic, a.Channels, told[topic] = topic, h.Channels, true
+		told[topic] = true
+		a := overrunAlert(holdup, now, w.Repeat).to(topic, holdup.Channels)
 		if err := w.Store.Raise(ctx, w.finish(a, now)); err != nil {
 			return err
 		}
@@ -34,23 +40,26 @@ func (w *Watcher) watchOverruns(ctx context.Context, now time.Time) error {
 	return nil
 }
 
-func overrunAlert(h store.Holdup, now time.Time, repeat time.Duration) store.Outgoing {
+func overrunAlert(h policy.Holdup, now time.Time, repeat time.Duration) *draft {
 	took := now.Sub(h.Since)
-	state, advice := "has run for %s", "A timeout on the task would do that by itself."
+	rounded := cycle.Duration(took.Round(time.Second))
+	state := fmt.Sprintf("has run for %s", rounded)
+	advice := "A timeout on the task would do that by itself."
 	if h.Retrying {
-		state, advice = "began %s ago and awaits a retry", "Fewer retries, or a shorter retry_delay, would end it sooner."
+		state = fmt.Sprintf("began %s ago and awaits a retry", rounded)
+		advice = "Fewer retries, or a shorter retry_delay, would end it sooner."
 	}
-	state = fmt.Sprintf(state, cycle.Duration(took.Round(time.Second)))
-	d := draft{Alert: store.Alert{
-		Key: fmt.Sprintf("overrun-%d-%d-%d", h.Job.ID, h.Reruns, took/repeat), Event: store.JobOverrun, Job: &h.Job,
+	d := &draft{Alert: apitypes.Alert{
+		Key: fmt.Sprintf("overrun-%d-%d-%d", h.Job.ID, h.Reruns, took/repeat), Event: apitypes.JobOverrun, Job: &h.Job,
 		Title: fmt.Sprintf("%s %s, and holds up its task's next job", h.Job.Name(), state),
 	}}
-	if usual, _ := forecast.Overrun(h.Recent); len(h.Recent) > 0 {
-		d.say("Its task usually takes %s.", cycle.Duration(max(usual.Round(time.Second), time.Second)))
+	if len(h.Recent) > 0 {
+		usual := max(forecast.Usual(h.Recent).Round(time.Second), time.Second)
+		d.say("Its task usually takes %s.", cycle.Duration(usual))
 	} else {
 		d.say("Its task has never succeeded, so it has no usual time.")
 	}
 	d.sayOwner(h.Owner)
 	d.say("\n`taierd logs %d` shows its output, and `taierd kill %[1]d` ends it. %s", h.Job.ID, advice)
-	return d.done()
+	return d
 }

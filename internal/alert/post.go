@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"taierd/internal/store"
+	"taierd/internal/apitypes"
 )
 
 // client follows no redirect: one would turn the POST into a GET, whose 200 would lose the alert.
@@ -30,7 +30,7 @@ func sign(key []byte, text string) string {
 }
 
 // plain is an alert for people, cut to what both chat services take: DingTalk's limit is 20,000 bytes.
-func plain(a store.Alert) string {
+func plain(a apitypes.Alert) string {
 	text := a.Title + "\n\n" + a.Text
 	if len(text) > 15_000 {
 		text = strings.ToValidUTF8(text[:15_000], "") + "…"
@@ -58,7 +58,7 @@ type dingMessage struct {
 }
 
 // request words and signs an alert as the channel's service wants it.
-func (c Channel) request(ctx context.Context, address *url.URL, secret string, a store.Alert, now time.Time) (*http.Request, error) {
+func (c Channel) request(ctx context.Context, address *url.URL, secret string, a apitypes.Alert, now time.Time) (*http.Request, error) {
 	var body []byte
 	header := http.Header{"Content-Type": {"application/json; charset=utf-8"}, "User-Agent": {"taierd"}}
 	switch c.Type {
@@ -95,7 +95,7 @@ func (c Channel) request(ctx context.Context, address *url.URL, secret string, a
 }
 
 // post quotes neither the URL nor a page that may repeat it.
-func (c Channel) post(ctx context.Context, address *url.URL, secret string, a store.Alert) error {
+func (c Channel) post(ctx context.Context, address *url.URL, secret string, a apitypes.Alert) error {
 	request, err := c.request(ctx, address, secret, a, time.Now())
 	if err != nil {
 		return err

@@ -10,6 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
+	"taierd/internal/refusal"
 	"taierd/internal/secret"
 	"taierd/internal/store"
 	"taierd/internal/task"
@@ -80,7 +83,7 @@ func (s *Sender) empty(ctx context.Context, name string) {
 }
 
 // send returns an error that holds no secret.
-func (s *Sender) send(ctx context.Context, c Channel, a store.Alert) error {
+func (s *Sender) send(ctx context.Context, c Channel, a apitypes.Alert) error {
 	ctx, cancel := context.WithTimeout(ctx, sendLimit)
 	defer cancel()
 	secrets, err := s.Secrets.Read(c.SecretNames())
@@ -110,17 +113,30 @@ func (c Channel) SecretNames() []string {
 }
 
 // Test sends an alert to a channel at once, past the outbox.
-func (s *Sender) Test(ctx context.Context, name string, by store.Actor) (store.Alert, error) {
+func (s *Sender) Test(ctx context.Context, name string, by access.Actor) (apitypes.Alert, error) {
 	c, known := s.Channels[task.Name(name)]
 	if !known {
-		return store.Alert{}, store.NotFound(fmt.Sprintf("the node that answered has no channel %q in its setting channels%s", name, words.Suggest(name, slices.Values(s.Channels.Names()))))
+		return apitypes.Alert{}, refusal.NotFound(fmt.Sprintf("the node that answered has no channel %q in its setting channels%s", name, words.Suggest(name, slices.Values(s.Channels.Names()))))
 	}
-	a := store.Alert{
-		Key: "test-" + rand.Text(), Event: store.TestEvent, At: time.Now().UTC(), Link: s.URL,
+	a := apitypes.Alert{
+		Key: "test-" + rand.Text(), Event: apitypes.TestEvent, At: time.Now().UTC(), Link: s.URL,
 		Title: "A test of channel " + task.Name(name), Text: fmt.Sprintf("%s asked for it. Nothing is wrong.", by),
 	}
 	if err := s.send(ctx, c, a); err != nil {
-		return a, store.Refusal(fmt.Sprintf("channel %s did not take the alert: %v", name, err))
+		return a, refusal.Conflict(fmt.Sprintf("channel %s did not take the alert: %v", name, err))
 	}
-	return a, s.Store.Note(ctx, by, "alert test", task.Name(name))
+	return a, nil
+}
+
+// digest makes one message of many, for channels that people read.
+func digest(deliveries []store.Delivery) apitypes.Alert {
+	first := deliveries[0].Alert
+	text := first.Text + "\n" + first.Link + "\n\nThe others:"
+	for _, other := range deliveries[1:] {
+		text += fmt.Sprintf("\n%s %s", other.Alert.Title, other.Alert.Link)
+	}
+	return apitypes.Alert{
+		Key: fmt.Sprintf("%s-and-%d", first.Key, len(deliveries)-1), Event: first.Event, At: first.At,
+		Title: fmt.Sprintf("%d alerts, the first: %s", len(deliveries), first.Title), Text: text,
+	}
 }

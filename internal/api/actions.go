@@ -1,51 +1,49 @@
 package api
 
 import (
-	"cmp"
 	"context"
+	"net/http"
 
-	"github.com/danielgtaylor/huma/v2"
-
-	"taierd/internal/store"
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
 )
 
-// MarkRequest says why a job is marked successful.
-type MarkRequest struct {
-	Reason string `json:"reason,omitempty" maxLength:"300"`
+func (r router) addActionRoutes() {
+	route(r, answering(http.StatusCreated, operation("run", "POST /jobs", access.Run, "Run a task now, without its parents")), r.run)
+	actionRoute(r, operation("rerun", "POST /rerun", access.Rerun, "Run jobs again"), r.Ops.Rerun)
+	actionRoute(r, operation("kill", "POST /kill", access.Kill, "End unfinished jobs"), r.Ops.Kill)
+	route(r, operation("mark-success", "POST /jobs/{job}/mark-success", access.MarkSuccess, "Make a job succeeded without running it"),
+		r.markSuccess)
+	route(r, operation("front", "POST /jobs/{job}/front", access.Front, "Move a job to the front of its queue"), r.front)
+	route(r, operation("freeze", "POST /freeze", access.Freeze, "Keep tasks' jobs from starting"), r.freeze)
+	route(r, operation("unfreeze", "POST /unfreeze", access.Unfreeze, "Undo a freeze, for the jobs to come"), r.unfreeze)
 }
 
-// FreezeRequest names tasks to freeze or unfreeze.
-type FreezeRequest struct {
-	Tasks []string `json:"tasks" minItems:"1" doc:"Names, or patterns with * and ?."`
+func (s *Server) run(ctx context.Context, in *body[apitypes.RunRequest]) (apitypes.Job, error) {
+	return s.Ops.Run(ctx, callerOf(ctx), in.Body.Task)
 }
 
-func (s *Server) actionRoutes(api huma.API) {
-	route(s, api, operation("rerun", "POST /rerun", store.Operator, "Run jobs again"),
-		func(ctx context.Context, in *body[store.RerunRequest]) (store.Acted, error) {
-			return s.Store.Rerun(ctx, in.Body, actor(ctx))
-		})
-	route(s, api, operation("kill", "POST /kill", store.Operator, "End unfinished jobs"),
-		func(ctx context.Context, in *body[store.KillRequest]) (store.Acted, error) {
-			return s.Store.Kill(ctx, in.Body, actor(ctx))
-		})
-	route(s, api, operation("mark-success", "POST /jobs/{job}/mark-success", store.Operator, "Make a job succeeded without running it"),
-		func(ctx context.Context, in *struct {
-			JobPath
-			Body *MarkRequest
-		}) (store.Acted, error) {
-			return s.Store.MarkSuccess(ctx, in.Job, cmp.Or(in.Body, &MarkRequest{}).Reason, actor(ctx))
-		})
-	route(s, api, operation("front", "POST /jobs/{job}/front", store.Operator, "Move a job to the front of its queue"),
-		func(ctx context.Context, in *struct{ JobPath }) (store.Acted, error) {
-			return s.Store.Front(ctx, in.Job, actor(ctx))
-		})
-	for _, action := range []struct {
-		name, summary string
-		frozen        bool
-	}{{"freeze", "Keep tasks' jobs from starting", true}, {"unfreeze", "Undo a freeze, for the jobs to come", false}} {
-		route(s, api, operation(action.name, "POST /"+action.name, store.Operator, action.summary),
-			func(ctx context.Context, in *body[FreezeRequest]) (store.Frozen, error) {
-				return s.Store.Freeze(ctx, in.Body.Tasks, action.frozen, actor(ctx))
-			})
+type markInput struct {
+	JobPath
+	Body *apitypes.MarkRequest
+}
+
+func (s *Server) markSuccess(ctx context.Context, in *markInput) (apitypes.ActionResult, error) {
+	var note string
+	if in.Body != nil {
+		note = in.Body.Reason
 	}
+	return s.Ops.MarkSuccess(ctx, callerOf(ctx), in.Job, note)
+}
+
+func (s *Server) front(ctx context.Context, in *JobPath) (apitypes.ActionResult, error) {
+	return s.Ops.Front(ctx, callerOf(ctx), in.Job)
+}
+
+func (s *Server) freeze(ctx context.Context, in *body[apitypes.FreezeRequest]) (apitypes.FreezeResult, error) {
+	return s.Ops.Freeze(ctx, callerOf(ctx), in.Body.Tasks)
+}
+
+func (s *Server) unfreeze(ctx context.Context, in *body[apitypes.FreezeRequest]) (apitypes.FreezeResult, error) {
+	return s.Ops.Unfreeze(ctx, callerOf(ctx), in.Body.Tasks)
 }

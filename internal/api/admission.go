@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"taierd/internal/apitypes"
 )
 
 // gates keep each kind of request from starving the others. The store has 8 connections for
@@ -26,7 +28,7 @@ func newGates() *gates {
 
 // of returns the gate of a request, or nil for one that mostly sleeps.
 func (g *gates) of(r *http.Request) *gate {
-	path, isOurs := strings.CutPrefix(r.URL.Path, Prefix)
+	path, isOurs := strings.CutPrefix(r.URL.Path, apitypes.Prefix)
 	changes := isOurs && r.Method != http.MethodGet
 	switch last := path[strings.LastIndex(path, "/")+1:]; {
 	case strings.HasPrefix(path, "/debug/") || changes && path == "/builds":

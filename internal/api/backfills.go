@@ -3,40 +3,30 @@ package api
 import (
 	"context"
 
-	"github.com/danielgtaylor/huma/v2"
-
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
 	"taierd/internal/job"
-	"taierd/internal/store"
 )
 
-func (s *Server) backfillRoutes(api huma.API) {
-	route(s, api, operation("backfill", "POST /backfills", store.Operator, "Run tasks over past days"),
-		func(ctx context.Context, in *body[store.BackfillRequest]) (store.BackfillPlan, error) {
-			return s.Store.StartBackfill(ctx, in.Body, actor(ctx))
-		})
-	route(s, api, operation("list-backfills", "GET /backfills", store.Viewer, "List backfills, the newest first"),
-		func(ctx context.Context, in *struct{ Paging }) (Page[store.Backfill], error) {
-			return paged(in.Paging, func(b store.Backfill) job.BackfillID { return b.ID },
-				func(before job.BackfillID, limit int) ([]store.Backfill, error) {
-					return s.Store.Backfills(ctx, before, limit)
-				})
-		})
-	route(s, api, operation("get-backfill", "GET /backfills/{name}", store.Viewer, "A backfill and its progress"),
-		func(ctx context.Context, in *struct{ NamePath }) (store.Backfill, error) {
-			return s.Store.Backfill(ctx, in.Name)
-		})
-	for _, action := range []struct {
-		name, summary string
-		do            func(context.Context, string, store.Actor) (store.Backfill, error)
-	}{
-		{"pause", "Start no more of a backfill's jobs", s.Store.PauseBackfill},
-		{"resume", "Undo a pause", s.Store.ResumeBackfill},
-		{"kill", "Kill a backfill's unfinished jobs", s.Store.KillBackfill},
-		{"retry", "Rerun a backfill's failed and killed jobs", s.Store.RetryBackfill},
-	} {
-		route(s, api, operation(action.name+"-backfill", "POST /backfills/{name}/"+action.name, store.Operator, action.summary),
-			func(ctx context.Context, in *struct{ NamePath }) (store.Backfill, error) {
-				return action.do(ctx, in.Name, actor(ctx))
-			})
-	}
+func (r router) addBackfillRoutes() {
+	actionRoute(r, operation("backfill", "POST /backfills", access.Backfill, "Run tasks over past days"), r.Ops.StartBackfill)
+	route(r, operation("list-backfills", "GET /backfills", access.Read, "List backfills, the newest first"), r.listBackfills)
+	route(r, operation("get-backfill", "GET /backfills/{name}", access.Read, "A backfill and its progress"), r.getBackfill)
+
+	namedActionRoute(r, operation("pause-backfill", "POST /backfills/{name}/pause", access.PauseBackfill,
+		"Start no more of a backfill's jobs"), r.Ops.PauseBackfill)
+	namedActionRoute(r, operation("resume-backfill", "POST /backfills/{name}/resume", access.ResumeBackfill,
+		"Undo a pause"), r.Ops.ResumeBackfill)
+	namedActionRoute(r, operation("kill-backfill", "POST /backfills/{name}/kill", access.KillBackfill,
+		"Kill a backfill's unfinished jobs"), r.Ops.KillBackfill)
+	namedActionRoute(r, operation("retry-backfill", "POST /backfills/{name}/retry", access.RetryBackfill,
+		"Rerun a backfill's failed and killed jobs"), r.Ops.RetryBackfill)
+}
+
+func (s *Server) listBackfills(ctx context.Context, in *Paging) (apitypes.Page[apitypes.Backfill], error) {
+	return paged(ctx, *in, func(b apitypes.Backfill) job.BackfillID { return b.ID }, s.Store.Backfills)
+}
+
+func (s *Server) getBackfill(ctx context.Context, in *NamePath) (apitypes.Backfill, error) {
+	return s.reader(ctx).FindBackfill(ctx, in.Name)
 }

@@ -5,87 +5,72 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/danielgtaylor/huma/v2"
-
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
-	"taierd/internal/store"
+	"taierd/internal/reader"
 )
 
-// BuildRequest names a day to build.
-type BuildRequest struct {
-	Day cycle.DayRef `json:"day" doc:"Today or a later day, in the cluster's zone." example:"2027-03-01"`
+func (r router) addClusterRoutes() {
+	route(r, operation("status", "GET /status", access.Read, "The cluster at a glance"), r.status)
+	route(r, operation("list-builds", "GET /builds", access.Read, "List days, the newest first"), r.listBuilds)
+	dayRoute(r, operation("get-build", "GET /builds/{day}", access.Read, "How far one day is built"), reader.Reader.FindBuild)
+	route(r, operation("build", "POST /builds", access.Build, "Build a day now, and wait for it"), r.build)
+	route(r, operation("list-audit", "GET /audit", access.Read, "List the changes that people made, the newest first"), r.listAudit)
+	actionRoute(r, operation("purge", "POST /purge", access.Purge, "Remove the history that this node's settings do not keep"), r.Ops.Purge)
+
+	drain := operation("drain", "POST /drains", access.Drain, "Have a node finish its jobs, and stop")
+	actionRoute(r, answering(http.StatusAccepted, drain), r.Ops.Drain)
+	route(r, operation("test-alert", "POST /alert-tests", access.TestAlert, "Send a test alert to one of this node's channels"), r.testAlert)
 }
 
-// DrainRequest names a node to drain.
-type DrainRequest struct {
-	Node    string          `json:"node"`
-	Timeout *cycle.Duration `json:"timeout,omitempty" doc:"As in 10m. Jobs that are still running then are interrupted. The default is no limit."`
+func (s *Server) status(ctx context.Context, _ *struct{}) (apitypes.Status, error) {
+	return s.Store.Status(ctx)
 }
 
-// PurgeRequest asks for old history to be removed now.
-type PurgeRequest struct {
-	DryRun bool `json:"dry_run,omitempty"`
+func (s *Server) listBuilds(ctx context.Context, in *Paging) (apitypes.Page[apitypes.Build], error) {
+	return paged(ctx, *in, func(b apitypes.Build) *cycle.Day { return &b.Day }, s.Store.Builds)
 }
 
-// DayPath is the part of a route that names one of the cluster's days.
-type DayPath struct {
-	Day cycle.DayRef `path:"day" doc:"A date, or today, yesterday or tomorrow."`
+func (s *Server) listAudit(ctx context.Context, in *Paging) (apitypes.Page[apitypes.AuditRow], error) {
+	return paged(ctx, *in, func(row apitypes.AuditRow) int64 { return row.ID }, s.Store.AuditRows)
 }
 
-func (s *Server) day(ctx context.Context, ref cycle.DayRef) (cycle.Day, error) {
-	now, err := s.Store.Now(ctx)
-	return ref.On(s.Store.Zone().Day(now)), err
+func (s *Server) testAlert(ctx context.Context, in *body[apitypes.AlertTest]) (apitypes.SentAlert, error) {
+	return s.Ops.TestAlert(ctx, callerOf(ctx), in.Body.Channel)
 }
 
-// masterWait is how long a build waits for there to be a master.
-const masterWait = time.Minute
-
-func (s *Server) clusterRoutes(api huma.API) {
-	route(s, api, operation("status", "GET /status", store.Viewer, "The cluster at a glance"),
-		func(ctx context.Context, _ *struct{}) (store.Status, error) { return s.Store.Status(ctx) })
-	route(s, api, operation("list-builds", "GET /builds", store.Viewer, "List days, the newest first"),
-		func(ctx context.Context, in *struct{ Paging }) (Page[store.Build], error) {
-			return paged(in.Paging, func(b store.Build) *cycle.Day { return &b.Day },
-				func(before *cycle.Day, limit int) ([]store.Build, error) { return s.Store.Builds(ctx, before, limit) })
-		})
-	dayRoute(s, api, operation("get-build", "GET /builds/{day}", store.Viewer, "How far one day is built"), s.Store.Build)
-	route(s, api, operation("build", "POST /builds", store.Operator, "Build a day now, and wait for it"), s.build)
-	route(s, api, operation("list-audit", "GET /audit", store.Viewer, "List the changes that people made, the newest first"),
-		func(ctx context.Context, in *struct{ Paging }) (Page[store.AuditRow], error) {
-			return paged(in.Paging, func(r store.AuditRow) int64 { return r.ID },
-				func(before int64, limit int) ([]store.AuditRow, error) { return s.Store.Audit(ctx, before, limit) })
-		})
-	route(s, api, operation("purge", "POST /purge", store.Admin, "Remove the history that this node's settings do not keep"),
-		func(ctx context.Context, in *body[PurgeRequest]) (store.Purged, error) {
-			return s.Store.Purge(ctx, store.PurgeRequest{Keep: s.Keep, DryRun: in.Body.DryRun, By: actor(ctx)})
-		})
-	route(s, api, answering(http.StatusAccepted, operation("drain", "POST /drains", store.Admin, "Have a node finish its jobs, and stop")),
-		func(ctx context.Context, in *body[DrainRequest]) (store.NodeStatus, error) {
-			return s.Store.Drain(ctx, in.Body.Node, (*time.Duration)(in.Body.Timeout), actor(ctx))
-		})
-}
-
-func (s *Server) build(ctx context.Context, in *body[BuildRequest]) (store.Build, error) {
-	day, err := s.day(ctx, in.Body.Day)
+func (s *Server) build(ctx context.Context, in *body[apitypes.BuildRequest]) (apitypes.Build, error) {
+	day, err := s.reader(ctx).FindDay(ctx, in.Body.Day)
 	if err != nil {
-		return store.Build{}, err
+		return apitypes.Build{}, err
 	}
-	revision, err := s.Store.RequestBuild(ctx, day, actor(ctx))
-	if s.WakeTrigger(); err != nil {
-		return store.Build{}, err
+	revision, err := s.Ops.RequestBuild(ctx, callerOf(ctx), day)
+	if err != nil {
+		return apitypes.Build{}, err
 	}
-	for led := time.Now(); ; time.Sleep(50 * time.Millisecond) {
-		build, err := s.Store.Build(ctx, day)
-		if err != nil || build.Status != store.Building && build.Revision >= revision {
+	s.WakeTrigger()
+	return s.awaitBuild(ctx, day, revision)
+}
+
+// awaitBuild gives up once there has been no master for a minute.
+func (s *Server) awaitBuild(ctx context.Context, day cycle.Day, revision apitypes.Revision) (apitypes.Build, error) {
+	lastLed := time.Now()
+	for {
+		build, err := s.reader(ctx).FindBuild(ctx, day)
+		if err != nil || build.Status != apitypes.DayBuilding && build.Revision >= revision {
 			return build, err
 		}
-		if master, err := s.Store.HasMaster(ctx); err != nil {
+		led, err := s.Store.HasMaster(ctx)
+		switch {
+		case err != nil:
 			return build, err
-		} else if master {
-			led = time.Now()
-		} else if time.Since(led) > masterWait {
+		case led:
+			lastLed = time.Now()
+		case time.Since(lastLed) > time.Minute:
 			return build, problem(http.StatusServiceUnavailable,
 				"there has been no master for 60 s, so check ZooKeeper; the next master will build "+day.String())
 		}
+		time.Sleep(50 * time.Millisecond)
 	}
 }

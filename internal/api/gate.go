@@ -37,7 +37,7 @@ func newGate(kind string, places int) *gate {
 func (g *gate) pass(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	if !g.enter(r.Context()) {
 		w.Header().Set("Retry-After", "10")
-		problem(http.StatusServiceUnavailable, "this node is busy with other "+g.kind+"; try again").write(w)
+		writeProblem(w, problem(http.StatusServiceUnavailable, "this node is busy with other "+g.kind+"; try again"))
 		return
 	}
 	x := &exchange{ResponseWriter: w, ReadCloser: r.Body}
@@ -122,7 +122,8 @@ func (x *exchange) wait(transfer func() (int, error)) (int, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	earned := time.Duration(bytes) * time.Second / slowRate
-	x.behind, x.since = max(x.behind+time.Since(x.since)-earned, 0), time.Time{}
+	x.behind = max(x.behind+time.Since(x.since)-earned, 0)
+	x.since = time.Time{}
 	return bytes, err
 }
 

@@ -2,46 +2,56 @@ package api
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
+	"taierd/internal/reader"
+	"taierd/internal/stage"
 	"taierd/internal/store"
+	"taierd/internal/task"
+	"taierd/internal/words"
 )
-
-// RunRequest names a task to run by hand.
-type RunRequest struct {
-	Task string `json:"task"`
-}
 
 // JobPath is the part of a route that names a job.
 type JobPath struct {
 	Job string `path:"job" doc:"An id, TASK@DAY or TASK@DAYTHH:MM[:SS]."`
 }
 
-func (s *Server) jobRoutes(api huma.API) {
-	route(s, api, operation("list-jobs", "GET /jobs", store.Viewer, "List jobs by scheduled time"), s.listJobs)
-	route(s, api, answering(http.StatusCreated, operation("run", "POST /jobs", store.Operator, "Run a task now, without its parents")),
-		func(ctx context.Context, in *body[RunRequest]) (store.Job, error) {
-			return s.Store.AddManualJob(ctx, in.Body.Task, actor(ctx))
-		})
-	route(s, api, operation("get-job", "GET /jobs/{job}", store.Viewer, "A job, its command and its attempts"),
-		func(ctx context.Context, in *struct{ JobPath }) (store.JobDetail, error) {
-			detail, err := s.reader(ctx).JobDetail(ctx, in.Job)
-			detail.Command = s.Secrets.Mask(detail.Command)
-			for name, value := range detail.Params {
-				detail.Params[name] = s.Secrets.Mask(value)
-			}
-			return detail, err
-		})
-	route(s, api, operation("why", "GET /jobs/{job}/why", store.Viewer, "The root cause of a job's status"), s.why)
-	logRoute(s, api, operation("get-log", "GET /jobs/{job}/log", store.Viewer, "An attempt's output"), s.readLog)
+// jobRoute adds one that passes the job in its path to a method of the caller's reader.
+func jobRoute[Out any](r router, op huma.Operation, read func(reader.Reader, context.Context, string) (Out, error)) {
+	route(r, op, func(ctx context.Context, in *JobPath) (Out, error) { return read(r.reader(ctx), ctx, in.Job) })
 }
 
-type jobQuery struct {
+func (r router) addJobRoutes() {
+	route(r, operation("list-jobs", "GET /jobs", access.Read, "List jobs by scheduled time"), r.listJobs)
+	jobRoute(r, operation("get-job", "GET /jobs/{job}", access.Read, "A job, its command and its attempts"), reader.Reader.JobDetail)
+	jobRoute(r, operation("why", "GET /jobs/{job}/why", access.Read, "The root cause of a job's status"), reader.Reader.Why)
+	jobRoute(r, operation("get-neighbours", "GET /jobs/{job}/neighbours", access.Read,
+		"A job's parents and children"), reader.Reader.Neighbours)
+	jobRoute(r, operation("get-critical-path", "GET /jobs/{job}/critical-path", access.Read,
+		"The jobs that decide, or decided, when one ends"), reader.Reader.CriticalPath)
+	route(r, operation("list-stage-tasks", "GET /jobs/{job}/stage-tasks", access.Read,
+		"List the tries at a job's partitions, oldest first"), r.listStageTasks)
+}
+
+// optionalDay returns nil for a parameter that was not given.
+func optionalDay(typed string) (*cycle.DayRef, error) {
+	if typed == "" {
+		return nil, nil
+	}
+	var day cycle.DayRef
+	if err := day.UnmarshalText([]byte(typed)); err != nil {
+		return nil, invalid(err)
+	}
+	return &day, nil
+}
+
+type jobsInput struct {
 	Paging
 	TaskFilter
 	Day      string  `query:"day" doc:"A day of the cluster's zone, or today, yesterday or tomorrow."`
@@ -50,30 +60,65 @@ type jobQuery struct {
 	IDs      []int64 `query:"id" maxItems:"1000" doc:"Only these, with commas between."`
 }
 
+func (in *jobsInput) filter() (filter apitypes.Filter, err error) {
+	filter = apitypes.Filter{Task: in.Task, Backfill: in.Backfill}
+	if filter.Day, err = optionalDay(in.Day); err != nil {
+		return filter, err
+	}
+	if in.Status != "" {
+		if err := filter.Status.UnmarshalText([]byte(in.Status)); err != nil {
+			return filter, invalid(err)
+		}
+	}
+	return filter, nil
+}
+
 type jobCursor struct {
 	At time.Time
 	ID job.ID
 }
 
-func (s *Server) listJobs(ctx context.Context, in *jobQuery) (none Page[store.Job], _ error) {
-	filter := store.JobQuery{Filter: store.Filter{Task: in.Task, Backfill: in.Backfill}}
+func (s *Server) listJobs(ctx context.Context, in *jobsInput) (none apitypes.Page[apitypes.Job], _ error) {
+	filter, err := in.filter()
+	if err != nil {
+		return none, err
+	}
+	resolved, err := s.reader(ctx).ResolveFilter(ctx, filter)
+	if err != nil {
+		return none, err
+	}
+	var ids []job.ID
 	for _, id := range in.IDs {
-		filter.IDs = append(filter.IDs, job.ID(id))
+		ids = append(ids, job.ID(id))
 	}
-	if in.Day != "" {
-		filter.Day = &cycle.DayRef{}
-		if err := filter.Day.UnmarshalText([]byte(in.Day)); err != nil {
+	read := func(ctx context.Context, after jobCursor, limit int) ([]apitypes.Job, error) {
+		return s.Store.Jobs(ctx, store.JobQuery{JobFilter: resolved, IDs: ids, AfterTime: after.At, AfterID: after.ID, Limit: limit})
+	}
+	return paged(ctx, in.Paging, func(j apitypes.Job) jobCursor { return jobCursor{At: j.ScheduledAt, ID: j.ID} }, read)
+}
+
+type stageTasksInput struct {
+	JobPath
+	Paging
+	Step      string `query:"step"`
+	Partition string `query:"partition"`
+	Outcome   string `query:"outcome"`
+}
+
+func (s *Server) listStageTasks(ctx context.Context, in *stageTasksInput) (none apitypes.Page[apitypes.StageTask], _ error) {
+	var outcome job.Outcome
+	if in.Outcome != "" {
+		if err := words.OneOf(&outcome, []byte(in.Outcome), job.Outcomes...); err != nil {
 			return none, invalid(err)
 		}
 	}
-	if in.Status != "" {
-		if err := filter.Status.UnmarshalText([]byte(in.Status)); err != nil {
-			return none, invalid(err)
-		}
+	j, err := s.reader(ctx).FindJob(ctx, in.Job)
+	if err != nil {
+		return none, err
 	}
-	return paged(in.Paging, func(j store.Job) jobCursor { return jobCursor{j.ScheduledAt, j.ID} },
-		func(after jobCursor, limit int) ([]store.Job, error) {
-			filter.AfterTime, filter.AfterID, filter.Limit = after.At, after.ID, limit
-			return s.Store.Jobs(ctx, filter)
-		})
+	read := func(ctx context.Context, after stage.TryID, limit int) ([]apitypes.StageTask, error) {
+		query := store.StageTaskQuery{Step: in.Step, Partition: task.Key(in.Partition), Outcome: outcome, After: after, Limit: limit}
+		return s.reader(ctx).StageTasks(ctx, j, query)
+	}
+	return paged(ctx, in.Paging, func(t apitypes.StageTask) stage.TryID { return t.ID }, read)
 }

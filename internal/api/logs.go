@@ -2,13 +2,12 @@ package api
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"taierd/internal/job"
+	"taierd/internal/access"
+	"taierd/internal/stage"
 	"taierd/internal/store"
 )
 
@@ -18,8 +17,17 @@ type LogPart struct {
 	Offset int64 `query:"offset" minimum:"0" doc:"The Taierd-Next-Offset of an earlier answer, to get only what came since."`
 }
 
-// NextOffsetHeader says where a log's next answer begins.
-const NextOffsetHeader = "Taierd-Next-Offset"
+type attemptLogInput struct {
+	JobPath
+	LogPart
+	Attempt int `query:"attempt" minimum:"1" doc:"The default is the newest."`
+}
+
+type tryLogInput struct {
+	JobPath
+	LogPart
+	ID int64 `path:"id"`
+}
 
 type logAnswer struct {
 	ContentType string `header:"Content-Type"`
@@ -27,41 +35,44 @@ type logAnswer struct {
 	Body        []byte
 }
 
-// logRoute registers a route that answers with the log that find names.
-func logRoute[In any](s *Server, api huma.API, op huma.Operation, find func(context.Context, *In) (store.Log, LogPart, error)) {
-	op.Responses = map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{"text/plain": {}}}}
-	huma.Register(api, op, func(ctx context.Context, in *In) (*logAnswer, error) {
-		answer := &logAnswer{ContentType: "text/plain; charset=utf-8"}
-		log, part, err := find(ctx, in)
-		if err == nil {
-			answer.Body, answer.NextOffset, err = s.reader(ctx).ReadLog(ctx, log, part.Offset)
-		}
+func (r router) addLogRoutes() {
+	attemptLog := operation("get-log", "GET /jobs/{job}/log", access.Read, "An attempt's output")
+	huma.Register(r.api, answeringText(attemptLog), func(ctx context.Context, in *attemptLogInput) (*logAnswer, error) {
+		log, err := r.reader(ctx).FindAttemptLog(ctx, in.Job, in.Attempt)
 		if err != nil {
-			return nil, s.explain(err)
-		} else if part.Tail >= 0 {
-			answer.Body = tail(answer.Body, part.Tail)
+			return nil, r.problemOf(err)
 		}
-		return answer, nil
+		return r.readLog(ctx, log, in.LogPart)
+	})
+	tryLog := operation("get-stage-task-log", "GET /jobs/{job}/stage-tasks/{id}/log", access.Read, "One try's output")
+	huma.Register(r.api, answeringText(tryLog), func(ctx context.Context, in *tryLogInput) (*logAnswer, error) {
+		log, err := r.reader(ctx).FindTryLog(ctx, in.Job, stage.TryID(in.ID))
+		if err != nil {
+			return nil, r.problemOf(err)
+		}
+		return r.readLog(ctx, log, in.LogPart)
 	})
 }
 
-type logQuery struct {
-	JobPath
-	LogPart
-	Attempt int `query:"attempt" minimum:"1" doc:"The default is the newest."`
+func answeringText(op huma.Operation) huma.Operation {
+	op.Responses = map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{"text/plain": {}}}}
+	return op
 }
 
-func (s *Server) readLog(ctx context.Context, in *logQuery) (store.Log, LogPart, error) {
-	j, err := s.Store.FindJob(ctx, in.Job)
-	if err == nil && in.Attempt > j.Attempts {
-		err = store.NotFound(fmt.Sprintf("job %d has no attempt %d; it has had %d", j.ID, in.Attempt, j.Attempts))
+func (s *Server) readLog(ctx context.Context, log store.Log, part LogPart) (*logAnswer, error) {
+	text, next, err := s.reader(ctx).ReadLog(ctx, log, part.Offset)
+	if err != nil {
+		return nil, s.problemOf(err)
 	}
-	return store.Log{Attempt: store.Attempt{Key: job.Key{ID: j.ID, Day: j.Day}, Number: cmp.Or(in.Attempt, j.Attempts)}}, in.LogPart, err
+	if part.Tail >= 0 {
+		text = lastLines(text, part.Tail)
+	}
+	return &logAnswer{ContentType: "text/plain; charset=utf-8", NextOffset: next, Body: text}, nil
 }
 
-func tail(text []byte, lines int) []byte {
+func lastLines(text []byte, count int) []byte {
 	start := len(text)
-	for ; lines > 0 && start > 0; lines-- {
+	for ; count > 0 && start > 0; count-- {
 		start = bytes.LastIndexByte(text[:start-1], '\n') + 1
 	}
 	return text[start:]

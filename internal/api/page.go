@@ -1,16 +1,13 @@
 package api
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-)
 
-// Page is one page of a list.
-type Page[T any] struct {
-	Items      []T    `json:"items"`
-	NextCursor string `json:"next_cursor,omitempty" doc:"Asks for the next page. The last page has none."`
-}
+	"taierd/internal/apitypes"
+)
 
 // Paging is the parameters that every list takes.
 type Paging struct {
@@ -18,20 +15,22 @@ type Paging struct {
 	Limit  int    `query:"limit" minimum:"1" maximum:"10000" default:"100"`
 }
 
-// paged reads one page. read is given the key of the last item of the page
-// before, or the zero key.
-func paged[T, Key any](p Paging, key func(T) Key, read func(after Key, limit int) ([]T, error)) (Page[T], error) {
+// paged reads one page. read is given the key of the last item of the page before, or the zero key.
+func paged[T, Key any](
+	ctx context.Context, p Paging, key func(T) Key, read func(ctx context.Context, after Key, limit int) ([]T, error),
+) (apitypes.Page[T], error) {
 	var after Key
 	if p.Cursor != "" {
 		text, err := base64.RawURLEncoding.DecodeString(p.Cursor)
 		if err != nil || json.Unmarshal(text, &after) != nil {
-			return Page[T]{}, invalid(errors.New("the cursor is not one that this list gave"))
+			return apitypes.Page[T]{}, invalid(errors.New("the cursor is not one that this list gave"))
 		}
 	}
-	items, err := read(after, p.Limit+1)
+	items, err := read(ctx, after, p.Limit+1) // one more shows whether there is a next page
 	if err != nil || len(items) <= p.Limit {
-		return Page[T]{Items: items}, err
+		return apitypes.Page[T]{Items: items}, err
 	}
-	text, err := json.Marshal(key(items[p.Limit-1]))
-	return Page[T]{items[:p.Limit], base64.RawURLEncoding.EncodeToString(text)}, err
+	items = items[:p.Limit]
+	text, err := json.Marshal(key(items[len(items)-1]))
+	return apitypes.Page[T]{Items: items, NextCursor: base64.RawURLEncoding.EncodeToString(text)}, err
 }

@@ -8,36 +8,24 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/host/clock"
+	"taierd/internal/refusal"
 	"taierd/internal/store"
 	"taierd/internal/task"
 	"taierd/internal/words"
 )
 
-const problemType = "application/problem+json"
-
-// ProblemDetails is every error's body, after RFC 9457.
-type ProblemDetails struct {
-	Title  string        `json:"title"`
-	Status int           `json:"status"`
-	Detail string        `json:"detail"`
-	Errors task.Problems `json:"errors,omitempty"`
+func problem(status int, detail string) *apitypes.ProblemDetails {
+	return &apitypes.ProblemDetails{Title: http.StatusText(status), Status: status, Detail: detail}
 }
 
-func problem(status int, detail string) *ProblemDetails {
-	return &ProblemDetails{Title: http.StatusText(status), Status: status, Detail: detail}
+func invalid(err error) *apitypes.ProblemDetails {
+	return problem(http.StatusUnprocessableEntity, err.Error())
 }
 
-func (p *ProblemDetails) Error() string { return p.Detail }
-
-// GetStatus tells huma the status code.
-func (p *ProblemDetails) GetStatus() int { return p.Status }
-
-// ContentType tells huma the media type.
-func (*ProblemDetails) ContentType(string) string { return problemType }
-
-func (p *ProblemDetails) write(w http.ResponseWriter) {
-	w.Header().Set("Content-Type", problemType)
+func writeProblem(w http.ResponseWriter, p *apitypes.ProblemDetails) {
+	w.Header().Set("Content-Type", apitypes.ProblemType)
 	w.WriteHeader(p.Status)
 	_ = json.NewEncoder(w).Encode(p)
 }
@@ -57,9 +45,9 @@ func init() {
 	}
 }
 
-// explain says what a client may know of an error.
-func (s *Server) explain(err error) *ProblemDetails {
-	if p, ok := errors.AsType[*ProblemDetails](err); ok {
+// problemOf says what a client may know of an error.
+func (s *Server) problemOf(err error) *apitypes.ProblemDetails {
+	if p, ok := errors.AsType[*apitypes.ProblemDetails](err); ok {
 		return p
 	}
 	if problems, ok := errors.AsType[task.Problems](err); ok {
@@ -67,23 +55,22 @@ func (s *Server) explain(err error) *ProblemDetails {
 		p.Errors = problems
 		return p
 	}
-	if _, ok := errors.AsType[store.NotFound](err); ok {
-		return problem(http.StatusNotFound, err.Error())
-	}
-	if _, ok := errors.AsType[store.Invalid](err); ok {
-		return invalid(err)
-	}
-	if store.BadText(err) {
-		return problem(http.StatusUnprocessableEntity, "the request holds a NUL character")
-	}
-	if _, ok := errors.AsType[store.Refusal](err); ok {
-		return problem(http.StatusConflict, err.Error())
-	}
-	if errors.Is(err, context.Canceled) {
-		return problem(http.StatusServiceUnavailable, "the node is shutting down")
-	}
 	if jump, ok := errors.AsType[clock.Jump](err); ok {
 		return problem(http.StatusServiceUnavailable, jump.Error())
+	}
+	switch {
+	case refusal.Is[refusal.NotFound](err):
+		return problem(http.StatusNotFound, err.Error())
+	case refusal.Is[refusal.Invalid](err):
+		return invalid(err)
+	case refusal.Is[refusal.Conflict](err):
+		return problem(http.StatusConflict, err.Error())
+	case refusal.Is[refusal.Forbidden](err):
+		return problem(http.StatusForbidden, err.Error())
+	case store.BadText(err):
+		return problem(http.StatusUnprocessableEntity, "the request holds a NUL character")
+	case errors.Is(err, context.Canceled):
+		return problem(http.StatusServiceUnavailable, "the node is shutting down")
 	}
 	s.Log.Error("a request failed", "error", err)
 	if store.Unavailable(err) {
@@ -91,5 +78,3 @@ func (s *Server) explain(err error) *ProblemDetails {
 	}
 	return problem(http.StatusInternalServerError, "the request failed; the server's log says why")
 }
-
-func invalid(err error) *ProblemDetails { return problem(http.StatusUnprocessableEntity, err.Error()) }

@@ -4,56 +4,91 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
-	"taierd/internal/store"
+	"taierd/internal/refusal"
 )
 
-type reportQuery struct {
+func (r router) addReportRoutes() {
+	route(r, operation("list-reports", "GET /reports", access.Read, "List the views of schema report, and their columns"), r.listReports)
+
+	op := operation("get-report", "GET /reports/{name}", access.Read, "All rows of a view, as one array, since a view has no key to page by")
+	rows := &huma.Schema{Type: "array", Items: &huma.Schema{Type: "object"}}
+	op.Responses = map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{"application/json": {Schema: rows}}}}
+	huma.Register(r.api, op, func(ctx context.Context, in *reportInput) (*huma.StreamResponse, error) {
+		wanted, err := r.findReport(ctx, in)
+		if err != nil {
+			return nil, r.problemOf(err)
+		}
+		stream := func(c huma.Context) {
+			_, w := humachi.Unwrap(c)
+			r.streamReport(ctx, w, wanted)
+		}
+		return &huma.StreamResponse{Body: stream}, nil
+	})
+}
+
+func (s *Server) listReports(ctx context.Context, _ *struct{}) (apitypes.Page[apitypes.Report], error) {
+	reports, err := s.Store.Reports(ctx)
+	return apitypes.Page[apitypes.Report]{Items: reports}, err
+}
+
+type reportInput struct {
 	NamePath
 	From string `query:"from" doc:"The first day, in the cluster's zone: a date, or today, yesterday or tomorrow."`
 	To   string `query:"to" doc:"The last day."`
 }
 
-func (s *Server) reportRoutes(api huma.API) {
-	route(s, api, operation("list-reports", "GET /reports", store.Viewer, "List the views of schema report, and their columns"),
-		func(ctx context.Context, _ *struct{}) (Page[store.Report], error) {
-			reports, err := s.Store.Reports(ctx)
-			return Page[store.Report]{Items: reports}, err
-		})
-	op := operation("get-report", "GET /reports/{name}", store.Viewer, "All rows of a view, as one array, since a view has no key to page by")
-	op.Responses = map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{
-		"application/json": {Schema: &huma.Schema{Type: "array", Items: &huma.Schema{Type: "object"}}},
-	}}}
-	huma.Register(api, op, func(ctx context.Context, in *reportQuery) (*huma.StreamResponse, error) {
-		var days [2]*cycle.Day
-		for i, typed := range []string{in.From, in.To} {
-			var ref cycle.DayRef
-			if typed == "" {
-				continue
-			} else if err := ref.UnmarshalText([]byte(typed)); err != nil {
-				return nil, invalid(err)
-			}
-			day, err := s.day(ctx, ref)
-			if days[i] = &day; err != nil {
-				return nil, s.explain(err)
-			}
-		}
-		return &huma.StreamResponse{Body: func(c huma.Context) {
-			_, w := humachi.Unwrap(c)
-			s.streamReport(ctx, w, in.Name, days[0], days[1])
-		}}, nil
-	})
+// reportRows is a view, and the days that are wanted of it.
+type reportRows struct {
+	report   apitypes.Report
+	from, to *cycle.Day
 }
 
-func (s *Server) streamReport(ctx context.Context, w http.ResponseWriter, name string, from, to *cycle.Day) {
+func (s *Server) findReport(ctx context.Context, in *reportInput) (wanted reportRows, err error) {
+	if wanted.from, err = s.findOptionalDay(ctx, in.From); err != nil {
+		return wanted, err
+	}
+	if wanted.to, err = s.findOptionalDay(ctx, in.To); err != nil {
+		return wanted, err
+	}
+	reports, err := s.Store.Reports(ctx)
+	if err != nil {
+		return wanted, err
+	}
+	if wanted.report, err = apitypes.FindReport(reports, in.Name); err != nil {
+		return wanted, err
+	}
+	switch from, to := wanted.from, wanted.to; {
+	case (from != nil || to != nil) && !wanted.report.HasColumn("day"):
+		return wanted, refusal.Invalid(fmt.Sprintf("report %s has no column day, so it takes no first or last day", wanted.report.Name))
+	case from != nil && to != nil && *to < *from:
+		return wanted, refusal.Invalid(fmt.Sprintf("the last day, %s, is before the first, %s", to, from))
+	}
+	return wanted, nil
+}
+
+func (s *Server) findOptionalDay(ctx context.Context, typed string) (*cycle.Day, error) {
+	ref, err := optionalDay(typed)
+	if ref == nil {
+		return nil, err
+	}
+	day, err := s.reader(ctx).FindDay(ctx, *ref)
+	return &day, err
+}
+
+func (s *Server) streamReport(ctx context.Context, w http.ResponseWriter, wanted reportRows) {
 	w.Header().Set("Content-Type", "application/json")
-	out, rows := bufio.NewWriterSize(w, writePiece), 0
-	err := s.Store.ReadReport(ctx, name, from, to, func(row json.RawMessage) error {
+	out := bufio.NewWriterSize(w, writePiece)
+	rows := 0
+	err := s.Store.ReadReport(ctx, wanted.report, wanted.from, wanted.to, func(row json.RawMessage) error {
 		before := ",\n"
 		if rows == 0 {
 			before = "[\n"
@@ -65,7 +100,7 @@ func (s *Server) streamReport(ctx context.Context, w http.ResponseWriter, name s
 	})
 	switch {
 	case err != nil && rows == 0:
-		s.explain(err).write(w)
+		writeProblem(w, s.problemOf(err))
 	case err != nil:
 		panic(http.ErrAbortHandler) // so that the client does not take a part for the whole
 	case rows == 0:

@@ -4,79 +4,66 @@ import (
 	"context"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"taierd/internal/cycle"
-	"taierd/internal/store"
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
 )
 
 const signInPath = "/sign-in"
 
-// SignIn is who is calling, and the cluster's time.
-type SignIn struct {
-	store.Caller
-	Now      time.Time  `json:"now"`
-	Today    cycle.Day  `json:"today"`
-	Timezone cycle.Zone `json:"timezone"`
-	Shadow   bool       `json:"shadow"`
-}
-
-// Link signs a browser in.
-type Link struct {
-	URL string `json:"url" doc:"It works once, within 15 minutes."`
-}
-
 // SignInLink puts the code after #, which a browser sends to no server or proxy.
 func SignInLink(console, code string) string { return strings.TrimRight(console, "/") + "/#" + code }
+
+func (r router) addSignInRoutes() {
+	route(r, operation("get-sign-in", "GET "+signInPath, access.Read, "Who is calling, and the cluster's time"), r.getSignIn)
+	huma.Register(r.api, operation("sign-in", "POST "+signInPath, access.Read,
+		"Give a browser a cookie that stands for the token, for 7 days"), r.signIn)
+	huma.Register(r.api, operation("sign-out", "DELETE "+signInPath, access.Read, "Make the caller's cookie useless"), r.signOut)
+
+	link := operation("create-sign-in-link", "POST /sign-in-links", access.Read, "Make a link that signs in to the console as the caller")
+	route(r, answering(http.StatusCreated, link), r.createLink)
+}
+
+func (s *Server) getSignIn(ctx context.Context, _ *struct{}) (apitypes.SignIn, error) {
+	now, err := s.Store.Now(ctx)
+	zone := s.Store.Zone()
+	return apitypes.SignIn{Caller: callerOf(ctx), Now: now, Today: zone.Day(now), Timezone: zone, Shadow: s.Store.Shadow()}, err
+}
 
 type cookieAnswer struct {
 	Cookie http.Cookie `header:"Set-Cookie"`
 }
 
-// cookie is named for the cluster, since a browser shares cookies between the ports of a host.
+// cookie returns one that deletes the browser's. It is named for the cluster, since a browser shares cookies between
+// the ports of a host.
 func (s *Server) cookie() http.Cookie {
 	return http.Cookie{
-		Name: "taierd_" + s.Store.ClusterID()[:8], Path: Prefix, MaxAge: -1,
+		Name: "taierd_" + s.Store.ClusterID()[:8], Path: apitypes.Prefix, MaxAge: -1,
 		HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: strings.HasPrefix(s.URL, "https:"),
 	}
 }
 
-// signIn refuses a cookie, which could otherwise renew itself for ever.
-func (s *Server) signIn(ctx context.Context, kind store.Credential) (string, error) {
-	if callerOf(ctx).shown == store.ByCookie {
-		return "", problem(http.StatusForbidden, "this needs the token itself")
+func (s *Server) signIn(ctx context.Context, _ *struct{}) (*cookieAnswer, error) {
+	text, err := s.Ops.SignIn(ctx, callerOf(ctx), authenticationOf(ctx).shown, access.ByCookie)
+	if err != nil {
+		return nil, s.problemOf(err)
 	}
-	return s.Store.SignIn(ctx, callerOf(ctx).Caller, kind)
+	cookie := s.cookie()
+	cookie.Value = text
+	cookie.MaxAge = int(access.ByCookie.Lifetime().Seconds())
+	return &cookieAnswer{Cookie: cookie}, nil
 }
 
-func (s *Server) signInRoutes(api huma.API) {
-	route(s, api, operation("get-sign-in", "GET "+signInPath, store.Viewer, "Who is calling, and the cluster's time"),
-		func(ctx context.Context, _ *struct{}) (SignIn, error) {
-			now, err := s.Store.Now(ctx)
-			return SignIn{*callerOf(ctx).Caller, now, s.Store.Zone().Day(now), s.Store.Zone(), s.Store.Shadow()}, err
-		})
-	huma.Register(api, operation("sign-in", "POST "+signInPath, store.Viewer, "Give a browser a cookie that stands for the token, for 7 days"),
-		func(ctx context.Context, _ *struct{}) (*cookieAnswer, error) {
-			text, err := s.signIn(ctx, store.ByCookie)
-			if err != nil {
-				return nil, s.explain(err)
-			}
-			cookie := s.cookie()
-			cookie.Value, cookie.MaxAge = text, int(store.SignInLife.Seconds())
-			return &cookieAnswer{cookie}, nil
-		})
-	huma.Register(api, operation("sign-out", "DELETE "+signInPath, store.Viewer, "Make the caller's cookie useless"),
-		func(ctx context.Context, _ *struct{}) (*cookieAnswer, error) {
-			if err := s.Store.SignOut(ctx, callerOf(ctx).text); err != nil {
-				return nil, s.explain(err)
-			}
-			return &cookieAnswer{s.cookie()}, nil
-		})
-	route(s, api, answering(http.StatusCreated, operation("create-sign-in-link", "POST /sign-in-links", store.Viewer, "Make a link that signs in to the console as the caller")),
-		func(ctx context.Context, _ *struct{}) (Link, error) {
-			code, err := s.signIn(ctx, store.ByLink)
-			return Link{SignInLink(s.URL, code)}, err
-		})
+func (s *Server) signOut(ctx context.Context, _ *struct{}) (*cookieAnswer, error) {
+	if err := s.Ops.SignOut(ctx, authenticationOf(ctx).text); err != nil {
+		return nil, s.problemOf(err)
+	}
+	return &cookieAnswer{Cookie: s.cookie()}, nil
+}
+
+func (s *Server) createLink(ctx context.Context, _ *struct{}) (apitypes.Link, error) {
+	code, err := s.Ops.SignIn(ctx, callerOf(ctx), authenticationOf(ctx).shown, access.ByLink)
+	return apitypes.Link{URL: SignInLink(s.URL, code)}, err
 }

@@ -15,6 +15,7 @@ import (
 
 	"taierd/internal/cycle"
 	"taierd/internal/job"
+	"taierd/internal/plan"
 	"taierd/internal/store"
 )
 
@@ -50,13 +51,13 @@ func (s *Summary) add(other Summary) {
 
 func newSummary() Summary { return Summary{Failures: map[job.TaskID]error{}} }
 
-// Turn says how long a pass may go on.
+// Turn says how long a pass may go on before it gives way to other work.
 type Turn int
 
 // The turns.
 const (
 	UntilNextApply Turn = iota
-	Brief
+	Brief               // for LeastTurn
 )
 
 var errTurnOver = errors.New("the pass's turn is over")
@@ -82,7 +83,7 @@ func (b *CycleJobBuilder) Build(ctx context.Context, epoch store.Epoch, day cycl
 }
 
 // Backfill does for one day of a backfill what Build does for the day's cycle jobs.
-func (b *CycleJobBuilder) Backfill(ctx context.Context, epoch store.Epoch, day store.BackfillDay) (Summary, error) {
+func (b *CycleJobBuilder) Backfill(ctx context.Context, epoch store.Epoch, day plan.BackfillDay) (Summary, error) {
 	pass, err := b.Store.BeginBackfillPass(ctx, epoch, day)
 	if err != nil {
 		return Summary{}, err
@@ -91,7 +92,7 @@ func (b *CycleJobBuilder) Backfill(ctx context.Context, epoch store.Epoch, day s
 	if err != nil || done.Unfinished {
 		return done, err
 	}
-	return done, b.Store.EndPass(ctx, pass, done.Jobs, done.Failures)
+	return done, b.Store.EndBackfillPass(ctx, pass, done.Failures)
 }
 
 // visit is a pass under way.
@@ -112,7 +113,8 @@ func (b *CycleJobBuilder) run(ctx context.Context, pass store.Pass, turn Turn) (
 	v := &visit{CycleJobBuilder: b, pass: pass, turn: turn, began: time.Now(), built: map[job.TaskID]int{}}
 	ids := make([]job.TaskID, len(stale))
 	for i, t := range stale {
-		ids[i], v.built[t.ID] = t.ID, t.Jobs
+		ids[i] = t.ID
+		v.built[t.ID] = t.Jobs
 	}
 	var mu sync.Mutex
 	var over atomic.Bool
@@ -123,7 +125,7 @@ func (b *CycleJobBuilder) run(ctx context.Context, pass store.Pass, turn Turn) (
 			break
 		}
 		pool.Go(func() error {
-			done, err := v.retrying(poolCtx, page)
+			done, err := v.buildPage(poolCtx, page)
 			mu.Lock()
 			defer mu.Unlock()
 			total.add(done)
@@ -143,18 +145,19 @@ func (b *CycleJobBuilder) run(ctx context.Context, pass store.Pass, turn Turn) (
 func (v *visit) checkTurn(ctx context.Context) error {
 	if time.Since(v.began) < v.LeastTurn {
 		return nil
-	} else if v.turn == Brief {
+	}
+	if v.turn == Brief {
 		return errTurnOver
 	}
-	overtaken, err := v.Store.Overtaken(ctx, v.pass)
-	if err == nil && overtaken {
+	newest, err := v.Store.NewestRevision(ctx)
+	if err == nil && newest > v.pass.Revision {
 		return errTurnOver
 	}
 	return err
 }
 
-// retrying builds a page, and then again those of its tasks that failed.
-func (v *visit) retrying(ctx context.Context, page []job.TaskID) (Summary, error) {
+// buildPage builds a page, and then again those of its tasks that failed.
+func (v *visit) buildPage(ctx context.Context, page []job.TaskID) (Summary, error) {
 	done := newSummary()
 	if err := v.checkTurn(ctx); err != nil {
 		return done, err
@@ -173,12 +176,17 @@ func (v *visit) retrying(ctx context.Context, page []job.TaskID) (Summary, error
 	}
 }
 
+// try plans and writes a page of tasks, in batches of about rowsPerWrite rows.
 func (v *visit) try(ctx context.Context, page []job.TaskID, done *Summary) error {
-	blueprints, err := v.Store.Blueprints(ctx, page)
+	var blueprints []*plan.Blueprint
+	err := v.Store.Snapshot(ctx, func(tx store.ReadTx) (err error) {
+		blueprints, err = tx.Blueprints(ctx, page)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	var plans []store.Plan
+	var plans []plan.TaskDay
 	rows := 0
 	for _, blueprint := range blueprints {
 		if rows >= rowsPerWrite {
@@ -188,42 +196,19 @@ func (v *visit) try(ctx context.Context, page []job.TaskID, done *Summary) error
 			if err := v.checkTurn(ctx); err != nil {
 				return err
 			}
-			plans, rows = nil, 0
+			plans = nil
+			rows = 0
 		}
-		plan, err := v.Store.Plan(v.pass, blueprint)
+		planned, err := blueprint.Day(v.Store.Zone(), v.pass.Day, v.pass.Backfill)
 		if err != nil {
-			done.Failures[plan.Task] = err
+			done.Failures[blueprint.Task] = err
 			continue
 		}
-		plans = append(plans, plan)
-		rows += max(len(plan.Instances), v.built[plan.Task])
-		for _, instance := range plan.Instances {
+		plans = append(plans, planned)
+		rows += max(len(planned.Instances), v.built[planned.Task])
+		for _, instance := range planned.Instances {
 			rows += len(instance.Edges)
 		}
 	}
 	return v.write(ctx, plans, done)
-}
-
-// write halves a batch that the database refuses until the task at fault stands alone.
-func (v *visit) write(ctx context.Context, plans []store.Plan, done *Summary) error {
-	if len(plans) == 0 {
-		return nil
-	}
-	switch err := v.Store.WritePlans(ctx, v.pass, plans); {
-	case err == nil:
-		done.Tasks += len(plans)
-		for _, p := range plans {
-			done.Jobs += len(p.Instances)
-		}
-		return nil
-	case ctx.Err() != nil || errors.Is(err, store.ErrFenced) || store.Unavailable(err):
-		return err // no task is to blame
-	case len(plans) == 1:
-		done.Failures[plans[0].Task] = err
-		return nil
-	}
-	if err := v.write(ctx, plans[:len(plans)/2], done); err != nil {
-		return err
-	}
-	return v.write(ctx, plans[len(plans)/2:], done)
 }

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"taierd/internal/alert"
+	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/secret"
-	"taierd/internal/store"
 	"taierd/internal/trigger"
 	"taierd/internal/words"
 )
@@ -59,9 +59,9 @@ func (n *node) newWatcher() *alert.Watcher {
 		URL:             n.sender.URL,
 		Repeat:          time.Duration(n.AlertRepeat),
 		ClusterChannels: channels,
-		Graces: map[store.Event]time.Duration{
-			store.NoMaster:     max(3*time.Duration(n.SessionTimeout), 5*time.Second), // longer than an election takes
-			store.BuildOverdue: max(2*time.Duration(n.TriggerInterval), time.Minute),  // longer than until the master's next check
+		Graces: map[apitypes.Event]time.Duration{
+			apitypes.NoMaster:     max(3*time.Duration(n.SessionTimeout), 5*time.Second), // longer than an election takes
+			apitypes.BuildOverdue: max(2*time.Duration(n.TriggerInterval), time.Minute),  // longer than until the master's next check
 		},
 		TriggerDay: func(now time.Time) cycle.Day { return trigger.Day(now, n.db.Zone(), n.BuildTime) },
 		Log:        n.Log,

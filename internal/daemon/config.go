@@ -10,11 +10,11 @@ import (
 	"time"
 	"unicode"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/cluster"
 	"taierd/internal/connection"
 	"taierd/internal/cycle"
 	"taierd/internal/secret"
-	"taierd/internal/store"
 	"taierd/internal/task"
 	"taierd/internal/words"
 )
@@ -141,8 +141,8 @@ func (c *Config) Check() error {
 	return errors.Join(slices.Concat(problems, c.checkCluster(), c.checkAlerting(c.Secrets))...)
 }
 
-func (c *Config) retention() store.Retention {
-	return store.Retention{Jobs: c.KeepJobs, Logs: c.KeepLogs, Audit: c.KeepAudit, Results: c.KeepResults}
+func (c *Config) retention() apitypes.Retention {
+	return apitypes.Retention{Jobs: c.KeepJobs, Logs: c.KeepLogs, Audit: c.KeepAudit, Results: c.KeepResults}
 }
 
 func (c *Config) clustered() bool { return !c.Zookeeper.IsZero() }

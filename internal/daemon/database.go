@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/host/clock"
 	"taierd/internal/postgres"
@@ -44,7 +45,7 @@ func (s Storage) open(ctx context.Context, folder Folder, log *slog.Logger) (_ *
 }
 
 // Migrate brings the database's schema up to this binary's.
-func Migrate(ctx context.Context, s Storage, dataDir string, log *slog.Logger) (done store.Migration, err error) {
+func Migrate(ctx context.Context, s Storage, dataDir string, log *slog.Logger) (done apitypes.Migration, err error) {
 	var folder Folder
 	if s.Database == "" {
 		if folder, err = FindFolder(dataDir); err != nil {
@@ -64,7 +65,7 @@ func Migrate(ctx context.Context, s Storage, dataDir string, log *slog.Logger) (
 	return migrate(ctx, db, log)
 }
 
-func migrate(ctx context.Context, db *store.Store, log *slog.Logger) (store.Migration, error) {
+func migrate(ctx context.Context, db *store.Store, log *slog.Logger) (apitypes.Migration, error) {
 	if !db.Unicode() {
 		log.Warn("the database's encoding is not UTF8, so SQL clients see garbled names; CHANGELOG.md says how to convert it")
 	}

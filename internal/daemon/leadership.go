@@ -101,7 +101,7 @@ func (n *node) lead(ctx context.Context, session store.Session) error {
 	n.leadership.gained.send()
 	n.Log.Info("this node is master", "epoch", epoch)
 
-	purger := &trigger.Purger{Store: n.db, Keep: n.retention(), Interval: time.Duration(n.TriggerInterval), Log: n.Log}
+	purger := &trigger.Purger{Ops: n.ops(n.db), Interval: time.Duration(n.TriggerInterval), Log: n.Log}
 	purging.Go(func() { purger.Run(ctx, epoch) })
 	err = n.newTrigger().Run(ctx, epoch)
 	return errors.Join(err, context.Cause(ctx))

@@ -9,9 +9,10 @@ import (
 	"net/http"
 	"time"
 
+	"taierd/internal/access"
 	"taierd/internal/api"
 	"taierd/internal/console"
-	"taierd/internal/store"
+	"taierd/internal/reader"
 	"taierd/internal/taierapi"
 )
 
@@ -41,11 +42,12 @@ func (n *node) serveAPI(ctx context.Context, listener net.Listener, ready func()
 		n.wakeTrigger.send()
 		n.wakeDealer.send()
 	}
+	source := reader.Source{Store: db, Secrets: n.secrets, Forecaster: n.forecaster}
+	actions := n.ops(db)
 	routes := &api.Server{
-		Store: db, Secrets: n.secrets, Node: n.facilities(), Keep: n.retention(),
-		Forecaster: n.forecaster, Sender: n.sender, Metrics: n.metrics, Console: console.Handler, URL: n.sender.URL,
-		Version: n.Version, WakeTrigger: n.wakeTrigger.send, WakeDealer: n.wakeDealer.send, Ready: ready, Log: n.Log,
-		Taier: &taierapi.Server{Store: db, Secrets: n.secrets, Version: n.Version, Log: n.Log, Wake: wakeBoth},
+		Source: source, Ops: actions, Version: n.Version, URL: n.sender.URL, Metrics: n.metrics, Console: console.Handler,
+		Taier: &taierapi.Server{Source: source, Ops: actions, Version: n.Version, Log: n.Log, Wake: wakeBoth},
+		Ready: ready, WakeTrigger: n.wakeTrigger.send, WakeDealer: n.wakeDealer.send, Log: n.Log,
 	}
 	server := &http.Server{
 		Handler: routes.Handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
@@ -78,11 +80,11 @@ func (n *node) printSignInLink(ctx context.Context, listener net.Listener) error
 	if err != nil {
 		return err
 	}
-	admin, err := n.db.Authenticate(ctx, store.ByToken, token)
+	admin, err := n.db.Authenticate(ctx, access.ByToken, token)
 	if err != nil || admin == nil {
 		return err
 	}
-	code, err := n.db.SignIn(ctx, admin, store.ByLink)
+	code, err := n.ops(n.db).SignIn(ctx, *admin, access.ByToken, access.ByLink)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,8 @@ import (
 	"taierd/internal/host/account"
 	"taierd/internal/host/disk"
 	"taierd/internal/metrics"
+	"taierd/internal/ops"
+	"taierd/internal/reader"
 	"taierd/internal/secret"
 	"taierd/internal/store"
 	"taierd/internal/supervisor"
@@ -49,7 +51,7 @@ type node struct {
 	drainOverdue wakeup
 
 	// run sets the rest.
-	forecaster *alert.Forecaster
+	forecaster *reader.Forecaster
 	sender     *alert.Sender
 	metrics    *metrics.Metrics
 	// drain stops leading and claiming, as SIGTERM does.
@@ -109,7 +111,7 @@ func (n *node) run(signalled context.Context, stopNow <-chan struct{}, listener 
 	}
 	defer os.Remove(n.Folder.path(urlFile))
 
-	n.forecaster = &alert.Forecaster{Store: n.db}
+	n.forecaster = &reader.Forecaster{Store: n.db}
 	n.sender = &alert.Sender{Store: n.db, Channels: n.Channels, Secrets: n.secrets, URL: cmp.Or(n.PublicURL, url), Log: n.Log}
 	n.metrics = metrics.New(n.db.ForRequests(), n.forecaster, n.Channels.Names())
 
@@ -159,4 +161,9 @@ func (n *node) announceReady(ctx context.Context, url string, listener net.Liste
 		n.Log.Warn("no link to the console could be made", "error", err)
 	}
 	notifyReady()
+}
+
+// ops returns the actions, on the connections of background work or on those of requests.
+func (n *node) ops(db *store.Store) *ops.Ops {
+	return &ops.Ops{Store: db, Secrets: n.secrets, Node: n.facilities(), Keep: n.retention(), Alerts: n.sender}
 }

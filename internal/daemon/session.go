@@ -9,6 +9,7 @@ import (
 
 	"taierd/internal/dealer"
 	"taierd/internal/host/clock"
+	"taierd/internal/refusal"
 	"taierd/internal/store"
 )
 
@@ -52,7 +53,7 @@ func (n *node) rejoin(ctx context.Context) error {
 		return n.join(ctx, n.db.Rejoin)
 	}
 	transient := func(err error) bool {
-		_, refused := errors.AsType[store.Refusal](err)
+		_, refused := errors.AsType[refusal.Conflict](err)
 		return !refused
 	}
 	return retry(ctx, n.renewInterval(), step, transient)

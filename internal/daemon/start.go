@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
 	"taierd/internal/store"
 	"taierd/internal/task"
 	"taierd/internal/taskfile"
@@ -35,12 +37,12 @@ func (n *node) applyTaskFiles(ctx context.Context, files *taskfile.Files) error 
 		return nil
 	}
 	stopRenewing := n.renewLeaseInBackground(ctx)
-	var applied store.Applied
+	var applied apitypes.ApplyResult
 	err := n.retryStartStep(ctx, func() (err error) {
 		if err := n.leaveOutUnedited(ctx, files); err != nil {
 			return err
 		}
-		applied, err = n.db.Apply(ctx, store.Definitions{Set: files.Set, Node: n.facilities()}, store.Daemon)
+		applied, err = n.ops(n.db).Apply(ctx, access.Daemon, apitypes.Definitions{Set: files.Set})
 		return err
 	})
 	stopRenewing()
@@ -95,7 +97,7 @@ func (n *node) warnOfUnknownQueues(ctx context.Context) {
 		return
 	}
 	for _, name := range n.identity.Queues {
-		defined := slices.ContainsFunc(status.Queues, func(queue store.QueueStatus) bool { return queue.Name == name })
+		defined := slices.ContainsFunc(status.Queues, func(queue apitypes.QueueStatus) bool { return queue.Name == name })
 		if !defined {
 			n.Log.Warn("this node serves a queue that is not defined", "queue", name)
 		}

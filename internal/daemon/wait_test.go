@@ -9,11 +9,12 @@ import (
 	"testing/synctest"
 	"time"
 
+	"taierd/internal/refusal"
 	"taierd/internal/store"
 )
 
 func TestAStepOfTheStartIsRetriedAFewTimesAndOnlyInAnOutage(t *testing.T) {
-	for stepErr, wantTries := range map[error]int{nil: 1, store.Refusal("no"): 1, io.ErrUnexpectedEOF: 5} {
+	for stepErr, wantTries := range map[error]int{nil: 1, refusal.Conflict("no"): 1, io.ErrUnexpectedEOF: 5} {
 		synctest.Test(t, func(t *testing.T) {
 			n := &node{Daemon: &Daemon{Log: slog.New(slog.DiscardHandler)}, identity: store.Node{Lease: time.Minute}}
 			tries := 0

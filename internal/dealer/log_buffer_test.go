@@ -9,7 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"taierd/internal/access"
 	"taierd/internal/cycle"
+	"taierd/internal/reader"
+	"taierd/internal/secret"
 	"taierd/internal/store"
 	"taierd/internal/testkit/pgtest"
 )
@@ -29,6 +32,10 @@ func TestStoredLogIsHeadMarkAndTail(t *testing.T) {
 	pgtest.Check(t, db.Init(t.Context(), cycle.UTC, false))
 	_, err = db.BeginPass(t.Context(), 0, 0)
 	pgtest.Check(t, err)
+
+	secrets, err := secret.Open(nil)
+	pgtest.Check(t, err)
+	logs := reader.Source{Store: db, Secrets: secrets}.For(access.Daemon)
 
 	source := rand.NewChaCha8([32]byte{})
 	random := rand.New(source)
@@ -61,7 +68,7 @@ func TestStoredLogIsHeadMarkAndTail(t *testing.T) {
 		if left := len(output) - 2*keep; left > 0 {
 			want = fmt.Appendf(nil, "%s\n[taierd: %d bytes left out]\n%s", output[:keep], left, output[keep+left:])
 		}
-		got, next, err := db.ReadLog(t.Context(), store.Log{Attempt: attempt}, 0)
+		got, next, err := logs.ReadLog(t.Context(), store.Log{Attempt: attempt}, 0)
 		if err != nil || !bytes.Equal(got, want) || next != int64(len(output)) {
 			t.Fatalf("case %d: %d bytes with keep %d read back as %d, up to %d: %v", n, len(output), keep, len(got), next, err)
 		}

@@ -145,7 +145,7 @@ func TestJobsWithNothingToRunReachNoExecutorAndWaitForNoTimer(t *testing.T) {
 		shadow.db.shadow = true
 		shadow.begin(1)
 		shadow.expectStarted("[]")
-		expect(t, "reason in a shadow cluster", shadow.db.ended[1].Reason, job.ShadowReason)
+		expect(t, "reason in a shadow cluster", shadow.db.ended[1].Reason.String(), job.ShadowReason)
 	})
 }
 

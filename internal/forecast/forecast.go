@@ -2,7 +2,6 @@ package forecast
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -39,7 +38,7 @@ type Estimate struct {
 	Status      job.Status `json:"status"`
 	ReadyAt     *time.Time `json:"ready_at" doc:"From then until its start it waits in its queue."`
 	StartAt     *time.Time `json:"expected_start_at"`
-	EndAt       *time.Time `json:"expected_end_at" doc:"The three are null where history is lacking, or it cannot start. They take broken jobs to be rerun now."`
+	EndAt       *time.Time `json:"expected_end_at" doc:"The three times assume that failed jobs are rerun now. Null without history."`
 }
 
 // Name writes the job as commands take it.
@@ -59,7 +58,7 @@ type Deadline struct {
 	PathLength int        `json:"critical_path_length"`
 }
 
-// Forecast is a graph that has been played. It is only read from then on.
+// Forecast is a graph that has been simulated. It is only read from then on.
 type Forecast struct {
 	*Graph
 	Counts    map[Outlook]int // of deadlines
@@ -70,70 +69,58 @@ type Forecast struct {
 // Make uses up a graph.
 func Make(g *Graph) *Forecast {
 	slices.SortFunc(g.Jobs, func(a, b *Job) int { return cmp.Compare(a.ID, b.ID) })
-	g.rank()
-	g.play()
+	for _, j := range g.Jobs {
+		j.Task.learnDurations()
+	}
+	g.setLatestStarts()
+	g.simulate()
+
 	f := &Forecast{Graph: g, Counts: map[Outlook]int{}, roots: map[*Job]*Job{}}
 	byOutlook := map[Outlook][]*Job{}
 	for _, j := range g.Jobs {
 		if j.Deadline != Never {
 			f.findRoot(j)
-			f.Counts[f.outlook(j)]++
-			byOutlook[f.outlook(j)] = append(byOutlook[f.outlook(j)], j)
+			outlook := f.outlook(j)
+			f.Counts[outlook]++
+			byOutlook[outlook] = append(byOutlook[outlook], j)
 		}
 	}
 	for _, outlook := range Outlooks {
-		slices.SortFunc(byOutlook[outlook], func(a, b *Job) int { return cmp.Or(cmp.Compare(a.Deadline, b.Deadline), cmp.Compare(a.ID, b.ID)) })
-		f.deadlines = append(f.deadlines, byOutlook[outlook]...)
+		jobs := byOutlook[outlook]
+		slices.SortStableFunc(jobs, func(a, b *Job) int { return cmp.Compare(a.Deadline, b.Deadline) })
+		f.deadlines = append(f.deadlines, jobs...)
 	}
 	return f
 }
 
 // find returns nil for a job that the graph does not hold.
 func (f *Forecast) find(id job.ID) *Job {
-	if i, held := slices.BinarySearchFunc(f.Jobs, id, func(j *Job, id job.ID) int { return cmp.Compare(j.ID, id) }); held {
-		return f.Jobs[i]
+	i, held := slices.BinarySearchFunc(f.Jobs, id, func(j *Job, id job.ID) int { return cmp.Compare(j.ID, id) })
+	if !held {
+		return nil
 	}
-	return nil
+	return f.Jobs[i]
 }
 
 func (f *Forecast) outlook(j *Job) Outlook {
 	// A call of late needs less certainty as the time to act runs out.
 	caution := min(max((j.Deadline-f.Now)/(35*60), 0.8), 2)
-	switch doubt := Seconds(math.Sqrt(float64(j.variance))); {
+	deviation := Seconds(math.Sqrt(float64(j.variance)))
+	switch {
 	case j.Deadline < f.Now:
 		return Missed
 	case j.end == Never && f.roots[j].Unbuilt: // a build that is overdue has its own alert
 		return Unknown
-	case j.root != nil || j.end == Never:
+	case j.brokenRoot != nil || j.end == Never:
 		return Blocked
-	case j.end-caution*doubt > j.Deadline: // even if the jobs with no history take no time
+	case j.end-caution*deviation > j.Deadline: // even if the jobs with no history take no time
 		return Late
-	case j.unknown != nil:
+	case j.withoutHistory != nil:
 		return Unknown
-	case j.end+doubt > j.Deadline:
+	case j.end+deviation > j.Deadline:
 		return Close
 	}
 	return OnTime
-}
-
-// above returns the job before j on its critical path, or nil.
-func (j *Job) above() *Job {
-	if i := slices.IndexFunc(j.Parents, func(p *Job) bool { return p.end == Never }); j.end == Never && i >= 0 {
-		return j.Parents[i]
-	}
-	return j.after
-}
-
-// findRoot remembers what it passes, since many deadlines share one long path.
-func (f *Forecast) findRoot(j *Job) {
-	path := []*Job{j}
-	for ; f.roots[j] == nil && j.root == nil && j.above() != nil && len(path) <= len(f.Jobs); path = append(path, j) {
-		j = j.above()
-	}
-	root := cmp.Or(f.roots[j], j.root, j)
-	for _, passed := range path {
-		f.roots[passed] = root
-	}
 }
 
 // Deadlines yields the jobs that have one, the worst outlook first, and then the earliest.
@@ -159,27 +146,39 @@ func (f *Forecast) Deadline(id job.ID, steps int) *Deadline {
 	if j == nil || j.Deadline == Never {
 		return nil
 	}
-	d := &Deadline{Estimate: j.estimate(), Owner: j.Task.Owner, DeadlineAt: j.Deadline.Time(), Outlook: f.outlook(j), Root: f.roots[j].estimate(), Path: []Estimate{}}
-	if j.root != nil && j.unknown == nil {
+	d := &Deadline{
+		Estimate: j.estimate(), Owner: j.Task.Owner, DeadlineAt: j.Deadline.Time(),
+		Outlook: f.outlook(j), Root: f.roots[j].estimate(), Path: []Estimate{},
+	}
+	if j.brokenRoot != nil && j.withoutHistory == nil {
 		d.RestartBy = new((j.Deadline - j.fromRoot).Time())
 	}
-	// The wait is the cause if the job would be on time without it.
-	if root := f.roots[j]; j.root == nil && !root.Unbuilt && (root.end == Never ||
-		d.Outlook == Missed && root.Status == job.Queued || d.Outlook == Late && root.start-root.ready >= j.end-j.Deadline) {
-		d.Queue = root.Queue.Name
+	if f.queueIsToBlame(j) {
+		d.Queue = f.roots[j].Queue.Name
 	}
-	d.Text = f.explain(j, d)
-	var path []*Job
-	for on := j; on != nil && steps > 0 && len(path) <= len(f.Jobs); on = on.above() {
-		path = append(path, on)
-	}
-	if d.PathLength = len(path); len(path) > steps {
-		path = slices.Delete(path, steps/2, len(path)-(steps+1)/2)
-	}
-	for _, on := range slices.Backward(path) {
-		d.Path = append(d.Path, on.estimate())
+	d.Text = f.describe(j, d)
+
+	path, length := f.pathTo(j, steps)
+	d.PathLength = length
+	for _, step := range path {
+		d.Path = append(d.Path, step.estimate())
 	}
 	return d
+}
+
+// queueIsToBlame reports whether a job would be on time if its root did not wait in its queue.
+func (f *Forecast) queueIsToBlame(j *Job) bool {
+	root := f.roots[j]
+	switch outlook := f.outlook(j); {
+	case j.brokenRoot != nil || root.Unbuilt:
+		return false
+	case root.end == Never:
+		return true
+	case outlook == Missed:
+		return root.Status == job.Queued
+	default:
+		return outlook == Late && root.start-root.ready >= j.end-j.Deadline
+	}
 }
 
 // OnTime reports whether a job has a deadline, and should meet it.
@@ -190,64 +189,28 @@ func (f *Forecast) OnTime(id job.ID) bool {
 
 // Estimate returns when a job is expected to run, or nil if the forecast does not hold it.
 func (f *Forecast) Estimate(id job.ID) *Estimate {
-	if f.find(id) == nil {
+	j := f.find(id)
+	if j == nil {
 		return nil
 	}
-	return new(f.find(id).estimate())
+	return new(j.estimate())
 }
 
 // StartBy returns the latest start at which a job makes no deadline late, or nil if that is not known.
 func (f *Forecast) StartBy(id job.ID) *time.Time {
-	if j := f.find(id); j != nil && j.tightest != nil && j.tightest.unknown == nil {
-		return j.StartBy.optional()
+	j := f.find(id)
+	if j == nil || j.tightest == nil || j.tightest.withoutHistory != nil {
+		return nil
 	}
-	return nil
+	return j.StartBy.optional()
 }
 
 func (j *Job) estimate() Estimate {
-	s := Estimate{JobID: j.ID, Task: j.Task.Name, ScheduledAt: j.At.Time(), Timezone: j.Task.Zone, Status: j.Status}
-	if j.unknown == nil {
-		s.ReadyAt, s.StartAt, s.EndAt = j.ready.optional(), j.start.optional(), j.end.optional()
+	e := Estimate{JobID: j.ID, Task: j.Task.Name, ScheduledAt: j.At.Time(), Timezone: j.Task.Zone, Status: j.Status}
+	if j.withoutHistory == nil {
+		e.ReadyAt = j.ready.optional()
+		e.StartAt = j.start.optional()
+		e.EndAt = j.end.optional()
 	}
-	return s
-}
-
-func (f *Forecast) explain(j *Job, d *Deadline) string {
-	clock := func(at time.Time) string {
-		if j.Task.Zone.Day(at) != j.Task.Zone.Day(f.Now.Time()) {
-			return j.Task.Zone.In(at).Format("15:04:05 MST on 2006-01-02")
-		}
-		return j.Task.Zone.In(at).Format("15:04:05 MST")
-	}
-	root, gap := f.roots[j], j.end.Time().Sub(d.DeadlineAt)
-	var end string
-	switch {
-	case j.end == Never && root.Unbuilt:
-		return d.Root.Name() + " waits for a parent whose day is not built"
-	case j.end == Never:
-		return fmt.Sprintf("%s cannot start: queue %s has a limit of 0, or no node", d.Root.Name(), root.Queue.Name)
-	case j.unknown != nil && gap > 0:
-		end = fmt.Sprintf("cannot end before %s; task %s has no history", clock(j.end.Time()), j.unknown.Name)
-	case j.unknown != nil:
-		end = fmt.Sprintf("has no estimate, since task %s has no history", j.unknown.Name)
-	case gap > 0:
-		end = fmt.Sprintf("should end at %s, %s late", clock(j.end.Time()), cycle.Duration(gap))
-	default:
-		end = fmt.Sprintf("should end at %s, with %s to spare", clock(j.end.Time()), cycle.Duration(-gap))
-	}
-	state := cmp.Or(map[job.Status]string{job.Failed: "failed", job.Killed: "was killed"}[root.Status], "is "+string(root.Status))
-	broken, rerun := d.Root.Name()+" "+state, "if that is rerun now, this one"
-	if root == j {
-		broken, rerun = "it "+state, "if it is rerun now, it"
-	}
-	switch {
-	case d.Queue != "":
-		return fmt.Sprintf("it %s; %s waits for room in queue %s", end, d.Root.Name(), d.Queue)
-	case j.root == nil:
-		return "it " + end
-	case d.RestartBy != nil && gap <= 0:
-		return fmt.Sprintf("%s, and must be rerun by %s", broken, clock(*d.RestartBy))
-	default:
-		return fmt.Sprintf("%s; %s %s", broken, rerun, end)
-	}
+	return e
 }

@@ -2,6 +2,7 @@
 package forecast
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -19,6 +20,7 @@ var Never = Seconds(math.Inf(1))
 // Time returns the instant, to the second.
 func (s Seconds) Time() time.Time { return time.Unix(int64(math.Round(float64(s))), 0).UTC() }
 
+// optional returns nil for Never.
 func (s Seconds) optional() *time.Time {
 	if s == Never {
 		return nil
@@ -29,7 +31,7 @@ func (s Seconds) optional() *time.Time {
 // Graph is the jobs that have not succeeded, and what they run on.
 type Graph struct {
 	Now   Seconds
-	Slots int // of all nodes
+	Slots int // the worker slots of all nodes
 	Jobs  []*Job
 }
 
@@ -38,8 +40,9 @@ type Queue struct {
 	Name  string
 	Limit int // its own, or that of the nodes that serve it
 
-	running int
-	line    heap[*Job]
+	running    int
+	lastServed int
+	line       heap[*Job]
 }
 
 // Task is a task, for one forecast.
@@ -52,7 +55,7 @@ type Task struct {
 
 	usual, spread Seconds
 	running       int
-	behind        []*Job
+	behind        []*Job // those that wait for its running job
 }
 
 // Job is a job, for one forecast.
@@ -67,82 +70,105 @@ type Job struct {
 	Since    Seconds // when its attempt began if it is running, and when it is due if it is retrying
 	Deadline Seconds // Never if it has none to meet
 	Unbuilt  bool    // it waits for a parent that has no job yet
-	Ranked   Seconds // the StartBy that the dealer knows
 	Parents  []*Job  // those that it waits for, or is blocked by
+	// StoredStartBy is the StartBy that the dealer knows.
+	StoredStartBy Seconds
 
-	// StartBy is the latest start at which it makes no deadline late, or Never.
+	// StartBy is the latest start at which it makes no deadline late, or Never. Make sets it.
 	StartBy Seconds
 
 	children          []*Job
-	pending           int
+	pending           int  // the parents or children that a walk has yet to finish
 	tightest          *Job // the one whose deadline sets StartBy
 	ready, start, end Seconds
 	variance          Seconds // of end, squared
-	after             *Job    // the parent that ends last, if that is what it waits for
-	root              *Job    // the broken job furthest above it, or itself
+	waitedFor         *Job    // the job before it on its critical path
+	brokenRoot        *Job    // the broken job furthest above it, or itself
 	fromRoot          Seconds // from that one's restart to this one's end
-	unknown           *Task   // one at or above it that has no history
+	withoutHistory    *Task   // one at or above it whose time is not known
 }
 
-// learn takes medians, so that one bad night moves nothing.
-func (t *Task) learn() {
-	if t.Virtual || len(t.Recent) == 0 || t.usual > 0 {
-		return
+// ExpectFreeze is for a job whose task is frozen. It will be frozen too, unless it has started or ended.
+func (j *Job) ExpectFreeze() {
+	if job.Freeze.Allows(j.Status) {
+		j.Status = job.Frozen
 	}
-	t.usual = median(slices.Clone(t.Recent))
-	deviations := make([]Seconds, len(t.Recent))
-	for i, took := range t.Recent {
-		deviations[i] = max(took-t.usual, t.usual-took)
+}
+
+// SetDeadline does nothing for a frozen job, which is excused.
+func (j *Job) SetDeadline(at Seconds) {
+	if j.Status != job.Frozen {
+		j.Deadline = at
 	}
-	t.spread = 1.5 * median(deviations) // about one standard deviation
 }
 
-func median(values []Seconds) Seconds {
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+// DependsOnParents is false for a job whose parents have let it pass already.
+func (j *Job) DependsOnParents() bool {
+	return j.Status == job.Waiting || j.Status == job.UpstreamFailed
 }
 
-// remaining returns how much longer an attempt will run, and how far that may be off.
-func (t *Task) remaining(elapsed Seconds) (left, spread Seconds) {
-	if over := elapsed - t.usual - 2*t.spread; over > 0 && len(t.Recent) > 0 {
-		// Something is wrong with it, and such runs go on for long.
-		return 0.6 * elapsed, 0.3 * elapsed
+// AddParent adds an edge, unless it holds nobody back.
+func (j *Job) AddParent(parent *Job, rule job.Rule) {
+	lookedPast := parent.Task == j.Task && parent.Status.LookedPast()
+	if !lookedPast && rule.Effect(parent.Status) != job.Passes {
+		j.Parents = append(j.Parents, parent)
 	}
-	return max(t.usual-elapsed, t.spread/2), t.spread
 }
 
-// rank gives each job its StartBy, from the deadlines up.
-func (g *Graph) rank() {
+// setLatestStarts gives each job its StartBy, from the deadlines up.
+func (g *Graph) setLatestStarts() {
 	for _, j := range g.Jobs {
-		j.Task.learn()
-		j.StartBy, j.ready, j.start, j.end = Never, Never, Never, Never
-		for _, p := range j.Parents {
-			p.children = append(p.children, j)
+		j.StartBy = Never
+		for _, parent := range j.Parents {
+			parent.children = append(parent.children, j)
 		}
 	}
-	var next []*Job
+	var next []*Job // those whose children are all done
 	for _, j := range g.Jobs {
-		if j.pending = len(j.children); j.pending == 0 {
+		j.pending = len(j.children)
+		if j.pending == 0 {
 			next = append(next, j)
 		}
 	}
 	for len(next) > 0 {
 		j := next[len(next)-1]
 		next = next[:len(next)-1]
-		endBy := j.Deadline
-		if endBy != Never {
-			j.tightest = j
-		}
-		for _, child := range j.children {
-			if child.StartBy < endBy {
-				endBy, j.tightest = child.StartBy, child.tightest
-			}
-		}
-		j.StartBy = endBy - j.Task.usual
-		for _, p := range j.Parents {
-			if p.pending--; p.pending == 0 {
-				next = append(next, p)
+		j.setLatestStart()
+		for _, parent := range j.Parents {
+			parent.pending--
+			if parent.pending == 0 {
+				next = append(next, parent)
 			}
 		}
 	}
+}
+
+func (j *Job) setLatestStart() {
+	endBy := j.Deadline
+	if endBy != Never {
+		j.tightest = j
+	}
+	for _, child := range j.children {
+		if child.StartBy < endBy {
+			endBy = child.StartBy
+			j.tightest = child.tightest
+		}
+	}
+	j.StartBy = endBy - j.Task.usual
+}
+
+// MovedStarts returns the jobs whose StartBy the dealer should be told, the earliest scheduled first. To spare
+// writes, those are only the ones that have moved by a twentieth of the time that is left.
+func (g *Graph) MovedStarts() (moved []*Job) {
+	for _, j := range g.Jobs {
+		if !job.Start.Allows(j.Status) || j.StartBy == j.StoredStartBy {
+			continue
+		}
+		earlier, later := min(j.StartBy, j.StoredStartBy), max(j.StartBy, j.StoredStartBy)
+		if later-earlier > max(1, (earlier-g.Now)/20) {
+			moved = append(moved, j)
+		}
+	}
+	slices.SortStableFunc(moved, func(a, b *Job) int { return cmp.Compare(a.At, b.At) })
+	return moved
 }

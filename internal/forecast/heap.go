@@ -4,24 +4,34 @@ package forecast
 type heap[T interface{ Before(T) bool }] []T
 
 func (h *heap[T]) push(item T) {
-	*h = append(*h, item)
-	for s, i := *h, len(*h)-1; i > 0 && s[i].Before(s[(i-1)/2]); i = (i - 1) / 2 {
-		s[i], s[(i-1)/2] = s[(i-1)/2], s[i]
+	items := append(*h, item)
+	*h = items
+	for i := len(items) - 1; i > 0; {
+		parent := (i - 1) / 2
+		if !items[i].Before(items[parent]) {
+			break
+		}
+		items[i], items[parent] = items[parent], items[i]
+		i = parent
 	}
 }
 
 func (h *heap[T]) pop() T {
-	first, s := (*h)[0], (*h)[:len(*h)-1]
-	(*h)[0] = (*h)[len(s)]
-	*h = s
-	for i, child := 0, 1; child < len(s); i, child = child, 2*child+1 {
-		if child+1 < len(s) && s[child+1].Before(s[child]) {
+	first := (*h)[0]
+	last := len(*h) - 1
+	(*h)[0] = (*h)[last]
+	items := (*h)[:last]
+	*h = items
+	for i := 0; 2*i+1 < len(items); {
+		child := 2*i + 1
+		if child+1 < len(items) && items[child+1].Before(items[child]) {
 			child++
 		}
-		if !s[child].Before(s[i]) {
+		if !items[child].Before(items[i]) {
 			break
 		}
-		s[i], s[child] = s[child], s[i]
+		items[i], items[child] = items[child], items[i]
+		i = child
 	}
 	return first
 }

@@ -1,9 +1,6 @@
 package job
 
-import (
-	"fmt"
-	"time"
-)
+import "time"
 
 // Outcome is how an attempt ended.
 type Outcome string
@@ -23,7 +20,8 @@ const (
 
 // Outcomes lists them all.
 var Outcomes = []Outcome{
-	OutcomeRunning, OutcomeSucceeded, OutcomeFailed, OutcomeTimedOut, OutcomeKilled, OutcomeLost, OutcomeInterrupted, OutcomeUnknown, OutcomeInputLost,
+	OutcomeRunning, OutcomeSucceeded, OutcomeFailed, OutcomeTimedOut, OutcomeKilled,
+	OutcomeLost, OutcomeInterrupted, OutcomeUnknown, OutcomeInputLost,
 }
 
 // Loss reports whether the attempt ended with its node, and not by any fault of its own.
@@ -38,6 +36,15 @@ type Result struct {
 
 // ShadowReason is the cause and the reason of every success in a shadow cluster.
 const ShadowReason = "shadow mode: nothing is run"
+
+// The causes of attempts, and of stage tasks, that the scheduler itself ends.
+const (
+	CauseNodeDied      = "its node died while it ran"
+	CauseNeverStarted  = "it never started, since the database was cut off"
+	CauseTwinWon       = "its twin finished first"
+	CauseStageRunAgain = "its stage is run again whole"
+	CauseJobMovedOn    = "its job has ended, or begun afresh"
+)
 
 // MaxLosses stops a job that kills every node that runs it.
 const MaxLosses = 5
@@ -55,37 +62,48 @@ type Retry struct {
 // NextState is what becomes of a job after an attempt.
 type NextState struct {
 	Status Status
-	Reason string
+	Reason Reason
 	Delay  time.Duration // before the next attempt, if Retrying
 	Counts RetryCounts
 }
 
 // After returns what follows a result. Only the job's own failures spend retries.
-func (r Retry) After(result Result, tally RetryCounts) NextState {
-	next := NextState{Status: Retrying, Reason: result.Cause, Counts: tally}
-	switch result.Outcome {
-	case OutcomeSucceeded:
-		next.Status = Succeeded
-	case OutcomeKilled:
-		next.Status = Killed
-	case OutcomeUnknown:
-		next.Status = Failed
-	case OutcomeLost, OutcomeInterrupted:
-		if result.Outcome == OutcomeLost {
-			next.Counts.Losses++
-		}
-		if r.OnLost == OnLostFail {
-			next.Status, next.Reason = Failed, result.Cause+"; not retried, since on_lost is fail"
-		} else if next.Counts.Losses >= MaxLosses {
-			next.Status, next.Reason = Failed, fmt.Sprintf("%s; not retried after %d losses", result.Cause, MaxLosses)
-		}
-	default:
-		if next.Counts.Failures++; next.Counts.Failures > r.Retries {
-			next.Status = Failed
-		} else {
-			next.Delay = r.Delay
-			next.Reason = fmt.Sprintf("retry %d of %d after: %s", next.Counts.Failures, r.Retries, result.Cause)
-		}
+func (r Retry) After(result Result, counts RetryCounts) NextState {
+	switch {
+	case result.Outcome == OutcomeSucceeded && result.Cause == "":
+		return NextState{Status: Succeeded, Counts: counts}
+	case result.Outcome == OutcomeSucceeded:
+		return NextState{Status: Succeeded, Reason: Reason{Code: ReasonSucceeded, Cause: result.Cause}, Counts: counts}
+	case result.Outcome == OutcomeKilled:
+		return NextState{Status: Killed, Reason: Reason{Code: ReasonKilled, Cause: result.Cause}, Counts: counts}
+	case result.Outcome == OutcomeUnknown:
+		return NextState{Status: Failed, Reason: Reason{Code: ReasonOutcomeUnknown, Cause: result.Cause}, Counts: counts}
+	case result.Outcome.Loss():
+		return r.afterLoss(result, counts)
 	}
-	return next
+	return r.afterFailure(result, counts)
+}
+
+func (r Retry) afterLoss(result Result, counts RetryCounts) NextState {
+	if result.Outcome == OutcomeLost { // a shutdown says nothing against the job
+		counts.Losses++
+	}
+	if r.OnLost == OnLostFail || counts.Losses >= MaxLosses {
+		reason := Reason{Code: ReasonLost, Cause: result.Cause, OnLost: r.OnLost}
+		return NextState{Status: Failed, Reason: reason, Counts: counts}
+	}
+	return NextState{Status: Retrying, Reason: Reason{Code: ReasonRetrying, Cause: result.Cause}, Counts: counts}
+}
+
+func (r Retry) afterFailure(result Result, counts RetryCounts) NextState {
+	counts.Failures++
+	if counts.Failures <= r.Retries {
+		reason := Reason{Code: ReasonRetrying, Cause: result.Cause, Retry: counts.Failures, Retries: r.Retries}
+		return NextState{Status: Retrying, Reason: reason, Delay: r.Delay, Counts: counts}
+	}
+	reason := Reason{Code: ReasonFailed, Cause: result.Cause}
+	if result.Outcome == OutcomeTimedOut {
+		reason.Code = ReasonTimedOut
+	}
+	return NextState{Status: Failed, Reason: reason, Counts: counts}
 }

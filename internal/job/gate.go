@@ -7,49 +7,15 @@ import (
 	"taierd/internal/cycle"
 )
 
-// Absence says why a parent's slot has no job.
-type Absence string
-
-// The absences.
-const (
-	Never   Absence = "never"   // the task did not exist then
-	Unbuilt Absence = "unbuilt" // the day is still to be built for it
-	Missed  Absence = "missed"  // the day will not be built
-)
-
-// Explain says, after the slot's name, what an absence means for a child.
-func (a Absence) Explain() string {
-	return map[Absence]string{
-		Never:   "has no job, being from before its task was applied or after it was removed, so it holds nobody back",
-		Unbuilt: "lies in a day that is not built yet, so it is waited for",
-		Missed:  "lies in a missed day, so it counts as skipped",
-	}[a]
-}
-
-// Parent is what is known of one slot that a job depends on.
-type Parent struct {
-	Slot
-	TaskName string
-	Zone     cycle.Zone
-	Match    cycle.Match
-	Rule     Rule
-	Job      Key     // zero if there is none
-	Status   Status  // empty if there is no job
-	Absence  Absence // empty if there is one
-	// Forgotten is set if it was purged so long ago that its result is not kept. It then counts as failed.
-	Forgotten bool
-}
-
-// NotKept says, after its name, why a forgotten slot blocks its children.
-const NotKept = "is so old that its result is no longer kept"
-
-// Name writes the slot as commands take it.
-func (p *Parent) Name() string { return Name(p.TaskName, p.Zone, p.At) }
-
-// Transparent reports whether a task's edge to itself looks through p to the
-// job before it.
-func (p *Parent) Transparent() bool {
-	return p.Status == Skipped || p.Status == Frozen || p.Absence == Missed
+// Gate judges a job by its parents. They are added one by one, so that a job with a million of them takes no more
+// memory than one with a few. The zero Gate lets its job pass.
+type Gate struct {
+	firstBlocking *Parent
+	lastHolding   *Parent
+	randomHolding *Parent
+	holding       int // how many parents hold it
+	// skipping has a parent that skips for each dependency, or nil once a parent of that dependency has passed.
+	skipping map[dependency]*Parent
 }
 
 // dependency tells the entries of a task's depends apart.
@@ -58,105 +24,107 @@ type dependency struct {
 	match cycle.Match
 }
 
-// Gate judges a job by its parents. They are added one by one, so that a job
-// with a million of them takes no more memory than one with a few. The zero
-// Gate is open.
-type Gate struct {
-	failed, unfinished *Parent
-	drawn              *Parent // an unfinished one, picked as if by lot
-	open               int     // how many are unfinished
-	// inputs holds a skipped parent of each dependency, or nil once one of its
-	// jobs has succeeded.
-	inputs map[dependency]*Parent
-}
-
 // Add takes one parent into account.
-func (g *Gate) Add(p Parent) {
-	switch {
-	case p.Absence == Never:
-	case p.Absence == Unbuilt, p.Absence == "" && !p.Status.Final():
-		// The latest tends to end last, so watching it saves wake-ups.
-		if g.unfinished == nil || g.unfinished.before(&p) {
-			g.unfinished = &p
+func (g *Gate) Add(parent Parent) {
+	if parent.Absence == Never { // it does not make up for a skipped one either
+		return
+	}
+	switch effect := parent.Effect(); effect {
+	case Holds:
+		g.addHolding(&parent)
+	case Blocks:
+		if g.firstBlocking == nil || parent.before(g.firstBlocking) {
+			g.firstBlocking = &parent
 		}
-		if g.open++; g.drawn == nil || p.lot() < g.drawn.lot() {
-			g.drawn = &p
-		}
-	case p.Rule == RuleEnded:
-	case p.Status.Blocks():
-		if g.failed == nil || p.before(g.failed) {
-			g.failed = &p
-		}
-	default:
-		if g.inputs == nil {
-			g.inputs = map[dependency]*Parent{}
-		}
-		d := dependency{p.Task, p.Match}
-		if p.Status == Succeeded {
-			g.inputs[d] = nil
-		} else if _, seen := g.inputs[d]; !seen {
-			g.inputs[d] = &p
-		}
+	case Skips, Passes:
+		g.addInput(&parent, effect)
 	}
 }
 
-func (p *Parent) before(q *Parent) bool {
-	return p.At.Before(q.At) || p.At.Equal(q.At) && p.Task < q.Task
+func (g *Gate) addHolding(parent *Parent) {
+	g.holding++
+	if g.lastHolding == nil || g.lastHolding.before(parent) {
+		g.lastHolding = parent
+	}
+	if g.randomHolding == nil || shuffled(parent) < shuffled(g.randomHolding) {
+		g.randomHolding = parent
+	}
 }
 
-// lot orders parents in a way that has nothing to do with when they run.
-func (p *Parent) lot() uint64 { return rand.NewPCG(uint64(p.Task), uint64(p.At.Unix())).Uint64() }
+func (g *Gate) addInput(parent *Parent, effect Effect) {
+	if g.skipping == nil {
+		g.skipping = map[dependency]*Parent{}
+	}
+	of := dependency{task: parent.Task, match: parent.Match}
+	_, seen := g.skipping[of]
+	if effect == Passes {
+		g.skipping[of] = nil
+	} else if !seen {
+		g.skipping[of] = parent
+	}
+}
 
-// watched returns the unfinished parent whose end should wake the job. Each wake-up reads
-// all parents again, so among many it is drawn: whatever their order, about half are left each time.
+// shuffled orders parents in a way that has nothing to do with when they run.
+func shuffled(parent *Parent) uint64 {
+	return rand.NewPCG(uint64(parent.Task), uint64(parent.At.Unix())).Uint64()
+}
+
+// watched returns the unfinished parent whose end should wake the job. Among a few, the latest tends to end last.
+// Each wake-up reads all parents again, so among many it is a random one: about half are then left each time,
+// in whatever order they end.
 func (g *Gate) watched() *Parent {
-	if g.open > 16 {
-		return g.drawn
+	const few = 16
+	if g.holding > few {
+		return g.randomHolding
 	}
-	return g.unfinished
+	return g.lastHolding
 }
 
-// Culprit returns the parent that the job is held by or owes its status to, or nil.
+// Culprit returns the parent that the job waits for or owes its status to, or nil if it may run.
+// A block counts at once. A skip counts only when all parents have ended, since a block would outrank it.
 func (g *Gate) Culprit() *Parent {
-	if p := cmp.Or(g.failed, g.watched()); p != nil {
-		return p
+	if parent := cmp.Or(g.firstBlocking, g.watched()); parent != nil {
+		return parent
 	}
-	var skipped *Parent
-	for _, p := range g.inputs {
-		if p != nil && (skipped == nil || p.before(skipped)) {
-			skipped = p
+	var firstSkipping *Parent
+	for _, parent := range g.skipping {
+		if parent != nil && (firstSkipping == nil || parent.before(firstSkipping)) {
+			firstSkipping = parent
 		}
 	}
-	return skipped
+	return firstSkipping
 }
 
-// verdict returns the status that the parents give a due job, and false if they
-// let it pass. A failure counts at once; a skip only when all have ended, since
-// a failure would outrank it.
+// verdict returns the change that the parents give a due job, and false if they let it pass.
 func (g *Gate) verdict() (Change, bool) {
-	if p := g.failed; p != nil {
-		verb := map[Status]string{
-			Failed: "failed", UpstreamFailed: "is upstream_failed", Killed: "was killed", Frozen: "is frozen",
-		}[p.Status]
-		if p.Forgotten {
-			verb = NotKept
-		}
-		return Change{Status: UpstreamFailed, Inherited: true, Reason: "parent " + p.Name() + " " + verb}, true
-	}
-	if p := g.watched(); p != nil {
-		reason := "waiting for parent " + p.Name()
-		if p.Absence == Unbuilt {
-			reason += ", whose day is not built yet"
-		}
-		return Change{Status: Waiting, Reason: reason, Watch: &p.Slot}, true
-	}
-	skipped := g.Culprit()
-	if skipped == nil {
+	parent := g.Culprit()
+	if parent == nil {
 		return Change{}, false
 	}
-	why := " was skipped"
-	if skipped.Absence == Missed {
-		why = " lies in a missed day"
+	reason := reasonOf(parent)
+	switch parent.Effect() {
+	case Blocks:
+		return Change{Status: UpstreamFailed, Reason: reason, Inherited: true}, true
+	case Skips:
+		return Change{Status: Skipped, Reason: reason, Inherited: true}, true
 	}
-	return Change{Status: Skipped, Inherited: true, Reason: "its input was never made: parent " + skipped.Name() + why}, true
+	return Change{Status: Waiting, Reason: reason, Watch: &parent.TaskTime}, true
+}
+
+// reasonOf returns the reason that a parent gives a child which it does not let pass.
+func reasonOf(parent *Parent) Reason {
+	reason := Reason{Parent: parent}
+	switch effect := parent.Effect(); {
+	case effect == Blocks:
+		reason.Code = ReasonParentFailed
+	case effect == Skips && parent.Absence == Missed:
+		reason.Code = ReasonDayMissed
+	case effect == Skips:
+		reason.Code = ReasonParentSkipped
+	case parent.Absence == Unbuilt:
+		reason.Code = ReasonParentNotBuilt
+	default:
+		reason.Code = ReasonParentUnfinished
+	}
+	return reason
 }

@@ -64,7 +64,7 @@ func TestQueuesTakeTurnsAtALoneSlot(t *testing.T) {
 	turns := &QueueTurns{}
 	for _, want := range []string{"1:running 2:queued", "1:queued 2:running", "1:running 2:queued"} {
 		r := round(1, due(1), due(2, func(c *Candidate) { c.Queue = 2 }))
-		r.Turns = turns
+		r.QueueTurns = turns
 		expect(t, r, want)
 	}
 }

@@ -2,19 +2,7 @@ package job
 
 import "taierd/internal/words"
 
-// Rule says what a child needs of its parents.
-type Rule string
-
-// The rules.
-const (
-	RuleSuccess Rule = "success"
-	RuleEnded   Rule = "ended"
-)
-
-// UnmarshalText reads a rule in any letter case.
-func (r *Rule) UnmarshalText(text []byte) error { return words.OneOf(r, text, RuleSuccess, RuleEnded) }
-
-// Catchup says which of a task's missed slots run.
+// Catchup says which of a task's missed scheduled times run.
 type Catchup string
 
 // The ways to catch up.

@@ -30,11 +30,15 @@ func ParseRef(text string) (Ref, error) {
 		}
 		return Ref{ID: ID(id)}, nil
 	}
-	ref, parts := Ref{Task: task}, dayAndClock.FindStringSubmatch(when)
-	if err := ref.Day.UnmarshalText([]byte(parts[1])); err != nil || parts[2] == "" {
+	ref := Ref{Task: task}
+	parts := dayAndClock.FindStringSubmatch(when)
+	day, clock := parts[1], parts[2]
+	if err := ref.Day.UnmarshalText([]byte(day)); err != nil {
 		return ref, err
 	}
-	clock := parts[2]
+	if clock == "" {
+		return ref, nil
+	}
 	for _, layout := range []string{"15:04", time.TimeOnly} {
 		if t, err := time.Parse(layout, clock); err == nil {
 			ref.Clock = t.Format(layout)
@@ -49,4 +53,9 @@ func (r Ref) String() string {
 		return strconv.FormatInt(int64(r.ID), 10)
 	}
 	return strings.TrimSuffix(r.Task+"@"+r.Day.String()+"T"+r.Clock, "T")
+}
+
+// FitsClock reports whether a scheduled time, in its task's zone, has the hour and minute, or the second, that r gives.
+func (r Ref) FitsClock(scheduledAt time.Time) bool {
+	return strings.HasPrefix(scheduledAt.Format(time.TimeOnly), r.Clock)
 }

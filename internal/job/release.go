@@ -2,12 +2,14 @@ package job
 
 import (
 	"time"
+
+	"taierd/internal/cycle"
 )
 
 // Candidate is an unfinished job that a round of dealing looks at.
 type Candidate struct {
 	Key
-	Slot
+	TaskTime
 	Kind        Kind
 	Backfill    BackfillID
 	Lane        Lane
@@ -19,48 +21,68 @@ type Candidate struct {
 	Ready       bool       // it has been released, and lacks only room
 	Looked      bool       // a node has seen it since it fell due
 	Rerun       bool       // a person asked for it, so no policy skips it
-	Frozen      bool       // it fell due while its task was
-	// HeldByFreeze says that its task is frozen now, and that nobody has started it by name since.
-	HeldByFreeze bool
-	Attempted    bool
-	Version      int  // of its task, that an attempt would run
-	Parked       bool // its backfill is paused, or has not come to its day
+	Attempted   bool
+	Version     int  // of its task, that an attempt would run
+	Parked      bool // its backfill is paused, or has not come to its day
 
-	Catchup   Catchup
-	Overlap   Overlap
-	NeedsSlot bool // its body is a command
-	Removed   bool // its task is
-	Stale     bool // its task was edited, and it has yet to be brought up to date
-	EdgesBusy bool // it is stale only because something else has its edges for now
-	// Outdated is set on a missed job when a later slot of its task was missed too.
-	Outdated bool
-	Gate     Gate
+	// FrozenWhenDue says that it fell due while its task was frozen.
+	FrozenWhenDue bool
+	// FrozenNow says that its task is frozen now, and that nobody has started it by name since.
+	FrozenNow bool
+
+	Catchup     Catchup
+	Overlap     Overlap
+	NeedsSlot   bool // it has a body to run, and so needs a worker slot
+	TaskRemoved bool
+	Stale       bool // its task was edited, and it has yet to be brought up to date
+	EdgesBusy   bool // it is stale only because something else has its edges for now
+	// Superseded is set on a missed job when a later scheduled time of its task was missed too.
+	Superseded bool
+	Gate       Gate
 }
+
+// NextLook says when the dealer looks at a job again.
+type NextLook int
+
+// The times of a next look.
+const (
+	WhenWoken NextLook = iota // only an event, such as a parent's end, can move it
+	WhenDue
+	InASecond
+)
 
 // Change is a job's next state.
 type Change struct {
 	Key
 	Candidate *Candidate
 	Status    Status
-	Reason    string
+	Reason    Reason
 	Ready     bool
-	Early     bool  // it is not due yet, and is looked at again when it is
-	Soon      bool  // it is looked at again in a second
-	Unseen    bool  // this look does not count as its first
-	Inherited bool  // the status is its parents' doing
-	Watch     *Slot // the parent whose end wakes it
+	NextLook  NextLook
+	Unseen    bool      // this look does not count as its first
+	Inherited bool      // the status is its parents' doing
+	Watch     *TaskTime // the parent whose end wakes it
 }
 
 // Moment is when a round happens.
 type Moment struct {
 	Now time.Time
-	// Grace is how late a job's first look may be before its slot counts as missed.
+	// Grace is how late a job's first look may be before its scheduled time counts as missed.
 	Grace time.Duration
 }
 
 // Missed reports whether no node saw c in time.
 func (m Moment) Missed(c *Candidate) bool {
 	return c.Kind == Cycle && !c.Looked && !c.Rerun && m.Now.Sub(c.At) > m.Grace
+}
+
+// MayBeSuperseded reports whether what becomes of c depends on IsSuperseded.
+func (m Moment) MayBeSuperseded(c *Candidate) bool { return c.Catchup == CatchupLatest && m.Missed(c) }
+
+// IsSuperseded reports whether a later scheduled time of c's task was missed too.
+func (m Moment) IsSuperseded(c *Candidate, task cycle.Timeline) bool {
+	newestMissed, _ := task.Before(m.Now.Add(-m.Grace))
+	return newestMissed.After(c.At)
 }
 
 // Early reports whether c is looked at before its time: a parent broke, or a wrong clock put it in line.
@@ -81,14 +103,18 @@ func (m Moment) NeedsParents(c *Candidate) bool {
 // hold returns what keeps c from its queue, and false if nothing does.
 func (m Moment) hold(c *Candidate) (Change, bool) {
 	if m.Early(c) {
-		early := Change{Status: Waiting, Early: true, Unseen: true}
+		early := Change{Status: Waiting, NextLook: WhenDue, Unseen: true}
+		// A parent that will block it shows at once, so that people can act before it is due.
 		if verdict, _ := c.Gate.verdict(); verdict.Status == UpstreamFailed {
 			early.Reason = verdict.Reason
 		}
 		return early, true
 	}
-	if change, held := m.holdWhateverItsParents(c); held || c.Status != Waiting {
-		return change, held
+	if change, held := m.holdWhateverItsParents(c); held {
+		return change, true
+	}
+	if c.Status != Waiting { // its parents let it pass at an earlier look
+		return Change{}, false
 	}
 	return c.Gate.verdict()
 }
@@ -96,19 +122,30 @@ func (m Moment) hold(c *Candidate) (Change, bool) {
 func (m Moment) holdWhateverItsParents(c *Candidate) (Change, bool) {
 	switch {
 	case c.Stale:
-		// The builder makes it due again, or deletes it. A missed or frozen job stays so meanwhile.
-		const reason = "its task was edited, and its day is being built again"
-		return Change{Status: Waiting, Soon: c.EdgesBusy, Unseen: m.Missed(c) || c.Frozen, Reason: reason}, true
-	case c.Removed:
-		return Change{Status: Killed, Reason: "its task was removed"}, true
-	case c.Frozen:
-		return Change{Status: Frozen, Reason: "its task was frozen when it fell due"}, true
+		return m.awaitBuilder(c), true
+	case c.TaskRemoved:
+		return Change{Status: Killed, Reason: Reason{Code: ReasonTaskRemoved}}, true
+	case c.FrozenWhenDue:
+		return Change{Status: Frozen, Reason: Reason{Code: ReasonFrozen}}, true
 	case c.Status == Waiting && c.Parked:
 		return Change{Status: Waiting}, true
-	case m.Missed(c) && c.Catchup == CatchupNone:
-		return Change{Status: Skipped, Reason: "its time was missed, and catchup is none"}, true
-	case m.Missed(c) && c.Catchup == CatchupLatest && c.Outdated:
-		return Change{Status: Skipped, Reason: "its time was missed, and catchup is latest"}, true
+	case m.Missed(c) && (c.Catchup == CatchupNone || c.Catchup == CatchupLatest && c.Superseded):
+		return Change{Status: Skipped, Reason: Reason{Code: ReasonCatchupSkipped, Catchup: c.Catchup}}, true
 	}
 	return Change{}, false
+}
+
+// awaitBuilder sets a stale job aside. The builder makes it due again, or deletes it.
+func (m Moment) awaitBuilder(c *Candidate) Change {
+	change := Change{Status: Waiting, Reason: Reason{Code: ReasonDayNotBuilt}}
+	change.Unseen = m.Missed(c) || c.FrozenWhenDue // so that it is still missed or frozen afterwards
+	if c.EdgesBusy {
+		change.NextLook = InASecond
+	}
+	return change
+}
+
+// LeavesLine reports whether the job goes back to waiting, so that the next job of its task may take its place.
+func (c Change) LeavesLine() bool {
+	return c.Status == Waiting && c.Candidate.Status != Waiting && c.Candidate.Overlap != OverlapAllow
 }

@@ -14,7 +14,7 @@ var noon = time.Date(2027, 3, 1, 12, 0, 0, 0, time.UTC)
 
 func due(id ID, edits ...func(*Candidate)) *Candidate {
 	c := &Candidate{
-		Key: Key{ID: id}, Slot: Slot{Task: TaskID(id), At: noon}, Kind: Cycle, Status: Waiting,
+		Key: Key{ID: id}, TaskTime: TaskTime{Task: TaskID(id), At: noon}, Kind: Cycle, Status: Waiting,
 		Lane: LaneUsual, Queue: 1, Catchup: CatchupAll, Overlap: OverlapAllow, NeedsSlot: true,
 	}
 	for _, edit := range edits {
@@ -26,7 +26,7 @@ func due(id ID, edits ...func(*Candidate)) *Candidate {
 func round(free int, candidates ...*Candidate) *Round {
 	return &Round{
 		Moment: Moment{Now: noon, Grace: time.Minute}, Partitioner: Partitioner{Self: Worker{Slots: free, Free: free}},
-		Turns: &QueueTurns{}, Candidates: candidates,
+		QueueTurns: &QueueTurns{}, Candidates: candidates,
 		Queues:   map[QueueID]*Queue{1: {Name: "default"}, 2: {Name: "warehouse", Limit: new(2)}},
 		Siblings: map[TaskID]Siblings{},
 	}
@@ -46,7 +46,7 @@ func expect(t *testing.T, r *Round, want string) {
 
 func TestGate(t *testing.T) {
 	of := func(task TaskID, rule Rule, status Status, absence Absence) Parent {
-		return Parent{Slot: Slot{task, noon}, TaskName: fmt.Sprint("p", task), Match: cycle.SameDay, Rule: rule, Status: status, Absence: absence}
+		return Parent{TaskTime: TaskTime{task, noon}, TaskName: fmt.Sprint("p", task), Match: cycle.SameDay, Rule: rule, Status: status, Absence: absence}
 	}
 	job := func(task TaskID, status Status) Parent { return of(task, RuleSuccess, status, "") }
 	for name, c := range map[string]struct {
@@ -69,7 +69,7 @@ func TestGate(t *testing.T) {
 		for _, p := range c.parents {
 			child.Gate.Add(p)
 		}
-		if got := round(1, child).Decide()[0]; got.Status != c.want || got.Reason != c.reason {
+		if got := round(1, child).Decide()[0]; got.Status != c.want || got.Reason.String() != c.reason {
 			t.Errorf("%s: got %s (%s), want %s (%s)", name, got.Status, got.Reason, c.want, c.reason)
 		}
 	}
@@ -77,8 +77,8 @@ func TestGate(t *testing.T) {
 
 func TestChildOfAFailedParentWaitsUntilDue(t *testing.T) {
 	child := due(1, func(c *Candidate) { c.At = noon.Add(time.Hour) })
-	child.Gate.Add(Parent{Slot: Slot{2, noon}, TaskName: "p", Rule: RuleSuccess, Status: Failed})
-	if got := round(1, child).Decide()[0]; got.Status != Waiting || !got.Early || got.Reason != "parent p@2027-03-01T12:00 failed" {
+	child.Gate.Add(Parent{TaskTime: TaskTime{2, noon}, TaskName: "p", Rule: RuleSuccess, Status: Failed})
+	if got := round(1, child).Decide()[0]; got.Status != Waiting || got.NextLook != WhenDue || got.Reason.String() != "parent p@2027-03-01T12:00 failed" {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -93,7 +93,7 @@ func TestCatchupJudgesOnlyTheFirstLookAtACycleJob(t *testing.T) {
 		due(3, late(time.Hour, CatchupNone), func(c *Candidate) { c.Looked = true }),
 		due(4, late(time.Hour, CatchupNone), func(c *Candidate) { c.Kind = Manual }),
 		due(5, late(time.Hour, CatchupLatest)),
-		due(6, late(time.Hour, CatchupLatest), func(c *Candidate) { c.Outdated = true }),
+		due(6, late(time.Hour, CatchupLatest), func(c *Candidate) { c.Superseded = true }),
 		due(7, late(time.Hour, CatchupAll)),
 	), "1:running 2:skipped 3:running 4:running 5:running 6:skipped 7:running")
 }
@@ -124,7 +124,7 @@ func TestOverlap(t *testing.T) {
 	expect(t, round(9, due(1, of(OverlapSkip, Cycle)), due(2, of(OverlapSkip, Manual))), "1:queued 2:running")
 
 	behind := round(9, due(1, of(OverlapWait, Cycle)))
-	behind.Siblings[1] = Siblings{FirstQueued: Place{Lane: LaneUsual, At: noon.Add(-time.Hour)}}
+	behind.Siblings[1] = Siblings{FirstQueued: &Position{Lane: LaneUsual, Seniority: Seniority(noon.Add(-time.Hour), false)}}
 	expect(t, behind, "1:queued")
 
 	retry := round(9, due(1, of(OverlapWait, Cycle), func(c *Candidate) { c.Status = Retrying }))
@@ -158,16 +158,16 @@ func TestOnlyFailuresSpendRetries(t *testing.T) {
 
 func TestAChildOfManyParentsIsWokenSeldomWhateverTheirOrder(t *testing.T) {
 	const count = 1000
-	for name, nth := range map[string]func(int) Slot{
-		"by task":           func(n int) Slot { return Slot{TaskID(n), noon} },
-		"by task, reversed": func(n int) Slot { return Slot{TaskID(count - n), noon} },
-		"newest first":      func(n int) Slot { return Slot{1, noon.Add(-time.Duration(n) * time.Minute)} },
+	for name, nth := range map[string]func(int) TaskTime{
+		"by task":           func(n int) TaskTime { return TaskTime{TaskID(n), noon} },
+		"by task, reversed": func(n int) TaskTime { return TaskTime{TaskID(count - n), noon} },
+		"newest first":      func(n int) TaskTime { return TaskTime{1, noon.Add(-time.Duration(n) * time.Minute)} },
 	} {
 		wakeUps := 0
 		for ended := 0; ended < count; wakeUps++ {
 			var g Gate
 			for n := ended; n < count; n++ {
-				g.Add(Parent{Slot: nth(n), Status: Queued})
+				g.Add(Parent{TaskTime: nth(n), Status: Queued})
 			}
 			change, _ := g.verdict()
 			for nth(ended) != *change.Watch {

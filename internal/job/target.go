@@ -73,3 +73,21 @@ func (c Counts) Of(statuses ...Status) int {
 	}
 	return sum
 }
+
+// TaskInfo is a task as a lookup by name found it.
+type TaskInfo struct {
+	ID      TaskID
+	Name    string
+	Zone    cycle.Zone
+	Removed bool
+	Frozen  bool
+}
+
+// TaskIDs returns the id of each task.
+func TaskIDs(tasks []TaskInfo) []TaskID {
+	ids := make([]TaskID, len(tasks))
+	for i, t := range tasks {
+		ids[i] = t.ID
+	}
+	return ids
+}

@@ -11,9 +11,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"taierd/internal/alert"
+	"taierd/internal/apitypes"
 	"taierd/internal/forecast"
 	"taierd/internal/job"
+	"taierd/internal/reader"
 	"taierd/internal/store"
 )
 
@@ -23,14 +24,14 @@ const mostQueues = 100
 // Metrics counts what this node does, and reads the rest from the database at each scrape.
 type Metrics struct {
 	store      *store.Store
-	forecaster *alert.Forecaster
+	forecaster *reader.Forecaster
 	channels   []string
 	attempts   *prometheus.CounterVec
 	http.Handler
 }
 
 // New returns the handler of /metrics.
-func New(db *store.Store, forecaster *alert.Forecaster, channels []string) *Metrics {
+func New(db *store.Store, forecaster *reader.Forecaster, channels []string) *Metrics {
 	m := &Metrics{store: db, forecaster: forecaster, channels: channels, attempts: prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "taierd_attempts_total", Help: "Attempts whose end this node has recorded.",
 	}, []string{"outcome"})}
@@ -102,7 +103,7 @@ func (m *Metrics) Collect(to chan<- prometheus.Metric) {
 	}
 }
 
-func (g gauges) nodes(status store.Status) {
+func (g gauges) nodes(status apitypes.Status) {
 	var alive, slots, used int
 	master := false
 	for _, n := range status.Nodes {
@@ -111,7 +112,7 @@ func (g gauges) nodes(status store.Status) {
 		}
 		master = master || n.Self && status.Master != nil && *status.Master == n.Name
 	}
-	shortOfDisk := slices.ContainsFunc(status.Nodes, func(n store.NodeStatus) bool { return n.Self && n.DiskProblem != "" })
+	shortOfDisk := slices.ContainsFunc(status.Nodes, func(n apitypes.NodeStatus) bool { return n.Self && n.DiskProblem != "" })
 	g.set("disk_low", "Whether this node stores no logs for want of disk.", truth(shortOfDisk))
 	g.set("master", "Whether this node is master.", truth(master))
 	g.set("has_master", "Whether any node is.", truth(status.Master != nil))
@@ -121,7 +122,7 @@ func (g gauges) nodes(status store.Status) {
 	g.set("slots_used", "Those of them in use.", float64(used))
 }
 
-func (g gauges) queues(queues []store.QueueStatus) {
+func (g gauges) queues(queues []apitypes.QueueStatus) {
 	queued, running := map[string]float64{}, map[string]float64{}
 	for i, q := range queues {
 		if i >= mostQueues {
@@ -134,8 +135,8 @@ func (g gauges) queues(queues []store.QueueStatus) {
 	g.setBy("queue_running", "Running jobs.", "queue", running)
 }
 
-func (g gauges) builds(status store.Status) {
-	var last store.Build
+func (g gauges) builds(status apitypes.Status) {
+	var last apitypes.Build
 	ahead, failed := status.Today-1, 0
 	for _, b := range status.Builds {
 		if failed += b.FailedTasks; b.StartedAt == nil || b.EndedAt == nil {
@@ -156,7 +157,7 @@ func (g gauges) builds(status store.Status) {
 	}
 }
 
-func (g gauges) outbox(backlogs []store.Backlog, channels []string) {
+func (g gauges) outbox(backlogs []apitypes.Backlog, channels []string) {
 	unsent, age := counts(append(channels[:len(channels):len(channels)], "(other)"), nil), 0.0
 	for _, b := range backlogs {
 		if !slices.Contains(channels, b.Channel) {

@@ -2,131 +2,198 @@ package store
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"slices"
-	"strings"
+	"maps"
 
 	"github.com/jackc/pgx/v5"
 
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
 	"taierd/internal/job"
+	"taierd/internal/plan"
 	"taierd/internal/task"
-	"taierd/internal/words"
 )
 
-// Revision counts the applies that changed something.
-type Revision int64
-
-// Definitions are what an apply is given.
-type Definitions struct {
-	task.Set
-	Prune      []string   `json:"prune,omitempty" doc:"Removes the stored tasks that this request leaves out, if their source is one of these or a path below one."`
-	Commit     string     `json:"commit,omitempty" doc:"Is recorded with the apply."`
-	IfRevision *Revision  `json:"if_revision,omitempty" doc:"Refuses the apply unless this, from a plan, is still the newest revision."`
-	Node       *task.Node `json:"-"`
-}
-
-func (d *Definitions) prunes(source string) bool {
-	return slices.ContainsFunc(d.Prune, func(root string) bool {
-		return source == root || root != "" && strings.HasPrefix(source, strings.TrimSuffix(root, "/")+"/")
-	})
-}
-
-// Applied says what an apply changed.
-type Applied struct {
-	Revision  Revision      `json:"revision"`
-	Added     []string      `json:"added"`
-	Changed   []string      `json:"changed"`
-	Removed   []string      `json:"removed"`
-	Unchanged int           `json:"unchanged"`
-	Queues    []string      `json:"queues" doc:"Those added or changed."`
-	Calendars []string      `json:"calendars" doc:"Those added or changed."`
-	Warnings  task.Problems `json:"warnings"`
-}
-
-// Empty reports whether the apply changed nothing.
-func (a *Applied) Empty() bool {
-	return len(a.Added)+len(a.Changed)+len(a.Removed)+len(a.Queues)+len(a.Calendars) == 0
-}
-
-// Apply stores definitions, all or nothing. If they are refused, the error is a
-// task.Problems. Jobs follow when the builder next visits their days.
-func (s *Store) Apply(ctx context.Context, d Definitions, by Actor) (Applied, error) {
-	return s.apply(ctx, d, by, "apply", "")
-}
-
-func (s *Store) apply(ctx context.Context, d Definitions, by Actor, action Action, note string) (a Applied, err error) {
-	err = s.holding(ctx, lockApply, func(tx pgx.Tx) error {
-		draft, err := s.draft(ctx, tx, &d)
-		if err != nil {
-			return err
-		}
-		a = draft.Applied
-		if err := saveSources(ctx, tx, d.Tasks); err != nil || a.Empty() {
-			return err
-		}
-		a.Revision++
-		if err := draft.save(ctx, tx, a.Revision); err != nil {
-			return err
-		}
-		// Last, and between two rounds of dealing: no job starts under the old
-		// definitions at a time after the new ones took effect.
-		if _, err := tx.Exec(ctx, stopJobs); err != nil {
-			return err
-		}
-		if err := rejudgeOverlap(ctx, tx, draft.edits); err != nil {
-			return err
-		}
-		// A removed task's retries need not wait their delay to be killed.
-		commit := words.Line(d.Commit)
-		if _, err := tx.Exec(ctx, `
-			WITH hastened AS (
-				UPDATE schedule_open_job j SET due_at = schedule_now()
-				WHERE status = 'retrying' AND due_at IS NOT NULL AND (SELECT removed FROM schedule_task_shade WHERE id = j.task_id)
-			)
-			INSERT INTO schedule_apply VALUES ($1, schedule_now(), $2, $3)`, a.Revision, by, commit); err != nil {
-			return err
-		}
-		detail := note + fmt.Sprintf("revision %d: %d added, %d changed, %d removed", a.Revision, len(a.Added), len(a.Changed), len(a.Removed))
-		if commit != "" {
-			detail += "; commit " + commit
-		}
-		return by.record(ctx, tx, action, words.List(slices.Concat(a.Added, a.Changed, a.Removed, a.Queues, a.Calendars), 10), detail)
-	})
-	return a, err
-}
-
-// rejudgeOverlap puts back in line the jobs that an overlap held which has now been edited.
-func rejudgeOverlap(ctx context.Context, tx pgx.Tx, edits []edit) error {
-	var tasks []job.TaskID
-	for _, e := range edits {
-		if e.newOverlap && e.version > 1 {
-			tasks = append(tasks, e.id)
-		}
-	}
-	if tasks == nil {
-		return nil
-	}
-	_, err := tx.Exec(ctx, `
-		UPDATE schedule_open_job SET ready = true, reason = 'waiting for a free slot on a node, or room in its queue'
-		WHERE status = 'queued' AND due_at IS NULL AND NOT ready AND task_id = ANY($1)`, pgx.QueryExecModeDescribeExec, tasks)
-	return err
-}
-
-// asJSON encodes definitions, which always can be.
-func asJSON[T any](value T) string {
-	text, _ := json.Marshal(value)
-	return string(text)
-}
-
-func sameJSON[T any](a, b T) bool { return asJSON(a) == asJSON(b) }
-
-// saveSources notes tasks that moved between files, which makes no new version.
-func saveSources(ctx context.Context, tx pgx.Tx, tasks []task.Task) error {
-	_, err := tx.Exec(ctx, `
+// SaveSources notes tasks that moved between files, which makes no new version.
+func (tx ApplyTx) SaveSources(ctx context.Context, tasks []task.Task) error {
+	return tx.exec(ctx, "saving the tasks' sources", `
 		UPDATE schedule_task_shade t SET source = given.source
 		FROM unnest($1::text[], $2::text[]) given (name, source)
-		WHERE t.name = given.name AND t.source <> given.source`, pgx.QueryExecModeDescribeExec,
-		column(tasks, func(t task.Task) string { return t.Name }), column(tasks, func(t task.Task) string { return t.Source }))
-	return err
+		WHERE t.name = given.name AND t.source <> given.source`,
+		pgx.QueryExecModeDescribeExec,
+		column(tasks, func(t task.Task) string { return t.Name }),
+		column(tasks, func(t task.Task) string { return t.Source }))
+}
+
+// RaiseFormat keeps out, from now on, the nodes that do not read a task format. Its row lock makes a node that is
+// joining either show in NodesBelowFormat afterwards, or see the new format.
+func (tx ApplyTx) RaiseFormat(ctx context.Context, format task.Format) error {
+	return tx.exec(ctx, "raising the task format", `UPDATE schedule_task_format SET format = $1 WHERE format < $1`, format)
+}
+
+// applyWriter writes one apply.
+type applyWriter struct {
+	ApplyTx
+	*plan.Apply
+	revision  apitypes.Revision
+	queues    map[string]plan.StoredQueue
+	calendars map[string]plan.StoredCalendar
+}
+
+// SaveDefinitions writes an apply's queues, calendars and new versions, and marks the tasks whose jobs it outdates.
+func (tx ApplyTx) SaveDefinitions(ctx context.Context, apply *plan.Apply, revision apitypes.Revision) error {
+	w := applyWriter{
+		ApplyTx: tx, Apply: apply, revision: revision,
+		queues: maps.Clone(apply.Catalog.Queues), calendars: maps.Clone(apply.Catalog.Calendars),
+	}
+	steps := []func(context.Context) error{
+		w.saveQueues, w.saveCalendars, w.saveTasks, w.saveFreezes, w.saveVersions, w.saveDepends, w.analyze, w.outdateChildren,
+	}
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w applyWriter) saveQueues(ctx context.Context) error {
+	for _, queue := range w.Queues {
+		var saved plan.StoredQueue
+		err := w.db.QueryRow(ctx, `
+			INSERT INTO schedule_queue (name, job_limit) VALUES ($1, $2)
+			ON CONFLICT (name) DO UPDATE SET job_limit = excluded.job_limit RETURNING id`, queue.Name, queue.Limit).Scan(&saved.ID)
+		if err != nil {
+			return wrap("saving a queue", err)
+		}
+		w.queues[queue.Name] = saved
+	}
+	return nil
+}
+
+func (w applyWriter) saveCalendars(ctx context.Context) error {
+	for _, calendar := range w.Calendars {
+		var saved plan.StoredCalendar
+		err := w.db.QueryRow(ctx, `INSERT INTO schedule_calendar (name, days) VALUES ($1, $2) RETURNING id`,
+			calendar.Name, asJSON(calendar.Calendar)).Scan(&saved.ID)
+		if err != nil {
+			return wrap("saving a calendar", err)
+		}
+		w.calendars[calendar.Name] = saved
+	}
+	return nil
+}
+
+func (w applyWriter) saveTasks(ctx context.Context) error {
+	type edit = plan.TaskEdit
+	return w.exec(ctx, "saving tasks", `
+		INSERT INTO schedule_task_shade AS t (
+			id, name, version, plan_revision, removed, source, timezone, queue_id, priority, catchup, overlap, needs_slot,
+			owner, deadline, alerts, meta)
+		SELECT id, name, version, CASE WHEN replanned THEN @revision::bigint ELSE 0 END, removed, source, timezone, queue_id, priority,
+		       catchup, overlap, needs_slot, owner, deadline, ARRAY(SELECT json_array_elements_text(alerts::json)), meta::json
+		FROM unnest(@ids::integer[], @names::text[], @versions::integer[], @replanned::boolean[], @removed::boolean[], @sources::text[],
+		            @zones::text[], @queues::integer[], @priorities::integer[], @catchups::text[], @overlaps::text[],
+		            @needs_slot::boolean[], @owners::text[], @deadlines::text[], @alerts::text[], @meta::text[])
+		     e (id, name, version, replanned, removed, source, timezone, queue_id, priority, catchup, overlap,
+		        needs_slot, owner, deadline, alerts, meta)
+		ON CONFLICT (id) DO UPDATE SET
+			version = excluded.version, plan_revision = GREATEST(t.plan_revision, excluded.plan_revision),
+			removed = excluded.removed, source = excluded.source, timezone = excluded.timezone, queue_id = excluded.queue_id,
+			priority = excluded.priority, catchup = excluded.catchup, overlap = excluded.overlap, needs_slot = excluded.needs_slot,
+			owner = excluded.owner, deadline = excluded.deadline, alerts = excluded.alerts, meta = excluded.meta`,
+		args{
+			"revision":   w.revision,
+			"ids":        column(w.Edits, func(e edit) job.TaskID { return e.ID }),
+			"names":      column(w.Edits, func(e edit) string { return e.Name }),
+			"versions":   column(w.Edits, func(e edit) int32 { return e.Version }),
+			"replanned":  column(w.Edits, func(e edit) bool { return e.Replanned }),
+			"removed":    column(w.Edits, func(e edit) bool { return e.Removed }),
+			"sources":    column(w.Edits, func(e edit) string { return e.Source }),
+			"zones":      column(w.Edits, func(e edit) string { return e.Timezone.String() }),
+			"queues":     column(w.Edits, func(e edit) job.QueueID { return w.queues[e.Queue].ID }),
+			"priorities": column(w.Edits, func(e edit) int32 { return e.Priority }),
+			"catchups":   column(w.Edits, func(e edit) job.Catchup { return e.Catchup }),
+			"overlaps":   column(w.Edits, func(e edit) job.Overlap { return e.Overlap }),
+			"needs_slot": column(w.Edits, func(e edit) bool { return e.NeedsWorkerSlot() }),
+			"owners":     column(w.Edits, func(e edit) string { return e.Owner }),
+			"deadlines":  column(w.Edits, func(e edit) task.Deadline { return e.Deadline }),
+			"alerts":     column(w.Edits, func(e edit) string { return asJSON(append([]string{}, e.Alerts...)) }),
+			"meta":       column(w.Edits, func(e edit) string { return asJSON(e.Meta) }),
+		})
+}
+
+func (w applyWriter) saveFreezes(ctx context.Context) error {
+	for _, frozen := range []bool{true, false} {
+		tasks := w.EditedTasks(func(e plan.TaskEdit) bool { return e.FrozenChanged && e.Frozen == frozen })
+		if _, err := w.setFrozen(ctx, tasks, frozen); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w applyWriter) saveVersions(ctx context.Context) error {
+	columns := []string{"task_id", "version", "revision", "removed", "spec", "needs_slot", "staged", "timing", "calendar_id", "spelt_out"}
+	rows := pgx.CopyFromSlice(len(w.Edits), func(i int) ([]any, error) {
+		e := w.Edits[i]
+		var timing *string
+		var calendar *int32
+		if e.Retimed {
+			timing = new(asJSON(e.Timing))
+		}
+		if e.Calendar != "" {
+			calendar = new(w.calendars[e.Calendar].ID)
+		}
+		staged := e.Steps != nil
+		return []any{e.ID, e.Version, w.revision, e.Removed, asJSON(&e.Spec), e.NeedsWorkerSlot(), staged, timing, calendar, e.SpeltOut}, nil
+	})
+	_, err := w.db.CopyFrom(ctx, pgx.Identifier{"schedule_task_version"}, columns, rows)
+	return wrap("saving versions", err)
+}
+
+func (w applyWriter) saveDepends(ctx context.Context) error {
+	edited := column(w.Edits, func(e plan.TaskEdit) job.TaskID { return e.ID })
+	if err := w.exec(ctx, "deleting dependencies", `DELETE FROM schedule_task_task_shade WHERE task_id = ANY($1)`, edited); err != nil {
+		return err
+	}
+	var rows [][]any
+	for _, e := range w.Edits {
+		if e.Removed {
+			continue
+		}
+		for _, d := range e.Depends {
+			rows = append(rows, []any{e.ID, w.Apply.Catalog.Tasks[d.Task].ID, string(d.Match), string(d.Rule)})
+		}
+	}
+	columns := []string{"task_id", "parent_task_id", "match", "rule"}
+	_, err := w.db.CopyFrom(ctx, pgx.Identifier{"schedule_task_task_shade"}, columns, pgx.CopyFromRows(rows))
+	return wrap("saving dependencies", err)
+}
+
+func (w applyWriter) analyze(ctx context.Context) error {
+	if len(w.Edits) <= analyzeAfter {
+		return nil
+	}
+	return w.exec(ctx, "analyzing the tasks", `ANALYZE schedule_task_shade, schedule_task_version, schedule_task_task_shade`)
+}
+
+// outdateChildren is needed since a child's edges name its parents' scheduled times.
+func (w applyWriter) outdateChildren(ctx context.Context) error {
+	retimed := w.EditedTasks(func(e plan.TaskEdit) bool { return e.Retimed })
+	return w.exec(ctx, "marking the children of edited tasks", `
+		UPDATE schedule_task_shade SET plan_revision = $2
+		WHERE plan_revision < $2 AND id IN (SELECT task_id FROM schedule_task_task_shade WHERE parent_task_id = ANY($1))`,
+		pgx.QueryExecModeDescribeExec, retimed, w.revision)
+}
+
+// TakeEffect records the time from which a revision holds. Since the jobs are stopped, none starts under the old
+// definitions after that time.
+func (tx StoppedTx) TakeEffect(ctx context.Context, revision apitypes.Revision, by access.Actor, commit string) error {
+	return tx.exec(ctx, "recording the apply", `
+		WITH hastened AS (
+			-- A removed task's retries need not wait their delay to be killed.
+			UPDATE schedule_open_job j SET due_at = schedule_now()
+			WHERE status = 'retrying' AND due_at IS NOT NULL AND (SELECT removed FROM schedule_task_shade WHERE id = j.task_id)
+		)
+		INSERT INTO schedule_apply (revision, applied_at, actor, commit) VALUES ($1, schedule_now(), $2, $3)`, revision, by, commit)
 }

@@ -2,212 +2,116 @@ package store
 
 import (
 	"context"
-	"slices"
+	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"taierd/internal/cycle"
+	"taierd/internal/apitypes"
 	"taierd/internal/job"
+	"taierd/internal/plan"
 	"taierd/internal/task"
 )
 
-// catalog is every stored definition, as an apply sees and extends it.
-type catalog struct {
-	revision  Revision
-	lastTask  job.TaskID
-	tasks     map[string]*storedTask // removed ones too
-	live      []*storedTask          // by name
-	queues    map[string]storedQueue
-	calendars map[string]storedCalendar
+// NewestRevision is 0 before the first apply.
+func (r Reader) NewestRevision(ctx context.Context) (revision apitypes.Revision, _ error) {
+	err := r.db.QueryRow(ctx, `SELECT COALESCE(max(revision), 0) FROM schedule_apply`).Scan(&revision)
+	return revision, wrap("reading the newest revision", err)
 }
 
-type storedTask struct {
-	task.Task
-	id       job.TaskID
-	version  int32
-	removed  bool
-	calendar int32 // 0 for none
-	speltOut bool  // the first release wrote it, and its defaults have been written into it
-}
-
-type storedQueue struct {
-	id    job.QueueID
-	limit *int32
-}
-
-type storedCalendar struct {
-	id   int32
-	days cycle.Calendar
-}
-
-func loadCatalog(ctx context.Context, tx pgx.Tx) (*catalog, error) {
-	c := &catalog{tasks: map[string]*storedTask{}, queues: map[string]storedQueue{}, calendars: map[string]storedCalendar{}}
+// Catalog reads every stored definition.
+func (tx ReadTx) Catalog(ctx context.Context) (catalog *plan.Catalog, err error) {
+	catalog = plan.NewCatalog()
+	if catalog.Revision, err = tx.NewestRevision(ctx); err != nil {
+		return nil, err
+	}
 	var batch pgx.Batch
-	batch.Queue(`SELECT COALESCE(max(revision), 0) FROM schedule_apply`).QueryRow(func(row pgx.Row) error { return row.Scan(&c.revision) })
 	batch.Queue(`SELECT name, id, job_limit FROM schedule_queue`).Query(each(func(row pgx.Row) error {
 		var name string
-		var q storedQueue
-		err := row.Scan(&name, &q.id, &q.limit)
-		c.queues[name] = q
+		var queue plan.StoredQueue
+		err := row.Scan(&name, &queue.ID, &queue.Limit)
+		catalog.Queues[name] = queue
 		return err
 	}))
 	batch.Queue(`SELECT DISTINCT ON (name) name, id, days FROM schedule_calendar ORDER BY name, id DESC`).Query(each(func(row pgx.Row) error {
 		var name string
-		var calendar storedCalendar
-		err := row.Scan(&name, &calendar.id, &calendar.days)
-		c.calendars[name] = calendar
+		var calendar plan.StoredCalendar
+		err := row.Scan(&name, &calendar.ID, &calendar.Days)
+		catalog.Calendars[name] = calendar
 		return err
 	}))
 	batch.Queue(`
 		SELECT t.id, t.version, t.removed, t.source, v.spec, COALESCE(v.calendar_id, 0), v.spelt_out IS TRUE
 		FROM schedule_task_shade t JOIN schedule_task_version v ON v.task_id = t.id AND v.version = t.version
-		ORDER BY t.name`).Query(each(func(row pgx.Row) error {
-		t := &storedTask{}
-		err := row.Scan(&t.id, &t.version, &t.removed, &t.Source, &t.Spec, &t.calendar, &t.speltOut)
-		c.tasks[t.Name], c.lastTask = t, max(c.lastTask, t.id)
-		if !t.removed {
-			c.live = append(c.live, t)
-		}
+		ORDER BY t.name`,
+	).Query(each(func(row pgx.Row) error {
+		t := &plan.StoredTask{}
+		err := row.Scan(&t.ID, &t.Version, &t.Removed, &t.Source, &t.Spec, &t.CalendarID, &t.SpeltOut)
+		catalog.AddTask(t)
 		return err
 	}))
-	return c, tx.SendBatch(ctx, &batch).Close()
+	return catalog, wrap("reading the definitions", tx.send(ctx, &batch))
 }
 
-// context returns what d is checked against: all that it neither replaces nor prunes.
-func (c *catalog) context(d *Definitions) (against task.Context) {
-	given := map[string]bool{}
-	for i := range d.Tasks {
-		given[task.Name(d.Tasks[i].Name)] = true
-	}
-	for _, t := range c.live {
-		switch {
-		case given[t.Name]:
-		case d.prunes(t.Source):
-			against.Removed = append(against.Removed, t.Name)
-		default:
-			against.Stored.Tasks = append(against.Stored.Tasks, t.Task)
-		}
-	}
-	for name := range c.queues {
-		against.Stored.Queues = append(against.Stored.Queues, task.Queue{Name: name})
-	}
-	for name, calendar := range c.calendars {
-		against.Stored.Calendars = append(against.Stored.Calendars, task.Calendar{Name: name, Calendar: calendar.days})
-	}
-	return against
+// NodesBelowFormat names the nodes that do not read a task format. A node whose lease has run out counts until
+// its session is ended, since it may still renew that.
+func (r Reader) NodesBelowFormat(ctx context.Context, format task.Format) ([]string, error) {
+	rows, _ := r.db.Query(ctx, `SELECT node FROM schedule_node_session WHERE ended_at IS NULL AND task_format < $1 ORDER BY node`, format)
+	nodes, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	return nodes, wrap("reading the nodes' task formats", err)
 }
 
-func (c *catalog) saveQueues(ctx context.Context, tx pgx.Tx, queues []task.Queue) error {
-	for _, q := range queues {
-		saved := storedQueue{limit: q.Limit}
-		if err := tx.QueryRow(ctx, `
-			INSERT INTO schedule_queue (name, job_limit) VALUES ($1, $2)
-			ON CONFLICT (name) DO UPDATE SET job_limit = excluded.job_limit RETURNING id`, q.Name, q.Limit).Scan(&saved.id); err != nil {
-			return err
-		}
-		c.queues[q.Name] = saved
+// BuiltState reads the pending jobs of some tasks, and the timelines of others, for an apply's preview.
+func (tx ReadTx) BuiltState(ctx context.Context, jobsOf, timelinesOf []job.TaskID) (plan.BuiltState, error) {
+	timelines, unreadable, err := tx.Timelines(ctx, timelinesOf)
+	if err != nil {
+		return plan.BuiltState{}, err
 	}
-	return nil
+	for id, err := range unreadable {
+		return plan.BuiltState{}, fmt.Errorf("task %d: %w", id, err)
+	}
+	built := plan.BuiltState{Timelines: timelines, Unstarted: map[job.TaskID][]time.Time{}, OtherPending: map[job.TaskID][]time.Time{}}
+	if built.Days, err = tx.dayStatuses(ctx); err != nil {
+		return built, err
+	}
+
+	rows, _ := tx.db.Query(ctx, `
+		SELECT task_id, scheduled_at, (attempt = 0 AND backfill_id = 0) IS TRUE FROM schedule_job
+		WHERE (due_at IS NOT NULL OR status IN ('waiting', 'queued') AND due_at IS NULL) AND task_id = ANY($1)
+		ORDER BY scheduled_at`, pgx.QueryExecModeDescribeExec, jobsOf)
+	var pending job.TaskTime
+	var unstartedCycleJob bool
+	_, err = pgx.ForEachRow(rows, []any{&pending.Task, &pending.At, &unstartedCycleJob}, func() error {
+		times := built.OtherPending
+		if unstartedCycleJob {
+			times = built.Unstarted
+		}
+		times[pending.Task] = append(times[pending.Task], pending.At)
+		return nil
+	})
+	return built, wrap("reading pending jobs", err)
 }
 
-func (c *catalog) saveCalendars(ctx context.Context, tx pgx.Tx, calendars []task.Calendar) error {
-	for _, calendar := range calendars {
-		saved := storedCalendar{days: calendar.Calendar}
-		if err := tx.QueryRow(ctx, `INSERT INTO schedule_calendar (name, days) VALUES ($1, $2) RETURNING id`,
-			calendar.Name, asJSON(saved.days)).Scan(&saved.id); err != nil {
-			return err
-		}
-		c.calendars[calendar.Name] = saved
+// AsFirstReleased names those of some tasks that say just what they said when the first release stored them.
+// To apply them would only give them today's defaults.
+func (r Reader) AsFirstReleased(ctx context.Context, tasks []task.Task) (names map[string]bool, err error) {
+	var anyLeft bool
+	err = r.db.QueryRow(ctx, `
+		SELECT EXISTS (
+			SELECT FROM schedule_task_shade t JOIN schedule_task_version v ON v.task_id = t.id AND v.version = t.version
+			WHERE v.spelt_out AND NOT t.removed)`).Scan(&anyLeft)
+	if err != nil || !anyLeft {
+		return nil, err
 	}
-	return nil
-}
-
-// saveTasks writes new versions, and marks the tasks whose jobs they outdate.
-func (c *catalog) saveTasks(ctx context.Context, tx pgx.Tx, edits []edit, revision Revision) error {
-	ids := func(edits []edit) []job.TaskID { return column(edits, func(e edit) job.TaskID { return e.id }) }
-	if _, err := tx.Exec(ctx, `
-		INSERT INTO schedule_task_shade AS t (id, name, version, plan_revision, removed, source, timezone, queue_id, priority, catchup, overlap, needs_slot,
-		                                      owner, deadline, alerts, meta)
-		SELECT id, name, version, plan_revision, removed, source, timezone, queue_id, priority, catchup, overlap, needs_slot,
-		       owner, deadline, ARRAY(SELECT json_array_elements_text(alerts::json)), meta::json
-		FROM unnest($1::integer[], $2::text[], $3::integer[], $4::bigint[], $5::boolean[], $6::text[],
-		                     $7::text[], $8::integer[], $9::integer[], $10::text[], $11::text[], $12::boolean[], $13::text[], $14::text[], $15::text[], $16::text[])
-		     e (id, name, version, plan_revision, removed, source, timezone, queue_id, priority, catchup, overlap, needs_slot, owner, deadline, alerts, meta)
-		ON CONFLICT (id) DO UPDATE SET
-			version = excluded.version, plan_revision = GREATEST(t.plan_revision, excluded.plan_revision),
-			removed = excluded.removed, source = excluded.source, timezone = excluded.timezone, queue_id = excluded.queue_id,
-			priority = excluded.priority, catchup = excluded.catchup, overlap = excluded.overlap, needs_slot = excluded.needs_slot,
-			owner = excluded.owner, deadline = excluded.deadline, alerts = excluded.alerts, meta = excluded.meta`,
-		ids(edits),
-		column(edits, func(e edit) string { return e.Name }),
-		column(edits, func(e edit) int32 { return e.version }),
-		column(edits, func(e edit) Revision {
-			if e.replanned {
-				return revision
-			}
-			return 0
-		}),
-		column(edits, func(e edit) bool { return e.removed }),
-		column(edits, func(e edit) string { return e.Source }),
-		column(edits, func(e edit) string { return e.Timezone.String() }),
-		column(edits, func(e edit) job.QueueID { return c.queues[e.Queue].id }),
-		column(edits, func(e edit) int32 { return e.Priority }),
-		column(edits, func(e edit) job.Catchup { return e.Catchup }),
-		column(edits, func(e edit) job.Overlap { return e.Overlap }),
-		column(edits, func(e edit) bool { return e.NeedsWorkerSlot() }),
-		column(edits, func(e edit) string { return e.Owner }),
-		column(edits, func(e edit) task.Deadline { return e.Deadline }),
-		column(edits, func(e edit) string { return asJSON(append([]string{}, e.Alerts...)) }),
-		column(edits, func(e edit) string { return asJSON(e.Meta) }),
-	); err != nil {
-		return err
-	}
-	for _, frozen := range []bool{true, false} {
-		turned := slices.DeleteFunc(slices.Clone(edits), func(e edit) bool { return !e.refrozen || e.Frozen != frozen })
-		if _, err := tx.Exec(ctx, setFrozen, pgx.QueryExecModeDescribeExec, ids(turned), frozen); err != nil {
-			return err
-		}
-	}
-	if _, err := tx.CopyFrom(ctx, pgx.Identifier{"schedule_task_version"},
-		[]string{"task_id", "version", "revision", "removed", "spec", "needs_slot", "staged", "timing", "calendar_id", "spelt_out"},
-		pgx.CopyFromSlice(len(edits), func(i int) ([]any, error) {
-			e := edits[i]
-			var timing *string
-			var calendar *int32
-			if e.retimed {
-				timing = new(asJSON(e.Timing))
-			}
-			if e.Calendar != "" {
-				calendar = new(c.calendars[e.Calendar].id)
-			}
-			return []any{e.id, e.version, revision, e.removed, asJSON(&e.Spec), e.NeedsWorkerSlot(), e.Steps != nil, timing, calendar, e.speltOut}, nil
-		})); err != nil {
-		return err
-	}
-	if _, err := tx.Exec(ctx, `DELETE FROM schedule_task_task_shade WHERE task_id = ANY($1)`, ids(edits)); err != nil {
-		return err
-	}
-	var depends [][]any
-	for _, e := range edits {
-		for _, d := range e.Depends {
-			if !e.removed {
-				depends = append(depends, []any{e.id, c.tasks[d.Task].id, string(d.Match), string(d.Rule)})
-			}
-		}
-	}
-	if _, err := tx.CopyFrom(ctx, pgx.Identifier{"schedule_task_task_shade"},
-		[]string{"task_id", "parent_task_id", "match", "rule"}, pgx.CopyFromRows(depends)); err != nil {
-		return err
-	}
-	if len(edits) > analyzeAfter {
-		if _, err := tx.Exec(ctx, `ANALYZE schedule_task_shade, schedule_task_version, schedule_task_task_shade`); err != nil {
-			return err
-		}
-	}
-	// A child's edges name its parents' slots.
-	_, err := tx.Exec(ctx, `
-		UPDATE schedule_task_shade SET plan_revision = $2
-		WHERE plan_revision < $2 AND id IN (SELECT task_id FROM schedule_task_task_shade WHERE parent_task_id = ANY($1))`,
-		pgx.QueryExecModeDescribeExec, ids(slices.DeleteFunc(slices.Clone(edits), func(e edit) bool { return !e.retimed })), revision)
-	return err
+	err = r.db.QueryRow(ctx, `
+		SELECT COALESCE(json_object_agg(t.name, true), '{}')
+		FROM unnest($1::text[], $2::text[]) given (name, spec)
+		JOIN schedule_task_shade t ON t.name = given.name AND NOT t.removed
+		JOIN schedule_task_version v ON v.task_id = t.id AND v.version = t.version
+		WHERE v.spelt_out AND v.spec::jsonb = schedule_spell_out(given.spec::jsonb)`,
+		pgx.QueryExecModeDescribeExec,
+		column(tasks, func(t task.Task) string { return task.Name(t.Name) }),
+		column(tasks, func(t task.Task) string { return asJSON(t.WithFirstDefaults(r.Zone())) }),
+	).Scan(&names)
+	return names, wrap("comparing tasks with the first release's", err)
 }

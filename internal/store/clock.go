@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"taierd/internal/cycle"
 	"taierd/internal/host/clock"
 )
 
@@ -58,8 +59,8 @@ func (s *Store) GuardClock(ctx context.Context, settle time.Duration, waiting fu
 	for told := false; ; told = true {
 		reading := clock.Reading{Sent: clock.Now()}
 		var last clock.Belief
-		if err := s.main.QueryRow(ctx, `SELECT now, COALESCE(believed_at, now), jump FROM schedule_clock, schedule_now() now`).
-			Scan(&reading.Time, &last.Time, &last.Jump); err != nil {
+		row := s.main.QueryRow(ctx, `SELECT now, COALESCE(believed_at, now), jump FROM schedule_clock, schedule_now() now`)
+		if err := row.Scan(&reading.Time, &last.Time, &last.Jump); err != nil {
 			return fmt.Errorf("reading the database's clock: %w", err)
 		}
 		reading.Received = clock.Now()
@@ -79,19 +80,18 @@ func (s *Store) GuardClock(ctx context.Context, settle time.Duration, waiting fu
 
 // Now returns the scheduler's time: that of the database's clock or, while a jump
 // of it is in doubt, what it would show without the jump.
-func (s *Store) Now(ctx context.Context) (time.Time, error) { return s.readClock(ctx, s.main) }
-
-// rowQuerier is a pool or a transaction.
-type rowQuerier interface {
-	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
-}
-
-func (s *Store) readClock(ctx context.Context, from rowQuerier) (now time.Time, err error) {
+func (r Reader) Now(ctx context.Context) (now time.Time, err error) {
 	sent := clock.Now()
-	if err := from.QueryRow(ctx, `SELECT schedule_now()`).Scan(&now); err != nil {
+	if err := r.db.QueryRow(ctx, `SELECT schedule_now()`).Scan(&now); err != nil {
 		return now, err
 	}
-	return s.clock.observe(now, sent), nil
+	return r.clock.observe(now, sent), nil
+}
+
+// Today returns the day that it is in the cluster's zone.
+func (r Reader) Today(ctx context.Context) (cycle.Day, error) {
+	now, err := r.Now(ctx)
+	return r.Zone().Day(now), err
 }
 
 // ClockJump returns the jump of the database's clock that is in doubt, or nil.
@@ -123,7 +123,7 @@ func (s *Store) commit(ctx context.Context, tx pgx.Tx) error {
 
 // explainClock returns the jump that made a check fail. There is none if the COMMIT was only slow to arrive.
 func (s *Store) explainClock(ctx context.Context, failed error) error {
-	_, _ = s.readClock(ctx, s.lease)
+	_, _ = s.through(s.lease).Now(ctx)
 	if jump := s.ClockJump(); jump != nil {
 		return *jump
 	}

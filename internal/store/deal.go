@@ -12,7 +12,7 @@ import (
 // RoundInput is what a node brings to a round of dealing.
 type RoundInput struct {
 	Session      Session
-	FreeSlots    int // slots
+	FreeSlots    int
 	CatchupGrace time.Duration
 	QueueTurns   *job.QueueTurns
 	// TakeAll leaves nothing for other nodes.
@@ -21,7 +21,7 @@ type RoundInput struct {
 	Completions []Completion
 }
 
-// RoundResult is the result of a round.
+// RoundResult is what a round has done.
 type RoundResult struct {
 	Claims []Claim
 	// Next is how long until another round has something to do, unless a job ends first.
@@ -30,104 +30,76 @@ type RoundResult struct {
 	Moved bool
 	// Left says that some jobs were left for other nodes to start.
 	Left bool
-	// Wanting is the first lane with a job that lacks only a free slot on this node, if any has.
+	// Wanting is the first lane with a job that lacks only a free worker slot on this node, if any has.
 	Wanting *job.Lane
 }
 
-const (
-	// roundSize bounds how many due jobs one round looks at.
-	roundSize = 1000
-	forever   = 24 * time.Hour
-)
+// roundSize bounds how many due jobs one round looks at.
+const roundSize = 1000
 
-// Deal runs one round: it wakes the jobs whose parents ended, looks at those that
-// are due or in line, and claims for the node those that may start.
-func (s *Store) Deal(ctx context.Context, hand RoundInput) (dealt RoundResult, err error) {
-	err = s.locking(ctx, shareEndings+takeDeal, func(tx pgx.Tx) error {
-		round := &job.Round{Moment: job.Moment{Grace: hand.CatchupGrace}, Turns: hand.QueueTurns}
-		more, err := s.loadRound(ctx, tx, hand, round)
+// Deal runs one round: it wakes the jobs whose parents ended, reads those that are due or in line, has job.Round
+// decide, and claims for the node those that may start.
+func (s *Store) Deal(ctx context.Context, input RoundInput) (result RoundResult, err error) {
+	err = s.transact(ctx, s.hot, lockCompletions.shared()+lockDeal.exclusive(), func(locked Tx) error {
+		tx := DealTx{locked}
+		round := &job.Round{Moment: job.Moment{Grace: input.CatchupGrace}, QueueTurns: input.QueueTurns}
+		moreToDo, err := tx.loadRound(ctx, input, round)
 		if err != nil {
-			return err
+			return wrap("reading a round", err)
 		}
-		var starts []*job.Candidate
-		var others []job.Change
-		for _, change := range round.Decide() {
-			if change.Status == job.Running {
-				starts = append(starts, change.Candidate)
-			} else {
-				others = append(others, change)
-			}
-		}
-		dealt.Left, dealt.Wanting, dealt.Moved = round.Left, round.Wanting, len(starts)+len(others) > 0
+		changes := round.Decide()
+		result = RoundResult{Moved: len(changes) > 0, Left: round.Left, Wanting: round.Wanting}
+
 		var batch pgx.Batch
-		saveChanges(&batch, others)
-		if tasks := leftTheirLines(others); tasks != nil {
-			batch.Queue(unholdOldest(`id = ANY($1)`), tasks)
+		onlyStarts := tx.queueDecisions(&batch, input.Session, changes, &result.Claims)
+		// What moved may have let more move, unless all that happened is that jobs took worker slots.
+		if !moreToDo && (!result.Moved || onlyStarts && round.StartsOnlyUseRoom()) {
+			batch.Queue(selectNextDue).QueryRow(into(&result.Next))
 		}
-		s.claim(&batch, hand.Session, starts, &dealt.Claims)
-		// What moved may have let more move, unless all that happened is that commands took slots.
-		if !more && len(others) == 0 && (len(starts) == 0 || round.Plain()) {
-			batch.Queue(selectNext, forever).QueryRow(func(row pgx.Row) error { return row.Scan(&dealt.Next) })
+		if err := tx.send(ctx, &batch); err != nil {
+			return wrap("writing a round", err)
 		}
-		if batch.Len() == 0 {
-			return nil
-		} else if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
-			return err
-		}
-		return startAfresh(ctx, tx, dealt.Claims)
+		return tx.dropOutdatedPartitions(ctx, result.Claims)
 	})
-	return dealt, err
+	return result, err
 }
 
-// leftTheirLines returns the tasks of the jobs that go back to waiting, and that others may be held behind.
-func leftTheirLines(changes []job.Change) (tasks []job.TaskID) {
-	for _, c := range changes {
-		if c.Status == job.Waiting && c.Candidate.Status != job.Waiting && c.Candidate.Overlap != job.OverlapAllow {
-			tasks = append(tasks, c.Candidate.Task)
-		}
-	}
-	return tasks
-}
-
-const selectNext = `
+const selectNextDue = `
 	SELECT CASE WHEN (SELECT min(id) FROM schedule_deferred_wakeup) IS NOT NULL THEN interval '0'
-	            ELSE COALESCE(min(due_at) - schedule_now(), $1) END
+	            ELSE COALESCE(min(due_at) - schedule_now(), interval '24 hours') END
 	FROM schedule_open_job WHERE due_at IS NOT NULL`
 
-// saveChanges writes the changes that start no attempt.
-func saveChanges(batch *pgx.Batch, changes []job.Change) {
-	if len(changes) == 0 {
-		return
-	}
-	var k keys
-	watchTasks, watchTimes := make([]*job.TaskID, len(changes)), make([]*time.Time, len(changes))
-	for i, c := range changes {
-		if k.add(c.Key); c.Watch != nil {
-			watchTasks[i], watchTimes[i] = &c.Watch.Task, &c.Watch.At
+// queueDecisions writes a round's changes, and reports whether they all start attempts.
+func (tx DealTx) queueDecisions(batch *pgx.Batch, session Session, changes []job.Change, claims *[]Claim) (onlyStarts bool) {
+	var starts []*job.Candidate
+	var restarts []job.Key
+	var others []job.Change
+	var leftLines []job.TaskID
+	for _, change := range changes {
+		if change.Status != job.Running {
+			others = append(others, change)
+			if change.LeavesLine() {
+				leftLines = append(leftLines, change.Candidate.Task)
+			}
+			continue
+		}
+		starts = append(starts, change.Candidate)
+		if change.Candidate.Attempted {
+			restarts = append(restarts, change.Key)
 		}
 	}
-	batch.Queue(`
-		WITH changed AS (
-			UPDATE schedule_open_job j SET
-				status = c.status::job_status, reason = NULLIF(c.reason, ''), ready = c.ready, looked = j.looked OR NOT c.unseen,
-				due_at = CASE WHEN c.early THEN j.scheduled_at WHEN c.soon THEN schedule_now() + interval '1 second' END,
-				watch_task_id = c.watch_task_id, watch_at = c.watch_at,
-				ended_at = CASE WHEN c.final THEN schedule_now() END, inherited = NULLIF(c.inherited, false),
-				queued_at = CASE WHEN c.status = 'queued' THEN COALESCE(j.queued_at, (SELECT schedule_now())) WHEN c.status = 'retrying' THEN j.queued_at END
-			FROM unnest($1::bigint[], $2::date[], $3::text[], $4::text[], $5::boolean[], $6::boolean[], $7::boolean[],
-			            $8::boolean[], $9::integer[], $10::timestamptz[], $11::boolean[], $12::boolean[])
-			     c (id, day, status, reason, ready, early, unseen, final, watch_task_id, watch_at, inherited, soon)
-			WHERE j.id = c.id AND j.day = c.day
-			RETURNING j.task_id, j.scheduled_at, j.status, c.final
-		)`+wakeChildren,
-		k.ids, k.days,
-		column(changes, func(c job.Change) string { return string(c.Status) }),
-		column(changes, func(c job.Change) string { return c.Reason }),
-		column(changes, func(c job.Change) bool { return c.Ready }),
-		column(changes, func(c job.Change) bool { return c.Early }),
-		column(changes, func(c job.Change) bool { return c.Unseen }),
-		column(changes, func(c job.Change) bool { return c.Status.Final() }),
-		watchTasks, watchTimes,
-		column(changes, func(c job.Change) bool { return c.Inherited }),
-		column(changes, func(c job.Change) bool { return c.Soon }))
+
+	if others != nil {
+		tx.queueChanges(batch, others)
+	}
+	if leftLines != nil {
+		tx.queueReleaseNext(batch, leftLines)
+	}
+	if restarts != nil {
+		tx.queueArchive(batch, restarts)
+	}
+	if starts != nil {
+		tx.queueStarts(batch, session, starts, claims)
+	}
+	return others == nil
 }

@@ -2,10 +2,12 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net"
 
 	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"taierd/internal/host/clock"
@@ -19,8 +21,8 @@ const (
 
 // errorCode returns the SQLSTATE of an error that the server sent, and is otherwise empty.
 func errorCode(err error) string {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return refusal.Code
+	if serverErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return serverErr.Code
 	}
 	return ""
 }
@@ -34,11 +36,13 @@ func Unavailable(err error) bool {
 	if _, jumped := errors.AsType[clock.Jump](err); jumped {
 		return true
 	}
-	if code := errorCode(err); code != "" {
-		return pgerrcode.IsConnectionException(code) || pgerrcode.IsInsufficientResources(code) ||
-			code[:3] == "57P" || // shutdowns
-			code == pgerrcode.ReadOnlySQLTransaction || code == pgerrcode.IdleInTransactionSessionTimeout ||
-			code == codeClockMoved
+	switch code := errorCode(err); code {
+	case "":
+	case pgerrcode.AdminShutdown, pgerrcode.CrashShutdown, pgerrcode.CannotConnectNow, pgerrcode.DatabaseDropped,
+		pgerrcode.IdleSessionTimeout, pgerrcode.IdleInTransactionSessionTimeout, pgerrcode.ReadOnlySQLTransaction, codeClockMoved:
+		return true
+	default:
+		return pgerrcode.IsConnectionException(code) || pgerrcode.IsInsufficientResources(code)
 	}
 	_, network := errors.AsType[net.Error](err)
 	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
@@ -47,17 +51,21 @@ func Unavailable(err error) bool {
 // BadText reports whether err comes from text that PostgreSQL cannot hold.
 func BadText(err error) bool { return errorCode(err) == pgerrcode.CharacterNotInRepertoire }
 
-// NotFound is the error for a name or an id that nothing has.
-type NotFound string
+// LockedOut reports whether err comes from a table that could not be locked in time.
+func LockedOut(err error) bool { return errorCode(err) == pgerrcode.LockNotAvailable }
 
-func (e NotFound) Error() string { return string(e) }
+// wrap adds what was being done to an error, if there is one.
+func wrap(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", doing, err)
+}
 
-// Invalid is the error for a request that could never be met.
-type Invalid string
-
-func (e Invalid) Error() string { return string(e) }
-
-// Refusal is the error for a request that cannot be met as it stands.
-type Refusal string
-
-func (e Refusal) Error() string { return string(e) }
+// found turns the error of a query for one row into whether there was one.
+func found(err error) (bool, error) {
+	if errors.Is(err, pgx.ErrNoRows) {
+		return false, nil
+	}
+	return err == nil, err
+}

@@ -33,7 +33,7 @@ func (s *Store) LeaseRenewals(ctx context.Context) ([]LeaseRenewal, error) {
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[LeaseRenewal])
 }
 
-// Reap ends the sessions that have not been renewed since some heartbeats, which the
+// Reap ends the sessions that have not been renewed since some renewals, which the
 // caller has seen stand for a whole lease. It returns their nodes' names.
 func (s *Store) Reap(ctx context.Context, silent []LeaseRenewal) ([]string, error) {
 	rows, _ := s.lease.Query(ctx, `
@@ -44,8 +44,8 @@ func (s *Store) Reap(ctx context.Context, silent []LeaseRenewal) ([]string, erro
 			WHERE ended_at IS NULL AND (id, heard_at) IN (SELECT * FROM unnest($1::integer[], $2::timestamptz[]))
 			FOR NO KEY UPDATE SKIP LOCKED)
 		RETURNING node`,
-		column(silent, func(h LeaseRenewal) Session { return h.Session }),
-		column(silent, func(h LeaseRenewal) time.Time { return h.HeardAt }))
+		column(silent, func(last LeaseRenewal) Session { return last.Session }),
+		column(silent, func(last LeaseRenewal) time.Time { return last.HeardAt }))
 	return pgx.CollectRows(rows, pgx.RowTo[string])
 }
 
@@ -66,11 +66,11 @@ func (s *Store) Evict(ctx context.Context) error {
 }
 
 // HasLostAttempts reports whether a session that has ended left attempts open.
-func (s *Store) HasLostAttempts(ctx context.Context) (found bool, err error) {
+func (s *Store) HasLostAttempts(ctx context.Context) (lost bool, err error) {
 	err = s.hot.QueryRow(ctx, `
 		SELECT EXISTS (SELECT FROM schedule_open_job WHERE status = 'running'
-			AND session_id NOT IN (SELECT id FROM schedule_node_session WHERE ended_at IS NULL))`).Scan(&found)
-	return found, err
+			AND session_id NOT IN (SELECT id FROM schedule_node_session WHERE ended_at IS NULL))`).Scan(&lost)
+	return lost, err
 }
 
 // Silent reports whether the node on a data folder has not been heard from for a time.

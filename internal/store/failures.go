@@ -1,11 +1,7 @@
 package store
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -13,123 +9,100 @@ import (
 	"taierd/internal/job"
 )
 
-// Failure is the jobs of one task, kind and status that broke of themselves, and what they hold up.
-type Failure struct {
-	Job     Job  `json:"job" doc:"The first of them."`
-	Jobs    int  `json:"jobs" doc:"How many there are."`
-	Blocked int  `json:"blocked"`
-	More    bool `json:"blocks_more" doc:"The count was cut short."`
+// BrokenGroup is the jobs of one task, kind and status that failed, were killed or are frozen.
+type BrokenGroup struct {
+	First job.ID
+	Jobs  []job.ID
 }
 
-// Failures is a day's, by root cause.
-type Failures struct {
-	Items []Failure `json:"items" doc:"Up to 50, those that block most first. One may lie in an earlier day."`
-	Count int       `json:"count" doc:"Of all."`
+// HasTables reports whether a day has its partitions.
+func (r Reader) HasTables(ctx context.Context, day cycle.Day) (exists bool, _ error) {
+	err := r.db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM schedule_day WHERE day = $1)`, date(day)).Scan(&exists)
+	return exists, wrap("reading a day", err)
 }
 
-// These bound the time that Failures takes.
-const mostFailures, mostEarlier, mostBlocked = 50, 5, 10_000
-
-// Failures finds the failed, killed and frozen jobs of a day, and those of earlier days that block it.
-func (s *Store) Failures(ctx context.Context, day cycle.Day) (Failures, error) {
-	f := &failureSearch{Store: s, day: day, found: Failures{Items: []Failure{}}, seen: []job.ID{}}
-	var open, exists bool
-	err := s.main.QueryRow(ctx, `SELECT schedule_is_open($1), EXISTS (SELECT FROM schedule_day WHERE day = $1)`, date(day)).Scan(&open, &exists)
-	if err != nil || !exists {
-		return f.found, err
-	}
-	f.own, f.jobs, f.edges = s.partition("schedule_job", day).Sanitize(), "schedule_open_job", "schedule_open_edge"
-	if !open {
-		f.jobs, f.edges = f.own, s.partition("schedule_job_job", day).Sanitize()
-	}
-	err = f.ownRoots(ctx)
-	for i := 0; i < mostEarlier && err == nil && f.stray != nil; i++ {
-		err = f.earlierRoot(ctx)
-	}
-	slices.SortStableFunc(f.found.Items, func(a, b Failure) int { return cmp.Compare(b.Blocked, a.Blocked) })
-	return f.found, err
-}
-
-type failureSearch struct {
-	*Store
-	day              cycle.Day
-	own, jobs, edges string
-	found            Failures
-	seen             []job.ID // the jobs that are accounted for
-	stray            *job.ID  // a blocked job of the day that is not
-}
-
-func (f *failureSearch) ownRoots(ctx context.Context) error {
-	const broken = ` WHERE day = $1 AND status IN ('failed', 'killed', 'frozen')`
-	var first []job.ID
-	var counts []int
-	if err := f.inspect(ctx, func(tx pgx.Tx) error {
-		return tx.QueryRow(ctx, `
-			SELECT array_agg(id), array_agg(jobs), COALESCE(max(total), 0) FROM (
-				SELECT *, count(*) OVER () AS total FROM (
-					SELECT task_id, backfill_id, (array_agg(id ORDER BY scheduled_at, id))[1] AS id, min(scheduled_at) AS at, count(*) AS jobs
-					FROM `+f.own+broken+` GROUP BY task_id, status, backfill_id
-				) g ORDER BY (SELECT 1 FROM `+f.edges+` WHERE parent_task_id = task_id AND parent_at = at AND backfill_id IS NOT NULL LIMIT 1), at, id LIMIT $2) g`,
-			date(f.day), mostFailures).Scan(&first, &counts, &f.found.Count)
-	}); err != nil {
-		return err
-	}
-	roots, err := f.queryJobs(ctx, `id = ANY($1) AND day = $2 ORDER BY scheduled_at, task, id`, first, date(f.day))
+// BrokenGroups returns some of a day's, those with children first, and how many there are in all. The day must have its tables.
+func (tx ReadTx) BrokenGroups(ctx context.Context, day cycle.Day, limit int) (groups []BrokenGroup, total int, _ error) {
+	query := `
+		SELECT ids[1], ids, count(*) OVER () FROM (
+			SELECT task_id, backfill_id, array_agg(id ORDER BY scheduled_at, id) AS ids, min(scheduled_at) AS at
+			FROM schedule_job WHERE day = $1 AND status IN ('failed', 'killed', 'frozen') GROUP BY task_id, status, backfill_id
+		) g
+		ORDER BY (SELECT 1 FROM schedule_job_job WHERE parent_task_id = task_id AND parent_at = at AND backfill_id IS NOT NULL LIMIT 1),
+		         at, ids[1]
+		LIMIT $2`
+	open, err := tx.isOpen(ctx, day)
 	if err != nil {
-		return err
+		return nil, 0, err
 	}
-	blocked, cut, err := f.descend(ctx, `
-		SELECT * FROM (SELECT first_value(id) OVER (PARTITION BY task_id, status, backfill_id ORDER BY scheduled_at, id) AS root,
-		                      id, task_id, scheduled_at, backfill_id, status FROM `+f.own+broken+`) b WHERE root = ANY($3)`, first)
-	for _, root := range roots {
-		f.found.Items = append(f.found.Items, Failure{root, counts[slices.Index(first, root.ID)], blocked[root.ID], cut && blocked[root.ID] > 0})
+	if open {
+		query = onOpenDays(query, "schedule_job_job")
+	} else {
+		query = tx.onDay(query, day, "schedule_job_job")
 	}
-	if f.found.Count > mostFailures {
-		f.stray = nil
-	}
-	return err
-}
-
-// earlierRoot accounts for the stray job.
-func (f *failureSearch) earlierRoot(ctx context.Context) error {
-	x, err := f.Why(ctx, fmt.Sprint(*f.stray))
-	if _, gone := errors.AsType[NotFound](err); gone || err == nil && x.Root == nil {
-		f.stray = nil
-		return nil
-	} else if err != nil {
-		return err
-	}
-	blocked, cut, err := f.descend(ctx, `SELECT 0 AS root, * FROM schedule_job WHERE id = ANY($3) AND day = ANY($4)`,
-		keysOf(x.Path).ids, slices.Compact(keysOf(x.Path).days))
-	if !slices.ContainsFunc(f.found.Items, func(known Failure) bool { return known.Job.ID == x.Root.ID }) {
-		f.found.Items, f.found.Count = append(f.found.Items, Failure{*x.Root, 1, blocked[0], cut}), f.found.Count+1
-	}
-	return err
-}
-
-// descend counts the jobs that each root blocks, and looks for a stray one. The arguments of roots start at $3.
-func (f *failureSearch) descend(ctx context.Context, roots string, args ...any) (blocked map[job.ID]int, cut bool, err error) {
-	err = f.inspect(ctx, func(tx pgx.Tx) error {
-		return tx.QueryRow(ctx, fmt.Sprintf(`
-			WITH RECURSIVE roots AS (%s)`+blockedBelow(f.jobs, f.edges)+`,
-			found AS MATERIALIZED (SELECT root, id FROM below WHERE status IN ('waiting', 'upstream_failed') LIMIT %d)
-			SELECT (SELECT json_object_agg(root, count) FROM (SELECT root, count(*) FROM found GROUP BY root) c), count(*) = %[2]d, array_agg(id) || $2::bigint[],
-			       CASE WHEN count(*) < %[2]d THEN (
-			           SELECT id FROM %s WHERE day = $1 AND (status = 'upstream_failed' OR status = 'waiting' AND reason LIKE 'parent %%')
-			           AND id NOT IN (SELECT id FROM found UNION ALL SELECT unnest($2)) LIMIT 1) END
-			FROM found`, roots, mostBlocked, f.own), append([]any{pgx.QueryExecModeDescribeExec, date(f.day), f.seen}, args...)...).Scan(&blocked, &cut, &f.seen, &f.stray)
+	rows, _ := tx.db.Query(ctx, tx.onDay(query, day, "schedule_job"), date(day), limit)
+	groups, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (g BrokenGroup, err error) {
+		err = row.Scan(&g.First, &g.Jobs, &total)
+		return g, err
 	})
-	return blocked, cut, err
+	return groups, total, wrap("reading a day's failures", err)
 }
 
-// blockedBelow adds `below` to a statement: the jobs that `roots` returns and, under the same root, those that they block.
-func blockedBelow(jobs, edges string) string {
-	return `, below (root, id, task_id, scheduled_at, backfill_id, status) AS (
-		SELECT root, id, task_id, scheduled_at, backfill_id, status FROM roots
-		UNION
-		SELECT p.root, c.id, c.task_id, c.scheduled_at, c.backfill_id, c.status FROM below p, LATERAL (
-			SELECT job_id, day FROM ` + edges + ` WHERE parent_task_id = p.task_id AND parent_at = p.scheduled_at AND rule = 'success' OFFSET 0
-		) e, LATERAL (SELECT * FROM ` + jobs + ` WHERE id = e.job_id AND day = e.day OFFSET 0) c
-		WHERE c.backfill_id = p.backfill_id AND c.status IN ('waiting', 'upstream_failed')
-	)`
+// Blocker is a job whose blocked jobs are looked for. Those of several jobs are counted together under one Root.
+type Blocker struct {
+	job.Key
+	Root job.ID
+}
+
+// BlockedJob is a job that is upstream_failed, or that waits, for the sake of a root.
+type BlockedJob struct {
+	Root, ID job.ID
+	Task     job.TaskID
+}
+
+// BlockedBelow returns up to some of the jobs that blockers hold up, and the blockers that are held up themselves.
+// It looks in the open days or, if onlyDay is given and closed, in that day alone. A limit of 0 is none.
+func (tx ReadTx) BlockedBelow(ctx context.Context, blockers []Blocker, onlyDay *cycle.Day, limit int) ([]BlockedJob, error) {
+	query := `
+		WITH RECURSIVE below (root, id, task_id, scheduled_at, backfill_id, status) AS (
+			SELECT k.root, j.id, j.task_id, j.scheduled_at, j.backfill_id, j.status
+			FROM unnest(@ids::bigint[], @days::date[], @roots::bigint[]) k (id, day, root),
+			     LATERAL (SELECT * FROM schedule_job WHERE id = k.id AND day = k.day AND day = ANY(@distinct_days) OFFSET 0) j
+			WHERE j.status <> 'succeeded'
+			UNION
+			SELECT p.root, c.id, c.task_id, c.scheduled_at, c.backfill_id, c.status FROM below p, LATERAL (
+				SELECT job_id, day FROM schedule_open_edge WHERE parent_task_id = p.task_id AND parent_at = p.scheduled_at
+				AND schedule_parent_effect(rule, 'failed') = 'blocks' OFFSET 0
+			) e, LATERAL (SELECT * FROM schedule_open_job WHERE id = e.job_id AND day = e.day OFFSET 0) c
+			WHERE c.backfill_id = p.backfill_id AND c.status IN ('waiting', 'upstream_failed')
+		)
+		SELECT root, id, task_id FROM below WHERE status IN ('waiting', 'upstream_failed') LIMIT NULLIF(@most, 0)`
+	if onlyDay != nil {
+		open, err := tx.isOpen(ctx, *onlyDay)
+		if err != nil {
+			return nil, err
+		}
+		if !open {
+			query = fromTable(query, "schedule_open_job", tx.partition("schedule_job", *onlyDay).Sanitize())
+			query = fromTable(query, "schedule_open_edge", tx.partition("schedule_job_job", *onlyDay).Sanitize())
+		}
+	}
+	keys := keysOf(blockers, func(b Blocker) job.Key { return b.Key })
+	rows, _ := tx.db.Query(ctx, query, pgx.QueryExecModeDescribeExec, args{
+		"ids": keys.ids, "days": keys.days, "distinct_days": keys.distinctDays(), "most": limit,
+		"roots": column(blockers, func(b Blocker) job.ID { return b.Root }),
+	})
+	blocked, err := pgx.CollectRows(rows, pgx.RowToStructByPos[BlockedJob])
+	return blocked, wrap("reading blocked jobs", err)
+}
+
+// OtherBlockedJob returns a job of a day that a parent blocks, and that is not among some, or nil.
+func (tx ReadTx) OtherBlockedJob(ctx context.Context, day cycle.Day, known []job.ID) (id *job.ID, _ error) {
+	const query = `
+		SELECT (
+			SELECT id FROM schedule_job WHERE day = $1 AND id NOT IN (SELECT unnest($2::bigint[])) AND (
+				status = 'upstream_failed' OR status = 'waiting' AND reason_code = 'parent_failed' AND reason_hash = hashtext(reason))
+			LIMIT 1)`
+	err := tx.db.QueryRow(ctx, tx.onDay(query, day, "schedule_job"), pgx.QueryExecModeDescribeExec, date(day), known).Scan(&id)
+	return id, wrap("looking for a blocked job", err)
 }

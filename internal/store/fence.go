@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 )
 
@@ -26,11 +25,11 @@ var ErrFenced = errors.New("another master has taken over")
 
 // TakeOver makes session the master.
 func (s *Store) TakeOver(ctx context.Context, session Session) (epoch Epoch, err error) {
-	err = s.write(ctx, func(tx pgx.Tx) error {
-		if err := seize(ctx, tx, lockFence); err != nil {
+	err = s.Write(ctx, func(tx Tx) error {
+		if err := tx.seize(ctx, lockFence); err != nil {
 			return err
 		}
-		return tx.QueryRow(ctx, `
+		return tx.db.QueryRow(ctx, `
 			UPDATE schedule_cluster SET epoch = epoch + 1, master_session = s.id
 			FROM schedule_node_session s WHERE s.id = $1 AND s.ended_at IS NULL RETURNING epoch`, session).Scan(&epoch)
 	})
@@ -50,42 +49,39 @@ func (s *Store) Resign(ctx context.Context, epoch Epoch) error {
 
 // seize takes a lock, and ends the backends that keep it for more than half a
 // second. No timeout frees one whose client froze in the middle of a COPY.
-func seize(ctx context.Context, tx pgx.Tx, l lock) error {
+func (tx Tx) seize(ctx context.Context, l lock) error {
 	for {
-		err := pgx.BeginFunc(ctx, tx, func(try pgx.Tx) error {
-			if err := limitLockWait(ctx, try, 500*time.Millisecond); err != nil {
+		err := pgx.BeginFunc(ctx, tx.db, func(savepoint pgx.Tx) error {
+			try := txOf(tx.through(savepoint))
+			if err := try.limitLockWait(ctx, 500*time.Millisecond); err != nil {
 				return err
 			}
-			if err := l.take(ctx, try); err != nil {
+			if err := try.take(ctx, l.exclusive()); err != nil {
 				return err
 			}
-			return limitLockWait(ctx, try, 0)
+			return try.limitLockWait(ctx, 0)
 		})
-		if errorCode(err) != pgerrcode.LockNotAvailable {
+		if !LockedOut(err) {
 			return err
 		}
-		if _, err := tx.Exec(ctx, `
+		err = tx.exec(ctx, "ending the last master's transactions", `
 			SELECT pg_terminate_backend(pid) FROM pg_locks
 			WHERE locktype = 'advisory' AND classid = $1 AND objid = $2 AND objsubid = 2 AND granted
 			  AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`,
-			uint32(lockSpace), uint32(l)); err != nil {
+			uint32(lockSpace), uint32(l))
+		if err != nil {
 			return err
 		}
 	}
 }
 
-func limitLockWait(ctx context.Context, tx pgx.Tx, limit time.Duration) error {
-	_, err := tx.Exec(ctx, `SELECT set_config('lock_timeout', $1::integer::text, true)`, limit.Milliseconds())
-	return err
-}
-
-// fenced runs do in a transaction that commits only within the epoch.
-func (s *Store) fenced(ctx context.Context, epoch Epoch, do func(pgx.Tx) error) error {
-	return s.transact(ctx, s.main, lockFence.shared(), func(tx pgx.Tx) error {
+// Fenced runs do in a transaction that commits only within the epoch.
+func (s *Store) Fenced(ctx context.Context, epoch Epoch, do func(Tx) error) error {
+	return s.transact(ctx, s.main, lockFence.shared(), func(tx Tx) error {
 		// A statement of its own, so that its snapshot is from after the lock.
 		var current Epoch
-		if err := tx.QueryRow(ctx, `SELECT epoch FROM schedule_cluster`).Scan(&current); err != nil {
-			return err
+		if err := tx.db.QueryRow(ctx, `SELECT epoch FROM schedule_cluster`).Scan(&current); err != nil {
+			return wrap("reading the epoch", err)
 		}
 		if current != epoch {
 			return ErrFenced

@@ -42,13 +42,13 @@ func (p *pools) watchConnections(ctx context.Context) {
 		case <-ticks:
 		}
 		open, dropped := p.sockets.list()
-		patience := time.Duration(p.patience.Load())
+		limit := time.Duration(p.halfOpenLimit.Load())
 		stalls = findStalls(open, stalls)
-		limited, cancel := context.WithTimeout(ctx, patience)
+		limited, cancel := context.WithTimeout(ctx, limit)
 		if len(dropped) > 0 && p.endBackends(limited, dropped, open) == nil {
 			p.sockets.settle(len(dropped))
 		}
-		p.closeDeserted(limited, stalls, patience/2)
+		p.closeDeserted(limited, stalls, limit/2)
 		cancel()
 	}
 }

@@ -1,21 +1,25 @@
 package store
 
 import (
-	"bytes"
 	"context"
-	"fmt"
+	"maps"
 
 	"github.com/jackc/pgx/v5"
 
 	"taierd/internal/stage"
-	"taierd/internal/task"
-	"taierd/internal/words"
 )
 
 // Log names the output of an attempt, or of one of its stage tasks.
 type Log struct {
 	Attempt
 	Try stage.TryID // 0 for the attempt's own
+}
+
+// args returns those that name the log, and some more.
+func (l Log) args(more args) args {
+	all := args{"job": l.ID, "day": date(l.Day), "attempt": l.Number, "try": l.Try}
+	maps.Copy(all, more)
+	return all
 }
 
 // Chunk is a piece of an attempt's output.
@@ -29,72 +33,66 @@ type Span struct{ From, To int64 }
 
 // WriteLog stores chunks, and forgets what earlier ones held of the span drop,
 // which no chunk may start before and end within. It may be repeated.
-func (s *Store) WriteLog(ctx context.Context, a Log, chunks []Chunk, drop Span) error {
+func (s *Store) WriteLog(ctx context.Context, log Log, chunks []Chunk, drop Span) error {
 	var batch pgx.Batch
 	if drop.From < drop.To {
+		dropped := log.args(args{"from": drop.From, "to": drop.To})
 		batch.Queue(`
 			DELETE FROM schedule_job_log
-			WHERE job_id = $1 AND day = $2 AND attempt = $3 AND try_id = $6 AND start >= $4 AND start + length(data) <= $5`,
-			a.ID, date(a.Day), a.Number, drop.From, drop.To, a.Try)
+			WHERE job_id = @job AND day = @day AND attempt = @attempt AND try_id = @try AND start >= @from AND start + length(data) <= @to`,
+			dropped)
 		batch.Queue(`
-			UPDATE schedule_job_log SET data = substring(data FROM ($5 - start + 1)::integer), start = $5
-			WHERE job_id = $1 AND day = $2 AND attempt = $3 AND try_id = $6 AND start >= $4 AND start < $5`,
-			a.ID, date(a.Day), a.Number, drop.From, drop.To, a.Try)
+			UPDATE schedule_job_log SET data = substring(data FROM (@to - start + 1)::integer), start = @to
+			WHERE job_id = @job AND day = @day AND attempt = @attempt AND try_id = @try AND start >= @from AND start < @to`,
+			dropped)
 	}
 	if len(chunks) > 0 {
 		// What a write left whose answer never came.
-		batch.Queue(`DELETE FROM schedule_job_log WHERE job_id = $1 AND day = $2 AND attempt = $3 AND try_id = $5 AND start >= $4`,
-			a.ID, date(a.Day), a.Number, chunks[0].Start, a.Try)
+		batch.Queue(`
+			DELETE FROM schedule_job_log WHERE job_id = @job AND day = @day AND attempt = @attempt AND try_id = @try AND start >= @start`,
+			log.args(args{"start": chunks[0].Start}))
 	}
-	for _, c := range chunks {
-		batch.Queue(`INSERT INTO schedule_job_log (job_id, day, attempt, start, data, try_id) VALUES ($1, $2, $3, $4, $5, $6)`,
-			a.ID, date(a.Day), a.Number, c.Start, c.Data, a.Try)
+	for _, chunk := range chunks {
+		batch.Queue(`
+			INSERT INTO schedule_job_log (job_id, day, attempt, try_id, start, data) VALUES (@job, @day, @attempt, @try, @start, @data)`,
+			log.args(args{"start": chunk.Start, "data": chunk.Data}))
 	}
-	return s.logs.SendBatch(ctx, &batch).Close()
+	return s.through(s.logs).send(ctx, &batch)
 }
 
-// ReadLog returns a log from an offset on, with a mark where some
-// was left out, and the offset to go on from.
-func (s *Store) ReadLog(ctx context.Context, a Log, offset int64) (text []byte, next int64, err error) {
-	rows, _ := s.main.Query(ctx, `
+// LogChunks returns the chunks of a log that end after an offset, in order.
+func (r Reader) LogChunks(ctx context.Context, log Log, offset int64) ([]Chunk, error) {
+	rows, _ := r.db.Query(ctx, `
 		SELECT start, data FROM schedule_job_log
-		WHERE job_id = $1 AND day = $2 AND attempt = $3 AND try_id = $5 AND start + length(data) > $4 ORDER BY start`,
-		a.ID, date(a.Day), a.Number, offset, a.Try)
-	var c Chunk
-	_, err = pgx.ForEachRow(rows, []any{&c.Start, &c.Data}, func() error {
-		if c.Start > offset {
-			text = fmt.Appendf(text, "\n[taierd: %d bytes left out]\n", c.Start-offset)
-		}
-		text = append(text, c.Data[max(offset-c.Start, 0):]...)
-		offset = c.Start + int64(len(c.Data))
-		return nil
-	})
-	if err == nil && offset == 0 {
-		var purged bool
-		err = s.main.QueryRow(ctx, `
-			SELECT EXISTS (SELECT FROM schedule_day d JOIN report.attempts a ON a.day = $2 AND a.job_id = $1 AND a.attempt = $3
-			               WHERE d.day = $2 AND a.ended_at < d.logs_purged_at)`, pgx.QueryExecModeDescribeExec, a.ID, date(a.Day), a.Number).Scan(&purged)
-		if purged {
-			return []byte("[taierd: this log has been purged]\n"), 1, err
-		}
-	}
-	return s.view.Log(text), offset, err
+		WHERE job_id = @job AND day = @day AND attempt = @attempt AND try_id = @try AND start + length(data) > @offset
+		ORDER BY start`, log.args(args{"offset": offset}))
+	chunks, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Chunk])
+	return chunks, wrap("reading a log", err)
 }
 
-// lastLines returns the last few lines of an attempt's output, each fit for a reason.
-func lastLines(ctx context.Context, tx pgx.Tx, a Attempt, count int) ([]string, error) {
-	var text []byte
-	err := tx.QueryRow(ctx, `
-		SELECT string_agg(substring(data FROM length(data) - 8191), '' ORDER BY start) FROM (
-			SELECT start, data FROM schedule_job_log WHERE job_id = $1 AND day = $2 AND attempt = $3 AND try_id = 0 ORDER BY start DESC LIMIT 1 + $4
-		) last WHERE start + length(data) > (
-			SELECT start + length(data) - 8192 FROM schedule_job_log WHERE job_id = $1 AND day = $2 AND attempt = $3 AND try_id = 0 ORDER BY start DESC LIMIT 1)`,
-		a.ID, date(a.Day), a.Number, count).Scan(&text)
-	lines := []string{}
-	for line := range bytes.Lines(text) {
-		if line := words.Line(task.MaskURLs(string(line))); line != "" {
-			lines = append(lines, line)
-		}
-	}
-	return lines[max(len(lines)-count, 0):], err
+// LogIsPurged reports whether an attempt had ended when its day's logs were last purged.
+func (r Reader) LogIsPurged(ctx context.Context, a Attempt) (purged bool, _ error) {
+	err := r.db.QueryRow(ctx, `
+		SELECT EXISTS (
+			SELECT FROM schedule_day d JOIN report.attempts a ON a.day = $2 AND a.job_id = $1 AND a.attempt = $3
+			WHERE d.day = $2 AND a.ended_at < d.logs_purged_at)`,
+		pgx.QueryExecModeDescribeExec, a.ID, date(a.Day), a.Number).Scan(&purged)
+	return purged, wrap("asking whether a log was purged", err)
+}
+
+// LogTail returns about the last 8 KiB of an attempt's own output, from at most 11 chunks.
+func (r Reader) LogTail(ctx context.Context, a Attempt) (tail []byte, _ error) {
+	err := r.db.QueryRow(ctx, `
+		WITH last AS (
+			SELECT start, data, start + length(data) AS stop FROM schedule_job_log
+			WHERE job_id = @job AND day = @day AND attempt = @attempt AND try_id = @try ORDER BY start DESC LIMIT 11
+		)
+		SELECT string_agg(substring(data FROM length(data) - 8191), '' ORDER BY start) FROM last
+		WHERE stop > (SELECT max(stop) - 8192 FROM last)`, Log{Attempt: a}.args(nil)).Scan(&tail)
+	return tail, wrap("reading the end of a log", err)
+}
+
+// expectLogs notes that days whose logs were purged may get new ones.
+func (tx Tx) expectLogs(ctx context.Context, days []date) error {
+	return tx.exec(ctx, "noting days with logs", `UPDATE schedule_day SET has_logs = true WHERE day = ANY($1) AND NOT has_logs`, days)
 }

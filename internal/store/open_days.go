@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -27,57 +26,62 @@ type openDays struct {
 	earlier []cycle.Day // ascending
 }
 
-func (o *openDays) scan(row pgx.Row) error {
+func (r Reader) openDays(ctx context.Context) (open openDays, _ error) {
 	var earlier []date
-	err := row.Scan((*date)(&o.from), &earlier)
-	o.earlier = column(earlier, func(d date) cycle.Day { return cycle.Day(d) })
-	return err
+	err := r.db.QueryRow(ctx, `SELECT first, earlier FROM schedule_open_days`).Scan((*date)(&open.from), &earlier)
+	open.earlier = toDays(earlier)
+	return open, wrap("reading the open days", err)
 }
 
-const selectOpenDays = `SELECT first, earlier FROM schedule_open_days`
-
-// dayList writes days as an SQL constant, by which the planner can drop partitions.
-func dayList(days []cycle.Day) string {
-	return "'{" + strings.Join(column(days, cycle.Day.String), ",") + "}'::date[]"
+// OldOpenDays counts the open days before yesterday.
+func (r Reader) OldOpenDays(ctx context.Context) (int, error) {
+	open, err := r.openDays(ctx)
+	return len(open.earlier), err
 }
 
-func (o *openDays) save(ctx context.Context, tx pgx.Tx) error {
-	list, condition := dayList(o.earlier), fmt.Sprintf(`day >= '%s'`, o.from)
-	if len(o.earlier) > 0 { // the planner prunes nothing by an empty array
-		condition += fmt.Sprintf(` OR day = ANY(%s)`, list)
+func (r Reader) isOpen(ctx context.Context, day cycle.Day) (open bool, _ error) {
+	err := r.db.QueryRow(ctx, `SELECT schedule_is_open($1)`, date(day)).Scan(&open)
+	return open, wrap("asking whether a day is open", err)
+}
+
+func (tx DealTx) saveOpenDays(ctx context.Context, open openDays) error {
+	from, earlier := dayConstant(open.from), daysConstant(open.earlier)
+	condition := "day >= " + from
+	if len(open.earlier) > 0 { // the planner prunes nothing by an empty array
+		condition += " OR day = ANY(" + earlier + ")"
 	}
-	_, err := tx.Exec(ctx, fmt.Sprintf(`
+	return tx.exec(ctx, "saving the open days", fmt.Sprintf(`
 		CREATE OR REPLACE FUNCTION schedule_is_open(day date) RETURNS boolean LANGUAGE sql IMMUTABLE RETURN %s;
-		UPDATE schedule_open_days SET first = '%s', earlier = %s`, condition, o.from, list))
-	return err
+		UPDATE schedule_open_days SET first = %s, earlier = %s`, condition, from, earlier))
 }
 
-// open makes sure that days are open. It needs the deal lock.
-func open(ctx context.Context, tx pgx.Tx, days ...cycle.Day) error {
-	var o openDays
-	if err := o.scan(tx.QueryRow(ctx, selectOpenDays)); err != nil {
+// OpenDays makes sure that some days are open.
+func (tx DealTx) OpenDays(ctx context.Context, days ...cycle.Day) error {
+	open, err := tx.openDays(ctx)
+	if err != nil {
 		return err
 	}
-	before := len(o.earlier)
+	before := len(open.earlier)
 	for _, day := range days {
-		if i, found := slices.BinarySearch(o.earlier, day); !found && day < o.from {
-			o.earlier = slices.Insert(o.earlier, i, day)
+		if i, listed := slices.BinarySearch(open.earlier, day); !listed && day < open.from {
+			open.earlier = slices.Insert(open.earlier, i, day)
 		}
 	}
-	if len(o.earlier) == before {
+	if len(open.earlier) == before {
 		return nil
 	}
-	return o.save(ctx, tx)
+	return tx.saveOpenDays(ctx, open)
 }
 
 // busyDays returns the days before a day that must be open, in order.
-func busyDays(ctx context.Context, tx pgx.Tx, before cycle.Day) ([]cycle.Day, error) {
-	rows, _ := tx.Query(ctx, `
+func (tx ReadTx) busyDays(ctx context.Context, before cycle.Day) ([]cycle.Day, error) {
+	rows, _ := tx.db.Query(ctx, `
 		SELECT day FROM schedule_day d WHERE day < $1 AND schedule_is_open(day) AND (
 			EXISTS (SELECT FROM schedule_open_job WHERE day = d.day AND due_at IS NOT NULL OFFSET 0)
 			OR EXISTS (SELECT FROM schedule_open_job WHERE day = d.day AND status IN ('running', 'retrying') OFFSET 0)
+			-- A backfill's parked jobs do not count.
 			OR EXISTS (SELECT FROM schedule_open_job WHERE day = d.day AND status IN ('waiting', 'queued') AND due_at IS NULL
-			           AND (`+parked+`) IS NOT TRUE OFFSET 0)
+			           AND (backfill_id > 0 AND status = 'waiting' AND watch_task_id IS NULL) IS NOT TRUE OFFSET 0)
 			OR EXISTS (SELECT FROM schedule_open_stage_task WHERE day = d.day AND outcome = 'running' OFFSET 0)
 			OR EXISTS (SELECT FROM report.builds WHERE day = d.day AND status IN ('building', 'partial') OFFSET 0))
 		UNION
@@ -85,55 +89,51 @@ func busyDays(ctx context.Context, tx pgx.Tx, before cycle.Day) ([]cycle.Day, er
 		WHERE b.ended_at IS NULL AND b.state <> 'killed' AND d.state = 'open' AND d.day < $1
 		ORDER BY 1`, date(before))
 	days, err := pgx.CollectRows(rows, pgx.RowTo[date])
-	return column(days, func(d date) cycle.Day { return cycle.Day(d) }), err
+	return toDays(days), wrap("finding the days with work", err)
 }
 
 // wantedDays returns the days that should be open, and whether others are.
-func (s *Store) wantedDays(ctx context.Context, tx pgx.Tx) (wanted openDays, differs bool, err error) {
-	var o openDays
-	if err := o.scan(tx.QueryRow(ctx, selectOpenDays)); err != nil {
-		return wanted, false, err
-	}
-	now, err := s.readClock(ctx, tx)
+func (tx ReadTx) wantedDays(ctx context.Context) (wanted openDays, differs bool, _ error) {
+	open, err := tx.openDays(ctx)
 	if err != nil {
 		return wanted, false, err
 	}
-	wanted.from = s.zone.Day(now) - 1
-	wanted.earlier, err = busyDays(ctx, tx, wanted.from)
-	return wanted, wanted.from != o.from || !slices.Equal(wanted.earlier, o.earlier), err
+	today, err := tx.Today(ctx)
+	if err != nil {
+		return wanted, false, err
+	}
+	wanted.from = today - 1
+	wanted.earlier, err = tx.busyDays(ctx, wanted.from)
+	return wanted, wanted.from != open.from || !slices.Equal(wanted.earlier, open.earlier), err
 }
 
-// settleDays opens and closes days as their work demands. It needs the deal lock.
-func (s *Store) settleDays(ctx context.Context, tx pgx.Tx) error {
-	wanted, differs, err := s.wantedDays(ctx, tx)
+// updateOpenDays opens and closes days as their work demands.
+func (tx DealTx) updateOpenDays(ctx context.Context) error {
+	wanted, differs, err := tx.wantedDays(ctx)
 	if err != nil || !differs {
 		return err
 	}
-	return wanted.save(ctx, tx)
+	return tx.saveOpenDays(ctx, wanted)
 }
 
 // CloseDays closes the open days that have nothing left to do. It takes the lock only if there are any.
 func (s *Store) CloseDays(ctx context.Context) error {
 	var differs bool
-	if err := s.inspect(ctx, func(tx pgx.Tx) (err error) { _, differs, err = s.wantedDays(ctx, tx); return err }); err != nil || !differs {
+	err := s.IndexedSnapshot(ctx, func(tx ReadTx) (err error) {
+		_, differs, err = tx.wantedDays(ctx)
+		return err
+	})
+	if err != nil || !differs {
 		return err
 	}
-	return s.locking(ctx, takeDeal, func(tx pgx.Tx) error { return s.settleDays(ctx, tx) })
+	return s.withDealLock(ctx, func(tx DealTx) error { return tx.updateOpenDays(ctx) })
 }
 
-// openLocking is open for one who does not hold the lock yet.
-func openLocking(ctx context.Context, tx pgx.Tx, day cycle.Day) error {
-	if err := lockDeal.take(ctx, tx); err != nil {
+// lockAndOpen is OpenDays for one who does not hold the deal lock yet.
+func (tx Tx) lockAndOpen(ctx context.Context, day cycle.Day) error {
+	locked, err := tx.StopDealing(ctx)
+	if err != nil {
 		return err
 	}
-	return open(ctx, tx, day)
-}
-
-// narrow returns the one partition of a table that some keys lie in, or else its view of
-// the open days. Naming the partition spares the server a search for it at every key.
-func (s *Store) narrow(table, view string, k keys) string {
-	if slices.ContainsFunc(k.days, func(day date) bool { return day != k.days[0] }) {
-		return view
-	}
-	return s.partition(table, cycle.Day(k.days[0])).Sanitize()
+	return locked.OpenDays(ctx, day)
 }

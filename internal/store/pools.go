@@ -27,12 +27,12 @@ type pools struct {
 	requests   *pgxpool.Pool // the API
 
 	// client is the application_name by which nodes know our connections.
-	client   string
-	sockets  *sockets
-	patience atomic.Int64              // a time.Duration: how long a connection may be half open
-	fullAt   atomic.Pointer[time.Time] // when the database last said that its disk is full
-	endDials context.CancelFunc
-	endWatch func()
+	client        string
+	sockets       *sockets
+	halfOpenLimit atomic.Int64              // a time.Duration: how long a connection may be half open
+	fullAt        atomic.Pointer[time.Time] // when the database last said that its disk is full
+	endDials      context.CancelFunc
+	endWatch      func()
 }
 
 // sessionSettings are set by a statement, since a pooler refuses them as parameters of the connection.
@@ -54,7 +54,7 @@ var hotSettings = map[string]string{
 func openPools(config *pgxpool.Config) (*pools, error) {
 	p := &pools{client: "taierd " + rand.Text(), sockets: &sockets{open: map[*socket]bool{}}}
 	p.sockets.life, p.endDials = context.WithCancel(context.Background())
-	p.patience.Store(int64(longestSilence))
+	p.halfOpenLimit.Store(int64(longestSilence))
 	p.configure(config)
 
 	var err error
@@ -69,7 +69,7 @@ func openPools(config *pgxpool.Config) (*pools, error) {
 	// Nothing checks the lease's own connections, so one that times out is closed at once.
 	impatient := config.Copy()
 	impatient.ConnConfig.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler { return closeOnCancel{conn} }
-	// With the one that listens for nudges, that makes the 25 that the docs ask room for.
+	// With the one that listens to the other nodes, that makes the 25 that the docs ask room for.
 	p.lease = open(impatient, 2, nil)
 	p.hot = open(config, 3, hotSettings)
 	p.logs = open(config, 3, nil)

@@ -2,231 +2,124 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
-	"taierd/internal/words"
+	"taierd/internal/plan"
 )
 
-// Retention is how many days before today each kind of history is kept. 0 is for ever.
-// Only the days on which the cluster ran count.
-type Retention struct {
-	Jobs    int `json:"jobs"`
-	Logs    int `json:"logs"`
-	Audit   int `json:"audit"`
-	Results int `json:"results" doc:"Of the slots of purged days."`
-}
-
-// Purged says what a purge removed or, in a dry run, would remove.
-type Purged struct {
-	Keep  Retention   `json:"keep" doc:"In days. 0 is for ever."`
-	Days  []PurgedDay `json:"days" doc:"Those that are old enough, the oldest first. One whose jobs stay may be listed again for its logs."`
-	Audit int64       `json:"audit" doc:"Rows."`
-}
-
-// History is a part of what a day holds.
-type History string
-
-// The parts that are purged apart.
-const (
-	JobHistory History = "jobs"
-	LogHistory History = "logs"
-)
-
-// PurgedDay is one old day.
-type PurgedDay struct {
-	Day  cycle.Day `json:"day"`
-	What History   `json:"what" enum:"jobs,logs" doc:"Jobs go with their logs."`
-	Jobs int64     `json:"jobs"`
-	Held string    `json:"held,omitempty" doc:"Why it stays for now, if it does."`
-}
-
-// PurgeRequest says who purges. The master gives its epoch, and a person none.
-type PurgeRequest struct {
-	Keep   Retention
-	DryRun bool
-	Epoch  Epoch
-	By     Actor
-}
-
-// Purge removes old history, a day at a time. A day stays while it has unfinished
-// work, and is as old as the last of its jobs to end.
-func (s *Store) Purge(ctx context.Context, r PurgeRequest) (Purged, error) {
-	done := Purged{Keep: r.Keep, Days: []PurgedDay{}}
-	now, err := s.Now(ctx)
+// Past returns the days before today on which the cluster ran.
+func (r Reader) Past(ctx context.Context) (cycle.Past, error) {
+	today, err := r.Today(ctx)
 	if err != nil {
-		return done, err
+		return cycle.Past{}, err
 	}
-	past, err := s.past(ctx, s.zone.Day(now))
-	if err != nil {
-		return done, err
-	}
-	oldest := past.OldestKept
-	rows, _ := s.main.Query(ctx, `SELECT day, has_logs FROM schedule_day WHERE day < $1 OR day < $2 AND has_logs ORDER BY day`,
-		date(oldest(r.Keep.Jobs)), date(oldest(r.Keep.Logs)))
-	days, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct {
-		Day     date
-		HasLogs bool
-	}])
-	if err != nil {
-		return done, err
-	}
-	blocked := false
-	for _, d := range days {
-		if blocked { // the same query would keep writers waiting at every other day
-			break
-		}
-		day := cycle.Day(d.Day)
-		purge := func(what History, keep int) (gone bool, _ error) {
-			if day >= oldest(keep) {
-				return false, nil
-			}
-			p := PurgedDay{Day: day, What: what}
-			err := s.purgeDay(ctx, r, &p, s.zone.Start(oldest(keep)))
-			done.Days, blocked = append(done.Days, p), blocked || p.Held == string(errLongQuery)
-			return p.Held == "", err
-		}
-		gone, err := purge(JobHistory, r.Keep.Jobs)
-		if err == nil && !gone && !blocked && d.HasLogs {
-			_, err = purge(LogHistory, r.Keep.Logs)
-		}
-		if err != nil {
-			return done, fmt.Errorf("purging %s: %w", day, err)
-		}
-	}
-	err = s.purging(ctx, r, func(tx pgx.Tx) error {
-		old := `FROM schedule_audit WHERE at < $1`
-		if r.DryRun {
-			return tx.QueryRow(ctx, `SELECT count(*) `+old, s.zone.Start(oldest(r.Keep.Audit))).Scan(&done.Audit)
-		}
-		if err := trimRemains(ctx, tx, oldest(r.Keep.Jobs), oldest(r.Keep.Results)); err != nil {
-			return err
-		}
-		gone, err := tx.Exec(ctx, `WITH alerts AS (DELETE FROM schedule_alert WHERE at < $1) DELETE `+old, s.zone.Start(oldest(r.Keep.Audit)))
-		if done.Audit = gone.RowsAffected(); err != nil || done.Audit == 0 {
-			return err
-		}
-		return r.By.record(ctx, tx, "purge", "audit", words.Count(int(done.Audit), "row"))
-	})
-	return done, err
-}
-
-func (s *Store) past(ctx context.Context, today cycle.Day) (cycle.Past, error) {
-	rows, _ := s.main.Query(ctx, `SELECT day FROM schedule_job_graph_trigger WHERE started_at < day_end ORDER BY day`)
+	rows, _ := r.db.Query(ctx, `SELECT day FROM schedule_job_graph_trigger WHERE started_at < day_end ORDER BY day`)
 	ran, err := pgx.CollectRows(rows, pgx.RowTo[date])
-	return cycle.Past{First: s.firstDay, Today: today, Ran: column(ran, func(d date) cycle.Day { return cycle.Day(d) })}, err
+	return cycle.Past{First: r.cluster.firstDay, Today: today, Ran: toDays(ran)}, wrap("reading the days that ran", err)
 }
 
-func (s *Store) purging(ctx context.Context, r PurgeRequest, do func(pgx.Tx) error) error {
-	if r.Epoch != 0 {
-		return s.fenced(ctx, r.Epoch, do)
-	}
-	return s.write(ctx, do)
+// StoredDay is a day that has its tables.
+type StoredDay struct {
+	Day     cycle.Day
+	HasLogs bool // it may have, since they were last purged
 }
 
-// held is the error for a day that must stay for now.
-type held string
-
-func (h held) Error() string { return string(h) }
-
-const errLongQuery = held("a long query is reading its tables, so later days were not tried")
-
-// purgeDay does what is slow first, while only people's actions wait. Then it takes the dealer's locks, briefly.
-func (s *Store) purgeDay(ctx context.Context, r PurgeRequest, p *PurgedDay, before time.Time) error {
-	err := s.purging(ctx, r, func(tx pgx.Tx) error {
-		var ended *time.Time
-		if !r.DryRun { // two purges take turns, and the second finds the day gone
-			if err := lockHistory.take(ctx, tx); err != nil {
-				return err
-			}
-		}
-		var there, filling bool
-		if err := tx.QueryRow(ctx, `
-			SELECT count(*), max(ended_at), EXISTS (SELECT FROM schedule_day WHERE day = $1),
-			       EXISTS (SELECT FROM schedule_backfill b JOIN schedule_backfill_day d ON d.backfill_id = b.id WHERE b.ended_at IS NULL AND d.day = $1)
-			FROM schedule_job WHERE day = $1`,
-			pgx.QueryExecModeDescribeExec, date(p.Day)).Scan(&p.Jobs, &ended, &there, &filling); err != nil {
-			return err
-		} else if !there {
-			return held("another purge has taken it")
-		}
-		switch busy, err := busyDays(ctx, tx, p.Day+1); {
-		case err != nil:
-			return err
-		case filling:
-			return held("a backfill of it has not ended")
-		case slices.Contains(busy, p.Day):
-			return held("it has unfinished jobs, or is not wholly built")
-		case ended != nil && !ended.Before(before):
-			return held("its last job ended on " + s.zone.Day(*ended).String())
-		case r.DryRun:
-			return nil
-		}
-		tables := []string{"schedule_job_log"}
-		if p.What == JobHistory {
-			if err := remember(ctx, tx, p.Day); err != nil {
-				return err
-			}
-			tables = dayTables
-		}
-		if err := s.remove(ctx, tx, p, tables); err != nil {
-			return err
-		}
-		return r.By.record(ctx, tx, "purge", p.Day.String(), fmt.Sprintf("%s: %s", p.What, words.Count(int(p.Jobs), "job")))
+// StoredDays returns those before a day, the oldest first.
+func (r Reader) StoredDays(ctx context.Context, before cycle.Day) ([]StoredDay, error) {
+	rows, _ := r.db.Query(ctx, `SELECT day, has_logs FROM schedule_day WHERE day < $1 ORDER BY day`, date(before))
+	days, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (d StoredDay, err error) {
+		err = row.Scan((*date)(&d.Day), &d.HasLogs)
+		return d, err
 	})
-	reason, isHeld := errors.AsType[held](err)
-	if errorCode(err) == pgerrcode.LockNotAvailable {
-		reason, isHeld = errLongQuery, true
+	return days, wrap("listing old days", err)
+}
+
+// PurgeTx holds lockHistory. So two purges take turns, and the second finds the day gone.
+type PurgeTx struct{ Tx }
+
+// LockForPurge makes reruns and builds wait until the transaction ends. Dealing goes on.
+func (tx Tx) LockForPurge(ctx context.Context) (PurgeTx, error) {
+	return PurgeTx{tx}, tx.take(ctx, lockHistory.exclusive())
+}
+
+// OldDay reads what decides whether a day may be purged.
+func (tx ReadTx) OldDay(ctx context.Context, day cycle.Day) (facts plan.OldDay, _ error) {
+	err := tx.db.QueryRow(ctx, `
+		SELECT count(*), max(ended_at), EXISTS (SELECT FROM schedule_day WHERE day = $1), EXISTS (
+			SELECT FROM schedule_backfill b JOIN schedule_backfill_day d ON d.backfill_id = b.id WHERE b.ended_at IS NULL AND d.day = $1)
+		FROM schedule_job WHERE day = $1`,
+		pgx.QueryExecModeDescribeExec, date(day)).Scan(&facts.Jobs, &facts.LastEndedAt, &facts.Exists, &facts.Backfilling)
+	if err != nil {
+		return facts, wrap("reading an old day", err)
 	}
-	if p.Held = string(reason); isHeld {
-		return nil
-	}
-	return err
+	busy, err := tx.busyDays(ctx, day+1)
+	facts.Busy = slices.Contains(busy, day)
+	return facts, err
 }
 
 // purgeWait is the longest that a purge keeps anyone waiting behind a reader.
 const purgeWait = 50 * time.Millisecond
 
-// remove empties or drops a day's part of some tables.
-func (s *Store) remove(ctx context.Context, tx pgx.Tx, p *PurgedDay, tables []string) error {
-	var rows, locked strings.Builder
-	for _, table := range tables {
-		switch name := s.partition(table, p.Day).Sanitize(); {
-		case p.Day < s.firstDay: // it shares them
-			fmt.Fprintf(&rows, `DELETE FROM %s WHERE day = '%s';`, name, p.Day)
-		case p.What == LogHistory:
-			fmt.Fprintf(&locked, `TRUNCATE %s;`, name)
-		default:
-			fmt.Fprintf(&locked, `DROP TABLE %s;`, name)
-		}
-	}
-	if _, err := tx.Exec(ctx, rows.String()); err != nil {
-		return err
-	}
-	for _, l := range []lock{lockPartitions, lockEndings, lockDeal} {
-		if err := l.take(ctx, tx); err != nil {
+// PurgeDay removes a day's logs, or its jobs with their logs. It does what is slow first, and only then takes the
+// dealer's locks. If a long query is reading the day, the error is one for which LockedOut holds.
+func (tx PurgeTx) PurgeDay(ctx context.Context, day cycle.Day, what apitypes.History) error {
+	tables := []string{"schedule_job_log"}
+	if what == apitypes.JobHistory {
+		if err := tx.keepRemains(ctx, day); err != nil {
 			return err
 		}
+		tables = dayTables
 	}
-	if err := limitLockWait(ctx, tx, purgeWait); err != nil {
+	var slow, quick strings.Builder
+	for _, table := range tables {
+		switch partition := tx.partition(table, day).Sanitize(); {
+		case day < tx.cluster.firstDay: // it shares them with other days
+			fmt.Fprintf(&slow, `DELETE FROM %s WHERE day = %s;`, partition, dayConstant(day))
+		case what == apitypes.LogHistory:
+			fmt.Fprintf(&quick, `TRUNCATE %s;`, partition)
+		default:
+			fmt.Fprintf(&quick, `DROP TABLE %s;`, partition)
+		}
+	}
+	record := `UPDATE schedule_day SET has_logs = false, logs_purged_at = schedule_now() WHERE day = @day`
+	if what == apitypes.JobHistory {
+		record = `
+			DELETE FROM schedule_day WHERE day = @day;
+			UPDATE schedule_job_graph_trigger SET purged_at = COALESCE(purged_at, schedule_now()) WHERE day = @day`
+	}
+	quick.WriteString(substitute(record, "@day", dayConstant(day)))
+
+	if err := tx.exec(ctx, "deleting a day's rows", slow.String()); err != nil {
 		return err
 	}
-	if p.What == LogHistory {
-		fmt.Fprintf(&locked, `UPDATE schedule_day SET has_logs = false, logs_purged_at = schedule_now() WHERE day = '%s';`, p.Day)
-	} else {
-		fmt.Fprintf(&locked, `
-			DELETE FROM schedule_day WHERE day = '%s';
-			UPDATE schedule_job_graph_trigger SET purged_at = COALESCE(purged_at, schedule_now()) WHERE day = '%[1]s';`, p.Day)
-	}
-	if _, err := tx.Exec(ctx, locked.String()); err != nil {
+	if err := tx.take(ctx, lockPartitions.exclusive()+stopJobs); err != nil {
 		return err
 	}
-	return limitLockWait(ctx, tx, 0)
+	if err := tx.limitLockWait(ctx, purgeWait); err != nil {
+		return err
+	}
+	if err := tx.exec(ctx, "dropping a day's tables", quick.String()); err != nil {
+		return err
+	}
+	return tx.limitLockWait(ctx, 0)
+}
+
+// CountOldAudit counts the audit's rows from before a time.
+func (r Reader) CountOldAudit(ctx context.Context, before time.Time) (rows int64, _ error) {
+	err := r.db.QueryRow(ctx, `SELECT count(*) FROM schedule_audit WHERE at < $1`, before).Scan(&rows)
+	return rows, wrap("counting the old audit", err)
+}
+
+// DeleteOldAudit deletes and counts those rows. Alerts from before then go with them.
+func (tx Tx) DeleteOldAudit(ctx context.Context, before time.Time) (rows int64, _ error) {
+	deleted, err := tx.db.Exec(ctx, `
+		WITH alerts AS (DELETE FROM schedule_alert WHERE at < $1) DELETE FROM schedule_audit WHERE at < $1`, before)
+	return deleted.RowsAffected(), wrap("deleting the old audit", err)
 }

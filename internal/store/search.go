@@ -1,13 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"slices"
+	"maps"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/job"
 )
 
@@ -26,37 +27,31 @@ type TaskEntry struct {
 }
 
 // TaskIndex returns every task that there has been, by id.
-func (s *Store) TaskIndex(ctx context.Context) ([]TaskEntry, error) {
-	rows, _ := s.main.Query(ctx, `
+func (r Reader) TaskIndex(ctx context.Context) ([]TaskEntry, error) {
+	rows, _ := r.db.Query(ctx, `
 		SELECT t.id, name, owner, meta, NOT t.needs_slot, frozen_at IS NOT NULL AND unfrozen_at IS NULL, t.removed, a.applied_at
-		FROM schedule_task_shade t JOIN schedule_task_version v ON v.task_id = t.id AND v.version = t.version JOIN schedule_apply a USING (revision)
+		FROM schedule_task_shade t
+		JOIN schedule_task_version v ON v.task_id = t.id AND v.version = t.version
+		JOIN schedule_apply a USING (revision)
 		ORDER BY t.id`)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[TaskEntry])
+	entries, err := pgx.CollectRows(rows, pgx.RowToStructByPos[TaskEntry])
+	return entries, wrap("listing tasks", err)
 }
 
-// TasksBetween names some tasks, and every one that lies on a way from one of them to another.
-func (s *Store) TasksBetween(ctx context.Context, tasks []job.TaskID) (names []string, err error) {
-	err = s.main.QueryRow(ctx, `
+// TasksBetween names some tasks, and every one that lies on a way of `latest` edges from one of them to another.
+func (r Reader) TasksBetween(ctx context.Context, tasks []job.TaskID) (names []string, _ error) {
+	err := r.db.QueryRow(ctx, `
 		WITH RECURSIVE up (id) AS (
-			SELECT unnest($1::integer[]) UNION SELECT parent_task_id FROM up JOIN schedule_task_task_shade ON task_id = id AND match = 'latest'
+			SELECT unnest($1::integer[])
+			UNION
+			SELECT parent_task_id FROM up JOIN schedule_task_task_shade ON task_id = id AND match = 'latest'
 		), down (id) AS (
-			SELECT unnest($1::integer[]) UNION SELECT task_id FROM down JOIN schedule_task_task_shade ON parent_task_id = id AND match = 'latest'
+			SELECT unnest($1::integer[])
+			UNION
+			SELECT task_id FROM down JOIN schedule_task_task_shade ON parent_task_id = id AND match = 'latest'
 		)
 		SELECT ARRAY(SELECT name FROM schedule_task_shade WHERE id IN (TABLE up INTERSECT TABLE down))`, tasks).Scan(&names)
-	return names, err
-}
-
-// BackfillEntry is a backfill without its progress.
-type BackfillEntry struct {
-	ID        job.BackfillID
-	Name      string
-	CreatedAt time.Time
-}
-
-// BackfillIndex returns every backfill, the newest first.
-func (s *Store) BackfillIndex(ctx context.Context) ([]BackfillEntry, error) {
-	rows, _ := s.main.Query(ctx, `SELECT id, name, created_at FROM schedule_backfill ORDER BY id DESC`)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[BackfillEntry])
+	return names, wrap("finding the tasks between others", err)
 }
 
 // JobSearch picks jobs.
@@ -66,75 +61,102 @@ type JobSearch struct {
 	Tasks    []job.TaskID
 	Statuses []job.Status // nil for any
 	From, To *time.Time   // both count
-	// Parts names the tasks that stand for others. Until such a job runs, it has the status of their jobs of its slot.
-	Parts map[job.TaskID][]job.TaskID
+	// ShownAs has the jobs that are matched, counted and returned with another status than their own.
+	ShownAs map[job.ID]job.Status
 }
 
-// A whole is failed, killed or frozen if a part is, and otherwise running from when the first has been released.
-const matchSearch = `
-	FROM schedule_job j, LATERAL (SELECT CASE WHEN j.status IN ('waiting', 'upstream_failed') AND $9::jsonb ? j.task_id::text THEN COALESCE((
-		SELECT CASE WHEN p.status IN ('failed', 'killed', 'frozen') THEN p.status ELSE 'running' END
-		FROM jsonb_array_elements_text($9 -> j.task_id::text) part, LATERAL (
-			SELECT status FROM schedule_job WHERE day = j.day AND task_id = part::integer AND scheduled_at = j.scheduled_at AND backfill_id = j.backfill_id OFFSET 0) p
-		WHERE p.status IN ('failed', 'killed', 'frozen') OR j.status = 'waiting' AND p.status IN ('queued', 'running', 'retrying', 'succeeded')
-		ORDER BY array_position('{failed,killed,frozen}', p.status) LIMIT 1), j.status) ELSE j.status END AS shown) whole
-	WHERE CASE $1::text WHEN 'cycle' THEN backfill_id = 0 WHEN 'backfill' THEN backfill_id > 0 ELSE backfill_id IS NULL END
-	AND ($2::integer = 0 OR backfill_id = $2) AND task_id = ANY($3::integer[]) AND ($4::text[] IS NULL OR shown = ANY(ARRAY(SELECT unnest($4)::job_status)))
-	AND ($5::timestamptz IS NULL OR scheduled_at >= $5 AND day >= $6) AND ($7::timestamptz IS NULL OR scheduled_at <= $7 AND day <= $8)`
+// selectSearch is wrapped, whole, by each of the queries below.
+const selectSearch = `
+	SELECT j.*, shown.status AS shown FROM schedule_job j,
+	       LATERAL (SELECT COALESCE((@shown_as::jsonb ->> j.id::text)::job_status, j.status) AS status) shown
+	WHERE CASE @kind::text WHEN 'cycle' THEN backfill_id = 0 WHEN 'backfill' THEN backfill_id > 0 ELSE backfill_id IS NULL END
+	  AND (@backfill::integer = 0 OR backfill_id = @backfill)
+	  AND task_id = ANY(@tasks::integer[])
+	  AND (@statuses::job_status[] IS NULL OR shown.status = ANY(@statuses))
+	  AND (@from::timestamptz IS NULL OR scheduled_at >= @from AND day >= @from_day)
+	  AND (@to::timestamptz IS NULL OR scheduled_at <= @to AND day <= @to_day)`
 
-func (s *Store) searchArgs(q JobSearch) []any {
-	args := []any{pgx.QueryExecModeDescribeExec, string(q.Kind), q.Backfill, q.Tasks, q.Statuses}
-	for _, at := range []*time.Time{q.From, q.To} {
-		var day date
-		if at != nil {
-			day = date(s.zone.Day(*at))
+// search runs a query that reads `found`, which holds the jobs that a search picks.
+func (r Reader) search(ctx context.Context, q JobSearch, query string, more args) pgx.Rows {
+	dayOf := func(at *time.Time) *date {
+		if at == nil {
+			return nil
 		}
-		args = append(args, at, day)
+		return new(date(r.Zone().Day(*at)))
 	}
-	return append(args, q.Parts)
+	arguments := args{
+		"kind": string(q.Kind), "backfill": q.Backfill, "tasks": q.Tasks, "statuses": statusArray(q.Statuses), "shown_as": q.ShownAs,
+		"from": q.From, "from_day": dayOf(q.From), "to": q.To, "to_day": dayOf(q.To),
+	}
+	maps.Copy(arguments, more)
+	rows, _ := r.db.Query(ctx, "WITH found AS ("+selectSearch+")"+query, pgx.QueryExecModeDescribeExec, arguments)
+	return rows
 }
 
 // CountJobs counts what a search finds.
-func (s *Store) CountJobs(ctx context.Context, q JobSearch) (counts Counts, err error) {
-	err = s.main.QueryRow(ctx, `
-		SELECT COALESCE(json_object_agg(shown, count), '{}') FROM (SELECT shown, count(*) `+matchSearch+` GROUP BY shown) c`, s.searchArgs(q)...).Scan(&counts)
-	return counts, err
+func (r Reader) CountJobs(ctx context.Context, q JobSearch) (job.Counts, error) {
+	rows := r.search(ctx, q, `
+		SELECT COALESCE(json_object_agg(shown, count), '{}') FROM (SELECT shown, count(*) FROM found GROUP BY shown) c`, nil)
+	counts, err := pgx.CollectExactlyOneRow(rows, pgx.RowTo[job.Counts])
+	return counts, wrap("counting jobs", err)
 }
 
-// JobKey is what jobs can be sorted by.
-type JobKey string
+// SortKey is what jobs can be sorted by.
+type SortKey string
 
 // The keys.
 const (
-	BySchedule JobKey = "scheduled_at"
-	ByStart    JobKey = "started_at"
-	ByEnd      JobKey = "ended_at"
-	ByDuration JobKey = "ended_at - started_at"
-	ByAttempts JobKey = "attempt"
+	BySchedule SortKey = "scheduled_at"
+	ByStart    SortKey = "started_at"
+	ByEnd      SortKey = "ended_at"
+	ByDuration SortKey = "ended_at - started_at"
+	ByAttempts SortKey = "attempt"
 )
 
 // JobOrder is one key of a sort. Jobs that lack it come last.
 type JobOrder struct {
-	Key        JobKey
+	Key        SortKey
 	Descending bool
 }
 
 // SearchJobs returns some of what a search finds. Among equals, the newest comes first.
-func (s *Store) SearchJobs(ctx context.Context, q JobSearch, order []JobOrder, offset, limit int) ([]Job, error) {
-	var by string
+func (r Reader) SearchJobs(ctx context.Context, q JobSearch, order []JobOrder, offset, limit int) ([]apitypes.Job, error) {
+	orderBy := "ORDER BY "
 	for _, o := range order {
-		by += fmt.Sprint(o.Key, map[bool]string{true: " DESC"}[o.Descending], " NULLS LAST, ")
+		direction := " ASC"
+		if o.Descending {
+			direction = " DESC"
+		}
+		orderBy += string(o.Key) + direction + " NULLS LAST, "
 	}
-	var page keys
-	var shown map[job.ID]job.Status
-	if err := s.main.QueryRow(ctx, fmt.Sprintf(`
-		SELECT array_agg(id), array_agg(day), json_object_agg(id, shown) FROM (SELECT id, day, shown %s ORDER BY %sid DESC OFFSET %d LIMIT %d) j`,
-		matchSearch, by, offset, limit), s.searchArgs(q)...).Scan(&page.ids, &page.days, &shown); err != nil {
-		return nil, err
+	query := substitute(`SELECT id, day FROM found ORDER BY id DESC OFFSET @skip LIMIT @most`, "ORDER BY ", orderBy)
+	keys, err := pgx.CollectRows(r.search(ctx, q, query, args{"skip": offset, "most": limit}), scanKey)
+	if err != nil {
+		return nil, wrap("searching jobs", err)
 	}
-	jobs, err := s.queryJobs(ctx, `id = ANY($1) AND day = ANY($2) ORDER BY array_position($1, id)`, page.ids, slices.Compact(page.days))
-	for i := range jobs {
-		jobs[i].Status = shown[jobs[i].ID]
+	jobs, err := r.JobsByKey(ctx, keys)
+	for i, j := range jobs {
+		jobs[i].Status = cmp.Or(q.ShownAs[j.ID], j.Status)
 	}
 	return jobs, err
+}
+
+// JobAndCompanions is a job, and the statuses that some other tasks' jobs have at its scheduled time.
+type JobAndCompanions struct {
+	ID         job.ID
+	Status     job.Status
+	Companions []job.Status
+}
+
+// Companions returns the jobs that a search finds. companions names the other tasks for each of their tasks.
+func (r Reader) Companions(ctx context.Context, q JobSearch, companions map[job.TaskID][]job.TaskID) ([]JobAndCompanions, error) {
+	rows := r.search(ctx, q, `
+		SELECT j.id, j.status, ARRAY(
+			SELECT DISTINCT other.status::text FROM jsonb_array_elements_text(@companions::jsonb -> j.task_id::text) task, LATERAL (
+				SELECT status FROM schedule_job
+				WHERE day = j.day AND task_id = task::integer AND scheduled_at = j.scheduled_at AND backfill_id = j.backfill_id OFFSET 0
+			) other)
+		FROM found j`, args{"companions": companions})
+	jobs, err := pgx.CollectRows(rows, pgx.RowToStructByPos[JobAndCompanions])
+	return jobs, wrap("reading the jobs at one scheduled time", err)
 }

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"taierd/internal/explain"
 	"taierd/internal/host/clock"
+	"taierd/internal/refusal"
 	"taierd/internal/stage"
 	"taierd/internal/task"
 )
@@ -39,16 +40,16 @@ var ErrSessionEnded = errors.New("this node's lease ran out, and it was taken fo
 // Join starts a session. A node that restarts on its own folder does not wait
 // for its old lease, so its old commands must be dead by now.
 func (s *Store) Join(ctx context.Context, node Node) (Session, error) {
-	copied, err := s.beating(ctx, node.Folder)
+	copied, err := s.isBeingRenewed(ctx, node.Folder)
 	if err != nil {
 		return 0, err
 	}
 	return s.join(ctx, node, !copied)
 }
 
-// beating reports whether a process is renewing a folder's lease, as it is when a
+// isBeingRenewed reports whether a process is renewing a folder's lease, as it is when a
 // whole machine was cloned. It waits only while that process has connections.
-func (s *Store) beating(ctx context.Context, folder string) (bool, error) {
+func (s *Store) isBeingRenewed(ctx context.Context, folder string) (bool, error) {
 	// Three, since one renewal of a process that just died may still land.
 	for beats := map[time.Time]bool{}; len(beats) < 3; time.Sleep(50 * time.Millisecond) {
 		var heard time.Time
@@ -72,81 +73,72 @@ func (s *Store) Rejoin(ctx context.Context, node Node) (Session, error) {
 }
 
 func (s *Store) join(ctx context.Context, node Node, replace bool) (session Session, err error) {
-	s.patience.Store(int64(min(node.Lease/2, longestSilence)))
+	s.halfOpenLimit.Store(int64(min(node.Lease/2, longestSilence)))
 	if _, err := s.Now(ctx); err != nil { // nothing else follows the clock between two sessions
 		return 0, err
 	}
-	err = s.locking(ctx, lockJoin.exclusive(), func(tx pgx.Tx) error {
-		if err := s.makeWay(ctx, tx, node, replace); err != nil {
+	err = s.transact(ctx, s.hot, lockJoin.exclusive(), func(tx Tx) error {
+		err := tx.exec(ctx, "ending this node's earlier session", `
+			UPDATE schedule_node_session SET ended_at = clock_timestamp()
+			WHERE ended_at IS NULL AND folder = @folder AND (@replace AND inode = @inode OR client = @client)`,
+			args{"folder": node.Folder, "replace": replace, "inode": node.Inode, "client": s.client})
+		if err != nil {
 			return err
 		}
-		return tx.QueryRow(ctx, `
+		if err := tx.endConflictingSessions(ctx, node); err != nil {
+			return err
+		}
+		return tx.db.QueryRow(ctx, `
 			INSERT INTO schedule_node_session (
-				node, folder, client, election, slots, labels, queues,
-				lease, inode, site, task_format, heard_at, lease_until)
+				node, folder, inode, client, election, slots, labels, queues, site, task_format, lease, heard_at, lease_until)
 			VALUES (
-				$1, $2, $3, $4, $5, COALESCE($6::text[], '{}'), COALESCE($7::text[], '{}'),
-				$8, $9, $10, $11, clock_timestamp(), clock_timestamp() + $8::interval)
+				@name, @folder, @inode, @client, @election, @slots, COALESCE(@labels::text[], '{}'), COALESCE(@queues::text[], '{}'),
+				@site, @format, @lease, clock_timestamp(), clock_timestamp() + @lease::interval)
 			RETURNING id`,
-			node.Name, node.Folder, s.client, node.Election, node.Slots, node.Labels, node.Queues, node.Lease, node.Inode, node.Site,
-			task.NewestFormat).Scan(&session)
+			args{
+				"name": node.Name, "folder": node.Folder, "inode": node.Inode, "client": s.client, "election": node.Election,
+				"slots": node.Slots, "labels": node.Labels, "queues": node.Queues, "site": node.Site,
+				"format": task.NewestFormat, "lease": node.Lease,
+			}).Scan(&session)
 	})
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == codeOldTaskFormat {
-		return 0, Refusal(refusal.Message)
+	if serverErr, ok := errors.AsType[*pgconn.PgError](err); ok && serverErr.Code == codeOldTaskFormat {
+		return 0, refusal.Conflict(serverErr.Message)
 	}
 	return session, err
 }
 
-// makeWay ends the sessions that a node replaces, or says which is in its way.
+// endConflictingSessions ends the lapsed sessions that a node could not run beside, and refuses the node if one is live.
 // It locks no live one, which a freeze here would keep from being renewed.
-func (s *Store) makeWay(ctx context.Context, tx pgx.Tx, node Node, replace bool) error {
-	if _, err := tx.Exec(ctx, `
-		UPDATE schedule_node_session SET ended_at = clock_timestamp()
-		WHERE ended_at IS NULL AND folder = $1 AND ($2 AND inode = $4 OR client = $3)`, node.Folder, replace, s.client, node.Inode); err != nil {
-		return err
+func (tx Tx) endConflictingSessions(ctx context.Context, node Node) error {
+	type session struct {
+		explain.Member
+		ID        Session
+		LeaseLeft time.Duration
 	}
-	rows, _ := tx.Query(ctx, `
-		SELECT id, node, folder, election, lease_until - clock_timestamp() FROM schedule_node_session WHERE ended_at IS NULL ORDER BY id`)
-	others, err := pgx.CollectRows(rows, pgx.RowToStructByPos[member])
+	rows, _ := tx.db.Query(ctx, `
+		SELECT node, folder, election, id, lease_until - clock_timestamp()
+		FROM schedule_node_session WHERE ended_at IS NULL ORDER BY id`)
+	others, err := pgx.CollectRows(rows, pgx.RowToStructByPos[session])
 	if err != nil {
-		return err
+		return wrap("reading the sessions", err)
 	}
+	joining := explain.Member{Name: node.Name, Folder: node.Folder, Election: node.Election}
 	for _, other := range others {
-		conflict := other.conflict(node)
-		if conflict == "" {
+		conflict := explain.JoinConflict(other.Member, joining, other.LeaseLeft)
+		if conflict == nil {
 			continue
 		}
-		if ended, err := tx.Exec(ctx, `
+		ended, err := tx.db.Exec(ctx, `
 			UPDATE schedule_node_session SET ended_at = COALESCE(ended_at, clock_timestamp())
-			WHERE id = $1 AND (lease_until < clock_timestamp() OR ended_at IS NOT NULL)`, other.Session); err != nil {
-			return err
-		} else if ended.RowsAffected() == 0 {
-			return Refusal(fmt.Sprintf("%s. If that node is dead, its lease runs out in %s", conflict, max(other.Left, 0).Truncate(time.Second)+time.Second))
+			WHERE id = $1 AND (lease_until < clock_timestamp() OR ended_at IS NOT NULL)`, other.ID)
+		if err != nil {
+			return wrap("ending a lapsed session", err)
+		}
+		if ended.RowsAffected() == 0 {
+			return conflict
 		}
 	}
 	return nil
-}
-
-// member is a session that has not been ended.
-type member struct {
-	Session                Session
-	Name, Folder, Election string
-	Left                   time.Duration // of its lease
-}
-
-// conflict says why a node cannot run beside m, if it cannot.
-func (m member) conflict(node Node) string {
-	switch {
-	case m.Folder == node.Folder:
-		return fmt.Sprintf("node %q is running on a copy of this data folder, and each node needs its own; delete node.id in the copy", m.Name)
-	case m.Election == "" || node.Election == "":
-		return fmt.Sprintf("node %q is using this database, and nodes can share one only if all have --zookeeper", m.Name)
-	case m.Name == node.Name:
-		return fmt.Sprintf("the name %q is in use by a node with another data folder; choose another with --node", m.Name)
-	case m.Election != node.Election:
-		return fmt.Sprintf("node %q elects under the ZooKeeper root %s, not %s, and all must use the same", m.Name, m.Election, node.Election)
-	}
-	return ""
 }
 
 // Condition is what a node says of itself each time it renews its lease.
@@ -172,30 +164,34 @@ type Heartbeat struct {
 // reads the clock, and leaves what the node believes of that for nodes that start later.
 func (s *Store) Renew(ctx context.Context, session Session, c Condition) (Heartbeat, error) {
 	believed, jump := s.clock.belief()
-	p, sent := Heartbeat{Condition: c}, clock.Now()
+	beat := Heartbeat{Condition: c}
 	var now time.Time
+	sent := clock.Now()
 	err := s.lease.QueryRow(ctx, `
 		WITH noted AS (
-			UPDATE schedule_clock SET believed_at = COALESCE($4, schedule_now()), jump = $5
+			UPDATE schedule_clock SET believed_at = COALESCE(@believed, schedule_now()), jump = @jump
 			WHERE singleton = (SELECT singleton FROM schedule_clock FOR UPDATE SKIP LOCKED)
 		)
 		UPDATE schedule_node_session s SET
 			heard_at = clock_timestamp(), lease_until = clock_timestamp() + lease,
-			draining = draining OR $2, disk_problem = NULLIF($3, '')
-		FROM schedule_cluster c WHERE s.id = $1 AND ended_at IS NULL
-		RETURNING draining, epoch, master_session IS NOT DISTINCT FROM s.id, (SELECT last FROM schedule_audit_id), schedule_now(),
-		          (drain_until <= clock_timestamp()) IS TRUE, ARRAY(SELECT hash FROM schedule_token)`,
-		session, c.Draining, c.DiskProblem, believed, cmp.Or(jump, &clock.Jump{}).By,
-	).Scan(&p.Draining, &p.Epoch, &p.Master, &p.Changes, &now, &p.DrainOverdue, &p.TokenHashes)
+			draining = draining OR @draining, disk_problem = NULLIF(@disk_problem, '')
+		FROM schedule_cluster c WHERE s.id = @session AND ended_at IS NULL
+		RETURNING draining, epoch, master_session IS NOT DISTINCT FROM s.id AS master,
+		          (SELECT last FROM schedule_audit_id) AS changes, schedule_now(),
+		          (drain_until <= clock_timestamp()) IS TRUE AS drain_overdue, ARRAY(SELECT hash FROM schedule_token) AS token_hashes`,
+		args{
+			"session": session, "draining": c.Draining, "disk_problem": c.DiskProblem,
+			"believed": believed, "jump": cmp.Or(jump, &clock.Jump{}).By,
+		}).Scan(&beat.Draining, &beat.Epoch, &beat.Master, &beat.Changes, &now, &beat.DrainOverdue, &beat.TokenHashes)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return p, ErrSessionEnded
+		return beat, ErrSessionEnded
 	} else if err != nil {
 		s.lease.Reset() // the other connection may be no better
-		return p, err
+		return beat, err
 	}
-	p.Now = s.clock.observe(now, sent)
-	p.ClockJump = s.ClockJump()
-	return p, nil
+	beat.Now = s.clock.observe(now, sent)
+	beat.ClockJump = s.ClockJump()
+	return beat, nil
 }
 
 // Leave ends a session whose commands have all ended.

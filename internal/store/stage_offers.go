@@ -50,42 +50,46 @@ type Taken struct {
 
 // Take opens a try for each task that was picked from the offers.
 func (r *StageRound) Take(offers []Offer) (taken []Taken, _ error) {
+	ids := column(offers, func(o Offer) int64 { return o.id })
 	r.batch.Queue(`
-		WITH o AS (
+		WITH offer AS (
 			UPDATE schedule_stage_offer o SET taken = o.taken + picked.count
-			FROM unnest($1::bigint[], $2::integer[], $3::smallint[]) picked (id, count, lane) WHERE o.id = picked.id
-			RETURNING run_id, set_id, picked.lane, keys[taken - picked.count + 1 : taken] AS keys, numbers[taken - picked.count + 1 : taken] AS numbers
+			FROM unnest(@offers::bigint[], @counts::integer[], @lanes::smallint[]) picked (id, count, lane) WHERE o.id = picked.id
+			RETURNING run_id, set_id, picked.lane,
+			          keys[taken - picked.count + 1 : taken] AS keys, numbers[taken - picked.count + 1 : taken] AS numbers
 		), tasks AS MATERIALIZED (
-			SELECT nextval('schedule_stage_seq') AS id, o.run_id, o.set_id, o.lane, task.* FROM o, unnest(o.keys, o.numbers) task (key, number)
+			SELECT nextval('schedule_stage_seq') AS id, offer.run_id, offer.set_id, offer.lane, task.*
+			FROM offer, unnest(offer.keys, offer.numbers) task (key, number)
 		)
-		INSERT INTO schedule_job_stage_task
-			(id, seq, job_id, day, job_attempt, version, run_id, set_id, stage, steps, partition, attempt, lane, session_id, outcome, started_at)
-		SELECT t.id, t.id, run.job_id, run.day, run.attempt, run.version, run.id, t.set_id, s.stage, s.steps, t.key, t.number, t.lane, $4, 'running', schedule_now()
-		FROM tasks t, LATERAL (SELECT * FROM schedule_stage_run WHERE id = t.run_id OFFSET 0) run,
-		LATERAL (SELECT stage, steps FROM schedule_stage_set WHERE run_id = t.run_id AND id = t.set_id OFFSET 0) s
+		INSERT INTO schedule_job_stage_task (
+			id, seq, job_id, day, job_attempt, version, run_id, set_id, stage, steps,
+			partition, attempt, lane, session_id, outcome, started_at)
+		SELECT t.id, t.id, run.job_id, run.day, run.attempt, run.version, run.id, t.set_id, s.stage, s.steps,
+		       t.key, t.number, t.lane, @session, 'running', schedule_now()
+		FROM tasks t,
+		     LATERAL (SELECT * FROM schedule_stage_run WHERE id = t.run_id OFFSET 0) run,
+		     LATERAL (SELECT stage, steps FROM schedule_stage_set WHERE run_id = t.run_id AND id = t.set_id OFFSET 0) s
 		RETURNING run_id, set_id, id, partition, attempt`,
-		column(offers, func(o Offer) int64 { return o.id }), column(offers, func(o Offer) int { return o.Taken }),
-		column(offers, func(o Offer) job.Lane { return o.Lane }), r.session,
+		args{
+			"session": r.session, "offers": ids,
+			"counts": column(offers, func(o Offer) int { return o.Taken }),
+			"lanes":  column(offers, func(o Offer) job.Lane { return o.Lane }),
+		},
 	).Query(each(func(row pgx.Row) error {
 		var t Taken
 		err := row.Scan(&t.Run, &t.Set, &t.ID, &t.Key, &t.Number)
 		taken = append(taken, t)
 		return err
 	}))
-	r.batch.Queue(`DELETE FROM schedule_stage_offer WHERE id = ANY($1) AND taken = size`, column(offers, func(o Offer) int64 { return o.id }))
+	r.batch.Queue(`DELETE FROM schedule_stage_offer WHERE id = ANY($1) AND taken = size`, ids)
 	err := r.send()
 	return taken, err
 }
 
 // Set returns a task set that is on offer, and the attempt that it is of.
 func (r *StageRound) Set(key SetKey) (set stage.Set, c Claim, _ error) {
-	r.batch.Queue(`SELECT body FROM schedule_stage_set WHERE run_id = $1 AND id = $2`, key.Run, key.Set).
-		QueryRow(func(row pgx.Row) error { return row.Scan(&set) })
-	r.batch.Queue(`
-		WITH j AS (
-			SELECT j.* FROM schedule_stage_run run, LATERAL (SELECT * FROM schedule_open_job WHERE id = run.job_id AND day = run.day OFFSET 0) j
-			WHERE run.id = $1
-		)`+selectClaims, key.Run).Query(func(rows pgx.Rows) (err error) {
+	r.batch.Queue(`SELECT body FROM schedule_stage_set WHERE run_id = $1 AND id = $2`, key.Run, key.Set).QueryRow(into(&set))
+	r.batch.Queue(selectClaims, args{"session": 0, "run": key.Run}).Query(func(rows pgx.Rows) (err error) {
 		c, err = pgx.CollectExactlyOneRow(rows, scanClaim)
 		return err
 	})

@@ -1,4 +1,10 @@
-// Package store holds all of the scheduler's SQL.
+// Package store holds all of the scheduler's SQL. It returns facts and writes decisions: the rules are in the pure
+// packages, and the steps of each action in ops. A transaction's type shows which locks it holds (transactions.go).
+//
+// Each query is whole, and runs in psql once its arguments are filled in. Three habits recur in them:
+//   - OFFSET 0 in a subquery keeps the planner from turning a lookup by key into a scan.
+//   - status::text keeps it off the indexes of statuses, where a key is the better way in.
+//   - pgx.QueryExecModeDescribeExec has a query planned for its arguments, so that it reads only the days that they name.
 package store
 
 import (
@@ -8,25 +14,57 @@ import (
 	"net"
 	"strconv"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"taierd/internal/cycle"
-	"taierd/internal/task"
 )
 
 // Store is the scheduler's database.
 type Store struct {
+	Reader
 	*pools
 	// main is the pool for all that has none of its own: that of background work, or that of requests.
 	main     *pgxpool.Pool
-	clock    *guardedClock
 	encoding string
-	cluster  string
-	zone     cycle.Zone
-	firstDay cycle.Day
-	shadow   bool
-	view     task.View // of the reader
+}
+
+// Reader has the queries that need no lock and no snapshot. A Store is one, and so is every transaction.
+type Reader struct {
+	db      querier
+	clock   *guardedClock
+	cluster *clusterSettings
+}
+
+// querier is a pool or a transaction.
+type querier interface {
+	Begin(ctx context.Context) (pgx.Tx, error)
+	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+	SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
+	CopyFrom(ctx context.Context, table pgx.Identifier, columns []string, rows pgx.CopyFromSource) (int64, error)
+}
+
+// through returns the same reader on another pool, or in a transaction.
+func (r Reader) through(db querier) Reader {
+	r.db = db
+	return r
+}
+
+// send runs a batch of statements in one round trip.
+func (r Reader) send(ctx context.Context, batch *pgx.Batch) error {
+	if batch.Len() == 0 {
+		return nil
+	}
+	return r.db.SendBatch(ctx, batch).Close()
+}
+
+// exec runs a statement whose rows do not matter. doing says what it is for, in an error.
+func (r Reader) exec(ctx context.Context, doing, sql string, args ...any) error {
+	_, err := r.db.Exec(ctx, sql, args...)
+	return wrap(doing, err)
 }
 
 // Open connects to a PostgreSQL of version 15 or later. Migrate, GuardClock and Init come next.
@@ -34,13 +72,15 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// The parser's message may quote the password.
-		return nil, errors.New("the database URL is not valid; write it as postgres://USER:PASSWORD@HOST:5432/NAME, with special characters percent-encoded")
+		return nil, errors.New("the database URL is not valid; " +
+			"write it as postgres://USER:PASSWORD@HOST:5432/NAME, with special characters percent-encoded")
 	}
 	pools, err := openPools(config)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{pools: pools, main: pools.background, clock: &guardedClock{}}
+	s := &Store{pools: pools, main: pools.background}
+	s.Reader = Reader{db: s.main, clock: &guardedClock{}, cluster: &clusterSettings{}}
 	address := net.JoinHostPort(config.ConnConfig.Host, strconv.Itoa(int(config.ConnConfig.Port)))
 	if err := s.checkServer(ctx, address); err != nil {
 		s.Close()
@@ -72,8 +112,8 @@ func (s *Store) Unicode() bool { return s.encoding == "UTF8" }
 
 // rootCause drops pgx's list of every address and TLS mode that it tried.
 func rootCause(err error) error {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return refusal
+	if serverErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return serverErr
 	}
 	if dial, ok := errors.AsType[*net.OpError](err); ok {
 		return dial.Err
@@ -82,17 +122,11 @@ func rootCause(err error) error {
 }
 
 // ForRequests returns the same store on the API's connections, so that no number
-// of requests holds up a build or an alert. Call it after Init.
+// of requests holds up a build or an alert.
 func (s *Store) ForRequests() *Store {
 	own := *s
 	own.main = s.requests
-	return &own
-}
-
-// Through returns the same store for a reader who sees tasks and logs through a view. Use it only to read.
-func (s *Store) Through(view task.View) *Store {
-	own := *s
-	own.view = view
+	own.Reader = s.through(s.requests)
 	return &own
 }
 
@@ -100,4 +134,4 @@ func (s *Store) Through(view task.View) *Store {
 func (s *Store) Password() string { return s.main.Config().ConnConfig.Password }
 
 // Zone returns the cluster's zone.
-func (s *Store) Zone() cycle.Zone { return s.zone }
+func (r Reader) Zone() cycle.Zone { return r.cluster.zone }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"maps"
 
 	"github.com/jackc/pgx/v5"
 
@@ -23,48 +24,46 @@ type Submitter struct {
 // ErrNotOpen tells an attempt that another has taken its place.
 var ErrNotOpen = errors.New("its attempt has been closed")
 
-func (o Submitter) args(more ...any) []any {
-	return append([]any{o.ID, date(o.Day), o.Step, o.Partition, o.Number, o.Try, o.Reruns}, more...)
+func (o Submitter) args(more args) args {
+	all := args{"job": o.ID, "day": date(o.Day), "step": o.Step, "partition": o.Partition, "attempt": o.Number, "try": o.Try, "reruns": o.Reruns}
+	maps.Copy(all, more)
+	return all
 }
-
-const (
-	// submitterOutcome is that of the attempt or the try that holds submission s.
-	submitterOutcome = `CASE WHEN s.try_id = 0
-		THEN (SELECT outcome FROM report.attempts WHERE job_id = s.job_id AND day = s.day AND attempt = s.attempt)
-		ELSE (SELECT CASE WHEN discarded THEN 'killed' ELSE outcome END FROM report.stage_tasks WHERE id = s.try_id AND day = s.day) END`
-	// submitterIsOpen takes a Submitter's arguments.
-	submitterIsOpen = `(SELECT ` + submitterOutcome + ` FROM (SELECT $1::bigint AS job_id, $2::date AS day, $5::integer AS attempt, $6::bigint AS try_id) s) = 'running'`
-)
 
 // EarlierSubmission returns what was last submitted for the same work, if anything.
 // If its submitter never saw it end, and no person has asked for a rerun, it passes to this one.
 func (s *Store) EarlierSubmission(ctx context.Context, o Submitter) (_ *job.Submission, adopted bool, _ error) {
-	var found job.Submission
+	var earlier job.Submission
 	var open bool
-	err := s.main.QueryRow(ctx, `
-		WITH adopted AS (
-			UPDATE schedule_submission s SET attempt = $5, try_id = $6
-			WHERE job_id = $1 AND step = $3 AND partition = $4 AND reruns = $7 AND `+submitterIsOpen+`
-			  AND (`+submitterOutcome+` IN ('lost', 'interrupted', 'unknown') OR attempt = $5 AND try_id = $6)
-			RETURNING 1)
-		SELECT name, connection, id, state, output, EXISTS (SELECT FROM adopted), `+submitterIsOpen+`
-		FROM schedule_submission WHERE job_id = $1 AND step = $3 AND partition = $4`, o.args()...,
-	).Scan(&found.Name, &found.Connection, &found.ID, &found.State, &found.Output, &adopted, &open)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, false, nil
-	} else if err == nil && !open { // or it would kill its successor's driver
+	exists, err := found(s.db.QueryRow(ctx, `
+		WITH asker AS MATERIALIZED (SELECT schedule_submitter_outcome(@job, @day, @attempt, @try) = 'running' AS open), adopted AS (
+			UPDATE schedule_submission s SET attempt = @attempt, try_id = @try
+			WHERE job_id = @job AND step = @step AND partition = @partition AND reruns = @reruns AND (SELECT open FROM asker)
+			  AND (schedule_submitter_outcome(s.job_id, s.day, s.attempt, s.try_id) IN ('lost', 'interrupted', 'unknown')
+			       OR attempt = @attempt AND try_id = @try)
+			RETURNING 1
+		)
+		SELECT name, connection, id, state, output, EXISTS (SELECT FROM adopted), (SELECT open FROM asker)
+		FROM schedule_submission WHERE job_id = @job AND step = @step AND partition = @partition`, o.args(nil),
+	).Scan(&earlier.Name, &earlier.Connection, &earlier.ID, &earlier.State, &earlier.Output, &adopted, &open))
+	switch {
+	case !exists:
+		return nil, false, err
+	case !open: // or it would kill its successor's driver
 		return nil, false, ErrNotOpen
 	}
-	return &found, adopted, err
+	return &earlier, adopted, nil
 }
 
 // IntendSubmission records that a driver is about to be submitted.
 func (s *Store) IntendSubmission(ctx context.Context, o Submitter, next job.Submission) error {
-	done, err := s.main.Exec(ctx, `
+	done, err := s.db.Exec(ctx, `
 		INSERT INTO schedule_submission (job_id, day, step, partition, attempt, try_id, reruns, name, connection, output)
-		SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10 WHERE `+submitterIsOpen+`
-		ON CONFLICT (job_id, step, partition) DO UPDATE SET attempt = $5, try_id = $6, reruns = $7, name = $8, connection = $9, output = $10, id = '', state = ''`,
-		o.args(next.Name, next.Connection, next.Output)...)
+		SELECT @job, @day, @step, @partition, @attempt, @try, @reruns, @name, @connection, @output
+		WHERE schedule_submitter_outcome(@job, @day, @attempt, @try) = 'running'
+		ON CONFLICT (job_id, step, partition) DO UPDATE SET
+			attempt = @attempt, try_id = @try, reruns = @reruns, name = @name, connection = @connection, output = @output, id = '', state = ''`,
+		o.args(args{"name": next.Name, "connection": next.Connection, "output": next.Output}))
 	if err == nil && done.RowsAffected() == 0 {
 		return ErrNotOpen
 	}
@@ -73,8 +72,8 @@ func (s *Store) IntendSubmission(ctx context.Context, o Submitter, next job.Subm
 
 // UpdateSubmission records a driver's id and state.
 func (s *Store) UpdateSubmission(ctx context.Context, now job.Submission) error {
-	_, err := s.main.Exec(ctx, `UPDATE schedule_submission SET id = $2, state = $3, output = $4 WHERE name = $1`, now.Name, now.ID, now.State, now.Output)
-	return err
+	return s.exec(ctx, "recording a driver's state", `
+		UPDATE schedule_submission SET id = $2, state = $3, output = $4 WHERE name = $1`, now.Name, now.ID, now.State, now.Output)
 }
 
 // ForgetSubmission drops the record of a driver that is not running.
@@ -91,7 +90,9 @@ func (s *Store) AbandonedSubmissions(ctx context.Context) ([]job.Submission, err
 	}
 	rows, _ := s.main.Query(ctx, `
 		SELECT name, connection, id, state, output FROM schedule_submission s
-		WHERE NOT EXISTS (SELECT FROM schedule_job WHERE id = s.job_id AND day = s.day AND status IN ('running', 'retrying') AND COALESCE(reruns, 0) = s.reruns)
-		   OR `+submitterOutcome+` NOT IN ('running', 'lost', 'interrupted', 'unknown')`)
+		WHERE schedule_submitter_outcome(s.job_id, s.day, s.attempt, s.try_id) NOT IN ('running', 'lost', 'interrupted', 'unknown')
+		   OR NOT EXISTS (
+		       SELECT FROM schedule_job
+		       WHERE id = s.job_id AND day = s.day AND status IN ('running', 'retrying') AND COALESCE(reruns, 0) = s.reruns)`)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[job.Submission])
 }

@@ -1,33 +1,116 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
-	"taierd/internal/stage"
+	"taierd/internal/apitypes"
+	"taierd/internal/cycle"
+	"taierd/internal/job"
 	"taierd/internal/task"
 )
 
-// StoredTask is the newest version of a task.
-type StoredTask struct {
-	task.Task
-	Version int           `json:"version"`
-	Frozen  bool          `json:"frozen"`
-	Stages  []stage.Shape `json:"stages,omitempty"`
-}
+// What this file returns is whole, credentials and all. Package reader hides what a caller may not see.
 
-const storedTaskColumns = `v.spec, t.source, t.version, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL`
+var likeSigns = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`, `*`, `%`, `?`, `_`)
 
-// Tasks returns a page of the tasks that exist, in the order of their names. An empty pattern fits all.
-func (s *Store) Tasks(ctx context.Context, pattern, after string, limit int) ([]StoredTask, error) {
-	rows, _ := s.main.Query(ctx, `
-		SELECT `+storedTaskColumns+`
-		FROM schedule_task_shade t JOIN schedule_task_version v ON v.task_id = t.id AND v.version = t.version
-		WHERE t.name > $1 AND t.name LIKE $3 AND NOT t.removed ORDER BY t.name LIMIT $2`, pgx.QueryExecModeDescribeExec, after, limit, like(pattern))
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (t StoredTask, err error) {
-		err = row.Scan(&t.Spec, &t.Source, &t.Version, &t.Frozen)
-		t.Spec, t.Stages = *s.view.Show(&t.Spec), stage.Shapes(&t.Spec)
+// like turns a name, or a pattern with * and ?, into a pattern for LIKE.
+func like(pattern string) string { return likeSigns.Replace(task.Name(pattern)) }
+
+// likeOrAny is like for a filter, in which an empty pattern fits all.
+func likeOrAny(pattern string) string { return cmp.Or(like(pattern), "%") }
+
+// MatchingTasks returns those that a name or a pattern fits, removed ones too.
+func (r Reader) MatchingTasks(ctx context.Context, pattern string) ([]job.TaskInfo, error) {
+	rows, _ := r.db.Query(ctx, `
+		SELECT id, name, timezone, removed, frozen_at IS NOT NULL AND unfrozen_at IS NULL FROM schedule_task_shade WHERE name LIKE $1`,
+		pgx.QueryExecModeDescribeExec, like(pattern))
+	tasks, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (t job.TaskInfo, err error) {
+		err = row.Scan(&t.ID, &t.Name, zoneName{&t.Zone}, &t.Removed, &t.Frozen)
 		return t, err
 	})
+	return tasks, wrap("looking tasks up", err)
+}
+
+// TaskNames returns those of the tasks that are not removed.
+func (r Reader) TaskNames(ctx context.Context) ([]string, error) {
+	rows, _ := r.db.Query(ctx, `SELECT name FROM schedule_task_shade WHERE NOT removed`)
+	names, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	return names, wrap("listing tasks", err)
+}
+
+// Tasks returns a page of the tasks that exist, in the order of their names. An empty pattern fits all.
+func (r Reader) Tasks(ctx context.Context, pattern, after string, limit int) ([]apitypes.StoredTask, error) {
+	rows, _ := r.db.Query(ctx, `
+		SELECT v.spec, t.source, t.version, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL
+		FROM schedule_task_shade t JOIN schedule_task_version v ON v.task_id = t.id AND v.version = t.version
+		WHERE t.name > $1 AND t.name LIKE $2 AND NOT t.removed ORDER BY t.name LIMIT $3`,
+		pgx.QueryExecModeDescribeExec, after, likeOrAny(pattern), limit)
+	tasks, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (t apitypes.StoredTask, err error) {
+		err = row.Scan(&t.Spec, &t.Source, &t.Version, &t.Frozen)
+		return t, err
+	})
+	return tasks, wrap("reading tasks", err)
+}
+
+// TaskVersion is one version of a task, with the calendar that it had. Its source is the task's present one.
+type TaskVersion struct {
+	task.Task
+	Number   int
+	Removed  bool // this version is its removal
+	Calendar *cycle.Calendar
+}
+
+// TaskVersion takes 0 for the newest. The version must exist.
+func (r Reader) TaskVersion(ctx context.Context, name string, number int) (v TaskVersion, _ error) {
+	err := r.db.QueryRow(ctx, `
+		SELECT v.spec, t.source, v.version, v.removed, (SELECT days FROM schedule_calendar WHERE id = v.calendar_id)
+		FROM schedule_task_shade t JOIN schedule_task_version v ON v.task_id = t.id AND v.version = COALESCE(NULLIF($2, 0), t.version)
+		WHERE t.name = $1`, name, number).Scan(&v.Spec, &v.Source, &v.Number, &v.Removed, &v.Calendar)
+	return v, wrap("reading a task", err)
+}
+
+// VersionRecord is a version, and the spec of the one before it. The first version has its own there.
+type VersionRecord struct {
+	apitypes.Version
+	Earlier task.Spec
+}
+
+// Versions returns a page of a task's versions, the newest first. before is 0 for the first page.
+func (r Reader) Versions(ctx context.Context, id job.TaskID, before, limit int) ([]VersionRecord, error) {
+	rows, _ := r.db.Query(ctx, `
+		SELECT version, revision, applied_at, actor, commit, removed, spec,
+		       COALESCE((SELECT spec FROM schedule_task_version WHERE task_id = $1 AND version = v.version - 1), spec)
+		FROM schedule_task_version v JOIN schedule_apply USING (revision)
+		WHERE task_id = $1 AND ($2::bigint = 0 OR version < $2) ORDER BY version DESC LIMIT $3`, id, before, limit)
+	versions, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (v VersionRecord, err error) {
+		err = row.Scan(&v.Version.Version, &v.Revision, &v.AppliedAt, &v.Actor, &v.Commit, &v.Removed, &v.Spec, &v.Earlier)
+		return v, err
+	})
+	return versions, wrap("reading versions", err)
+}
+
+// TaskDays returns a task's jobs of each day from first to last, with those days too that have none.
+func (r Reader) TaskDays(ctx context.Context, id job.TaskID, first, last cycle.Day) (days []apitypes.TaskDay, _ error) {
+	for day := first; day <= last; day++ {
+		days = append(days, apitypes.TaskDay{Day: day, Jobs: job.Counts{}})
+	}
+	rows, _ := r.db.Query(ctx, `
+		SELECT day, json_object_agg(status, jobs), max(seconds) FROM (
+			SELECT day, status, count(*) AS jobs, date_part('epoch',
+			       avg(attempt_ended_at - attempt_started_at) FILTER (WHERE status = 'succeeded' AND marked IS NULL)) AS seconds
+			FROM schedule_job WHERE task_id = $1 AND day BETWEEN $2 AND $3 GROUP BY day, status
+		) by_status GROUP BY day`, pgx.QueryExecModeDescribeExec, id, date(first), date(last))
+	err := forEach(rows, func(row pgx.Row) error {
+		var read apitypes.TaskDay
+		if err := row.Scan((*date)(&read.Day), &read.Jobs, &read.Seconds); err != nil {
+			return err
+		}
+		days[read.Day-first] = read
+		return nil
+	})
+	return days, wrap("reading a task's days", err)
 }

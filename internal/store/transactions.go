@@ -2,99 +2,124 @@ package store
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// lock is an advisory lock. Its number is shared with released nodes, so it never changes.
-type lock int32
-
-// A transaction that needs several locks takes them in this order.
-const (
-	lockMigrate lock = 1
-	lockJoin    lock = 2
-	lockFence   lock = 3
-	lockApply   lock = 4
-	// lockHistory owns the jobs that have ended. A purge or a rerun holds it, and so needs lockDeal only
-	// for its last step. Builds share it, so that no job or edge comes or goes under a rerun's walk.
-	lockHistory lock = 5
-	// lockEdges owns the edges of jobs that are built already. A rerun holds it too, and the dealer only ever tries for it.
-	lockEdges      lock = 11
-	lockPartitions lock = 6
-	// lockEndings is shared by those who record results. With it and lockDeal, a
-	// person's action finds every job standing still.
-	lockEndings lock = 7
-	// lockDeal owns every unfinished job that is not running: whoever changes one holds it.
-	// So nobody waits for a job's row, and nobody can deadlock on one.
-	lockDeal lock = 8
-	// lockStages owns the stage tasks and their offers. Its holder takes no other.
-	lockStages lock = 9
-	// lockWatch owns the endings and the incidents.
-	lockWatch lock = 10
+// A statement that needs a lock is a method of the type that holds it, so it cannot be called without.
+type (
+	// ReadTx is a snapshot, or the reading half of a transaction that writes.
+	ReadTx struct{ Reader }
+	// Tx may write what no lock owns.
+	Tx struct{ ReadTx }
+	// ApplyTx holds lockApply, and may change definitions.
+	ApplyTx struct{ Tx }
+	// HistoryTx holds lockHistory and lockEdges, and may change jobs that have ended.
+	HistoryTx struct{ Tx }
+	// DealTx holds lockDeal, and may change unfinished jobs that are not running. No job starts meanwhile.
+	DealTx struct{ Tx }
+	// StoppedTx also holds lockCompletions, so no job starts or ends meanwhile. It must be short.
+	StoppedTx struct{ DealTx }
 )
 
-// lockSpace keeps these locks apart from those of other programs.
-const lockSpace = 0x74616965
+func txOf(r Reader) Tx { return Tx{ReadTx{r}} }
 
-// dealIdleLimit is how long the server waits for the next statement of whoever holds lockDeal.
-const dealIdleLimit = "10s"
+var stopJobs = lockCompletions.exclusive() + lockDeal.exclusive()
 
-func (l lock) exclusive() string {
-	statement := fmt.Sprintf("SELECT pg_advisory_xact_lock(%d, %d);", lockSpace, l)
-	if l == lockDeal {
-		statement += "SET LOCAL idle_in_transaction_session_timeout = '" + dealIdleLimit + "';"
-	}
-	return statement
+// Snapshot runs do on one consistent view of the database, and holds nothing up.
+func (s *Store) Snapshot(ctx context.Context, do func(ReadTx) error) error {
+	options := pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}
+	return pgx.BeginTxFunc(ctx, s.main, options, func(tx pgx.Tx) error { return do(ReadTx{s.through(tx)}) })
 }
 
-func (l lock) shared() string {
-	return fmt.Sprintf("SELECT pg_advisory_xact_lock_shared(%d, %d);", lockSpace, l)
+// IndexedSnapshot is Snapshot for queries that look jobs up by key.
+func (s *Store) IndexedSnapshot(ctx context.Context, do func(ReadTx) error) error {
+	return s.Snapshot(ctx, func(tx ReadTx) error {
+		if err := tx.preferIndexes(ctx); err != nil {
+			return err
+		}
+		return do(tx)
+	})
 }
 
-func (l lock) take(ctx context.Context, tx pgx.Tx) error {
-	_, err := tx.Exec(ctx, l.exclusive())
-	return err
+// preferIndexes gives a transaction the planner's part of hotSettings.
+func (tx ReadTx) preferIndexes(ctx context.Context) error {
+	return tx.exec(ctx, "setting the planner", `
+		SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+		       set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true)`)
 }
 
-// try takes the lock if nobody has it, and reports whether it did.
-func (l lock) try(ctx context.Context, tx pgx.Tx) (taken bool, err error) {
-	err = tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock($1, $2)`, lockSpace, int32(l)).Scan(&taken)
-	return taken, err
+// Write runs do in a transaction with no lock.
+func (s *Store) Write(ctx context.Context, do func(Tx) error) error {
+	return s.transact(ctx, s.main, "", do)
 }
 
-var (
-	takeDeal     = lockDeal.exclusive()
-	shareEndings = lockEndings.shared()
-	// stopJobs keeps every job from starting or ending.
-	stopJobs = lockEndings.exclusive() + takeDeal
-)
+// WithApplyLock runs do while no other apply, and no freeze, does.
+func (s *Store) WithApplyLock(ctx context.Context, do func(ApplyTx) error) error {
+	return s.transact(ctx, s.main, lockApply.exclusive(), func(tx Tx) error { return do(ApplyTx{tx}) })
+}
+
+// WithHistoryLock runs an action that changes jobs which have ended. It must call StopJobs before it changes any other.
+func (s *Store) WithHistoryLock(ctx context.Context, do func(HistoryTx) error) error {
+	return s.transact(ctx, s.main, lockHistory.exclusive()+lockEdges.exclusive(), func(tx Tx) error {
+		if err := tx.preferIndexes(ctx); err != nil {
+			return err
+		}
+		return do(HistoryTx{tx})
+	})
+}
+
+// WithJobsStopped runs an action while no job can start or end. So two actions take turns, and the second sees all
+// that the first did.
+func (s *Store) WithJobsStopped(ctx context.Context, do func(StoppedTx) error) error {
+	return s.transact(ctx, s.main, stopJobs, func(tx Tx) error {
+		if err := tx.preferIndexes(ctx); err != nil {
+			return err
+		}
+		return do(StoppedTx{DealTx{tx}})
+	})
+}
+
+// withDealLock runs do on one of the dealer's connections.
+func (s *Store) withDealLock(ctx context.Context, do func(DealTx) error) error {
+	return s.transact(ctx, s.hot, lockDeal.exclusive(), func(tx Tx) error { return do(DealTx{tx}) })
+}
+
+// StopDealing keeps any job from starting until the transaction ends.
+func (tx Tx) StopDealing(ctx context.Context) (DealTx, error) {
+	return DealTx{tx}, tx.take(ctx, lockDeal.exclusive())
+}
+
+// StopJobs keeps any job from starting or ending until the transaction ends.
+func (tx Tx) StopJobs(ctx context.Context) (StoppedTx, error) {
+	return StoppedTx{DealTx{tx}}, tx.take(ctx, stopJobs)
+}
 
 // transact runs do in a transaction, which commits only if the database's clock can be trusted.
-// The statements in first, such as locks, travel with BEGIN and save a round trip.
-func (s *Store) transact(ctx context.Context, pool *pgxpool.Pool, first string, do func(pgx.Tx) error) error {
+// The locks travel with BEGIN, which saves a round trip.
+func (s *Store) transact(ctx context.Context, pool *pgxpool.Pool, locks locking, do func(Tx) error) error {
 	if jump := s.ClockJump(); jump != nil {
 		return *jump
 	}
-	err := s.runAndCommit(ctx, pool, first, do)
+	err := s.runAndCommit(ctx, pool, locks, do)
 	if errorCode(err) == codeClockMoved {
 		return s.explainClock(ctx, err)
 	}
 	return err
 }
 
-func (s *Store) runAndCommit(ctx context.Context, pool *pgxpool.Pool, first string, do func(pgx.Tx) error) error {
+func (s *Store) runAndCommit(ctx context.Context, pool *pgxpool.Pool, locks locking, do func(Tx) error) error {
 	conn, err := pool.Acquire(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Release() // which closes it, if it is still in the transaction
-	tx, err := conn.Conn().BeginTx(ctx, pgx.TxOptions{BeginQuery: "BEGIN;" + first})
+	tx, err := conn.Conn().BeginTx(ctx, pgx.TxOptions{BeginQuery: "BEGIN;" + string(locks)})
 	if err != nil {
 		return err
 	}
-	err = do(tx)
+	err = do(txOf(s.through(tx)))
 	if err == nil {
 		err = s.commit(ctx, tx)
 	}
@@ -104,43 +129,16 @@ func (s *Store) runAndCommit(ctx context.Context, pool *pgxpool.Pool, first stri
 	return err
 }
 
-// write runs do in a transaction with no lock.
-func (s *Store) write(ctx context.Context, do func(pgx.Tx) error) error {
-	return s.transact(ctx, s.main, "", do)
-}
-
-// writeAndCollect runs one statement that writes, and returns its rows.
-func writeAndCollect[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) (found []T, err error) {
-	err = s.write(ctx, func(tx pgx.Tx) (err error) {
-		rows, _ := tx.Query(ctx, sql, args...)
-		found, err = pgx.CollectRows(rows, scan)
+// writeAndCollect runs one statement that writes, and returns its rows once it has committed.
+func writeAndCollect[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, arguments args) ([]T, error) {
+	var collected []T
+	err := s.Write(ctx, func(tx Tx) (err error) {
+		rows, _ := tx.db.Query(ctx, sql, arguments)
+		collected, err = pgx.CollectRows(rows, scan)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return found, nil
-}
-
-// exec runs one statement that writes by the clock.
-func (s *Store) exec(ctx context.Context, sql string, args ...any) error {
-	return s.write(ctx, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, sql, args...)
-		return err
-	})
-}
-
-// holding runs do in a transaction that holds a lock.
-func (s *Store) holding(ctx context.Context, l lock, do func(pgx.Tx) error) error {
-	return s.transact(ctx, s.main, l.exclusive(), do)
-}
-
-// locking runs do on one of the dealer's connections, with some locks.
-func (s *Store) locking(ctx context.Context, locks string, do func(pgx.Tx) error) error {
-	return s.transact(ctx, s.hot, locks, do)
-}
-
-// snapshot runs do on one consistent view of the database.
-func (s *Store) snapshot(ctx context.Context, do func(pgx.Tx) error) error {
-	return pgx.BeginTxFunc(ctx, s.main, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, do)
+	return collected, nil
 }

@@ -2,184 +2,153 @@ package store
 
 import (
 	"context"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
+	"taierd/internal/plan"
 )
 
-// Plan is the jobs and edges that one task should have on one day.
-type Plan struct {
-	*Blueprint
-	Instances []cycle.Instance
+// Coverage returns the revision that a pass's day follows of each of some tasks. A task that it lacks has none.
+func (s *Store) Coverage(ctx context.Context, pass Pass, tasks []job.TaskID) (map[job.TaskID]apitypes.Revision, error) {
+	rows, _ := s.db.Query(ctx, `
+		SELECT id, c.revision FROM unnest($2::integer[]) id, LATERAL (
+			SELECT revision FROM schedule_job_coverage WHERE day = $1 AND task_id = id AND backfill_id = $3 OFFSET 0
+		) c`, date(pass.Day), tasks, pass.backfillID())
+	covered := map[job.TaskID]apitypes.Revision{}
+	var id job.TaskID
+	var revision apitypes.Revision
+	_, err := pgx.ForEachRow(rows, []any{&id, &revision}, func() error {
+		covered[id] = revision
+		return nil
+	})
+	return covered, wrap("reading which tasks a day has", err)
 }
 
-// planned is one job of a plan, with its id.
-type planned struct {
-	*Blueprint
-	*cycle.Instance
-	id job.ID
+// ReserveIDs returns the first of some unused job ids. It is no part of a transaction, or builders would take turns.
+func (s *Store) ReserveIDs(ctx context.Context, count int) (first job.ID, _ error) {
+	err := s.db.QueryRow(ctx, `UPDATE schedule_job_id SET last = last + $1 RETURNING last - $1 + 1`, count).Scan(&first)
+	return first, wrap("reserving ids", err)
 }
 
-// WritePlans makes a day hold what the plans say, and records that it covers their tasks. That record
-// commits last, together with the new jobs. So a build that is killed resumes at the first task not
-// covered, and writing the same plans again does nothing.
-func (s *Store) WritePlans(ctx context.Context, pass Pass, plans []Plan) error {
-	plans, edited, err := s.uncovered(ctx, pass, plans)
-	if err != nil {
-		return err
-	}
-	existing, err := s.reconcile(ctx, pass, edited)
-	if err != nil {
-		return err
-	}
-	count := 0
-	for _, p := range plans {
-		count += len(p.Instances)
-	}
-	// Outside the transaction, or the workers would take turns.
-	id, err := s.reserveIDs(ctx, count)
-	if err != nil {
-		return err
-	}
-	fresh := make([]planned, 0, count)
-	var kept []planned
-	for _, p := range plans {
-		for i := range p.Instances {
-			if old, exists := existing[slotKey{p.Task, p.Instances[i].At.Unix()}]; exists {
-				kept = append(kept, planned{p.Blueprint, &p.Instances[i], old})
-			} else {
-				fresh = append(fresh, planned{p.Blueprint, &p.Instances[i], id})
-				id++
-			}
-		}
-	}
-	return s.building(ctx, pass, func(tx pgx.Tx) error {
-		if err := cover(ctx, tx, pass, plans); err != nil {
+// WriteDay adds a day's new jobs and edges, and records that it covers their tasks, in one transaction.
+// So a build that is killed resumes at the first task that is not covered.
+func (s *Store) WriteDay(ctx context.Context, pass Pass, w *plan.DayWrite) error {
+	return s.building(ctx, pass, func(tx Tx) error {
+		if err := tx.saveCoverage(ctx, pass, w.Tasks); err != nil {
 			return err
 		}
-		if err := s.copyJobs(ctx, tx, pass, fresh); err != nil {
+		if err := tx.copyJobs(ctx, pass, w.New); err != nil {
 			return err
 		}
-		if pass.backfill == nil {
-			if err := writeDeadlines(ctx, tx, pass.Day, edited, fresh, kept); err != nil {
+		if pass.Backfill == nil {
+			if err := tx.writeDeadlines(ctx, pass.Day, w); err != nil {
 				return err
 			}
 		}
-		if err := s.copyEdges(ctx, tx, pass.Day, fresh); err != nil {
+		if err := tx.copyEdges(ctx, pass.Day, w.New); err != nil {
 			return err
 		}
-		return s.releaseStale(ctx, tx, pass, edited)
+		if len(w.Edited) == 0 {
+			return nil
+		}
+		locked, err := tx.StopDealing(ctx)
+		if err != nil {
+			return err
+		}
+		return locked.releaseStale(ctx, pass, plan.TaskIDs(w.Edited))
 	})
 }
 
 // building runs a write of a pass to the jobs and edges of its day.
-func (s *Store) building(ctx context.Context, pass Pass, do func(pgx.Tx) error) error {
-	return s.fenced(ctx, pass.Epoch, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, lockHistory.shared()); err != nil {
+func (s *Store) building(ctx context.Context, pass Pass, do func(Tx) error) error {
+	return s.Fenced(ctx, pass.Epoch, func(tx Tx) error {
+		if err := tx.take(ctx, lockHistory.shared()); err != nil {
 			return err
 		}
 		return do(tx)
 	})
 }
 
-// reserveIDs returns the first of count unused job ids.
-func (s *Store) reserveIDs(ctx context.Context, count int) (first job.ID, err error) {
-	err = s.main.QueryRow(ctx, `UPDATE schedule_job_id SET last = last + $1 RETURNING last - $1 + 1`, count).Scan(&first)
-	return first, err
-}
-
-func taskIDs(plans []Plan) []job.TaskID {
-	return column(plans, func(p Plan) job.TaskID { return p.Task })
-}
-
-// uncovered returns the plans that the day does not follow yet, and of them the ones that replace an older plan.
-func (s *Store) uncovered(ctx context.Context, pass Pass, plans []Plan) (due, edited []Plan, err error) {
-	covered := map[job.TaskID]Revision{}
-	rows, _ := s.main.Query(ctx, `
-		SELECT id, c.revision FROM unnest($2::integer[]) id, LATERAL (
-			SELECT revision FROM schedule_job_coverage WHERE day = $1 AND task_id = id AND backfill_id = $3 OFFSET 0
-		) c`, date(pass.Day), taskIDs(plans), pass.backfillID())
-	var id job.TaskID
-	var revision Revision
-	if _, err := pgx.ForEachRow(rows, []any{&id, &revision}, func() error { covered[id] = revision; return nil }); err != nil {
-		return nil, nil, err
-	}
-	due = slices.DeleteFunc(slices.Clone(plans), func(p Plan) bool { return covered[p.Task] >= p.revision })
-	edited = slices.DeleteFunc(slices.Clone(due), func(p Plan) bool { return covered[p.Task] == 0 })
-	return due, edited, nil
-}
-
-// cover records that the day follows the plans.
-func cover(ctx context.Context, tx pgx.Tx, pass Pass, plans []Plan) error {
-	_, err := tx.Exec(ctx, `
+func (tx Tx) saveCoverage(ctx context.Context, pass Pass, tasks []plan.TaskDay) error {
+	return tx.exec(ctx, "recording which tasks a day has", `
 		INSERT INTO schedule_job_coverage (day, backfill_id, task_id, revision, jobs)
-		SELECT $1, $5, * FROM unnest($2::integer[], $3::bigint[], $4::integer[])
+		SELECT @day, @backfill, * FROM unnest(@tasks::integer[], @revisions::bigint[], @jobs::integer[])
 		ON CONFLICT (task_id, day, backfill_id) DO UPDATE SET revision = excluded.revision, jobs = excluded.jobs`,
-		date(pass.Day), taskIDs(plans),
-		column(plans, func(p Plan) Revision { return p.revision }),
-		column(plans, func(p Plan) int { return len(p.Instances) }), pass.backfillID())
-	return err
+		args{
+			"day": date(pass.Day), "backfill": pass.backfillID(), "tasks": plan.TaskIDs(tasks),
+			"revisions": column(tasks, func(t plan.TaskDay) apitypes.Revision { return t.Revision }),
+			"jobs":      column(tasks, func(t plan.TaskDay) int { return len(t.Instances) }),
+		})
 }
 
 // releaseStale makes due the jobs that the dealer has set aside until their tasks are covered.
-func (s *Store) releaseStale(ctx context.Context, tx pgx.Tx, pass Pass, edited []Plan) error {
-	if len(edited) == 0 {
-		return nil
-	}
-	if err := lockDeal.take(ctx, tx); err != nil {
+func (tx DealTx) releaseStale(ctx context.Context, pass Pass, tasks []job.TaskID) error {
+	const query = `
+		UPDATE schedule_job SET due_at = scheduled_at, reason = NULL, reason_code = NULL, reason_hash = NULL
+		WHERE day = @day AND task_id = ANY(@tasks) AND backfill_id = @backfill
+		  AND status = 'waiting' AND due_at IS NULL AND watch_task_id IS NULL
+		  AND reason IS NOT NULL -- which a backfill's parked jobs lack`
+	if err := tx.preferIndexes(ctx); err != nil {
 		return err
 	}
-	if err := lookups(ctx, tx); err != nil {
+	err := tx.exec(ctx, "releasing edited jobs", tx.onDay(query, pass.Day, "schedule_job"),
+		pgx.QueryExecModeDescribeExec, args{"day": date(pass.Day), "tasks": tasks, "backfill": pass.backfillID()})
+	if err != nil {
 		return err
 	}
-	// A backfill's parked jobs have no reason.
-	if _, err := tx.Exec(ctx, `
-		UPDATE `+s.partition("schedule_job", pass.Day).Sanitize()+` SET due_at = scheduled_at, reason = NULL
-		WHERE day = $1 AND task_id = ANY($2) AND backfill_id = $3
-		  AND status = 'waiting' AND due_at IS NULL AND watch_task_id IS NULL AND reason IS NOT NULL`,
-		pgx.QueryExecModeDescribeExec, date(pass.Day), taskIDs(edited), pass.backfillID()); err != nil {
-		return err
-	}
-	return unhold(ctx, tx, taskIDs(edited))
+	return tx.ReleaseNextInTasks(ctx, tasks)
 }
 
-func (s *Store) copyJobs(ctx context.Context, tx pgx.Tx, pass Pass, jobs []planned) error {
-	columns, row := []string{"day", "id", "task_id", "scheduled_at", "due_at", "queue_id", "priority"}, []any{date(pass.Day), 6: nil}
-	if b := pass.backfill; b != nil {
-		columns, row = append(columns, "backfill_id", "lane", "newest_first"), append(row, int32(b.id), int16(job.LaneBackfill), b.newestFirst)
+// copyJobs and copyEdges use one row over and over, and plain number types, since COPY is most of a build's time.
+func (tx Tx) copyJobs(ctx context.Context, pass Pass, jobs []plan.Job) error {
+	columns := []string{"id", "task_id", "scheduled_at", "queue_id", "priority", "due_at", "day"}
+	row := make([]any, len(columns))
+	row[6] = date(pass.Day)
+	if backfill := pass.Backfill; backfill != nil {
+		columns = append(columns, "backfill_id", "lane", "newest_first")
+		row = append(row, int32(backfill.ID), int16(job.LaneBackfill), backfill.NewestFirst)
 	}
-	_, err := tx.CopyFrom(ctx, s.partition("schedule_job", pass.Day), columns,
-		pgx.CopyFromSlice(len(jobs), func(i int) ([]any, error) {
-			j := jobs[i]
-			row[1], row[2], row[3], row[5], row[6] = int64(j.id), int32(j.Task), j.At, int32(j.queue), j.priority
-			if pass.backfill == nil { // a backfill's jobs fall due when their day opens
-				row[4] = row[3]
-			}
-			return row, nil
-		}))
+	_, err := tx.db.CopyFrom(ctx, tx.partition("schedule_job", pass.Day), columns, pgx.CopyFromSlice(len(jobs), func(i int) ([]any, error) {
+		j := jobs[i]
+		row[0] = int64(j.ID)
+		row[1] = int32(j.Task)
+		row[2] = j.At
+		row[3] = int32(j.Queue)
+		row[4] = j.Priority
+		if pass.Backfill == nil { // a backfill's jobs fall due when their day opens
+			row[5] = row[2]
+		}
+		return row, nil
+	}))
 	return err
 }
 
-func (s *Store) copyEdges(ctx context.Context, tx pgx.Tx, day cycle.Day, jobs []planned) error {
-	row, next := []any{date(day), 6: nil}, 0
-	_, err := tx.CopyFrom(ctx, s.partition("schedule_job_job", day),
-		[]string{"day", "job_id", "parent_task_id", "parent_at", "parent_day", "match", "rule"},
-		pgx.CopyFromFunc(func() ([]any, error) {
-			for len(jobs) > 0 && next == len(jobs[0].Edges) {
-				jobs, next = jobs[1:], 0
-			}
-			if len(jobs) == 0 {
-				return nil, nil
-			}
-			edge := jobs[0].Edges[next]
-			d := jobs[0].depends[edge.Upstream]
-			next++
-			row[1], row[2], row[3], row[4] = int64(jobs[0].id), int32(d.parent), edge.At, date(s.zone.Day(edge.At))
-			row[5], row[6] = string(d.match), string(d.rule)
-			return row, nil
-		}))
+func (tx Tx) copyEdges(ctx context.Context, day cycle.Day, jobs []plan.Job) error {
+	columns := []string{"job_id", "parent_task_id", "parent_at", "parent_day", "match", "rule", "day"}
+	row := make([]any, len(columns))
+	row[6] = date(day)
+	next := 0 // among the edges of jobs[0]
+	_, err := tx.db.CopyFrom(ctx, tx.partition("schedule_job_job", day), columns, pgx.CopyFromFunc(func() ([]any, error) {
+		for len(jobs) > 0 && next == len(jobs[0].Edges) {
+			jobs = jobs[1:]
+			next = 0
+		}
+		if len(jobs) == 0 {
+			return nil, nil
+		}
+		edge := jobs[0].Edges[next]
+		dependency := jobs[0].Depends[edge.Upstream]
+		next++
+		row[0] = int64(jobs[0].ID)
+		row[1] = int32(dependency.Parent)
+		row[2] = edge.At
+		row[3] = date(tx.Zone().Day(edge.At))
+		row[4] = string(dependency.Match)
+		row[5] = string(dependency.Rule)
+		return row, nil
+	}))
 	return err
 }

@@ -5,19 +5,20 @@ import (
 	"fmt"
 	"slices"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/job"
-	"taierd/internal/store"
+	"taierd/internal/refusal"
 )
 
 // family finds jobs, and for a workflow's those of its parts.
-func (c *call) family(ctx context.Context, ids []jobID) (jobs []store.Job, _ error) {
+func (c *call) family(ctx context.Context, ids []jobID) (jobs []apitypes.Job, _ error) {
 	if len(ids) == 0 || len(ids) > 10_000 {
 		return nil, fail(badParameters, "jobIds must hold from 1 to 10,000 jobs")
 	} else if err := c.loadTasks(ctx); err != nil {
 		return nil, err
 	}
 	for _, id := range ids {
-		j, err := c.Store.FindJob(ctx, string(id))
+		j, err := c.reader.FindJob(ctx, string(id))
 		if err != nil {
 			return nil, err
 		}
@@ -31,7 +32,7 @@ func (c *call) family(ctx context.Context, ids []jobID) (jobs []store.Job, _ err
 }
 
 // selection names the jobs that have ended, or those that have not. Taier passes over the others in silence.
-func selection(jobs []store.Job, ended bool) (sel store.Selection) {
+func selection(jobs []apitypes.Job, ended bool) (sel apitypes.Selection) {
 	for _, j := range jobs {
 		if j.Status.Final() == ended {
 			sel.Jobs = append(sel.Jobs, fmt.Sprint(j.ID))
@@ -54,7 +55,7 @@ func (c *call) restartJob(ctx context.Context, in struct {
 	if err != nil {
 		return false, err
 	}
-	var again store.Selection
+	var again apitypes.Selection
 	if in.RestartType != restartAlone {
 		if again, err = c.children(ctx, jobs); err != nil {
 			return false, err
@@ -65,30 +66,30 @@ func (c *call) restartJob(ctx context.Context, in struct {
 	} else {
 		for _, j := range jobs {
 			if j.Status != job.Succeeded && j.Status != job.Running {
-				if _, err := c.Store.MarkSuccess(ctx, fmt.Sprint(j.ID), "by Taier's restartJob", c.actor); err != nil {
+				if _, err := c.Ops.MarkSuccess(ctx, c.caller, fmt.Sprint(j.ID), "by Taier's restartJob"); err != nil {
 					return false, err
 				}
 			}
 		}
 	}
 	if again.Jobs != nil {
-		_, err = c.Store.Rerun(ctx, store.RerunRequest{Selection: again}, c.actor)
+		_, err = c.Ops.Rerun(ctx, c.caller, apitypes.RerunRequest{Selection: again})
 	}
 	return true, err
 }
 
 // children returns the jobs below that have run. Taier's reach only to other tasks, on the same day.
-func (c *call) children(ctx context.Context, roots []store.Job) (below store.Selection, _ error) {
+func (c *call) children(ctx context.Context, roots []apitypes.Job) (below apitypes.Selection, _ error) {
 	ended := selection(roots, true)
 	if ended.Jobs == nil {
 		return below, nil
 	}
-	plan, err := c.Store.Rerun(ctx, store.RerunRequest{Selection: ended, Downstream: true, DryRun: true}, c.actor)
+	plan, err := c.Ops.Rerun(ctx, c.caller, apitypes.RerunRequest{Selection: ended, Downstream: true, DryRun: true})
 	for _, t := range plan.Jobs {
 		day := c.Store.Zone().Day(t.ScheduledAt)
 		revives := t.Was == job.UpstreamFailed || t.Was == job.Skipped // by itself, if it should
-		if !revives && slices.ContainsFunc(roots, func(root store.Job) bool { return root.Day == day }) &&
-			!slices.ContainsFunc(roots, func(root store.Job) bool { return root.Task == t.Task }) {
+		if !revives && slices.ContainsFunc(roots, func(root apitypes.Job) bool { return root.Day == day }) &&
+			!slices.ContainsFunc(roots, func(root apitypes.Job) bool { return root.Task == t.Task }) {
 			below.Jobs = append(below.Jobs, fmt.Sprint(t.ID))
 		}
 	}
@@ -103,7 +104,7 @@ func (c *call) batchStopJobs(ctx context.Context, in struct{ JobIDs []jobID }) (
 			return 0, err
 		}
 		// One that ends just now has the kill refused.
-		if killed, err := c.Store.Kill(ctx, store.KillRequest{Selection: open}, c.actor); !is[store.Refusal](err) || tries == 5 {
+		if killed, err := c.Ops.Kill(ctx, c.caller, apitypes.KillRequest{Selection: open}); !refusal.Is[refusal.Conflict](err) || tries == 5 {
 			return len(killed.Jobs), err
 		}
 	}

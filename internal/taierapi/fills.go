@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
 	"taierd/internal/store"
@@ -23,7 +24,7 @@ func (c *call) fillData(ctx context.Context, in struct {
 	FillName, StartDay, EndDay, BeginTime, EndTime string
 	FillDataInfo                                   fillChoice
 }) (job.BackfillID, error) {
-	r := store.BackfillRequest{Name: in.FillName, Downstream: in.FillDataInfo.RootTaskID.TaskID != 0}
+	r := apitypes.BackfillRequest{Name: in.FillName, Downstream: in.FillDataInfo.RootTaskID.TaskID != 0}
 	if err := cmp.Or(r.From.UnmarshalText([]byte(in.StartDay)), r.To.UnmarshalText([]byte(in.EndDay))); err != nil {
 		return 0, fail(badParameters, "startDay and endDay: %v", err)
 	}
@@ -43,11 +44,11 @@ func (c *call) fillData(ctx context.Context, in struct {
 	if r.Tasks, err = c.fillTasks(ctx, in.FillDataInfo); err != nil {
 		return 0, err
 	}
-	plan, err := c.Store.StartBackfill(ctx, r, c.actor)
+	plan, err := c.Ops.StartBackfill(ctx, c.caller, r)
 	if err != nil {
 		return 0, err
 	}
-	started, err := c.Store.Backfill(ctx, plan.Name)
+	started, err := c.reader.FindBackfill(ctx, plan.Name)
 	return started.ID, err
 }
 
@@ -77,15 +78,15 @@ func (c *call) fillTasks(ctx context.Context, choice fillChoice) ([]string, erro
 	return c.Store.TasksBetween(ctx, ours)
 }
 
-func (c *call) fill(ctx context.Context, id number) (store.Backfill, error) {
+func (c *call) fill(ctx context.Context, id number) (apitypes.Backfill, error) {
 	if id > 0 && id < 1<<31-1 {
 		if found, err := c.Store.Backfills(ctx, job.BackfillID(id+1), 1); err != nil {
-			return store.Backfill{}, err
+			return apitypes.Backfill{}, err
 		} else if len(found) == 1 && number(found[0].ID) == id {
 			return found[0], nil
 		}
 	}
-	return store.Backfill{}, fail(badParameters, "no backfill has the fillId %d", id)
+	return apitypes.Backfill{}, fail(badParameters, "no backfill has the fillId %d", id)
 }
 
 func (c *call) stopFillDataJobs(ctx context.Context, in struct{ FillID number }) (int, error) {
@@ -93,7 +94,7 @@ func (c *call) stopFillDataJobs(ctx context.Context, in struct{ FillID number })
 	if err != nil || b.Status.Final() {
 		return 0, err
 	}
-	_, err = c.Store.KillBackfill(ctx, b.Name, c.actor)
+	_, err = c.Ops.KillBackfill(ctx, c.caller, b.Name)
 	return b.Jobs - b.Ended(), err
 }
 
@@ -162,7 +163,7 @@ func (c *call) queryFillDataJobList(ctx context.Context, in struct {
 	data := fillJobs{b.ID, b.Name, generated, p.Data}
 	if b.Error != nil {
 		data.FillGenerateStatus = notGenerated
-	} else if b.Status == store.BackfillBuilding {
+	} else if b.Status == apitypes.BackfillBuilding {
 		data.FillGenerateStatus = generating
 	}
 	return page[fillJobs]{p.CurrentPage, p.PageSize, p.TotalCount, p.TotalPage, data}, err

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/job"
+	"taierd/internal/refusal"
 	"taierd/internal/store"
 )
 
@@ -35,8 +37,7 @@ func (c *call) search(ctx context.Context, f jobFilter, kind job.Kind, fill numb
 	for _, e := range chosen {
 		q.Tasks = append(q.Tasks, e.ID)
 	}
-	q.Parts = c.parts
-	return q, nil
+	return c.withWorkflowStatuses(ctx, q)
 }
 
 type jobListing struct {
@@ -46,7 +47,7 @@ type jobListing struct {
 }
 
 func (l jobListing) order() (order []store.JobOrder) {
-	keys := []store.JobKey{store.BySchedule, store.ByStart, store.ByEnd, store.ByDuration, store.ByAttempts}
+	keys := []store.SortKey{store.BySchedule, store.ByStart, store.ByEnd, store.ByDuration, store.ByAttempts}
 	for i, way := range []string{l.CycSort, l.ExecStartSort, l.ExecEndSort, l.ExecTimeSort, l.RetryNumSort} {
 		if way != "" {
 			order = append(order, store.JobOrder{Key: keys[i], Descending: !strings.EqualFold(way, "asc")})
@@ -66,7 +67,7 @@ type jobHead struct {
 	operator
 }
 
-func (c *call) head(j store.Job) jobHead {
+func (c *call) head(j apitypes.Job) jobHead {
 	e := c.task(j.Task)
 	return jobHead{jobID(fmt.Sprint(j.ID)), statusCode(j.Status, j.Marked), e.id, j.Task, e.kind, c.stamp(&j.ScheduledAt), operator{OperatorName: e.Owner}}
 }
@@ -79,13 +80,6 @@ type jobRow struct {
 	ExecTime      string `json:"execTime"`
 	RetryNum      int    `json:"retryNum"`
 	FlowJobID     jobID  `json:"flowJobId"`
-}
-
-func total(counts store.Counts) (sum int) {
-	for _, count := range counts {
-		sum += count
-	}
-	return sum
 }
 
 func (c *call) list(ctx context.Context, in jobListing, kind job.Kind, fill number) (p page[[]jobRow], _ error) {
@@ -101,7 +95,7 @@ func (c *call) list(ctx context.Context, in jobListing, kind job.Kind, fill numb
 	if err != nil {
 		return p, err
 	}
-	p, from, to := turn[[]jobRow](in.paging, total(counts))
+	p, from, to := turn[[]jobRow](in.paging, counts.Total())
 	jobs, err := c.Store.SearchJobs(ctx, q, in.order(), from, to-from)
 	p.Data = make([]jobRow, len(jobs))
 	for i, j := range jobs {
@@ -143,7 +137,7 @@ func (c *call) statistics(ctx context.Context, in struct {
 			all[i].Count += counts[status]
 		}
 	}
-	return append(all, statusCount{"ALL", total(counts)}), err
+	return append(all, statusCount{"ALL", counts.Total()}), err
 }
 
 type oneJob struct{ JobID jobID }
@@ -152,8 +146,8 @@ func (c *call) status(ctx context.Context, in oneJob) (number, error) {
 	if in.JobID == "" {
 		return 0, fail(badParameters, "jobId is missing")
 	}
-	j, err := c.Store.FindJob(ctx, string(in.JobID))
-	if is[store.NotFound](err) || is[store.Invalid](err) {
+	j, err := c.reader.FindJob(ctx, string(in.JobID))
+	if refusal.Is[refusal.NotFound](err) || refusal.Is[refusal.Invalid](err) {
 		return notFound, nil
 	} else if err == nil && (j.Status == job.Waiting || j.Status == job.UpstreamFailed) { // others spare a poll the reading of every task
 		if err = c.loadTasks(ctx); err == nil {
@@ -183,12 +177,12 @@ func (c *call) queryJobLog(ctx context.Context, in struct {
 		return jobLog{}, err
 	}
 	// A workflow has no output, so it gives that of a part that failed.
-	failed := max(slices.IndexFunc(family, func(j store.Job) bool { return j.Status == job.Failed }), 0)
+	failed := max(slices.IndexFunc(family, func(j apitypes.Job) bool { return j.Status == job.Failed }), 0)
 	j, err := c.reader.JobDetail(ctx, fmt.Sprint(family[failed].ID))
 	if err != nil {
 		return jobLog{}, err
 	}
-	log := jobLog{SQLText: c.Secrets.Mask(j.Command), PageIndex: j.Attempts, PageSize: j.Attempts}
+	log := jobLog{SQLText: j.Command, PageIndex: j.Attempts, PageSize: j.Attempts}
 	if in.PageInfo > 0 {
 		log.PageIndex = min(int(in.PageInfo), j.Attempts)
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"taierd/internal/store"
+	"taierd/internal/apitypes"
 )
 
 type node struct {
@@ -14,7 +14,7 @@ type node struct {
 	ChildNode  []*node `json:"childNode"`
 	ParentNode []*node `json:"parentNode"`
 
-	job store.Job
+	job apitypes.Job
 }
 
 type offspring struct {
@@ -29,7 +29,7 @@ func (c *call) displayOffSpring(ctx context.Context, in struct {
 	oneJob
 	Level, DirectType number
 }) (offspring, error) {
-	root, err := c.Store.FindJob(ctx, string(in.JobID))
+	root, err := c.reader.FindJob(ctx, string(in.JobID))
 	if err = cmp.Or(err, c.loadTasks(ctx)); err != nil {
 		return offspring{}, err
 	}
@@ -61,27 +61,27 @@ func (c *call) displayOffSpring(ctx context.Context, in struct {
 }
 
 // related shows a workflow as one job to those outside it.
-func (c *call) related(ctx context.Context, to store.Job, down bool) (_ []*node, err error) {
+func (c *call) related(ctx context.Context, to apitypes.Job, down bool) (_ []*node, err error) {
 	self, from := c.task(to.Task), to
 	if !down { // a workflow's parents are its start's
 		if from, err = c.instead(ctx, to, self.gate); err != nil {
 			return nil, err
 		}
 	}
-	relatives, children, err := c.Store.Relatives(ctx, fmt.Sprint(from.ID))
+	relatives, children, err := c.reader.Relatives(ctx, fmt.Sprint(from.ID))
 	if down {
 		relatives = children
 	}
 	nodes := []*node{}
 	for _, r := range relatives {
-		j, e := store.Job{ID: r.ID, Task: r.Task, Status: r.Status, ScheduledAt: r.ScheduledAt}, c.task(r.Task)
+		j, e := apitypes.Job{ID: r.ID, Task: r.Task, Status: r.Status, ScheduledAt: r.ScheduledAt}, c.task(r.Task)
 		if e.within != nil && (e.within != self.within || e == e.within.gate) {
 			e = e.within
 		}
 		if r.ID == 0 || e == self || e == self.within {
 			continue
 		} else if c.parts[e.ID] != nil {
-			if j, err = c.Store.FindJob(ctx, fmt.Sprint(r.ID)); err == nil {
+			if j, err = c.reader.FindJob(ctx, fmt.Sprint(r.ID)); err == nil {
 				j, err = c.instead(ctx, j, e)
 			}
 			if err != nil {

@@ -14,7 +14,10 @@ import (
 	"slices"
 	"strings"
 
-	"taierd/internal/secret"
+	"taierd/internal/access"
+	"taierd/internal/ops"
+	"taierd/internal/reader"
+	"taierd/internal/refusal"
 	"taierd/internal/store"
 	"taierd/internal/taskfile"
 )
@@ -24,8 +27,8 @@ const Prefix = "/taier/api/"
 
 // Server translates for one node.
 type Server struct {
-	Store   *store.Store
-	Secrets *secret.Vault
+	reader.Source
+	Ops     *ops.Ops
 	Version string
 	Wake    func() // says that there is new work
 	Log     *slog.Logger
@@ -65,13 +68,13 @@ type envelope struct {
 type call struct {
 	*Server
 	*catalog
-	actor store.Actor
-	// reader is the store as the caller may see tasks and logs.
-	reader *store.Store
+	caller access.Caller
+	// reader shows only what the caller may see.
+	reader reader.Reader
 }
 
 type route struct {
-	needs  store.Role
+	action access.Action
 	bodies Bodies
 	answer func(*call, context.Context, []byte) (json.RawMessage, error)
 }
@@ -89,9 +92,9 @@ func Routes() map[string]Bodies {
 	return all
 }
 
-func to[In, Out any](needs store.Role, handle func(*call, context.Context, In) (Out, error)) route {
+func to[In, Out any](action access.Action, handle func(*call, context.Context, In) (Out, error)) route {
 	bodies := Bodies{Request: reflect.TypeFor[In](), Data: reflect.TypeFor[Out]()}
-	return route{needs, bodies, func(c *call, ctx context.Context, body []byte) (json.RawMessage, error) {
+	return route{action, bodies, func(c *call, ctx context.Context, body []byte) (json.RawMessage, error) {
 		var in In
 		if err := json.Unmarshal(body, &in); err != nil && len(body) > 0 {
 			if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
@@ -108,19 +111,19 @@ func to[In, Out any](needs store.Role, handle func(*call, context.Context, In) (
 }
 
 var routes = map[string]route{
-	"scheduleTaskShade/queryTasks":          to(store.Viewer, (*call).queryTasks),
-	"task/frozenTask":                       to(store.Operator, (*call).frozenTask),
-	"scheduleJob/queryJobs":                 to(store.Viewer, (*call).queryJobs),
-	"scheduleJob/queryJobsStatusStatistics": to(store.Viewer, (*call).statistics),
-	"scheduleJobJob/displayOffSpring":       to(store.Viewer, (*call).displayOffSpring),
-	"action/restartJob":                     to(store.Operator, (*call).restartJob),
-	"action/batchStopJobs":                  to(store.Operator, (*call).batchStopJobs),
-	"action/stopFillDataJobs":               to(store.Operator, (*call).stopFillDataJobs),
-	"action/status":                         to(store.Viewer, (*call).status),
-	"action/queryJobLog":                    to(store.Viewer, (*call).queryJobLog),
-	"fill/fillData":                         to(store.Operator, (*call).fillData),
-	"fill/queryFillDataList":                to(store.Viewer, (*call).queryFillDataList),
-	"fill/queryFillDataJobList":             to(store.Viewer, (*call).queryFillDataJobList),
+	"scheduleTaskShade/queryTasks":          to(access.Read, (*call).queryTasks),
+	"task/frozenTask":                       to(access.Freeze, (*call).frozenTask),
+	"scheduleJob/queryJobs":                 to(access.Read, (*call).queryJobs),
+	"scheduleJob/queryJobsStatusStatistics": to(access.Read, (*call).statistics),
+	"scheduleJobJob/displayOffSpring":       to(access.Read, (*call).displayOffSpring),
+	"action/restartJob":                     to(access.Rerun, (*call).restartJob),
+	"action/batchStopJobs":                  to(access.Kill, (*call).batchStopJobs),
+	"action/stopFillDataJobs":               to(access.KillBackfill, (*call).stopFillDataJobs),
+	"action/status":                         to(access.Read, (*call).status),
+	"action/queryJobLog":                    to(access.Read, (*call).queryJobLog),
+	"fill/fillData":                         to(access.Backfill, (*call).fillData),
+	"fill/queryFillDataList":                to(access.Read, (*call).queryFillDataList),
+	"fill/queryFillDataJobList":             to(access.Read, (*call).queryFillDataJobList),
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -140,7 +143,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) (json.RawMessage
 	if cookie, err := r.Cookie("token"); !given && err == nil {
 		token = cookie.Value
 	}
-	caller, err := s.Store.Authenticate(ctx, store.ByToken, token)
+	caller, err := s.Store.Authenticate(ctx, access.ByToken, token)
 	route, known := routes[strings.TrimPrefix(r.URL.Path, Prefix)]
 	switch {
 	case err != nil:
@@ -151,8 +154,8 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) (json.RawMessage
 		return nil, fail(unknownError, "this route is not supported; these are, below %s: %s", Prefix, strings.Join(slices.Sorted(maps.Keys(routes)), ", "))
 	case r.Method != http.MethodPost:
 		return nil, fail(badParameters, "this route takes POST")
-	case !caller.Role.Covers(route.needs):
-		return nil, fail(noPermission, "this needs the role %s, and the token %q has the role %s", route.needs, caller.Actor, caller.Role)
+	case !caller.Role.May(route.action):
+		return nil, caller.Authorize(route.action)
 	case !given && r.Header.Get("Origin") != "":
 		return nil, fail(noPermission, "a page in a browser must give its token as the header Authorization, not as a cookie")
 	}
@@ -160,25 +163,22 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) (json.RawMessage
 	if err != nil {
 		return nil, fail(badParameters, "the body is cut short, or larger than 64 MiB, which is the limit")
 	}
-	if route.needs != store.Viewer {
+	if route.action != access.Read {
 		defer s.Wake()
 	}
-	return route.answer(&call{Server: s, actor: caller.Actor, reader: s.Store.Through(caller.Role.View(s.Secrets.MaskWith))}, ctx, body)
+	return route.answer(&call{Server: s, caller: *caller, reader: s.For(*caller)}, ctx, body)
 }
 
 func (s *Server) explain(err error) failure {
 	if f, ok := errors.AsType[failure](err); ok {
 		return f
-	} else if is[store.Invalid](err) || store.BadText(err) {
+	} else if refusal.Is[refusal.Forbidden](err) {
+		return failure{noPermission, err}
+	} else if refusal.Is[refusal.Invalid](err) || store.BadText(err) {
 		return failure{badParameters, err}
-	} else if is[store.NotFound](err) || is[store.Refusal](err) {
+	} else if refusal.Is[refusal.NotFound](err) || refusal.Is[refusal.Conflict](err) {
 		return failure{unknownError, err}
 	}
 	s.Log.Error("a request failed", "error", err)
 	return failure{serverError, errors.New("the request failed; the server's log says why")}
-}
-
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
 }

@@ -179,6 +179,10 @@ func (c *call) frozenTask(ctx context.Context, in struct {
 	for _, e := range found {
 		names = append(names, e.gate.Name)
 	}
-	_, err = c.Store.Freeze(ctx, names, in.ScheduleStatus.value != 0, c.actor)
+	if in.ScheduleStatus.value == 0 {
+		_, err = c.Ops.Unfreeze(ctx, c.caller, names)
+	} else {
+		_, err = c.Ops.Freeze(ctx, c.caller, names)
+	}
 	return true, err
 }

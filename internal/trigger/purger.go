@@ -5,14 +5,15 @@ import (
 	"log/slog"
 	"time"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
+	"taierd/internal/ops"
 	"taierd/internal/store"
 )
 
 // Purger removes old history. Only the master runs it, beside the trigger, so that it holds up no build.
 type Purger struct {
-	Store    *store.Store
-	Keep     store.Retention
+	Ops      *ops.Ops
 	Interval time.Duration
 	Log      *slog.Logger
 }
@@ -26,14 +27,14 @@ func (p *Purger) Run(ctx context.Context, epoch store.Epoch) {
 			return
 		case <-time.After(p.Interval):
 		}
-		done, err := p.Store.Purge(ctx, store.PurgeRequest{Keep: p.Keep, Epoch: epoch, By: store.Daemon})
+		done, err := p.Ops.PurgeAsMaster(ctx, epoch)
 		if err != nil && ctx.Err() == nil {
 			p.Log.Error("purging failed, and will be tried again", "error", err)
 		}
 		for _, day := range done.Days {
 			if day.Held == "" {
 				p.Log.Info("purged", "day", day.Day, "what", day.What, "jobs", day.Jobs)
-			} else if day.What == store.JobHistory && told[day.Day] != day.Held {
+			} else if day.What == apitypes.JobHistory && told[day.Day] != day.Held {
 				p.Log.Warn("an old day is not purged yet", "day", day.Day, "because", day.Held)
 				told[day.Day] = day.Held
 			}

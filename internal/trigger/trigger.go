@@ -39,7 +39,8 @@ type Trigger struct {
 // Run makes a pass at once, and then at every interval, until ctx ends or
 // another master takes over.
 func (t *Trigger) Run(ctx context.Context, epoch store.Epoch) error {
-	for failures := 0; ; {
+	failures := 0
+	for {
 		wait, err := t.Pass(ctx, epoch)
 		switch {
 		case ctx.Err() != nil:
@@ -126,22 +127,25 @@ func (t *Trigger) visit(
 // backfill builds for about a second, so that a long backfill holds up no edit.
 func (t *Trigger) backfill(ctx context.Context, epoch store.Epoch) (more bool, err error) {
 	days, err := t.Store.DueBackfillDays(ctx)
-	began, progress := time.Now(), false
+	began := time.Now()
+	progress := false
 	for _, day := range days {
 		if progress && time.Since(began) > time.Second {
 			return true, nil
 		}
-		done, err := t.Builder.Backfill(ctx, epoch, day)
-		if t.Built(); err != nil {
+		done, err := t.Builder.Backfill(ctx, epoch, day.BackfillDay)
+		t.Built()
+		if err != nil {
 			return false, fmt.Errorf("backfill %s on %s: %w", day.Name, day.Day, err)
 		}
 		if done.Unfinished {
 			return true, nil
 		}
-		if progress = progress || len(done.Failures) == 0; len(done.Failures) > 0 {
+		if len(done.Failures) > 0 {
 			t.Log.Error("a day of a backfill could not be built; `taierd backfills` says why", "backfill", day.Name, "day", day.Day)
 			return progress, nil
 		}
+		progress = true
 	}
 	return false, err
 }

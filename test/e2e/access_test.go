@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"taierd/internal/api"
+	"taierd/internal/apitypes"
 )
 
 func TestEveryRouteWithNoTokenAndWithEachRole(t *testing.T) {
@@ -47,7 +47,7 @@ func TestEveryRouteWithNoTokenAndWithEachRole(t *testing.T) {
 				needs = 1
 			}
 			ask := func(token string) answer {
-				return n.request(token, strings.ToUpper(method), api.Prefix+regexp.MustCompile(`\{.*\}`).ReplaceAllString(path, "1"), "{}")
+				return n.request(token, strings.ToUpper(method), apitypes.Prefix+regexp.MustCompile(`\{.*\}`).ReplaceAllString(path, "1"), "{}")
 			}
 			for _, token := range []string{"", "wrong"} {
 				if got := ask(token); got.status != http.StatusUnauthorized || got.contentType != "application/problem+json" {

@@ -8,8 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"taierd/internal/api"
-	"taierd/internal/store"
+	"taierd/internal/apitypes"
 )
 
 func (n *node) url() string   { return strings.TrimSpace(n.read(n.folder + "/server.url")) }
@@ -94,7 +93,7 @@ func TestBadRequestsNameTheCauseAndChangeNothing(t *testing.T) {
 		{"POST /apply", `{"tasks": [` + strings.Repeat("{},", 200_000) + `{}]}`, 422, "200,000"},
 	} {
 		method, path, _ := strings.Cut(c.request, " ")
-		got := n.request(n.token(), method, api.Prefix+path, c.body)
+		got := n.request(n.token(), method, apitypes.Prefix+path, c.body)
 		if got.status != c.status || got.contentType != "application/problem+json" || !strings.Contains(got.body, c.want) {
 			t.Errorf("%s %.60s: got %+v", c.request, c.body, got)
 		}
@@ -111,7 +110,7 @@ func TestPagesHoldEveryJobOnce(t *testing.T) {
 	n.run("build", "--day", "tomorrow")
 	var ids []int64
 	for cursor := ""; ; {
-		var page api.Page[store.Job]
+		var page apitypes.Page[apitypes.Job]
 		check(t, json.Unmarshal([]byte(n.request(n.token(), "GET", "/api/v1/jobs?limit=5&cursor="+cursor, "").body), &page))
 		for _, j := range page.Items {
 			ids = append(ids, int64(j.ID))

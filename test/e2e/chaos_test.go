@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"taierd/internal/api"
+	"taierd/internal/apitypes"
 	"taierd/internal/task"
 	"taierd/internal/taskfile"
 	"taierd/internal/testkit/pgtest"
@@ -117,7 +117,7 @@ func (c *chaos) keepEditing() {
 				}
 				edited.Priority++
 				body, _ := json.Marshal(task.Set{Tasks: []task.Task{edited}})
-				_, _ = m.send("chaos", "POST", api.Prefix+"/apply", string(body)) // it may be down
+				_, _ = m.send("chaos", "POST", apitypes.Prefix+"/apply", string(body)) // it may be down
 			}
 		})
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"taierd/internal/api"
+	"taierd/internal/apitypes"
 	"taierd/internal/testkit/chrometest"
 )
 
@@ -203,17 +203,17 @@ func TestSignInLinksWorkOnceAndCookiesOnlyFromTheConsole(t *testing.T) {
 	if status, header := ask("GET", "/", "Accept", "text/html"); status != http.StatusOK || !strings.HasPrefix(header.Get("Content-Security-Policy"), "default-src 'none';") {
 		t.Errorf("the page: %d %v", status, header)
 	}
-	_, header := ask("POST", api.Prefix+"/sign-in", "Authorization", "Bearer "+n.token())
+	_, header := ask("POST", apitypes.Prefix+"/sign-in", "Authorization", "Bearer "+n.token())
 	cookie, attributes, _ := strings.Cut(header.Get("Set-Cookie"), "; ")
 	if attributes != "Path=/api/v1; Max-Age=604800; HttpOnly; SameSite=Strict" {
 		t.Errorf("the cookie has %s", attributes)
 	}
 	for method, want := range map[string]int{"GET": http.StatusOK, "POST": http.StatusForbidden} {
-		if status, _ := ask(method, api.Prefix+"/builds", "Cookie", cookie); status != want {
+		if status, _ := ask(method, apitypes.Prefix+"/builds", "Cookie", cookie); status != want {
 			t.Errorf("%s with only the cookie: %d", method, status)
 		}
 	}
-	if _, header := ask("OPTIONS", api.Prefix+"/builds", "Origin", "http://127.0.0.1:1"); header.Get("Access-Control-Allow-Origin") != "" {
+	if _, header := ask("OPTIONS", apitypes.Prefix+"/builds", "Origin", "http://127.0.0.1:1"); header.Get("Access-Control-Allow-Origin") != "" {
 		t.Errorf("another site is allowed: %v", header)
 	}
 	b.Await("403", `fetch('/api/v1/sign-in-links', {method: 'POST', headers: {'Taierd-Console': '1'}}).then(r => r.status)`)

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"taierd/internal/api"
+	"taierd/internal/apitypes"
 )
 
 // caps are the rlimits of each process of a trial. Those on CPU time are several times
@@ -153,7 +153,7 @@ func (c *capped) validate(text string) error {
 // call sends a request, and returns its refusal as an error. Any other failure fails the test.
 func (c *capped) call(method, path, body string) (string, error) {
 	c.t.Helper()
-	got := c.request(c.token(), method, api.Prefix+path, body)
+	got := c.request(c.token(), method, apitypes.Prefix+path, body)
 	switch got.status {
 	case http.StatusOK:
 		return got.body, nil

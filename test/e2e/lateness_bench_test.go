@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"taierd/internal/api"
+	"taierd/internal/apitypes"
 	"taierd/internal/taskfile"
 	"taierd/internal/testkit/zktest"
 )
@@ -112,7 +112,7 @@ func besideClients(n ticking) {
 		var planners sync.WaitGroup
 		for range 200 {
 			planners.Go(func() {
-				if got, err := n.send(n.token(), "POST", api.Prefix+"/plan", string(body)); err == nil && got.status == http.StatusOK {
+				if got, err := n.send(n.token(), "POST", apitypes.Prefix+"/plan", string(body)); err == nil && got.status == http.StatusOK {
 					answered.Add(1)
 				}
 			})

@@ -10,8 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"taierd/internal/api"
-	"taierd/internal/store"
+	"taierd/internal/apitypes"
 	"taierd/internal/taskfile"
 )
 
@@ -25,7 +24,7 @@ func step[Out any](d desk, command, route, body string) (out Out) {
 	d.t.Helper()
 	var answer string
 	if method, path, _ := strings.Cut(route, " "); d.rest {
-		got := d.request(d.token(), method, api.Prefix+path, body)
+		got := d.request(d.token(), method, apitypes.Prefix+path, body)
 		if answer = got.body; got.status >= http.StatusMultipleChoices {
 			d.t.Fatalf("%s: %+v", route, got)
 		}
@@ -65,27 +64,27 @@ func TestADayOnCall(t *testing.T) {
 				}
 			}
 			const broken = `echo "no table orders_${day}"; exit 1`
-			step[store.Applied](d, "apply tasks.yaml", "POST /apply", d.pipeline(broken, 0)+"}")
+			step[apitypes.ApplyResult](d, "apply tasks.yaml", "POST /apply", d.pipeline(broken, 0)+"}")
 
 			// The afternoon's deploy.
 			body := d.pipeline(broken, 2)
-			plan := step[store.ApplyPlan](d, "plan tasks.yaml", "POST /plan", body+"}")
+			plan := step[apitypes.ApplyPlan](d, "plan tasks.yaml", "POST /plan", body+"}")
 			changes := plan.Tasks[0].Changes
 			expect("200 1", len(plan.Changed), plan.Revision)
 			expect("on_lost retry retries 2", changes[0].Field, *changes[0].To, changes[1].Field, *changes[1].To)
-			step[store.Applied](d, "apply tasks.yaml --commit 1a2b3c --if-revision 1", "POST /apply", body+`, "commit": "1a2b3c", "if_revision": 1}`)
-			step[store.Build](d, "build --day tomorrow", "POST /builds", `{"day": "tomorrow"}`)
+			step[apitypes.ApplyResult](d, "apply tasks.yaml --commit 1a2b3c --if-revision 1", "POST /apply", body+`, "commit": "1a2b3c", "if_revision": 1}`)
+			step[apitypes.Build](d, "build --day tomorrow", "POST /builds", `{"day": "tomorrow"}`)
 
 			// 03:00.
 			d.MoveClock("2027-03-02 03:00")
 			const tonight = `SELECT status, count(*) FROM report.jobs WHERE kind = 'cycle' AND day = $1 GROUP BY 1 ORDER BY 1`
 			d.Await("failed|1; upstream_failed|400", tonight, "2027-03-02")
-			why := step[store.Explanation](d, "why mart117@today", "GET /jobs/mart117@today/why", "")
+			why := step[apitypes.Explanation](d, "why mart117@today", "GET /jobs/mart117@today/why", "")
 			expect("failed extract [no table orders_2027-03-01]", why.Cause, why.Root.Task, why.Log)
-			expect(`echo "no table orders_2027-03-01"; exit 1`, step[store.JobDetail](d, "job extract@today", "GET /jobs/extract@today", "").Command)
+			expect(`echo "no table orders_2027-03-01"; exit 1`, step[apitypes.JobDetail](d, "job extract@today", "GET /jobs/extract@today", "").Command)
 			mended := `echo ${day} >> extracted; [ -e go ] || [ ${day} = 2027-03-01 ] || [ ${day} = 2027-03-02 ] || { ` + untilGo + `; }`
-			step[store.Applied](d, "apply tasks.yaml", "POST /apply", d.pipeline(mended, 2)+"}")
-			acted := step[store.Acted](d, "rerun extract@today --downstream --wait", "POST /rerun", `{"jobs": ["extract@today"], "downstream": true}`)
+			step[apitypes.ApplyResult](d, "apply tasks.yaml", "POST /apply", d.pipeline(mended, 2)+"}")
+			acted := step[apitypes.ActionResult](d, "rerun extract@today --downstream --wait", "POST /rerun", `{"jobs": ["extract@today"], "downstream": true}`)
 			expect("401", len(acted.Jobs))
 			d.Await("succeeded|401", tonight, "2027-03-02")
 			ran := d.await("ran", 400)
@@ -97,18 +96,18 @@ func TestADayOnCall(t *testing.T) {
 			expect("400", len(ran))
 
 			// The morning's backfill is still at its first four days when the next night comes.
-			filled := step[store.BackfillPlan](d, "backfill extract --name q4 --from 20261201 --to 2027/2/28 --overlap", "POST /backfills",
+			filled := step[apitypes.BackfillPlan](d, "backfill extract --name q4 --from 20261201 --to 2027/2/28 --overlap", "POST /backfills",
 				`{"name": "q4", "tasks": ["extract"], "from": "20261201", "to": "2027/2/28", "overlap": true}`)
 			expect("90", filled.Jobs)
 			d.await("extracted", 1+4)
-			step[store.Build](d, "build --day tomorrow", "POST /builds", `{"day": "tomorrow"}`)
+			step[apitypes.Build](d, "build --day tomorrow", "POST /builds", `{"day": "tomorrow"}`)
 			d.MoveClock("2027-03-03 03:00")
 			d.Await("succeeded|401", tonight, "2027-03-03")
 			d.kill()
 			d.write("go", "")
 			d.serve()
 			d.Await("succeeded|90", `SELECT status, count(*) FROM report.jobs WHERE backfill = 'q4' GROUP BY 1`)
-			expect("succeeded", step[store.Backfill](d, "backfills show q4 --wait", "GET /backfills/q4", "").Status)
+			expect("succeeded", step[apitypes.Backfill](d, "backfills show q4 --wait", "GET /backfills/q4", "").Status)
 			expect("92", len(slices.Compact(slices.Sorted(slices.Values(d.await("extracted", 92))))))
 
 			d.Expect("apply; apply; build; apply; rerun; backfill; build", `SELECT action FROM report.audit WHERE actor = 'admin' ORDER BY id`)

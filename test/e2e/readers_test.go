@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"taierd/internal/api"
+	"taierd/internal/apitypes"
 )
 
 // bulk has a report and a log that are each larger than a socket's buffers.
@@ -26,7 +26,7 @@ func (n *node) stall(clients int, method, path, body string) (hangUp func()) {
 		conns = append(conns, conn)
 		check(n.t, conn.(*net.TCPConn).SetReadBuffer(4096))
 		_, err = fmt.Fprintf(conn, "%s %s HTTP/1.1\r\nHost: taierd\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
-			method, api.Prefix+path, n.token(), 2*len(body), body)
+			method, apitypes.Prefix+path, n.token(), 2*len(body), body)
 		check(n.t, err)
 	}
 	hangUp = sync.OnceFunc(func() {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"taierd/internal/store"
+	"taierd/internal/apitypes"
 )
 
 // recordingWebhook keeps the first request that it is sent, headers and all.
@@ -53,11 +53,11 @@ func (s surface) addWebhook(n *node, hook *recordingWebhook) {
 	s["webhook method"] = []string{request.method}
 	s["webhook headers"] = webhookHeaderNames(request.header)
 	s["webhook test body"] = topLevelNames(n, request.body)
-	s["webhook body"] = sentNames("body", reflect.TypeFor[store.Alert]())
+	s["webhook body"] = sentNames("body", reflect.TypeFor[apitypes.Alert]())
 
-	events := []store.Event{
-		store.JobFailed, store.Recovered, store.DeadlineAtRisk, store.DeadlineMissed,
-		store.BuildPartial, store.BuildOverdue, store.NoMaster, store.NodeLost, store.DiskLow, store.TestEvent,
+	events := []apitypes.Event{
+		apitypes.JobFailed, apitypes.Recovered, apitypes.DeadlineAtRisk, apitypes.DeadlineMissed,
+		apitypes.BuildPartial, apitypes.BuildOverdue, apitypes.NoMaster, apitypes.NodeLost, apitypes.DiskLow, apitypes.TestEvent,
 	}
 	for _, event := range events {
 		s["webhook events"] = append(s["webhook events"], string(event))

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
 	"taierd/internal/store"
@@ -14,7 +16,7 @@ import (
 // ref turns a@01T02:00 into the name that commands take.
 func ref(name string) string { return strings.Replace(name, "@", "@2027-03-", 1) }
 
-func named(names ...string) (sel store.Selection) {
+func named(names ...string) (sel apitypes.Selection) {
 	for _, name := range names {
 		sel.Jobs = append(sel.Jobs, ref(name))
 	}
@@ -28,9 +30,9 @@ func day(text string) (d cycle.DayRef) {
 	return d
 }
 
-func (w *world) rerun(r store.RerunRequest) store.Acted {
+func (w *world) rerun(r apitypes.RerunRequest) apitypes.ActionResult {
 	w.t.Helper()
-	acted, err := w.store.Rerun(w.t.Context(), r, "ana")
+	acted, err := w.ops.Rerun(w.t.Context(), as("ana"), r)
 	check(w.t, err)
 	w.pass()
 	w.deal()
@@ -38,16 +40,16 @@ func (w *world) rerun(r store.RerunRequest) store.Acted {
 }
 
 // kill also does what the node of a running job does.
-func (w *world) kill(sel store.Selection) {
+func (w *world) kill(sel apitypes.Selection) {
 	w.t.Helper()
-	_, err := w.store.Kill(w.t.Context(), store.KillRequest{Selection: sel}, "ana")
+	_, err := w.ops.Kill(w.t.Context(), as("ana"), apitypes.KillRequest{Selection: sel})
 	check(w.t, err)
 	w.heed()
 }
 
 func (w *world) heed() {
 	w.t.Helper()
-	stops, err := w.store.AttemptsToKill(w.t.Context(), w.hand.Session)
+	stops, err := w.store.AttemptsToKill(w.t.Context(), w.dealer.Session)
 	check(w.t, err)
 	for name, claim := range w.running {
 		for _, stop := range stops {
@@ -61,7 +63,7 @@ func (w *world) heed() {
 
 func (w *world) mark(name string) {
 	w.t.Helper()
-	_, err := w.store.MarkSuccess(w.t.Context(), ref(name), "loaded by hand", "ana")
+	_, err := w.ops.MarkSuccess(w.t.Context(), as("ana"), ref(name), "loaded by hand")
 	check(w.t, err)
 	w.pass()
 	w.deal()
@@ -69,7 +71,11 @@ func (w *world) mark(name string) {
 
 func (w *world) freeze(task string, frozen bool) {
 	w.t.Helper()
-	_, err := w.store.Freeze(w.t.Context(), []string{task}, frozen, "ana")
+	action := w.ops.Unfreeze
+	if frozen {
+		action = w.ops.Freeze
+	}
+	_, err := action(w.t.Context(), as("ana"), []string{task})
 	check(w.t, err)
 }
 
@@ -110,7 +116,7 @@ func TestRerunDownstreamCrossesDaysInOrderAndJoinsOnce(t *testing.T) {
 	w.apply(diamond)
 	w.at("2027-03-02 03:00")
 	w.finish()
-	request := store.RerunRequest{Selection: named("a@01T01:00"), Downstream: true, DryRun: true}
+	request := apitypes.RerunRequest{Selection: named("a@01T01:00"), Downstream: true, DryRun: true}
 	if dry := w.rerun(request); len(dry.Jobs) != 4 || len(w.running) > 0 {
 		t.Errorf("the dry run: %+v", dry)
 	}
@@ -119,10 +125,10 @@ func TestRerunDownstreamCrossesDaysInOrderAndJoinsOnce(t *testing.T) {
 	w.equal(w.finish(), "[a@01T01:00 b@01T01:00 c@01T23:30 join@02T02:00]")
 	w.Expect("a|2; b|2; c|2; join|2", `SELECT task, attempts FROM report.jobs WHERE attempts > 1 ORDER BY 1`)
 
-	w.rerun(store.RerunRequest{Selection: named("b@01T01:00")})
-	w.refused(second(w.store.Rerun(t.Context(), request, "ana")), "b@2027-03-01T01:00 is running")
+	w.rerun(apitypes.RerunRequest{Selection: named("b@01T01:00")})
+	w.refused(second(w.ops.Rerun(t.Context(), as("ana"), request)), "b@2027-03-01T01:00 is running")
 	w.equal(w.finish(), "[b@01T01:00]")
-	w.refused(second(w.store.Rerun(t.Context(), store.RerunRequest{Selection: named("a@02T23:00")}, "ana")), "is waiting")
+	w.refused(second(w.ops.Rerun(t.Context(), as("ana"), apitypes.RerunRequest{Selection: named("a@02T23:00")})), "is waiting")
 	w.Expect("ana|rerun|a@2027-03-01T01:00|downstream: 4 jobs; ana|rerun|b@2027-03-01T01:00|1 job",
 		`SELECT actor, action, target, detail FROM report.audit WHERE action <> 'apply' ORDER BY id`)
 }
@@ -136,11 +142,11 @@ func TestRerunTakesTheNewestVersionFreshRetriesAndTheSameTime(t *testing.T) {
 	w.fail("a@31T23:50")
 	w.at("2027-02-01 00:20")
 	w.apply(fmt.Sprintf(text, 2))
-	w.rerun(store.RerunRequest{Selection: store.Selection{Jobs: []string{"a@yesterday"}}})
+	w.rerun(apitypes.RerunRequest{Selection: apitypes.Selection{Jobs: []string{"a@yesterday"}}})
 	w.fail("a@31T23:50")
 	w.succeed("a@31T23:50")
 	w.Expect("1|failed; 1|failed; 2|failed; 2|succeeded", `SELECT version, outcome FROM report.attempts ORDER BY attempt`)
-	detail, err := w.store.JobDetail(t.Context(), "a@20270131")
+	detail, err := w.read.JobDetail(t.Context(), "a@20270131")
 	check(t, err)
 	w.equal(detail.Command, "v2 20270131")
 }
@@ -157,16 +163,16 @@ func TestRerunAndMarkUndoWhatAParentCaused(t *testing.T) {
 	w.at("2027-03-01 02:00")
 	w.fail("a@01T01:00")
 	w.reason("later@01T09:00", "waiting|parent a@2027-03-01T01:00 failed")
-	if acted := w.rerun(store.RerunRequest{Selection: named("b@01T01:00")}); !strings.Contains(fmt.Sprint(acted.Warnings), "parent a@2027-03-01T01:00 is failed") {
+	if acted := w.rerun(apitypes.RerunRequest{Selection: named("b@01T01:00")}); !strings.Contains(fmt.Sprint(acted.Warnings), "parent a@2027-03-01T01:00 is failed") {
 		t.Errorf("got %+v", acted)
 	}
 	w.mark("a@01T01:00")
 	w.reason("later@01T09:00", "waiting|waiting for its scheduled time")
 	w.Expect("succeeded|t|marked successful by ana: loaded by hand", `SELECT status, marked, reason FROM report.jobs WHERE task = 'a'`)
-	w.refused(second(w.store.MarkSuccess(t.Context(), ref("b@01T01:00"), "", "ana")), "is running; kill it first")
+	w.refused(second(w.ops.MarkSuccess(t.Context(), as("ana"), ref("b@01T01:00"), "")), "is running; kill it first")
 	w.succeed("b@01T01:00")
 	w.jobs("status = 'skipped'", "c@01T01:00 skipped; d@01T01:00 skipped; missed@01T01:00 skipped")
-	w.rerun(store.RerunRequest{Selection: named("missed@01T01:00")})
+	w.rerun(apitypes.RerunRequest{Selection: named("missed@01T01:00")})
 	w.equal(w.finish(), "[missed@01T01:00 c@01T01:00 d@01T01:00]")
 }
 
@@ -182,7 +188,7 @@ func TestRerunRevivesAJobThatLookedThroughToIt(t *testing.T) {
 	w.at("2027-03-01 03:00")
 	w.due("a@01T01:00 failed; a@01T02:00 frozen; a@01T03:00 upstream_failed")
 	w.why("a@01T03:00", "failed", "a@2027-03-01T01:00 failed")
-	w.rerun(store.RerunRequest{Selection: named("a@01T01:00")})
+	w.rerun(apitypes.RerunRequest{Selection: named("a@01T01:00")})
 	w.equal(w.finish(), "[a@01T01:00 a@01T03:00]")
 }
 
@@ -194,7 +200,7 @@ func TestRerunOfABlockedJobFollowsItsNewDepends(t *testing.T) {
 	w.fail("a@01T01:00")
 	w.fail("a@03T01:00")
 	w.apply(a + "  - {name: b, schedule: '0 1 1,3 * *'}")
-	w.rerun(store.RerunRequest{Selection: store.Selection{Filter: store.Filter{Status: job.UpstreamFailed}}})
+	w.rerun(apitypes.RerunRequest{Selection: apitypes.Selection{Filter: apitypes.Filter{Status: job.UpstreamFailed}}})
 	w.equal(w.finish(), "[b@01T01:00 b@03T01:00]")
 }
 
@@ -202,7 +208,7 @@ func TestKillingAFullQueueLeaksNoSlot(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	w.apply("queues: {name: q, limit: 3}\ntasks: [{name: load_x, schedule: '0-22 1 * * *', queue: q, retries: 5}, {name: loadax, schedule: '0 1 * * *'}]")
 	w.at("2027-03-01 01:19")
-	_, err := w.store.Kill(t.Context(), store.KillRequest{Selection: store.Selection{Filter: store.Filter{Task: "load_*"}}}, "ana")
+	_, err := w.ops.Kill(t.Context(), as("ana"), apitypes.KillRequest{Selection: apitypes.Selection{Filter: apitypes.Filter{Task: "load_*"}}})
 	check(t, err)
 	w.reason("load_x@01T01:00", "running|being killed by ana")
 	w.fail("load_x@01T01:00") // by itself, before its node heard
@@ -210,7 +216,7 @@ func TestKillingAFullQueueLeaksNoSlot(t *testing.T) {
 	w.Expect("killed|killed by ana|20", `SELECT status, reason, count(*) FROM report.jobs WHERE ended_at IS NOT NULL GROUP BY 1, 2`)
 	w.at("2027-03-01 01:22")
 	w.equal(w.runningNames(), "[load_x@01T01:20 load_x@01T01:21 load_x@01T01:22 loadax@01T01:00]")
-	w.refused(second(w.store.Kill(t.Context(), store.KillRequest{Selection: named("loadax@01T01:00", "load_x@01T01:00")}, "ana")), "load_x@2027-03-01T01:00 is killed")
+	w.refused(second(w.ops.Kill(t.Context(), as("ana"), apitypes.KillRequest{Selection: named("loadax@01T01:00", "load_x@01T01:00")})), "load_x@2027-03-01T01:00 is killed")
 	w.reason("loadax@01T01:00", "running|")
 }
 
@@ -225,16 +231,16 @@ func TestAFreezeThatIsOverStillCatchesTheJobsThatFellDueInIt(t *testing.T) {
 	w.at("2027-03-01 04:00")
 	w.due("a@01T01:00 running; a@01T02:00 frozen; a@01T03:00 frozen; a@01T04:00 running; b@01T02:00 upstream_failed")
 	w.freeze("a", true)
-	w.rerun(store.RerunRequest{Selection: named("a@01T02:00")})
+	w.rerun(apitypes.RerunRequest{Selection: named("a@01T02:00")})
 	w.equal(w.finish(), "[a@01T01:00 a@01T02:00 a@01T04:00 b@01T02:00]")
 }
 
 func TestFrontGoesBeforePriority(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
-	w.hand.FreeSlots = 1
+	w.dealer.FreeSlots = 1
 	w.apply(`tasks: [{name: high, schedule: "0,1 1 * * *", priority: 9}, {name: low, schedule: "0,1 1 * * *", overlap: wait}]`)
 	w.at("2027-03-01 01:01")
-	check(t, second(w.store.Front(t.Context(), ref("low@01T01:01"), "ana")))
+	check(t, second(w.ops.Front(t.Context(), as("ana"), ref("low@01T01:01"))))
 	w.equal(w.finish(), "[high@01T01:00 low@01T01:01 high@01T01:01 low@01T01:00]")
 }
 
@@ -244,9 +250,9 @@ func TestTwoOperatorsAtOnceDoubleNothing(t *testing.T) {
 	w.at("2027-03-02 03:00")
 	w.finish()
 	caught, release := w.Trap("INSERT", "schedule_audit", "NEW.actor = 'ana'")
-	rerun := func(by store.Actor, names ...string) func() error {
+	rerun := func(by access.Actor, names ...string) func() error {
 		return background(func() error {
-			return second(w.store.Rerun(t.Context(), store.RerunRequest{Selection: named(names...), Downstream: true}, by))
+			return second(w.ops.Rerun(t.Context(), as(by), apitypes.RerunRequest{Selection: named(names...), Downstream: true}))
 		})
 	}
 	ana := rerun("ana", "a@01T01:00", "a@01T23:00")
@@ -261,9 +267,9 @@ func TestTwoOperatorsAtOnceDoubleNothing(t *testing.T) {
 	w.Expect("2", `SELECT max(attempts) FROM report.jobs`)
 }
 
-func (w *world) why(name string, cause store.Cause, text string) store.Explanation {
+func (w *world) why(name string, cause apitypes.Cause, text string) apitypes.Explanation {
 	w.t.Helper()
-	x, err := w.store.Why(w.t.Context(), ref(name))
+	x, err := w.read.Why(w.t.Context(), ref(name))
 	if check(w.t, err); x.Cause != cause || !strings.Contains(x.Text, text) {
 		w.t.Errorf("%s: got %s, %q; want %s, %q", name, x.Cause, x.Text, cause, text)
 	}
@@ -272,7 +278,7 @@ func (w *world) why(name string, cause store.Cause, text string) store.Explanati
 
 func TestWhyFindsEachKindOfCause(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
-	w.hand.FreeSlots = 5
+	w.dealer.FreeSlots = 5
 	w.apply(`queues: [{name: one, limit: 1}, {name: gpu}]
 tasks:
   - {name: root, schedule: "0 1 * * *", priority: 9}
@@ -302,8 +308,8 @@ tasks:
 	w.why("cold@01T09:00", "frozen", "so it will not run")
 	w.why("trained@01T01:00", "no_node", "no live node serves queue gpu")
 	w.why("root@02T01:00", "day_not_built", "its day is not built yet")
-	w.refused(second(w.store.Why(t.Context(), ref("root@01T05:00"))), "the task does not fire then")
-	w.refused(second(w.store.Why(t.Context(), "root@2027-02-01")), "before the task was applied")
+	w.refused(second(w.read.Why(t.Context(), ref("root@01T05:00"))), "the task does not fire then")
+	w.refused(second(w.read.Why(t.Context(), "root@2027-02-01")), "before the task was applied")
 	w.at("2027-03-01 07:00")
 	w.equal(len(w.why("crowd@01T01:19", "nodes_full", "a free slot").Holders), "5")
 	check(t, w.store.Resign(t.Context(), w.epoch))
@@ -317,7 +323,7 @@ func TestPlanForeseesWhatApplyDoes(t *testing.T) {
 	w.at("2027-03-01 22:10")
 	d := w.definitions("queues: {name: q, limit: 2}\ntasks:\n  - {name: a, schedule: '30 22 * * *', retries: 1}\n  - {name: late, schedule: '0 5 * * *'}\n" +
 		"  - {name: new, schedule: '0 23 * * *', depends: newer}\n  - {name: newer, schedule: '0 5 * * *'}" + child)
-	plan, err := w.store.PlanApply(t.Context(), d)
+	plan, err := w.ops.PlanApply(t.Context(), as("ana"), d)
 	check(t, err)
 	var got []string
 	for _, p := range plan.Tasks {
@@ -330,8 +336,8 @@ func TestPlanForeseesWhatApplyDoes(t *testing.T) {
 	w.Expect("1|8", `SELECT max(revision), (SELECT count(*) FROM report.jobs) FROM schedule_apply`)
 
 	d.IfRevision = &plan.Revision
-	check(t, second(w.store.Apply(t.Context(), d, "ana")))
+	check(t, second(w.ops.Apply(t.Context(), as("ana"), d)))
 	w.pass()
 	w.Expect("9|6", `SELECT count(*), count(*) FILTER (WHERE id > 8) FROM report.jobs`)
-	w.refused(second(w.store.Apply(t.Context(), d, "ben")), "the tasks have changed since the plan")
+	w.refused(second(w.ops.Apply(t.Context(), as("ben"), d)), "the tasks have changed since the plan")
 }

@@ -5,36 +5,36 @@ import (
 	"strings"
 	"testing"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/job"
-	"taierd/internal/store"
 )
 
 // fill asks for a backfill of days of February 2027.
-func fill(name string, from, to int, tasks ...string) store.BackfillRequest {
-	return store.BackfillRequest{Name: name, Tasks: tasks, From: day(fmt.Sprint("2027/2/", from)), To: day(fmt.Sprint("2027/2/", to))}
+func fill(name string, from, to int, tasks ...string) apitypes.BackfillRequest {
+	return apitypes.BackfillRequest{Name: name, Tasks: tasks, From: day(fmt.Sprint("2027/2/", from)), To: day(fmt.Sprint("2027/2/", to))}
 }
 
-func (w *world) backfill(r store.BackfillRequest, edits ...func(*store.BackfillRequest)) store.BackfillPlan {
+func (w *world) backfill(r apitypes.BackfillRequest, edits ...func(*apitypes.BackfillRequest)) apitypes.BackfillPlan {
 	w.t.Helper()
 	for _, edit := range edits {
 		edit(&r)
 	}
-	plan, err := w.store.StartBackfill(w.t.Context(), r, "ana")
+	plan, err := w.ops.StartBackfill(w.t.Context(), as("ana"), r)
 	check(w.t, err)
 	w.pass()
 	w.deal()
 	return plan
 }
 
-func parallel(days int32) func(*store.BackfillRequest) {
-	return func(r *store.BackfillRequest) { r.Parallel = days }
+func parallel(days int32) func(*apitypes.BackfillRequest) {
+	return func(r *apitypes.BackfillRequest) { r.Parallel = days }
 }
 
-func newestFirst(r *store.BackfillRequest) { r.NewestFirst = true }
+func newestFirst(r *apitypes.BackfillRequest) { r.NewestFirst = true }
 
 func (w *world) progress(name, want string) {
 	w.t.Helper()
-	b, err := w.store.Backfill(w.t.Context(), name)
+	b, err := w.read.FindBackfill(w.t.Context(), name)
 	check(w.t, err)
 	w.equal(fmt.Sprint(b.Status, " ", b.Counts, " ", b.FailedDays), want)
 	if b.Status.Final() != (b.EndedAt != nil) {
@@ -48,13 +48,13 @@ func TestBackfillHasTheJobsThatItsDryRunCounted(t *testing.T) {
   - {name: up, schedule: "0 0 * * *", timezone: UTC}
   - {name: a, schedule: "15 * * * *", timezone: UTC, depends: up, catchup: none, params: {h: "$[yyyyMMddHH]"}, shell: "${h}"}
   - {name: below, schedule: "0 12 * * *", timezone: UTC, depends: a}`)
-	dry := w.backfill(fill("", 10, 11, "a"), func(r *store.BackfillRequest) { r.DryRun = true })
+	dry := w.backfill(fill("", 10, 11, "a"), func(r *apitypes.BackfillRequest) { r.DryRun = true })
 	w.equal(fmt.Sprint(dry.Jobs, dry.Tasks, dry.Missing), "48 map[a:48] [up@2027-02-10T00:00 up@2027-02-11T00:00]")
 	w.Expect("0", `SELECT count(*) FROM schedule_backfill`)
 	w.freeze("a", true)
-	plan := w.backfill(fill("", 10, 11, "a"), func(r *store.BackfillRequest) { r.Downstream = true })
+	plan := w.backfill(fill("", 10, 11, "a"), func(r *apitypes.BackfillRequest) { r.Downstream = true })
 	w.equal(len(w.running), "48")
-	detail, err := w.store.JobDetail(t.Context(), "a@2027-02-11T23:15")
+	detail, err := w.read.JobDetail(t.Context(), "a@2027-02-11T23:15")
 	check(t, err)
 	w.equal(detail.Command, "2027021123")
 	w.finish()
@@ -67,30 +67,30 @@ func TestBackfillGoesByTurnsAndIsRetried(t *testing.T) {
 	w.backfill(fill("feb", 1, 12, "a"), parallel(3))
 	w.progress("feb", "running map[running:3 waiting:9] []")
 	w.reason("a@04T01:00", "waiting|waiting for its day's turn in backfill feb")
-	w.kill(store.Selection{Jobs: []string{"a@2027-02-02"}})
+	w.kill(apitypes.Selection{Jobs: []string{"a@2027-02-02"}})
 	w.equal(w.runningNames(), "[a@01T01:00 a@03T01:00 a@04T01:00]")
 
-	check(t, second(w.store.PauseBackfill(t.Context(), "feb", "ana")))
+	check(t, second(w.ops.PauseBackfill(t.Context(), as("ana"), "feb")))
 	w.finish()
 	w.progress("feb", "paused map[killed:1 succeeded:3 waiting:8] [2027-02-02]")
 	w.reason("a@05T01:00", "waiting|backfill feb is paused")
 	w.Expect("succeeded failed succeeded succeeded paused", `SELECT string_agg(status, ' ' ORDER BY day) FROM report.backfills WHERE day <= '2027-02-05'`)
-	check(t, second(w.store.ResumeBackfill(t.Context(), "feb", "ana")))
+	check(t, second(w.ops.ResumeBackfill(t.Context(), as("ana"), "feb")))
 	w.deal()
 	w.finish()
 	w.progress("feb", "failed map[killed:1 succeeded:11] [2027-02-02]")
-	w.refused(second(w.store.PauseBackfill(t.Context(), "feb", "ana")), "has ended")
+	w.refused(second(w.ops.PauseBackfill(t.Context(), as("ana"), "feb")), "has ended")
 
-	check(t, second(w.store.RetryBackfill(t.Context(), "feb", "ana")))
+	check(t, second(w.ops.RetryBackfill(t.Context(), as("ana"), "feb")))
 	w.deal()
 	w.equal(w.finish(), "[a@02T01:00]")
 	w.progress("feb", "succeeded map[succeeded:12] []")
-	w.refused(second(w.store.RetryBackfill(t.Context(), "feb", "ana")), "no failed or killed job")
+	w.refused(second(w.ops.RetryBackfill(t.Context(), as("ana"), "feb")), "no failed or killed job")
 }
 
 func TestBackfillOrder(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
-	w.hand.FreeSlots = 1
+	w.dealer.FreeSlots = 1
 	w.apply(`tasks:
   - {name: a, schedule: "0 1,2 * * *"}
   - {name: self, schedule: "0 1 * * *", depends: {task: self, match: previous}}
@@ -110,7 +110,7 @@ func TestBackfillOrder(t *testing.T) {
 
 func TestBackfillYieldsToCycleJobs(t *testing.T) {
 	w := begin(t, "2027-03-10 00:30")
-	w.hand.FreeSlots = 2
+	w.dealer.FreeSlots = 2
 	w.apply(`queues: {name: other}
 tasks:
   - {name: a, schedule: "0 1 * * *", priority: 9, queue: other}
@@ -135,7 +135,7 @@ func TestOneSlotNeverRunsTwiceAtOnce(t *testing.T) {
 	w.StopClock("2027-02-04 00:00")
 	w.backfill(fill("first", 1, 3, "a"), parallel(1)) // the world fails a test that starts a slot twice
 	w.succeed("a@01T01:00")
-	check(t, second(w.store.KillBackfill(t.Context(), "first", "ana")))
+	check(t, second(w.ops.KillBackfill(t.Context(), as("ana"), "first")))
 	w.backfill(fill("again", 1, 3, "a"))
 	w.progress("again", "running map[waiting:3] []")
 	w.heed()
@@ -154,7 +154,7 @@ func TestBackfillLeansOnTheNewestJobOfAnOutsideSlot(t *testing.T) {
 	}
 	w.progress("child", "failed map[upstream_failed:1] [2027-02-01]")
 	w.backfill(fill("parent", 1, 1, "p"))
-	check(t, second(w.store.RetryBackfill(t.Context(), "child", "ana")))
+	check(t, second(w.ops.RetryBackfill(t.Context(), as("ana"), "child")))
 	w.deal()
 	w.equal(w.finish(), "[p@01T01:00 c@01T02:00]")
 	w.jobs("kind = 'cycle'", "c@01T02:00 upstream_failed; p@01T01:00 failed")
@@ -173,13 +173,13 @@ func TestEditsReachABackfillButKeepItsSlots(t *testing.T) {
 func TestBackfillIsAcceptedWithNoMasterAndCanBeKilledUnbuilt(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	w.apply(`tasks: [{name: a, schedule: "0 1 * * *"}]`)
-	check(t, second(w.store.StartBackfill(t.Context(), fill("feb", 1, 2, "a"), "ana")))
+	check(t, second(w.ops.StartBackfill(t.Context(), as("ana"), fill("feb", 1, 2, "a"))))
 	w.deal()
 	w.progress("feb", "building map[] []")
-	check(t, second(w.store.KillBackfill(t.Context(), "feb", "ana")))
+	check(t, second(w.ops.KillBackfill(t.Context(), as("ana"), "feb")))
 	w.at("2027-03-01 00:31")
 	w.progress("feb", "killed map[killed:2] [2027-02-01 2027-02-02]")
-	check(t, second(w.store.RetryBackfill(t.Context(), "feb", "ana")))
+	check(t, second(w.ops.RetryBackfill(t.Context(), as("ana"), "feb")))
 	w.deal()
 	w.end("a@01T01:00", job.OutcomeLost)
 	w.equal(w.finish(), "[a@01T01:00 a@02T01:00]")
@@ -189,10 +189,10 @@ func TestWrongBackfillsAreRefused(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	w.apply(`tasks: [{name: orders, schedule: "0 1 * * *"}, {name: tick, schedule: "* * * * * ?", end: 2027-02-01}, {name: manual}]`)
 	w.backfill(fill("taken", 1, 1, "orders"))
-	between := func(task, from, to string) store.BackfillRequest {
-		return store.BackfillRequest{Tasks: []string{task}, From: day(from), To: day(to)}
+	between := func(task, from, to string) apitypes.BackfillRequest {
+		return apitypes.BackfillRequest{Tasks: []string{task}, From: day(from), To: day(to)}
 	}
-	for want, r := range map[string]store.BackfillRequest{
+	for want, r := range map[string]apitypes.BackfillRequest{
 		"before it starts":             fill("", 9, 1, "orders"),
 		`did you mean "orders"`:        fill("", 1, 1, "ordres"),
 		"has that name already":        fill("taken", 1, 1, "orders"),
@@ -202,7 +202,7 @@ func TestWrongBackfillsAreRefused(t *testing.T) {
 		"more than 5,000,000 jobs":     between("tick", "1980-01-01", "yesterday"),
 		"longer than 36,600 days, whi": between("orders", "1970-01-01", "2199-01-01"),
 	} {
-		w.refused(second(w.store.StartBackfill(t.Context(), r, "ana")), want)
+		w.refused(second(w.ops.StartBackfill(t.Context(), as("ana"), r)), want)
 	}
 	w.Expect("1", `SELECT count(*) FROM schedule_backfill`)
 }
@@ -214,11 +214,11 @@ func TestRerunByFilterTakesOneJobOfASlot(t *testing.T) {
 	w.finish()
 	w.backfill(fill("done", 1, 1, "a"))
 	w.finish()
-	w.refused(second(w.store.FindJob(t.Context(), "a@today")), "fits 2 jobs; give an id")
+	w.refused(second(w.read.FindJob(t.Context(), "a@today")), "fits 2 jobs; give an id")
 	w.backfill(fill("stopped", 1, 1, "b"))
-	check(t, second(w.store.KillBackfill(t.Context(), "stopped", "ana")))
+	check(t, second(w.ops.KillBackfill(t.Context(), as("ana"), "stopped")))
 	w.heed()
-	acted := w.rerun(store.RerunRequest{Selection: store.Selection{Filter: store.Filter{Day: new(day("today"))}}})
+	acted := w.rerun(apitypes.RerunRequest{Selection: apitypes.Selection{Filter: apitypes.Filter{Day: new(day("today"))}}})
 	w.equal(fmt.Sprintln(len(acted.Jobs), acted.Jobs[0].Kind, len(acted.Warnings)), "1 cycle 1\n")
 	w.progress("stopped", "killed map[killed:1] [2027-02-01]")
 }
@@ -232,18 +232,18 @@ func TestBackfillDaysAreThoseOfItsTasks(t *testing.T) {
 	w.fail("east@09T18:00")
 	w.finish()
 	w.progress("feb", "failed map[failed:1 succeeded:1] [2027-02-10]")
-	w.refused(second(w.store.StartBackfill(t.Context(),
-		store.BackfillRequest{Tasks: []string{"*"}, From: day("yesterday"), To: day("yesterday")}, "ana")), "give the days as dates")
+	w.refused(second(w.ops.StartBackfill(t.Context(), as("ana"),
+		apitypes.BackfillRequest{Tasks: []string{"*"}, From: day("yesterday"), To: day("yesterday")})), "give the days as dates")
 }
 
 func TestPlanCountsTheBackfillJobsThatARemovalKills(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	w.apply(`tasks: [{name: a, schedule: "0 1 * 2 *"}]`)
 	w.backfill(fill("feb", 1, 4, "a"), parallel(1))
-	plan, err := w.store.PlanApply(t.Context(), w.definitions("tasks: []"))
+	plan, err := w.ops.PlanApply(t.Context(), as("ana"), w.definitions("tasks: []"))
 	check(t, err)
 	w.equal(plan.Tasks[0].Dropped.Count, "3")
 	w.apply("tasks: []")
 	w.finish()
-	w.refused(second(w.store.RetryBackfill(t.Context(), "feb", "ana")), "were removed")
+	w.refused(second(w.ops.RetryBackfill(t.Context(), as("ana"), "feb")), "were removed")
 }

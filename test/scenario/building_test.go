@@ -46,7 +46,7 @@ func TestFirstStartAfterTheBuildTimeBuildsTheRestOfTodayAndTomorrow(t *testing.T
 
 func TestTaskAppliedTodayGetsItsSlotsInEveryBuiltDay(t *testing.T) {
 	w := begin(t, "2027-03-01 14:00")
-	_, err := w.store.RequestBuild(t.Context(), cycle.Date(2027, 3, 4), "test")
+	_, err := w.ops.RequestBuild(t.Context(), as("test"), cycle.Date(2027, 3, 4))
 	check(t, err)
 	w.pass()
 	w.apply(`tasks: [{name: a, schedule: "0 9,18 * * *"}]`)
@@ -139,7 +139,7 @@ func TestReplacedMasterWritesNothing(t *testing.T) {
 	caught() // the old master hangs in mid-COPY
 	old := w.epoch
 	var err error
-	w.epoch, err = w.store.TakeOver(t.Context(), w.hand.Session)
+	w.epoch, err = w.store.TakeOver(t.Context(), w.dealer.Session)
 	check(t, err)
 	release()
 	if err := wait(); err == nil {

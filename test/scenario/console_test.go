@@ -12,11 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"taierd/internal/alert"
+	"taierd/internal/access"
 	"taierd/internal/api"
+	"taierd/internal/apitypes"
 	"taierd/internal/console"
 	"taierd/internal/job"
-	"taierd/internal/secret"
 	"taierd/internal/store"
 	"taierd/internal/testkit/chrometest"
 )
@@ -65,14 +65,12 @@ func (w *world) live(from, to time.Time) {
 
 // browse signs an operator in to a console on the world's store.
 func (w *world) browse() *chrometest.Browser {
-	secrets, err := secret.Open(nil)
-	check(w.t, err)
 	site := httptest.NewServer((&api.Server{
-		Store: w.store, Secrets: secrets, Forecaster: &alert.Forecaster{Store: w.store}, Console: console.Handler,
+		Source: w.source(), Ops: w.ops, Console: console.Handler,
 		WakeTrigger: func() {}, WakeDealer: func() {}, Log: slog.Default(),
 	}).Handler())
 	w.t.Cleanup(site.Close)
-	token, err := w.store.CreateToken(w.t.Context(), "ana", store.Operator, "admin")
+	token, err := w.ops.CreateToken(w.t.Context(), as("admin"), apitypes.TokenRequest{Name: "ana", Role: access.Operator})
 	check(w.t, err)
 	b := chrometest.Start(w.t, site.URL)
 	b.SignIn(token.Text)
@@ -89,8 +87,8 @@ func TestEveryPageOnABadNight(t *testing.T) {
 	w.apply("---\n" + strings.Replace(string(file), "retries: 2", "retries: 1", 1))
 	w.apply("---\n" + string(file))
 	w.live(first, last.Add(3*time.Hour))
-	w.backfill(fill("orders-fix", 10, 20, "extract_orders", "fx_rates"), parallel(2), func(r *store.BackfillRequest) { r.Overlap = true })
-	_, err = w.store.PauseBackfill(t.Context(), "orders-fix", "ana")
+	w.backfill(fill("orders-fix", 10, 20, "extract_orders", "fx_rates"), parallel(2), func(r *apitypes.BackfillRequest) { r.Overlap = true })
+	_, err = w.ops.PauseBackfill(t.Context(), as("ana"), "orders-fix")
 	check(t, err)
 	for range 3 {
 		w.succeed(w.Text(`SELECT ` + jobName + ` FROM report.jobs WHERE kind = 'backfill' AND status = 'running' LIMIT 1`))

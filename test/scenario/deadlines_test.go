@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/forecast"
-	"taierd/internal/store"
 )
 
 func (w *world) deadlines(want string) {
@@ -40,7 +40,7 @@ func TestTheRecordOfADeadlineIsPermanent(t *testing.T) {
 	w.apply(tasks("bo", "9h"))
 	w.deadlines(record)
 	w.at("2027-03-01 03:00")
-	w.rerun(store.RerunRequest{Selection: named("early@01T01:00", "late@01T01:00", "cold@01T01:00")})
+	w.rerun(apitypes.RerunRequest{Selection: named("early@01T01:00", "late@01T01:00", "cold@01T01:00")})
 	w.deadlines(record)
 	w.fail("early@01T01:00")
 	w.finish()
@@ -66,9 +66,9 @@ func TestDeadlinesFollowTheTasksClockAndBelongToCycleJobs(t *testing.T) {
 
 func (w *world) forecasts(name string, outlook forecast.Outlook, text string) {
 	w.t.Helper()
-	j, err := w.store.FindJob(w.t.Context(), ref(name))
+	j, err := w.read.FindJob(w.t.Context(), ref(name))
 	check(w.t, err)
-	graph, err := w.store.Graph(w.t.Context())
+	graph, err := w.store.ForecastGraph(w.t.Context(), false)
 	check(w.t, err)
 	d := forecast.Make(graph).Tightest(j.ID, 10)
 	w.equal([]string{string(d.Outlook), d.Text}, "["+string(outlook)+" "+text+"]")

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/job"
-	"taierd/internal/store"
 	"taierd/internal/task"
 	"taierd/internal/taskfile"
 )
@@ -90,7 +90,7 @@ func TestManualJobIsNobodysParentOrChild(t *testing.T) {
   - {name: b, schedule: "0 1 * * *", depends: a}
   - {name: c, schedule: "0 1 * * *", depends: b}`)
 	w.at("2027-03-01 01:00")
-	_, err := w.store.AddManualJob(t.Context(), "b", "test")
+	_, err := w.ops.Run(t.Context(), as("test"), "b")
 	check(t, err)
 	w.deal()
 	w.fail("b@01T01:00")
@@ -144,7 +144,7 @@ func TestParentThatEndsWhileItsChildBeginsToWatchStartsIt(t *testing.T) {
 	w.at("2027-03-01 01:00")
 	w.StopClock("2027-03-01 02:00")
 	caught, release := w.Trap("UPDATE", "schedule_job", "NEW.watch_task_id IS NOT NULL")
-	deal := func() error { _, err := w.store.Deal(t.Context(), w.hand); return err }
+	deal := func() error { _, err := w.store.Deal(t.Context(), w.dealer); return err }
 	first := background(deal)
 	caught() // it has read the parent as running
 	check(t, w.store.Finish(t.Context(), w.ending("p@01T01:00", job.OutcomeSucceeded)))
@@ -176,7 +176,7 @@ func TestSweepFreesAndCountsAStrandedJob(t *testing.T) {
 func TestBuiltEdgesAreThoseOfASeparateImplementation(t *testing.T) {
 	w := begin(t, "2027-03-11 12:00", "Asia/Kathmandu")
 	const cases = "../../internal/task/testdata/dependencies."
-	_, err := w.store.Apply(t.Context(), store.Definitions{Set: taskfile.Load(cases + "tasks.json").Set}, "test")
+	_, err := w.ops.Apply(t.Context(), as("test"), apitypes.Definitions{Set: taskfile.Load(cases + "tasks.json").Set})
 	check(t, err)
 	w.StopClock("2027-03-16 20:00")
 	w.pass()

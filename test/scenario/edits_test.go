@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
-	"taierd/internal/store"
 	"taierd/internal/task"
 )
 
@@ -85,7 +85,7 @@ func TestEditedCalendarReachesTasksDefinedElsewhere(t *testing.T) {
 	w.jobs("true", "a@02T09:00 waiting")
 	holiday := task.Calendar{Name: "work"}
 	holiday.Exclude = append(holiday.Exclude, cycle.Date(2027, 3, 2))
-	applied, err := w.store.Apply(t.Context(), store.Definitions{Set: task.Set{Calendars: []task.Calendar{holiday}}}, "test")
+	applied, err := w.ops.Apply(t.Context(), as("test"), apitypes.Definitions{Set: task.Set{Calendars: []task.Calendar{holiday}}})
 	if err != nil || fmt.Sprint(applied.Changed) != "[a]" {
 		t.Fatalf("got %+v, %v", applied, err)
 	}

@@ -3,7 +3,7 @@ package scenario_test
 import (
 	"testing"
 
-	"taierd/internal/store"
+	"taierd/internal/apitypes"
 )
 
 func TestAFreezeStopsEachJobWhenItWouldHaveStarted(t *testing.T) {
@@ -18,7 +18,7 @@ tasks:
   - {name: x_thawed, schedule: "0 1 * * *", depends: first}`)
 	w.at("2027-03-01 01:00")
 	w.fail("x_retrying@01T01:00")
-	done, err := w.store.Freeze(t.Context(), []string{"x_*"}, true, "ana")
+	done, err := w.ops.Freeze(t.Context(), as("ana"), []string{"x_*"})
 	check(t, err)
 	w.equal(done.Warnings, "[these are running, and go on unless they are killed: x_running@2027-03-01T01:00]")
 	w.freeze("x_thawed", false) // before it would have started
@@ -35,24 +35,24 @@ func TestOnlyANameStartsAJobOfAFrozenTask(t *testing.T) {
 	w.finish()
 	w.freeze("publish", true)
 	const left = "[left as they are, since their tasks are frozen: publish@2027-03-01T01:00]"
-	w.equal(w.rerun(store.RerunRequest{Selection: named("a@01T01:00"), Downstream: true}).Warnings, left)
+	w.equal(w.rerun(apitypes.RerunRequest{Selection: named("a@01T01:00"), Downstream: true}).Warnings, left)
 	w.equal(w.finish(), "[a@01T01:00]")
-	w.equal(w.rerun(store.RerunRequest{Selection: store.Selection{Filter: store.Filter{Task: "*", Status: "succeeded"}}}).Warnings, left)
+	w.equal(w.rerun(apitypes.RerunRequest{Selection: apitypes.Selection{Filter: apitypes.Filter{Task: "*", Status: "succeeded"}}}).Warnings, left)
 	w.equal(w.finish(), "[a@01T01:00]")
 
-	w.rerun(store.RerunRequest{Selection: store.Selection{Filter: store.Filter{Task: "publish", Status: "succeeded"}}})
+	w.rerun(apitypes.RerunRequest{Selection: apitypes.Selection{Filter: apitypes.Filter{Task: "publish", Status: "succeeded"}}})
 	w.equal(w.finish(), "[publish@01T01:00]")
 	w.StopClock("2027-03-01 01:05")
-	check(t, second(w.store.AddManualJob(t.Context(), "publish", "ana")))
+	check(t, second(w.ops.Run(t.Context(), as("ana"), "publish")))
 	w.deal()
 	w.equal(w.finish(), "[publish@01T01:05]")
 
 	// A new freeze also stops what was started by name during the last.
-	w.hand.FreeSlots = 0
-	w.rerun(store.RerunRequest{Selection: named("publish@01T01:00")})
+	w.dealer.FreeSlots = 0
+	w.rerun(apitypes.RerunRequest{Selection: named("publish@01T01:00")})
 	w.freeze("publish", false)
 	w.freeze("publish", true)
-	w.hand.FreeSlots = 1
+	w.dealer.FreeSlots = 1
 	w.deal()
 	w.jobs("task = 'publish'", "publish@01T01:00 frozen; publish@01T01:05 succeeded")
 }
@@ -63,21 +63,21 @@ func TestABackfillLeavesOutTheFrozenTasksThatItDoesNotName(t *testing.T) {
   - {name: a, schedule: "0 1 * * *"}
   - {name: publish, schedule: "0 1 * * *", depends: a, frozen: true}
   - {name: tell, schedule: "0 1 * * *", depends: publish}`)
-	plan := w.backfill(fill("one", 1, 1, "a"), func(r *store.BackfillRequest) { r.Downstream = true })
+	plan := w.backfill(fill("one", 1, 1, "a"), func(r *apitypes.BackfillRequest) { r.Downstream = true })
 	w.equal(plan.Frozen, "[publish]")
 	w.equal(plan.Notes[1], "these are left out with them, since they lie only below those: tell")
 	w.equal(w.finish(), "[a@01T01:00]")
-	w.refused(second(w.store.StartBackfill(t.Context(), fill("", 1, 1, "pub*"), "ana")), "only frozen tasks match")
-	w.backfill(fill("two", 2, 2, "a", "publish"), func(r *store.BackfillRequest) { r.Downstream = true })
+	w.refused(second(w.ops.StartBackfill(t.Context(), as("ana"), fill("", 1, 1, "pub*"))), "only frozen tasks match")
+	w.backfill(fill("two", 2, 2, "a", "publish"), func(r *apitypes.BackfillRequest) { r.Downstream = true })
 	w.equal(w.finish(), "[a@02T01:00 publish@02T01:00 tell@02T01:00]")
 
 	// A freeze stops one that is under way, and retry goes on with it afterwards.
 	w.backfill(fill("three", 3, 4, "a"), parallel(1))
 	w.freeze("a", true)
 	w.equal(w.finish(), "[a@03T01:00]")
-	w.refused(second(w.store.RetryBackfill(t.Context(), "three", "ana")), "unfreeze their tasks first")
+	w.refused(second(w.ops.RetryBackfill(t.Context(), as("ana"), "three")), "unfreeze their tasks first")
 	w.freeze("a", false)
-	check(t, second(w.store.RetryBackfill(t.Context(), "three", "ana")))
+	check(t, second(w.ops.RetryBackfill(t.Context(), as("ana"), "three")))
 	w.deal()
 	w.equal(w.finish(), "[a@04T01:00]")
 

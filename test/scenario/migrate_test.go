@@ -64,8 +64,8 @@ func TestANightRunsUnderAPublicationOfAllTables(t *testing.T) {
 	w.finish()
 	w.apply(strings.Replace(diamond, "0 1,23", "0 1,22", 1))
 	w.nights(1, 4)
-	check(t, w.store.TakeEndings(t.Context()))
-	check(t, second(w.store.Purge(t.Context(), keep(1, 0))))
+	check(t, w.store.TakeEndedJobs(t.Context()))
+	check(t, second(w.tryPurge(keep(1, 0))))
 	w.Expect("0|0", `SELECT count(*), (SELECT count(*) FROM report.build_failures) FROM report.jobs WHERE kind = 'backfill'`)
 	w.Expect("", `
 		SELECT oid::regclass FROM pg_class c
@@ -77,9 +77,9 @@ func TestAnApplyAndANodeMustAgreeOnTheTaskFormat(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	w.Exec(`UPDATE schedule_node_session SET task_format = 0`)
 	const tasks = `tasks: [{name: a}]`
-	w.refused(second(w.store.PlanApply(t.Context(), w.definitions(tasks))), "first upgrade or stop these nodes: n1")
+	w.refused(second(w.ops.PlanApply(t.Context(), as("ana"), w.definitions(tasks))), "first upgrade or stop these nodes: n1")
 	w.refused(second(w.try(tasks)), "first upgrade or stop these nodes: n1")
-	check(t, w.store.Leave(t.Context(), w.hand.Session))
+	check(t, w.store.Leave(t.Context(), w.dealer.Session))
 	w.define(tasks)
 
 	w.Exec(`UPDATE schedule_task_format SET format = 99`)
@@ -92,7 +92,7 @@ func TestANodeRunsNoTaskWithAKeyThatItDoesNotKnow(t *testing.T) {
 	w.apply(`tasks: [{name: a, schedule: "0 1 * * *"}]`)
 	w.Exec(`UPDATE schedule_task_version SET spec = (spec::jsonb || '{"from_the_future": true}')::json`)
 	w.StopClock("2027-03-01 01:00")
-	dealt, err := w.store.Deal(t.Context(), w.hand)
+	dealt, err := w.store.Deal(t.Context(), w.dealer)
 	check(t, err)
 	w.refused(second(dealt.Claims[0].Spec()), `unknown field "from_the_future"`)
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/job"
-	"taierd/internal/store"
 )
 
 // modelJob is the one job of a task, as the rules describe it.
@@ -45,7 +45,7 @@ func (m model) settle() {
 		if j := &m[i]; j.status == job.Waiting {
 			j.status = job.Running
 			for parent, rule := range j.parents {
-				if rule == job.RuleSuccess && m[parent].status.Blocks() {
+				if rule == job.RuleSuccess && m[parent].status.Broken() {
 					j.status, j.inherited = job.UpstreamFailed, true
 				} else if !m[parent].status.Final() && j.status == job.Running {
 					j.status = job.Waiting
@@ -142,18 +142,18 @@ func (m model) act(w *world, random *rand.Rand) (did string) {
 	case kind < 7:
 		downstream := random.IntN(2) == 0
 		did, allowed = fmt.Sprint("rerun, downstream ", downstream), m[i].status.Final() && m.reopen(i, downstream)
-		_, err = w.store.Rerun(ctx, store.RerunRequest{Selection: named(modelName(i)), Downstream: downstream}, "ana")
+		_, err = w.ops.Rerun(ctx, as("ana"), apitypes.RerunRequest{Selection: named(modelName(i)), Downstream: downstream})
 	case kind == 7:
 		if did, allowed = "kill", !m[i].status.Final(); allowed {
 			m[i].status = job.Killed
 		}
-		_, err = w.store.Kill(ctx, store.KillRequest{Selection: named(modelName(i))}, "ana")
+		_, err = w.ops.Kill(ctx, as("ana"), apitypes.KillRequest{Selection: named(modelName(i))})
 	case kind == 8:
 		if did, allowed = "mark", !slices.Contains([]job.Status{job.Running, job.Succeeded}, m[i].status); allowed {
 			m.reopen(i, false)
 			m[i].status = job.Succeeded
 		}
-		_, err = w.store.MarkSuccess(ctx, ref(modelName(i)), "", "ana")
+		_, err = w.ops.MarkSuccess(ctx, as("ana"), ref(modelName(i)), "")
 	default:
 		// A job that has run keeps its edges, so only the others' are changed.
 		if did, m[i].priority = "edit", random.IntN(5); m[i].attempts == 0 {

@@ -16,7 +16,7 @@ func TestRandomNightsSettleAsTheRulesSay(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 7))
 			w := begin(t, "2027-03-01 00:30")
-			w.hand.FreeSlots = 1 + random.IntN(5)
+			w.dealer.FreeSlots = 1 + random.IntN(5)
 			text := "queues: {name: q, limit: 2}\ntasks:\n"
 			var want []string
 			statuses, fails := map[int]job.Status{}, map[string]bool{}
@@ -29,7 +29,7 @@ func TestRandomNightsSettleAsTheRulesSay(t *testing.T) {
 				for _, parent := range random.Perm(i)[:min(i, random.IntN(4))] {
 					rule := []string{"success", "success", "ended"}[random.IntN(3)]
 					depends = append(depends, fmt.Sprintf("{task: t%02d, rule: %s}", parent, rule))
-					if rule == "success" && statuses[parent].Blocks() {
+					if rule == "success" && statuses[parent].Broken() {
 						status = job.UpstreamFailed
 					} else if rule == "success" && statuses[parent] == job.Skipped && status != job.UpstreamFailed {
 						status = job.Skipped
@@ -44,7 +44,7 @@ func TestRandomNightsSettleAsTheRulesSay(t *testing.T) {
 			}
 			w.apply(text)
 			for w.at("2027-03-01 02:00"); len(w.running) > 0; {
-				w.Expect("t", `SELECT count(*) <= $1 AND count(*) FILTER (WHERE queue = 'q') <= 2 FROM report.jobs WHERE status = 'running'`, w.hand.FreeSlots)
+				w.Expect("t", `SELECT count(*) <= $1 AND count(*) FILTER (WHERE queue = 'q') <= 2 FROM report.jobs WHERE status = 'running'`, w.dealer.FreeSlots)
 				names := w.runningNames()
 				if name := names[random.IntN(len(names))]; fails[name[:3]] {
 					w.fail(name)

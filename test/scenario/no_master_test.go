@@ -3,7 +3,7 @@ package scenario_test
 import (
 	"testing"
 
-	"taierd/internal/store"
+	"taierd/internal/apitypes"
 )
 
 // These tests define tasks and deal, but make no pass, as when there is no master.
@@ -67,7 +67,7 @@ func TestAJobThatARerunKeepsFromItsNewParentsGetsThemAfterwards(t *testing.T) {
 	w.define(parent + "  - {name: child, schedule: '0 2 * * *', depends: parent}")
 	caught, release := w.Trap("UPDATE", "schedule_job", "OLD.status = 'failed'")
 	rerun := background(func() error {
-		return second(w.store.Rerun(t.Context(), store.RerunRequest{Selection: named("parent@01T01:00")}, "ana"))
+		return second(w.ops.Rerun(t.Context(), as("ana"), apitypes.RerunRequest{Selection: named("parent@01T01:00")}))
 	})
 	caught()
 	w.StopClock("2027-03-01 02:00")

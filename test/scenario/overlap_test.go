@@ -3,8 +3,8 @@ package scenario_test
 import (
 	"testing"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/job"
-	"taierd/internal/store"
 )
 
 func TestByDefaultTheDaysOfAnOutageRunOneAtATime(t *testing.T) {
@@ -27,13 +27,13 @@ func TestByDefaultTheDaysOfAnOutageRunOneAtATime(t *testing.T) {
 func TestABackfillOverlapsOnlyIfAsked(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	w.apply("---\n" + `tasks: [{name: a, schedule: "0 1 * * *", shell: x}]`)
-	plan := w.backfill(fill("serial", 1, 3, "a"), func(r *store.BackfillRequest) { r.NewestFirst = true })
+	plan := w.backfill(fill("serial", 1, 3, "a"), func(r *apitypes.BackfillRequest) { r.NewestFirst = true })
 	w.equal(plan.Notes, "[each of these tasks runs one job at a time, unless you give --overlap: a]")
 	for _, name := range []string{"a@03T01:00", "a@02T01:00", "a@01T01:00"} {
 		w.equal(w.runningNames(), "["+name+"]")
 		w.succeed(name)
 	}
-	w.backfill(fill("together", 4, 6, "a"), func(r *store.BackfillRequest) { r.Overlap = true })
+	w.backfill(fill("together", 4, 6, "a"), func(r *apitypes.BackfillRequest) { r.Overlap = true })
 	w.at("2027-03-01 01:00")
 	w.equal(w.runningNames(), "[a@01T01:00 a@04T01:00 a@05T01:00 a@06T01:00]")
 }

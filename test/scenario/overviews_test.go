@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"testing"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/job"
-	"taierd/internal/store"
+	"taierd/internal/reader"
 )
 
 func (w *world) failures(on, want string) {
 	w.t.Helper()
-	found, err := w.store.Failures(w.t.Context(), day(on).On(0))
+	found, err := w.read.Failures(w.t.Context(), day(on).On(0))
 	check(w.t, err)
 	var got []string
 	for _, f := range found.Items {
@@ -44,7 +45,7 @@ func TestFailuresAreGroupedByRootAndReachIntoEarlierDays(t *testing.T) {
 func TestFailuresKeepKindsAndStatusesApartAndCountChildrenThatAreNotDue(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	w.apply(`tasks: [{name: a, schedule: "0-2 1 * * *"}, {name: c, schedule: "0 9 * * *", start: 2027-03-02, depends: {task: a, match: previous_day}}]`)
-	_, err := w.store.AddManualJob(t.Context(), "a", "ana")
+	_, err := w.ops.Run(t.Context(), as("ana"), "a")
 	check(t, err)
 	w.at("2027-03-01 01:02")
 	w.kill(named("a@01T01:00"))
@@ -60,9 +61,15 @@ func TestTheTimelineIsFilteredBeforeItIsPaged(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30+05:30", "Asia/Kolkata")
 	w.apply(`tasks: [{name: a, schedule: "0 1 * * *"}, {name: b, schedule: "0 17,18,23 * * *"}]`)
 	w.at("2027-03-01 01:00+05:30")
-	for want, q := range map[string]store.TrackQuery{"b 2": {FromHour: 18, ToHour: 24}, "b 3": {ToHour: 24, Status: job.Waiting}, "a 1": {ToHour: 6}} {
-		q.Day, q.Limit = day("2027-03-01").On(0), 1
-		tracks, err := w.store.Timeline(t.Context(), q, nil)
+	queries := map[string]reader.TimelineQuery{
+		"b 2": {FromHour: 18, ToHour: 24},
+		"b 3": {ToHour: 24, Status: job.Waiting},
+		"a 1": {ToHour: 6},
+	}
+	for want, q := range queries {
+		q.Day = day("2027-03-01").On(0)
+		q.Limit = 1
+		tracks, err := w.read.Timeline(t.Context(), q)
 		check(t, err)
 		w.equal(fmt.Sprint(tracks[0].Task, " ", tracks[0].Jobs), want)
 	}
@@ -78,13 +85,13 @@ func TestProgressStandsBesideTheUsualAndARerunTakesItBack(t *testing.T) {
 	}
 	curves := func(want string) {
 		t.Helper()
-		d, err := w.store.DaySummary(t.Context(), day("2027-03-02").On(0))
+		d, err := w.read.DaySummary(t.Context(), day("2027-03-02").On(0))
 		check(t, err)
 		w.equal(fmt.Sprint(d.Progress, d.Usual[:3], len(d.Usual), d.Jobs), want)
 	}
 	curves("[0 1] [0.5 1 1] 96 map[succeeded:2]")
 	w.at("2027-03-02 00:35")
-	w.rerun(store.RerunRequest{Selection: named("a@02T00:05")})
+	w.rerun(apitypes.RerunRequest{Selection: named("a@02T00:05")})
 	curves("[0 1 0.5] [0.5 1 1] 96 map[running:1 succeeded:1]")
 }
 
@@ -101,13 +108,12 @@ func TestTheCriticalPathFollowsTheParentThatEndedLast(t *testing.T) {
 		w.at("2027-03-01 " + end[0])
 		w.succeed(end[1] + "@01T01:00")
 	}
-	last, err := w.store.FindJob(t.Context(), ref("last@01"))
+	path, err := w.read.CriticalPath(t.Context(), ref("last@01"))
 	check(t, err)
-	bars, err := w.store.CriticalPath(t.Context(), []job.Key{{ID: last.ID, Day: last.Day}}, nil)
-	check(t, err)
+	bars := path.Bars
 	w.equal(fmt.Sprintln(len(bars), bars[0].Task, bars[1].Task), "2 slow last\n")
 
-	near, err := w.store.Neighbours(t.Context(), ref("last@01"))
+	near, err := w.read.Neighbours(t.Context(), ref("last@01"))
 	check(t, err)
 	w.equal(fmt.Sprint(near.Parents.Count, near.Parents.Counts, near.Children.Count), "3 map[succeeded:2] 0")
 }

@@ -7,13 +7,25 @@ import (
 	"strings"
 	"testing"
 
+	"taierd/internal/apitypes"
+	"taierd/internal/ops"
 	"taierd/internal/store"
 )
 
-func (w *world) purge(r store.PurgeRequest, want string) {
+// purging is what a node keeps, and whether the purge is a dry run.
+type purging struct {
+	Keep   apitypes.Retention
+	DryRun bool
+}
+
+func (w *world) tryPurge(p purging) (apitypes.PurgeResult, error) {
+	node := &ops.Ops{Store: w.store, Keep: p.Keep}
+	return node.Purge(w.t.Context(), as("ana"), apitypes.PurgeRequest{DryRun: p.DryRun})
+}
+
+func (w *world) purge(p purging, want string) {
 	w.t.Helper()
-	r.By = "ana"
-	done, err := w.store.Purge(w.t.Context(), r)
+	done, err := w.tryPurge(p)
 	check(w.t, err)
 	var got []string
 	for _, d := range done.Days {
@@ -24,8 +36,8 @@ func (w *world) purge(r store.PurgeRequest, want string) {
 
 const blockedBackends = `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`
 
-func keep(jobs, logs int) store.PurgeRequest {
-	return store.PurgeRequest{Keep: store.Retention{Jobs: jobs, Logs: logs}}
+func keep(jobs, logs int) purging {
+	return purging{Keep: apitypes.Retention{Jobs: jobs, Logs: logs}}
 }
 
 // nights lets every job succeed until a day of March has begun.
@@ -43,12 +55,12 @@ func TestPurgeLeavesWhatIsUnfinishedOrRecentAndKeepsTotals(t *testing.T) {
 	w.apply(`queues: {name: closed, limit: 0}
 tasks: [{name: a, schedule: "0 1 * * *"}, {name: stuck, schedule: "0 1 2 3 *", queue: closed}]`)
 	w.nights(1, 7)
-	w.rerun(store.RerunRequest{Selection: named("a@03T01:00")})
+	w.rerun(apitypes.RerunRequest{Selection: named("a@03T01:00")})
 	w.finish()
 	const totals = `SELECT to_char(day, 'DD'), kind, status, jobs, attempts FROM report.daily_totals ORDER BY 1, 2, 3`
 	before := w.Text(totals)
 	const want = "03-01 jobs 1; 03-02 jobs 2: it has unfinished jobs, or is not wholly built; 03-03 jobs 1: its last job ended on 2027-03-07; 03-04 jobs 1"
-	w.purge(store.PurgeRequest{Keep: store.Retention{Jobs: 2}, DryRun: true}, want)
+	w.purge(purging{Keep: apitypes.Retention{Jobs: 2}, DryRun: true}, want)
 	w.Expect("8", `SELECT count(*) FROM report.jobs`)
 	w.purge(keep(0, 0), "")
 	w.purge(keep(2, 0), want)
@@ -57,13 +69,14 @@ tasks: [{name: a, schedule: "0 1 * * *"}, {name: stuck, schedule: "0 1 2 3 *", q
 	w.Expect(before, totals)
 	w.Expect("2027-03-01; 2027-03-04", `SELECT target FROM report.audit WHERE action = 'purge' ORDER BY id`)
 
-	x, err := w.store.Why(t.Context(), "a@2027-03-01")
+	x, err := w.read.Why(t.Context(), "a@2027-03-01")
 	check(t, err)
 	w.equal(x.Text, "a@2027-03-01T01:00 has been purged; its status was succeeded")
-	done, err := w.store.Purge(t.Context(), store.PurgeRequest{Keep: store.Retention{Audit: 2}, By: "ana"})
+	done, err := w.tryPurge(purging{Keep: apitypes.Retention{Audit: 2}})
 	check(t, err)
 	w.equal(done.Audit, "1")
-	w.refused(second(w.store.Purge(t.Context(), store.PurgeRequest{Keep: store.Retention{Jobs: 1}, Epoch: w.epoch + 1})), store.ErrFenced.Error())
+	master := &ops.Ops{Store: w.store, Keep: apitypes.Retention{Jobs: 1}}
+	w.refused(second(master.PurgeAsMaster(t.Context(), w.epoch+1)), store.ErrFenced.Error())
 }
 
 func TestAChildSeesTheResultOfAPurgedParent(t *testing.T) {
@@ -88,21 +101,21 @@ func TestAChildSeesTheResultOfAPurgedParent(t *testing.T) {
 	w.equal(w.finish(), "[of_good@06T02:00]")
 	w.reason("of_bad@06T02:00", "upstream_failed|parent bad@2027-03-01T01:00 failed")
 	w.reason("own@06T01:00", "upstream_failed|parent own@2027-03-01T01:00 failed")
-	x, err := w.store.Why(t.Context(), "of_bad@today")
+	x, err := w.read.Why(t.Context(), "of_bad@today")
 	check(t, err)
 	w.equal(x.Cause, "purged")
 
 	// A backfill of the purged day mends it, brings back no cycle job, and is purged in its turn.
-	w.backfill(store.BackfillRequest{Name: "mend", Tasks: []string{"bad"}, From: day("2027-03-01"), To: day("2027-03-01")})
+	w.backfill(apitypes.BackfillRequest{Name: "mend", Tasks: []string{"bad"}, From: day("2027-03-01"), To: day("2027-03-01")})
 	w.apply(strings.Replace(tasks, "name: good,", "name: good, priority: 1,", 1))
 	w.equal(w.finish(), "[bad@01T01:00]")
 	w.jobs("day = '2027-03-01'", "bad@01T01:00 succeeded")
-	x, err = w.store.Why(t.Context(), "of_bad@today")
+	x, err = w.read.Why(t.Context(), "of_bad@today")
 	check(t, err)
 	w.equal(x.Text, "of_bad@2027-03-06T02:00 is upstream_failed (parent bad@2027-03-01T01:00 failed), but no parent blocks it any longer")
-	w.backfill(store.BackfillRequest{Tasks: []string{"bad"}, From: day("2027-03-01"), To: day("2027-03-01")})
+	w.backfill(apitypes.BackfillRequest{Tasks: []string{"bad"}, From: day("2027-03-01"), To: day("2027-03-01")})
 	w.fail("bad@01T01:00") // which does not undo the mend
-	w.rerun(store.RerunRequest{Selection: named("of_bad@06T02:00")})
+	w.rerun(apitypes.RerunRequest{Selection: named("of_bad@06T02:00")})
 	w.equal(w.finish(), "[of_bad@06T02:00]")
 	w.purge(keep(2, 0), "03-01 jobs 2: its last job ended on 2027-03-06; 03-03 jobs 0")
 	w.nights(6, 9)
@@ -119,7 +132,7 @@ func TestLogsGoBeforeJobsAndEarlyBackfillsGoToo(t *testing.T) {
 	w.at("2027-03-01 01:00")
 	read := func(log store.Log, want string) {
 		t.Helper()
-		text, _, err := w.store.ReadLog(t.Context(), log, 0)
+		text, _, err := w.read.ReadLog(t.Context(), log, 0)
 		check(t, err)
 		w.equal(string(text), want)
 	}
@@ -133,7 +146,7 @@ func TestLogsGoBeforeJobsAndEarlyBackfillsGoToo(t *testing.T) {
 	w.purge(keep(30, 1), "02-01 logs 1; 03-01 logs 1")
 	w.purge(keep(30, 1), "")
 	w.StopClock("2027-03-03 00:40")
-	w.rerun(store.RerunRequest{Selection: named("a@01T01:00")})
+	w.rerun(apitypes.RerunRequest{Selection: named("a@01T01:00")})
 	again := write()
 	w.finish()
 	read(first, "[taierd: this log has been purged]\n")
@@ -165,25 +178,25 @@ func TestTheDealerReadsOnlyTheOpenDays(t *testing.T) {
 		w.equal(strings.ReplaceAll(strings.Join(slices.Compact(tables), ""), " on job_202703", ""), want)
 	}
 	reads("05 06 ")
-	w.rerun(store.RerunRequest{Selection: named("a@02T01:00"), Downstream: true})
+	w.rerun(apitypes.RerunRequest{Selection: named("a@02T01:00"), Downstream: true})
 	reads("02 05 06 ")
 	w.equal(w.finish(), "[a@02T01:00 b@02T01:00]")
 	reads("05 06 ")
 
 	// Of a backfill, only the days whose turn it is. The others can still be explained, edited and killed.
-	w.backfill(store.BackfillRequest{Name: "old", Tasks: []string{"a"}, From: day("2027-03-01"), To: day("2027-03-04"), Parallel: 1})
+	w.backfill(apitypes.BackfillRequest{Name: "old", Tasks: []string{"a"}, From: day("2027-03-01"), To: day("2027-03-04"), Parallel: 1})
 	reads("01 05 06 ")
-	x, err := w.store.Why(t.Context(), w.Text(`SELECT id FROM report.jobs WHERE kind = 'backfill' AND day = '2027-03-03'`))
+	x, err := w.read.Why(t.Context(), w.Text(`SELECT id FROM report.jobs WHERE kind = 'backfill' AND day = '2027-03-03'`))
 	check(t, err)
 	w.equal(x.Cause, "backfill")
 	w.apply(`tasks: [{name: a, schedule: "0 1 * * *", priority: 1}, {name: b, schedule: "0 1 2 * *", depends: a}]`)
 	w.succeed("a@01T01:00")
 	reads("02 05 06 ")
-	check(t, second(w.store.KillBackfill(t.Context(), "old", "ana")))
+	check(t, second(w.ops.KillBackfill(t.Context(), as("ana"), "old")))
 	w.succeed("a@02T01:00")
 	reads("05 06 ")
 	w.progress("old", "killed map[killed:2 succeeded:2] [2027-03-03 2027-03-04]")
-	check(t, second(w.store.RetryBackfill(t.Context(), "old", "ana")))
+	check(t, second(w.ops.RetryBackfill(t.Context(), as("ana"), "old")))
 	w.deal()
 	reads("03 05 06 ")
 	w.equal(w.finish(), "[a@03T01:00 a@04T01:00]")
@@ -193,16 +206,16 @@ func TestPurgeKeepsAnUnfinishedBackfillAndTheFailedSlotOfADay(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	w.apply(`tasks: [{name: a, schedule: "0 1,2 1 * *"}, {name: b, schedule: "0 1 * 2 *"}]`)
 	w.backfill(fill("feb", 1, 2, "b"), parallel(1))
-	check(t, second(w.store.PauseBackfill(t.Context(), "feb", "ana")))
+	check(t, second(w.ops.PauseBackfill(t.Context(), as("ana"), "feb")))
 	w.fail("b@01T01:00")
 	w.at("2027-03-01 02:00")
 	w.fail("a@01T02:00")
 	w.nights(1, 3)
 	w.purge(keep(1, 0), "02-01 jobs 1: a backfill of it has not ended; 02-02 jobs 1: a backfill of it has not ended; 03-01 jobs 2")
-	x, err := w.store.Why(t.Context(), "a@2027-03-01")
+	x, err := w.read.Why(t.Context(), "a@2027-03-01")
 	check(t, err)
 	w.equal(x.Text, "a@2027-03-01T02:00 has been purged; its status was failed")
-	w.refused(second(w.store.FindJob(t.Context(), "a@2027-03-01")), "that day has been purged")
+	w.refused(second(w.read.FindJob(t.Context(), "a@2027-03-01")), "that day has been purged")
 }
 
 func TestARerunWaitsForThePurgeOfItsDay(t *testing.T) {
@@ -215,10 +228,10 @@ func TestARerunWaitsForThePurgeOfItsDay(t *testing.T) {
 	check(t, err)
 	defer func() { _ = stall.Rollback(t.Context()) }()
 	check(t, second(stall.Exec(t.Context(), `SELECT FROM schedule_job_coverage WHERE day = '2027-02-01' FOR UPDATE`)))
-	purged := background(func() error { return second(w.store.Purge(t.Context(), keep(1, 0))) })
+	purged := background(func() error { return second(w.tryPurge(keep(1, 0))) })
 	w.Await("1", blockedBackends)
 	rerun := background(func() error {
-		return second(w.store.Rerun(t.Context(), store.RerunRequest{Selection: store.Selection{Jobs: []string{"a@2027-02-01"}}}, "ana"))
+		return second(w.ops.Rerun(t.Context(), as("ana"), apitypes.RerunRequest{Selection: apitypes.Selection{Jobs: []string{"a@2027-02-01"}}}))
 	})
 	w.Await("2", blockedBackends)
 	check(t, stall.Rollback(t.Context()))

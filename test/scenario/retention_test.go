@@ -3,7 +3,7 @@ package scenario_test
 import (
 	"testing"
 
-	"taierd/internal/store"
+	"taierd/internal/apitypes"
 )
 
 func TestMonthsThatTheClusterDidNotSeeAgeNoHistory(t *testing.T) {
@@ -13,7 +13,7 @@ func TestMonthsThatTheClusterDidNotSeeAgeNoHistory(t *testing.T) {
 	w.nights(1, 4)
 	w.at("2027-03-04 01:00")
 	w.finish()
-	everything := store.PurgeRequest{Keep: store.Retention{Jobs: 4, Logs: 4, Audit: 4, Results: 4}}
+	everything := purging{Keep: apitypes.Retention{Jobs: 4, Logs: 4, Audit: 4, Results: 4}}
 
 	w.StopClock("2027-04-20 12:00")
 	w.purge(everything, "")
@@ -50,10 +50,10 @@ func TestWhatAPurgeLeavesIsTrimmedAndNeverTurnsIntoASuccess(t *testing.T) {
 	w.at("2027-03-01 01:00")
 	w.fail("bad@01T01:00")
 	w.nights(1, 11)
-	check(t, w.store.TakeEndings(t.Context()))
+	check(t, w.store.TakeEndedJobs(t.Context()))
 	const remains = `SELECT (SELECT count(*) FROM schedule_purged_slot), (SELECT count(*) FROM schedule_progress)`
 	purge := func(jobs, results int) {
-		check(t, second(w.store.Purge(t.Context(), store.PurgeRequest{Keep: store.Retention{Jobs: jobs, Results: results}, By: "ana"})))
+		check(t, second(w.tryPurge(purging{Keep: apitypes.Retention{Jobs: jobs, Results: results}})))
 	}
 	purge(5, 10)
 	w.Expect("1|1", remains)
@@ -63,12 +63,12 @@ func TestWhatAPurgeLeavesIsTrimmedAndNeverTurnsIntoASuccess(t *testing.T) {
 	w.at("2027-03-11 02:00")
 	w.equal(w.finish(), "[of_good@11T02:00]")
 	w.reason("of_bad@11T02:00", "upstream_failed|parent bad@2027-03-01T01:00 is so old that its result is no longer kept")
-	x, err := w.store.Why(t.Context(), "bad@2027-03-01")
+	x, err := w.read.Why(t.Context(), "bad@2027-03-01")
 	check(t, err)
 	w.equal(x.Text, "bad@2027-03-01T01:00 has been purged, and is so old that its result is no longer kept")
-	w.backfill(store.BackfillRequest{Tasks: []string{"bad"}, From: day("2027-03-01"), To: day("2027-03-01")})
+	w.backfill(apitypes.BackfillRequest{Tasks: []string{"bad"}, From: day("2027-03-01"), To: day("2027-03-01")})
 	w.finish()
-	w.rerun(store.RerunRequest{Selection: named("of_bad@11T02:00")})
+	w.rerun(apitypes.RerunRequest{Selection: named("of_bad@11T02:00")})
 	w.equal(w.finish(), "[of_bad@11T02:00]")
 
 	// The backfill's success outlives its own purge.
@@ -77,6 +77,6 @@ func TestWhatAPurgeLeavesIsTrimmedAndNeverTurnsIntoASuccess(t *testing.T) {
 		purge(1, 9)
 	}
 	w.Expect("0", `SELECT count(*) FROM report.jobs WHERE task = 'bad'`)
-	w.backfill(store.BackfillRequest{Tasks: []string{"of_bad"}, From: day("2027-03-11"), To: day("2027-03-11")})
+	w.backfill(apitypes.BackfillRequest{Tasks: []string{"of_bad"}, From: day("2027-03-11"), To: day("2027-03-11")})
 	w.equal(w.finish(), "[of_bad@11T02:00]")
 }

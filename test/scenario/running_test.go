@@ -34,7 +34,7 @@ func TestRetriesWaitTheirDelayAndKeepEveryAttempt(t *testing.T) {
 
 func TestSlotsGoByPriorityAndQueuesKeepTheirLimits(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
-	w.hand.FreeSlots = 2
+	w.dealer.FreeSlots = 2
 	w.apply(`queues: {name: one, limit: 1}
 tasks:
   - {name: low, schedule: "0 1 * * *", priority: -1}
@@ -74,10 +74,10 @@ func TestOnlyOneNodeUsesADatabase(t *testing.T) {
 	w.Exec(`UPDATE schedule_node_session SET lease_until = now()`)
 	_, err := w.store.Join(t.Context(), other)
 	check(t, err)
-	if _, err := w.store.Deal(t.Context(), w.hand); !errors.Is(err, store.ErrSessionEnded) {
+	if _, err := w.store.Deal(t.Context(), w.dealer); !errors.Is(err, store.ErrSessionEnded) {
 		t.Errorf("the old node dealt: %v", err)
 	}
-	if _, err := w.store.Renew(t.Context(), w.hand.Session, store.Condition{}); !errors.Is(err, store.ErrSessionEnded) {
+	if _, err := w.store.Renew(t.Context(), w.dealer.Session, store.Condition{}); !errors.Is(err, store.ErrSessionEnded) {
 		t.Errorf("the old node renewed its lease: %v", err)
 	}
 }

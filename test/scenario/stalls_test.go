@@ -5,15 +5,15 @@ import (
 	"strings"
 	"testing"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/job"
-	"taierd/internal/store"
 	"taierd/internal/task"
 )
 
 // round runs one round of dealing. It would hang if anything held the deal lock.
 func (w *world) round() {
 	w.t.Helper()
-	dealt, err := w.store.Deal(w.t.Context(), w.hand)
+	dealt, err := w.store.Deal(w.t.Context(), w.dealer)
 	check(w.t, err)
 	w.take(dealt)
 }
@@ -28,9 +28,9 @@ func TestDealingGoesOnUnderARerunWhichThenCatchesUp(t *testing.T) {
 	w.at("2027-03-01 01:00")
 	w.fail("root@01T01:00")
 	caught, release := w.Trap("UPDATE", "schedule_job", "OLD.status = 'failed'")
-	var acted store.Acted
+	var acted apitypes.ActionResult
 	rerun := background(func() (err error) {
-		acted, err = w.store.Rerun(t.Context(), store.RerunRequest{Selection: named("root@01T01:00")}, "ana")
+		acted, err = w.ops.Rerun(t.Context(), as("ana"), apitypes.RerunRequest{Selection: named("root@01T01:00")})
 		return err
 	})
 	caught()
@@ -51,7 +51,7 @@ func TestARerunIsRefusedWholeIfAChildStartsUnderIt(t *testing.T) {
 	w.finish()
 	caught, release := w.Trap("UPDATE", "schedule_job", "OLD.status = 'succeeded'")
 	rerun := background(func() error {
-		return second(w.store.Rerun(t.Context(), store.RerunRequest{Selection: named("root@01T01:00"), Downstream: true}, "ana"))
+		return second(w.ops.Rerun(t.Context(), as("ana"), apitypes.RerunRequest{Selection: named("root@01T01:00"), Downstream: true}))
 	})
 	caught()
 	w.StopClock("2027-03-01 02:00")
@@ -64,8 +64,8 @@ func TestARerunIsRefusedWholeIfAChildStartsUnderIt(t *testing.T) {
 // rerunFrozen reruns every frozen job, deals nothing, and returns how many there were.
 func (w *world) rerunFrozen() int {
 	w.t.Helper()
-	frozen := store.Selection{Filter: store.Filter{Status: job.Frozen}}
-	acted, err := w.store.Rerun(w.t.Context(), store.RerunRequest{Selection: frozen}, "ana")
+	frozen := apitypes.Selection{Filter: apitypes.Filter{Status: job.Frozen}}
+	acted, err := w.ops.Rerun(w.t.Context(), as("ana"), apitypes.RerunRequest{Selection: frozen})
 	check(w.t, err)
 	return len(acted.Jobs)
 }
@@ -117,11 +117,11 @@ tasks:
 func TestALargeKillLetsRoundsThroughBetweenItsSteps(t *testing.T) {
 	w := begin(t, "2027-03-01 00:00:01")
 	w.apply(`tasks: [{name: a, schedule: "0/30 * * * * ?"}]`)
-	w.backfill(fill("feb", 1, 1, "a"), func(*store.BackfillRequest) { w.hand.FreeSlots = 0 })
-	acted, err := w.store.Kill(t.Context(), store.KillRequest{Selection: store.Selection{Filter: store.Filter{Day: new(day("today"))}}}, "ana")
+	w.backfill(fill("feb", 1, 1, "a"), func(*apitypes.BackfillRequest) { w.dealer.FreeSlots = 0 })
+	acted, err := w.ops.Kill(t.Context(), as("ana"), apitypes.KillRequest{Selection: apitypes.Selection{Filter: apitypes.Filter{Day: new(day("today"))}}})
 	check(t, err)
 	w.equal(len(acted.Jobs), "2879")
-	check(t, second(w.store.KillBackfill(t.Context(), "feb", "ana")))
+	check(t, second(w.ops.KillBackfill(t.Context(), as("ana"), "feb")))
 	w.deal()
 	// The jobs of one step have one transaction's id.
 	w.Expect("0|2879|6; 1|2880|6", `
@@ -138,12 +138,12 @@ func TestTheChildrenOfOneJobAreWokenAPageAtATime(t *testing.T) {
 	const warned = `SELECT count(*) FROM schedule_job WHERE reason LIKE 'parent root%'`
 	const touchedAtOnce = `SELECT count(*) FROM schedule_job WHERE xmin = (SELECT xmin FROM schedule_job WHERE marked OR status = 'killed')`
 	w.at("2027-03-01 00:30")
-	check(t, second(w.store.Kill(t.Context(), store.KillRequest{Selection: named("root@01T01:00")}, "ana")))
+	check(t, second(w.ops.Kill(t.Context(), as("ana"), apitypes.KillRequest{Selection: named("root@01T01:00")})))
 	w.Expect("1001", touchedAtOnce)
 	w.deal()
 	w.Expect("3600", warned)
 
-	check(t, second(w.store.MarkSuccess(t.Context(), "root@2027-03-01", "", "ana")))
+	check(t, second(w.ops.MarkSuccess(t.Context(), as("ana"), "root@2027-03-01", "")))
 	w.Expect("501", touchedAtOnce)
 	w.deal()
 	w.Expect("0", warned)
@@ -237,8 +237,8 @@ func TestAnApplyMayNotRaiseADayAboveTheLimitOfJobs(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	try := func(limit int64, text string) error {
 		d := w.definitions(text)
-		d.Node = &task.Node{MaxJobsPerDay: limit}
-		return second(w.store.Apply(t.Context(), d, "test"))
+		w.ops.Node = &task.Node{MaxJobsPerDay: limit}
+		return second(w.ops.Apply(t.Context(), as("test"), d))
 	}
 	var mistake strings.Builder
 	for i := range 200 {

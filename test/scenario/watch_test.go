@@ -8,24 +8,25 @@ import (
 	"time"
 
 	"taierd/internal/alert"
+	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
+	"taierd/internal/reader"
 	"taierd/internal/secret"
-	"taierd/internal/store"
 	"taierd/internal/trigger"
 )
 
 // watch is one pass of a watcher that has just taken over, so it can rely on nothing but the database.
 func (w *world) watch() {
 	w.t.Helper()
-	w.Exec(`UPDATE schedule_node_session SET heard_at = clock_timestamp() + interval '1 hour' WHERE id = $1`, w.hand.Session)
+	w.Exec(`UPDATE schedule_node_session SET heard_at = clock_timestamp() + interval '1 hour' WHERE id = $1`, w.dealer.Session)
 	secrets, err := secret.Open(nil)
 	check(w.t, err)
 	watcher := &alert.Watcher{
-		Store: w.store, Forecaster: &alert.Forecaster{Store: w.store}, Secrets: secrets, URL: "http://console/", Repeat: time.Hour,
-		ClusterChannels: []string{"ops"}, Graces: map[store.Event]time.Duration{store.NoMaster: time.Minute, store.BuildOverdue: 20 * time.Minute},
+		Store: w.store, Forecaster: &reader.Forecaster{Store: w.store}, Secrets: secrets, URL: "http://console/", Repeat: time.Hour,
+		ClusterChannels: []string{"ops"}, Graces: map[apitypes.Event]time.Duration{apitypes.NoMaster: time.Minute, apitypes.BuildOverdue: 20 * time.Minute},
 		TriggerDay: func(now time.Time) cycle.Day { return trigger.Day(now, w.store.Zone(), w.trigger.BuildAt) }, Log: slog.New(slog.DiscardHandler),
 	}
-	check(w.t, watcher.Pass(w.t.Context(), w.hand.Session))
+	check(w.t, watcher.Pass(w.t.Context(), w.dealer.Session))
 }
 
 // raises checks the titles of the alerts that one pass raises.
@@ -69,7 +70,7 @@ func TestOneFailureThatBlocks400JobsIsOneAlert(t *testing.T) {
 	w.at("2027-03-01 07:01")
 	w.raises("400 deadlines were missed, behind root@01T01:00")
 	w.raises("")
-	w.rerun(store.RerunRequest{Selection: named("root@01T01:00")})
+	w.rerun(apitypes.RerunRequest{Selection: named("root@01T01:00")})
 	w.succeed("root@01T01:00")
 	w.raises("root has recovered")
 	w.Expect("mail; pager", `SELECT channel FROM report.alerts WHERE event = 'recovered' ORDER BY 1`)
@@ -106,7 +107,7 @@ func TestARerunThatFailsIsToldAtOnceAndAMarkRecovers(t *testing.T) {
 	for range 2 {
 		w.fail("a@01T01:00")
 		w.raises("a@01T01:00 failed")
-		w.rerun(store.RerunRequest{Selection: named("a@01T01:00")})
+		w.rerun(apitypes.RerunRequest{Selection: named("a@01T01:00")})
 	}
 	w.kill(named("a@01T01:00"))
 	w.raises("")
@@ -127,7 +128,7 @@ func TestTroublesOfTheClusterNeedNoMaster(t *testing.T) {
 	w.raises("")
 
 	var err error
-	w.epoch, err = w.store.TakeOver(t.Context(), w.hand.Session)
+	w.epoch, err = w.store.TakeOver(t.Context(), w.dealer.Session)
 	check(t, err)
 	w.raises("The cluster has a master again")
 	w.Exec(`

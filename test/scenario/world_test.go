@@ -12,9 +12,14 @@ import (
 	"testing"
 	"time"
 
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
 	"taierd/internal/builder"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
+	"taierd/internal/ops"
+	"taierd/internal/reader"
+	"taierd/internal/secret"
 	"taierd/internal/store"
 	"taierd/internal/taskfile"
 	"taierd/internal/testkit/pgtest"
@@ -31,8 +36,10 @@ type world struct {
 	*pgtest.Database
 	t       *testing.T
 	store   *store.Store
+	ops     *ops.Ops
+	read    reader.Reader
 	trigger *trigger.Trigger
-	hand    store.RoundInput
+	dealer  store.RoundInput
 	epoch   store.Epoch
 	running map[string]store.Claim // by the job's name
 }
@@ -51,21 +58,35 @@ func begin(t *testing.T, at string, zone ...string) *world {
 	clusterZone, err := cycle.LoadZone(cmp.Or(append(zone, "UTC")...))
 	check(t, err)
 	check(t, w.store.Init(t.Context(), clusterZone, false))
-	w.hand = store.RoundInput{FreeSlots: 1000, CatchupGrace: time.Minute, QueueTurns: &job.QueueTurns{}}
-	w.hand.Session, err = w.store.Join(t.Context(), store.Node{Name: "n1", Folder: "f1", Slots: 1000, Lease: time.Hour})
+	secrets, err := secret.Open(nil)
 	check(t, err)
-	w.epoch, err = w.store.TakeOver(t.Context(), w.hand.Session)
+	w.ops = &ops.Ops{Store: w.store, Secrets: secrets}
+	w.read = w.source().For(as("ana"))
+	w.dealer = store.RoundInput{FreeSlots: 1000, CatchupGrace: time.Minute, QueueTurns: &job.QueueTurns{}}
+	w.dealer.Session, err = w.store.Join(t.Context(), store.Node{Name: "n1", Folder: "f1", Slots: 1000, Lease: time.Hour})
+	check(t, err)
+	w.epoch, err = w.store.TakeOver(t.Context(), w.dealer.Session)
 	check(t, err)
 	w.trigger = &trigger.Trigger{
 		Store: w.store, BuildAt: 22 * 60, Interval: 10 * time.Minute, OutageDays: 7, Built: func() {}, Log: slog.New(slog.DiscardHandler),
-		Builder: &builder.CycleJobBuilder{Store: w.store, Workers: 2, PageSize: 10, Tries: 5, RetryDelay: time.Millisecond, LeastTurn: time.Hour},
+		Builder: &builder.CycleJobBuilder{
+			Store: w.store, Workers: 2, PageSize: 10, Tries: 5, RetryDelay: time.Millisecond, LeastTurn: time.Hour,
+		},
 	}
 	return w
 }
 
+// as is an admin who goes by that name.
+func as(name access.Actor) access.Caller { return access.Caller{Actor: name, Role: access.Admin} }
+
+// source has a forecaster of its own, which has no forecast yet.
+func (w *world) source() reader.Source {
+	return reader.Source{Store: w.store, Secrets: w.ops.Secrets, Forecaster: &reader.Forecaster{Store: w.store}}
+}
+
 // definitions makes text the whole of them. Tasks get a body by default, and may overlap
 // and run again after a loss, so that a test meets only the rule that it is about. Text that starts with --- gets none of that.
-func (w *world) definitions(text string) store.Definitions {
+func (w *world) definitions(text string) apitypes.Definitions {
 	w.t.Helper()
 	path := filepath.Join(w.t.TempDir(), "tasks.yaml")
 	check(w.t, os.WriteFile(path, []byte("defaults: {shell: 'true', overlap: allow, on_lost: retry}\n"+text), 0o600))
@@ -74,15 +95,15 @@ func (w *world) definitions(text string) store.Definitions {
 	for i := range files.Tasks {
 		files.Tasks[i].Source = "test"
 	}
-	return store.Definitions{Set: files.Set, Prune: []string{"test"}}
+	return apitypes.Definitions{Set: files.Set, Prune: []string{"test"}}
 }
 
-func (w *world) try(text string) (store.Applied, error) {
+func (w *world) try(text string) (apitypes.ApplyResult, error) {
 	w.t.Helper()
-	return w.store.Apply(w.t.Context(), w.definitions(text), "test")
+	return w.ops.Apply(w.t.Context(), as("test"), w.definitions(text))
 }
 
-func (w *world) define(text string) store.Applied {
+func (w *world) define(text string) apitypes.ApplyResult {
 	w.t.Helper()
 	applied, err := w.try(text)
 	check(w.t, err)
@@ -110,9 +131,9 @@ func (w *world) pass() {
 func (w *world) deal() {
 	w.t.Helper()
 	for {
-		hand := w.hand
-		hand.FreeSlots -= len(w.running)
-		dealt, err := w.store.Deal(w.t.Context(), hand)
+		round := w.dealer
+		round.FreeSlots -= len(w.running)
+		dealt, err := w.store.Deal(w.t.Context(), round)
 		check(w.t, err)
 		w.take(dealt)
 		if dealt.Next > 0 {

@@ -1,0 +1,75 @@
+package alert
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"taierd/internal/alert/policy"
+	"taierd/internal/apitypes"
+	"taierd/internal/cycle"
+)
+
+func (w *Watcher) watchCluster(ctx context.Context, now time.Time) error {
+	problems, err := w.Store.ClusterProblems(ctx, w.TriggerDay(now))
+	for _, problem := range problems {
+		if problem.Due(now, w.Graces) {
+			a := clusterAlert(problem, now).to(string(problem.Event)+" "+problem.Subject, w.ClusterChannels)
+			err = errors.Join(err, w.Store.RaiseClusterProblem(ctx, w.finish(a, now), problem))
+		}
+	}
+	return err
+}
+
+func clusterAlert(p policy.ClusterProblem, now time.Time) *draft {
+	wording := describeProblem(p)
+	key := fmt.Sprintf("%s-%x-%d", p.Event, p.Subject, p.Since.UnixMilli())
+	if p.Over {
+		d := &draft{Alert: apitypes.Alert{Key: "recovered-" + key, Event: apitypes.Recovered, Title: wording.titleWhenOver}}
+		d.say("That ends this, after %s: %s.", cycle.Duration(now.Sub(p.Since).Round(time.Second)), wording.title)
+		return d
+	}
+	d := &draft{Alert: apitypes.Alert{Key: key, Event: p.Event, Title: wording.title}}
+	d.say("%s", wording.text)
+	return d
+}
+
+type problemWording struct{ title, titleWhenOver, text string }
+
+func describeProblem(p policy.ClusterProblem) problemWording {
+	switch p.Event {
+	case apitypes.NoMaster:
+		return problemWording{
+			title:         "The cluster has no master",
+			titleWhenOver: "The cluster has a master again",
+			text:          "Jobs run on, but no day is built and no edit reaches its jobs. Check ZooKeeper, and the nodes' logs.",
+		}
+	case apitypes.NodeLost:
+		return problemWording{
+			title:         "Node " + p.Subject + " is lost",
+			titleWhenOver: "Node " + p.Subject + " is back",
+			text: "Its lease ran out. The jobs that it ran start again elsewhere " +
+				"if their tasks have retries or on_lost: retry, and otherwise fail.",
+		}
+	case apitypes.DiskLow:
+		return problemWording{
+			title:         "Node " + p.Subject + " is short of disk",
+			titleWhenOver: "Node " + p.Subject + " has enough disk again",
+			text: "It runs jobs, but stores no logs, because " + p.Detail + ".\n" +
+				"Free some space, or lower keep_logs and run `taierd purge`.",
+		}
+	case apitypes.BuildPartial:
+		return problemWording{
+			title:         p.Subject + " is only partly built",
+			titleWhenOver: p.Subject + " is wholly built",
+			text: fmt.Sprintf("Tasks that could not be built: %d in all, such as %s\n", p.Count, p.Detail) +
+				"The rest run, and these are tried again. `taierd status` lists them.",
+		}
+	}
+	return problemWording{
+		title:         "The build of " + p.Subject + " is overdue",
+		titleWhenOver: p.Subject + " is built",
+		text:          "None of its jobs can run until it is built. `taierd status` shows the master and the builds.",
+	}
+}

@@ -1,0 +1,115 @@
+package alert
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"taierd/internal/alert/policy"
+	"taierd/internal/apitypes"
+	"taierd/internal/explain"
+	"taierd/internal/forecast"
+	"taierd/internal/job"
+	"taierd/internal/store"
+	"taierd/internal/words"
+)
+
+const incidentsPerPass = 100
+
+// watchIncidents tells of some failures and recoveries, and reports whether those were all that are due.
+func (w *Watcher) watchIncidents(ctx context.Context, now time.Time, f *forecast.Forecast) (allTold bool, _ error) {
+	incidents, err := w.Store.IncidentsWithNews(ctx, now.Add(-w.Repeat))
+	told := 0
+	for _, incident := range incidents {
+		event := incident.Due(now, w.Repeat)
+		if event == "" {
+			continue
+		}
+		if told == incidentsPerPass {
+			return false, err
+		}
+		err = errors.Join(err, w.tellIncident(ctx, now, event, incident, f))
+		told++
+	}
+	return true, err
+}
+
+func (w *Watcher) tellIncident(ctx context.Context, now time.Time, event apitypes.Event, i policy.Incident, f *forecast.Forecast) error {
+	impact, err := w.readImpact(ctx, store.Attempt{Key: job.Key{ID: i.Failed.ID, Day: i.Day}, Number: i.Attempt})
+	if err != nil {
+		return err
+	}
+	topic := fmt.Sprint("task ", i.Task)
+	if event == apitypes.Recovered {
+		a := recoveryAlert(i, impact.Blocked).to(topic, i.RecoveryChannels())
+		return w.Store.RaiseIncident(ctx, w.finish(a, now), i, i.AfterRecovery(), nil)
+	}
+	a := failureAlert(i, impact, f).to(topic, i.FailureChannels(impact))
+	return w.Store.RaiseIncident(ctx, w.finish(a, now), i, i.AfterFailure(now, w.Repeat, a.Channels), impact.Deadlines)
+}
+
+func (w *Watcher) readImpact(ctx context.Context, failed store.Attempt) (impact policy.FailureImpact, _ error) {
+	err := w.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) (err error) {
+		if impact, err = tx.FailureImpact(ctx, failed); err != nil {
+			return err
+		}
+		spec, err := tx.SpecOfAttempt(ctx, failed)
+		if err != nil || !policy.MayQuoteLog(spec) {
+			return err
+		}
+		tail, err := tx.LogTail(ctx, failed)
+		impact.Log = explain.LastLines(tail)
+		return err
+	})
+	return impact, err
+}
+
+func failureAlert(i policy.Incident, impact policy.FailureImpact, f *forecast.Forecast) *draft {
+	d := &draft{Alert: apitypes.Alert{
+		Key: fmt.Sprintf("failed-%d-%d", i.Failed.ID, i.Attempt), Event: apitypes.JobFailed, Title: i.Failed.Name() + " failed",
+		Job: &i.Failed, Log: impact.Log, Failures: i.Untold, Blocked: impact.Blocked,
+	}}
+	if impact.Blocked > 0 {
+		d.Title += ", and blocks " + words.Count(impact.Blocked, "job")
+	}
+	d.say("Cause: %s", impact.Cause)
+	d.sayOwner(i.Owner)
+	if i.Untold > 1 {
+		d.say("Its task has failed %d times since its last alert.", i.Untold)
+	}
+	if startBy := f.StartBy(i.Failed.ID); startBy != nil && len(impact.Deadlines) > 0 {
+		d.RestartBy = startBy
+		if startBy.After(f.Now.Time()) {
+			d.say("Rerun it by %s to meet every deadline.", stamp(i.Failed.Timezone, *startBy))
+		} else {
+			d.say("A deadline will be missed even if it is rerun now.")
+		}
+	}
+	d.sayDeadlines("Deadlines at risk", impact.Deadlines, f)
+	if len(impact.Log) > 0 {
+		d.say("\nIts last output:\n  %s", strings.Join(impact.Log, "\n  "))
+	}
+	d.say("\n`taierd rerun %d` runs it again, and then what it blocks.", i.Failed.ID)
+	return d
+}
+
+func recoveryAlert(i policy.Incident, blocked int) *draft {
+	d := &draft{Alert: apitypes.Alert{
+		Key: fmt.Sprintf("recovered-%d-%d", i.Failed.ID, i.Attempt), Event: apitypes.Recovered, Title: i.Mended.Task + " has recovered",
+		Job: i.Mended, Failures: i.Untold, Blocked: blocked,
+	}}
+	if blocked > 0 {
+		d.Title += ", but its failure still blocks " + words.Count(blocked, "job")
+	}
+	d.say("%s succeeded.", i.Mended.Name())
+	if i.Mended.ID != i.Failed.ID {
+		d.say("That is a later job than the one that failed, which `taierd why %d` explains.", i.Failed.ID)
+	}
+	d.sayOwner(i.Owner)
+	if i.Untold > 0 {
+		d.say("Its task had %s more since its last alert.", words.Count(i.Untold, "failure"))
+	}
+	return d
+}

@@ -1,0 +1,54 @@
+package policy
+
+import (
+	"taierd/internal/apitypes"
+	"taierd/internal/forecast"
+)
+
+// DeadlineGroup is the deadlines that one root cause holds up. They share an alert.
+type DeadlineGroup struct {
+	// Root is the job that the first of them waits for.
+	Root apitypes.AlertJob
+	// Queue is set if the root's wait in its queue is the cause.
+	Queue     string
+	Deadlines []apitypes.DeadlineRisk
+	Channels  []string
+}
+
+// Cause names the task or the queue. Alerts of one cause are not repeated too soon.
+func (g DeadlineGroup) Cause() string {
+	if g.Queue != "" {
+		return "queue " + g.Queue
+	}
+	return g.Root.Task
+}
+
+// GroupByCause keeps the order of the deadlines, within the groups and between them.
+func GroupByCause(deadlines []apitypes.DeadlineRisk, f *forecast.Forecast) (groups []*DeadlineGroup) {
+	byCause := map[string]*DeadlineGroup{}
+	for _, deadline := range deadlines {
+		own := groupOf(deadline, f)
+		group := byCause[own.Cause()]
+		if group == nil {
+			group = &own
+			byCause[own.Cause()] = group
+			groups = append(groups, group)
+		}
+		group.Deadlines = append(group.Deadlines, deadline)
+		group.Channels = Union(group.Channels, deadline.Channels)
+	}
+	return groups
+}
+
+// groupOf takes a job that the forecast does not hold for its own cause.
+func groupOf(d apitypes.DeadlineRisk, f *forecast.Forecast) DeadlineGroup {
+	seen := f.Deadline(d.JobID, 0)
+	if seen == nil {
+		return DeadlineGroup{Root: apitypes.AlertJob{ID: d.JobID, Task: d.Task, ScheduledAt: d.ScheduledAt, Timezone: d.Timezone}}
+	}
+	root := seen.Root
+	return DeadlineGroup{
+		Root:  apitypes.AlertJob{ID: root.JobID, Task: root.Task, ScheduledAt: root.ScheduledAt, Timezone: root.Timezone},
+		Queue: seen.Queue,
+	}
+}

@@ -1,0 +1,84 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"taierd/internal/apitypes"
+	"taierd/internal/cycle"
+	"taierd/internal/job"
+	"taierd/internal/refusal"
+)
+
+// DayFacts is how far a day is built for one task.
+type DayFacts struct {
+	Day       cycle.Day
+	Status    apitypes.BuildStatus // empty if it has not been begun
+	Failure   string               // why the task could not be built, if it could not
+	HasMaster bool
+}
+
+// judge completes a text that says that the day lacks a job.
+func (d DayFacts) judge(text string) Verdict {
+	v := Verdict{Cause: apitypes.CauseDayNotBuilt, Text: text}
+	switch {
+	case d.Status == apitypes.DayMissed:
+		v.Cause = apitypes.CauseDayMissed
+		return v.advise("`taierd backfill` runs the slots of a missed day.")
+	case d.Failure != "":
+		v.Text += "; building it failed: " + d.Failure
+	case !d.HasMaster:
+		return v.withoutMaster()
+	case d.Status == "":
+		return v.advise("It is built the evening before. `taierd build --day %s` builds it now.", d.Day)
+	}
+	return v
+}
+
+func (v Verdict) withoutMaster() Verdict {
+	v.Text += "; there is no master to build it"
+	return v.advise("Check ZooKeeper, and the nodes' logs.")
+}
+
+// JudgeUnbuilt explains a scheduled time, given by its name, that should have a job and has none.
+func (d DayFacts) JudgeUnbuilt(name string) Verdict {
+	if d.Status == apitypes.DayMissed {
+		return d.judge(name + " has no job, since its day was missed in an outage")
+	}
+	return d.judge(name + " has no job, since its day is not built yet")
+}
+
+// PurgedResult is what is kept of a job that has been purged.
+type PurgedResult struct {
+	At        time.Time
+	Status    job.Status
+	Forgotten bool // not even its status is kept
+}
+
+// Judge explains a purged job of a task.
+func (r PurgedResult) Judge(task job.TaskInfo) Verdict {
+	name := job.Name(task.Name, task.Zone, r.At)
+	v := Verdict{Cause: apitypes.CausePurged, Text: fmt.Sprintf("%s has been purged; its status was %s", name, r.Status)}
+	if r.Forgotten {
+		v.Text = fmt.Sprintf("%s has been purged, and %s", name, job.NotKept)
+	}
+	return v.advise("`taierd backfill` runs its slot again.")
+}
+
+// ScheduledTimes returns the times that a reference with no job could mean, and the first at which the task existed.
+// If there is none, it returns notFound with the reason added.
+func ScheduledTimes(ref job.Ref, task job.TaskInfo, timeline cycle.Timeline, now time.Time, notFound error) ([]time.Time, time.Time, error) {
+	day := ref.Day.On(task.Zone.Day(now))
+	times := timeline.ScheduledTimes(task.Zone.Start(day), task.Zone.Start(day+1))
+	times = slices.DeleteFunc(times, func(at time.Time) bool { return !ref.FitsClock(task.Zone.In(at)) })
+	if len(times) == 0 {
+		return nil, time.Time{}, refusal.NotFound(notFound.Error() + ": the task does not fire then")
+	}
+	first := slices.IndexFunc(times, timeline.Exists)
+	if first < 0 {
+		const because = ": that is before the task was applied, or after it was removed; `taierd backfill` runs such slots"
+		return nil, time.Time{}, refusal.NotFound(notFound.Error() + because)
+	}
+	return times, times[first], nil
+}

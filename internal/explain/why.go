@@ -1,0 +1,177 @@
+// Package explain turns facts into a root cause, a summary or advice, in words.
+// It does no I/O and never reads the clock.
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"taierd/internal/apitypes"
+	"taierd/internal/job"
+)
+
+// RootFacts is what is known of the job in which a cause lies.
+type RootFacts struct {
+	Job    apitypes.Job
+	Now    time.Time
+	Shadow bool
+	// Absent is the parent with no job that it waits for or owes its status to, if any. Day is that parent's.
+	Absent *job.Parent
+	Day    DayFacts
+	// Line is needed only if the job is still to start.
+	Line LineFacts
+}
+
+// Verdict is a root cause, and what to do about it.
+type Verdict struct {
+	Cause  apitypes.Cause
+	Text   string
+	Advice string
+	// Holders says which running jobs are in the root's way.
+	Holders Holders
+}
+
+// Holders is a kind of jobs that can be in another's way.
+type Holders int
+
+// The kinds of holders.
+const (
+	NoHolders Holders = iota
+	HoldersOfItsTime
+	HoldersOfItsBackfill
+	HoldersOfItsTask
+	HoldersOfItsQueue
+	HoldersOfItsNodes
+)
+
+// verdict returns one whose text follows the root's name.
+func (f RootFacts) verdict(cause apitypes.Cause, format string, args ...any) Verdict {
+	return Verdict{Cause: cause, Text: f.Job.Name() + " " + fmt.Sprintf(format, args...)}
+}
+
+func (v Verdict) advise(format string, args ...any) Verdict {
+	v.Advice = fmt.Sprintf(format, args...)
+	return v
+}
+
+func (v Verdict) heldBy(holders Holders) Verdict {
+	v.Holders = holders
+	return v
+}
+
+func (f RootFacts) reason() string {
+	if f.Job.Reason == nil {
+		return ""
+	}
+	return *f.Job.Reason
+}
+
+func (f RootFacts) rerunAdvice() string {
+	return fmt.Sprintf("`taierd rerun %d` runs it again, and then what it blocks.", f.Job.ID)
+}
+
+// Judge puts the root's state into words.
+func (f RootFacts) Judge() Verdict {
+	switch status := f.Job.Status; {
+	case f.Absent != nil:
+		return f.judgeAbsentParent()
+	case status == job.Succeeded:
+		return f.judgeSuccess()
+	case status.Final():
+		return f.judgeEnd()
+	case status == job.Running:
+		return f.judgeRunning()
+	case status == job.Waiting && f.Job.ScheduledAt.After(f.Now):
+		return f.judgeNotDue()
+	}
+	return f.judgeLine()
+}
+
+func (f RootFacts) judgeAbsentParent() Verdict {
+	parent := f.Absent
+	advice := "Backfill that slot, and then " + f.rerunAdvice()
+	switch {
+	case parent.Forgotten:
+		return f.verdict(apitypes.CausePurged, "has the parent %s, which %s", parent.Name(), job.NotKept).advise("%s", advice)
+	case parent.Status != "":
+		const text = "has the parent %s, which has been purged; its status was %s"
+		return f.verdict(apitypes.CausePurged, text, parent.Name(), parent.Status).advise("%s", advice)
+	}
+	return f.Day.judge(fmt.Sprintf("%s has the parent %s, which %s", f.Job.Name(), parent.Name(), parent.Absence.Explain()))
+}
+
+func (f RootFacts) judgeSuccess() Verdict {
+	switch {
+	case f.Job.Marked:
+		return f.verdict(apitypes.CauseSucceeded, "was %s", f.reason())
+	case f.Shadow:
+		return f.verdict(apitypes.CauseSucceeded, "counts as succeeded: %s", f.reason())
+	case f.reason() != "":
+		return f.verdict(apitypes.CauseSucceeded, "succeeded; %s", f.reason())
+	}
+	return f.verdict(apitypes.CauseSucceeded, "succeeded")
+}
+
+// judgeEnd is for a job that ended without success.
+func (f RootFacts) judgeEnd() Verdict {
+	switch status := f.Job.Status; status {
+	case job.UpstreamFailed:
+		const text = "is upstream_failed (%s), but no parent blocks it any longer"
+		return f.verdict(apitypes.CauseFailed, text, f.reason()).advise("%s", f.rerunAdvice())
+	case job.Failed:
+		return f.verdict(apitypes.CauseFailed, "failed: %s", f.reason()).
+			advise("`taierd logs %d` shows all of its output. Once it is mended, %s", f.Job.ID, f.rerunAdvice())
+	default: // killed, frozen and skipped are causes too
+		return f.verdict(apitypes.Cause(status), "is %s: %s", status, f.reason()).advise("%s", f.rerunAdvice())
+	}
+}
+
+func (f RootFacts) judgeRunning() Verdict {
+	elapsed := f.Now.Sub(*f.Job.StartedAt).Round(time.Second)
+	v := f.verdict(apitypes.CauseRunning, "has been running on %s for %s", *f.Job.Node, elapsed)
+	if f.reason() != "" {
+		v.Text += ": " + f.reason()
+	}
+	return v.advise("`taierd logs %d --follow` shows its output, and `taierd kill %[1]d` ends it.", f.Job.ID)
+}
+
+func (f RootFacts) judgeNotDue() Verdict {
+	if code := f.Job.ReasonCode; code != nil && *code == job.ReasonFrozen {
+		return f.verdict(apitypes.CauseFrozen, "is not due yet, and its task is frozen, so it will not run").
+			advise("`taierd unfreeze %s` lets it.", f.Job.Task)
+	}
+	return f.verdict(apitypes.CauseNotDue, "is not due yet: its time comes in %s", f.Job.ScheduledAt.Sub(f.Now).Round(time.Second))
+}
+
+// IsHeldByParents reports whether a path up from a job explains its status. Before its time, a job is held by its
+// parents only if they will never let it pass.
+func IsHeldByParents(path []job.Target, now time.Time) bool {
+	first, root := path[0], path[len(path)-1]
+	notDue := first.Was == job.Waiting && first.ScheduledAt.After(now)
+	return !notDue || root.Was.Final()
+}
+
+// ShowsLog reports whether the last lines of a root's output belong in its explanation.
+func ShowsLog(root apitypes.Job) bool {
+	return root.Attempts > 0 && root.Status != job.Succeeded && !root.Status.Pending()
+}
+
+// AddParentNote adds a note of a job's parent to a list, unless that has succeeded, is listed, or the list is full.
+func AddParentNote(notes []apitypes.ParentNote, child job.Kind, parent job.Parent) []apitypes.ParentNote {
+	const mostNotes = 20
+	if parent.Status == job.Succeeded || len(notes) >= mostNotes {
+		return notes
+	}
+	note := apitypes.ParentNote{Name: parent.Name(), Text: "is " + string(parent.Status)}
+	switch {
+	case parent.Absence == job.Never && child == job.Backfill:
+		note.Text = "is outside the backfill and has no job, so it holds nobody back"
+	case parent.Absence != "":
+		note.Text = parent.Absence.Explain()
+	}
+	if slices.Contains(notes, note) {
+		return notes
+	}
+	return append(notes, note)
+}

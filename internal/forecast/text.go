@@ -1,0 +1,59 @@
+package forecast
+
+import (
+	"fmt"
+	"time"
+
+	"taierd/internal/cycle"
+)
+
+// describe puts a deadline's outlook into words.
+func (f *Forecast) describe(j *Job, d *Deadline) string {
+	root := f.roots[j]
+	switch {
+	case j.end == Never && root.Unbuilt:
+		return d.Root.Name() + " waits for a parent whose day is not built"
+	case j.end == Never:
+		return fmt.Sprintf("%s cannot start: queue %s has a limit of 0, or no node", d.Root.Name(), root.Queue.Name)
+	case d.Queue != "":
+		return fmt.Sprintf("it %s; %s waits for room in queue %s", f.describeEnd(j), d.Root.Name(), d.Queue)
+	case j.brokenRoot == nil:
+		return "it " + f.describeEnd(j)
+	}
+
+	broken := d.Root.Name() + " " + root.Status.AsVerb()
+	ifRerun := "if that is rerun now, this one"
+	if root == j {
+		broken = "it " + root.Status.AsVerb()
+		ifRerun = "if it is rerun now, it"
+	}
+	if d.RestartBy != nil && j.lateness() <= 0 {
+		return fmt.Sprintf("%s, and must be rerun by %s", broken, f.clock(j.Task.Zone, *d.RestartBy))
+	}
+	return fmt.Sprintf("%s; %s %s", broken, ifRerun, f.describeEnd(j))
+}
+
+// describeEnd follows a subject such as "it".
+func (f *Forecast) describeEnd(j *Job) string {
+	end := f.clock(j.Task.Zone, j.end.Time())
+	late := j.lateness()
+	switch {
+	case j.withoutHistory != nil && late > 0:
+		return fmt.Sprintf("cannot end before %s; task %s has no history", end, j.withoutHistory.Name)
+	case j.withoutHistory != nil:
+		return fmt.Sprintf("has no estimate, since task %s has no history", j.withoutHistory.Name)
+	case late > 0:
+		return fmt.Sprintf("should end at %s, %s late", end, cycle.Duration(late))
+	}
+	return fmt.Sprintf("should end at %s, with %s to spare", end, cycle.Duration(-late))
+}
+
+func (j *Job) lateness() time.Duration { return j.end.Time().Sub(j.Deadline.Time()) }
+
+// clock gives the date too, unless that is today.
+func (f *Forecast) clock(zone cycle.Zone, at time.Time) string {
+	if zone.Day(at) != zone.Day(f.Now.Time()) {
+		return zone.In(at).Format("15:04:05 MST on 2006-01-02")
+	}
+	return zone.In(at).Format("15:04:05 MST")
+}

@@ -1,0 +1,89 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
+	"taierd/internal/cycle"
+	"taierd/internal/refusal"
+	"taierd/internal/store"
+	"taierd/internal/task"
+	"taierd/internal/words"
+)
+
+// RequestBuild asks the master to build today or a later day. The day is done when its build is no longer under way,
+// and has the returned revision or a later one.
+func (o *Ops) RequestBuild(ctx context.Context, by access.Caller, day cycle.Day) (revision apitypes.Revision, _ error) {
+	if err := by.Authorize(access.Build); err != nil {
+		return 0, err
+	}
+	today, err := o.Store.Today(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if day < today {
+		return 0, refusal.Conflict(fmt.Sprintf("%s is in the past; only today (%s) or a later day can be built", day, today))
+	}
+	err = o.Store.Write(ctx, func(tx store.Tx) (err error) {
+		if err := tx.RequestBuild(ctx, day); err != nil {
+			return err
+		}
+		if revision, err = tx.NewestRevision(ctx); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, by.Actor, access.Build, day.String(), "")
+	})
+	return revision, err
+}
+
+// Drain asks a node to stop once its jobs have ended, or once a timeout has passed if there is one.
+func (o *Ops) Drain(ctx context.Context, by access.Caller, request apitypes.DrainRequest) (apitypes.NodeStatus, error) {
+	if err := by.Authorize(access.Drain); err != nil {
+		return apitypes.NodeStatus{}, err
+	}
+	name := request.Node
+	var running bool
+	err := o.Store.Write(ctx, func(tx store.Tx) (err error) {
+		if running, err = tx.RequestDrain(ctx, name, (*time.Duration)(request.Timeout)); err != nil || !running {
+			return err
+		}
+		return tx.Audit(ctx, by.Actor, access.Drain, name, "")
+	})
+	if err != nil {
+		return apitypes.NodeStatus{}, err
+	}
+
+	nodes, err := o.Store.Nodes(ctx)
+	if err != nil {
+		return apitypes.NodeStatus{}, err
+	}
+	var names []string
+	for _, node := range nodes {
+		names = append(names, node.Name)
+	}
+	i := slices.Index(names, name)
+	switch {
+	case i < 0:
+		return apitypes.NodeStatus{}, refusal.NotFound(fmt.Sprintf("there is no node %q%s", name, words.Suggest(name, slices.Values(names))))
+	case !running:
+		return apitypes.NodeStatus{}, refusal.Conflict(fmt.Sprintf("node %q is not running", name))
+	}
+	return nodes[i], nil
+}
+
+// TestAlert sends an alert to one of this node's channels at once.
+func (o *Ops) TestAlert(ctx context.Context, by access.Caller, channel string) (apitypes.SentAlert, error) {
+	if err := by.Authorize(access.TestAlert); err != nil {
+		return apitypes.SentAlert{}, err
+	}
+	sent, err := o.Alerts.Test(ctx, channel, by.Actor)
+	if err != nil {
+		return apitypes.SentAlert{}, err
+	}
+	err = o.Store.Write(ctx, func(tx store.Tx) error { return tx.Audit(ctx, by.Actor, access.TestAlert, task.Name(channel), "") })
+	return apitypes.SentAlert{Channel: channel, Key: sent.Key}, err
+}

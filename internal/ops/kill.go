@@ -1,0 +1,94 @@
+package ops
+
+import (
+	"context"
+	"slices"
+
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
+	"taierd/internal/job"
+	"taierd/internal/plan"
+	"taierd/internal/store"
+	"taierd/internal/words"
+)
+
+func killedBy(by access.Caller) job.Reason {
+	return job.Reason{Code: job.ReasonKilled, Actor: string(by.Actor)}
+}
+
+// Kill ends unfinished jobs. One that is running ends once its node has killed its processes.
+func (o *Ops) Kill(ctx context.Context, by access.Caller, request apitypes.KillRequest) (apitypes.ActionResult, error) {
+	result := apitypes.NewActionResult()
+	if err := by.Authorize(access.Kill); err != nil {
+		return result, err
+	}
+	selected, err := o.resolve(ctx, request.Selection, job.Kill.From...)
+	if err != nil {
+		return result, err
+	}
+	var oldOpenDays int
+	err = o.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) (err error) {
+		if oldOpenDays, err = tx.OldOpenDays(ctx); err != nil {
+			return err
+		}
+		result.Jobs, err = selected.read(ctx, tx)
+		return err
+	})
+	if err != nil {
+		return result, err
+	}
+	if err := plan.CheckKill(request.Selection, result.Jobs); err != nil || request.DryRun {
+		return result, err
+	}
+
+	if perStep := plan.KillsPerStep(len(result.Jobs), oldOpenDays); len(result.Jobs) > perStep {
+		result.Jobs, err = o.killInSteps(ctx, by, selected, result.Jobs, perStep)
+	} else {
+		result.Jobs, err = o.killAtOnce(ctx, by, selected, result.Jobs)
+	}
+	return result, err
+}
+
+// killAtOnce kills all or none. It is refused if a job that was named has ended since it was picked.
+func (o *Ops) killAtOnce(ctx context.Context, by access.Caller, selected selection, picked []job.Target) (killed []job.Target, _ error) {
+	err := o.Store.WithJobsStopped(ctx, func(tx store.StoppedTx) (err error) {
+		if killed, err = tx.Targets(ctx, job.Keys(picked)); err != nil {
+			return err
+		}
+		if !selected.Named() {
+			killed = plan.Killable(killed)
+		}
+		if err := plan.CheckKill(selected.Selection, killed); err != nil {
+			return err
+		}
+		if err := tx.Kill(ctx, job.Keys(killed), killedBy(by)); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, by.Actor, access.Kill, selected.describe(killed), words.Count(len(killed), "job"))
+	})
+	return killed, err
+}
+
+// killInSteps lets dealing go on between its steps. It takes the latest jobs first, so that children mostly go
+// before their parents. It passes over the jobs that have ended since they were picked.
+func (o *Ops) killInSteps(ctx context.Context, by access.Caller, selected selection, picked []job.Target, perStep int) ([]job.Target, error) {
+	steps := slices.Collect(slices.Chunk(picked, perStep))
+	for i, step := range slices.Backward(steps) {
+		err := o.Store.WithJobsStopped(ctx, func(tx store.StoppedTx) error {
+			current, err := tx.Targets(ctx, job.Keys(step))
+			if err != nil {
+				return err
+			}
+			steps[i] = plan.Killable(current)
+			if err := tx.Kill(ctx, job.Keys(steps[i]), killedBy(by)); err != nil || i < len(steps)-1 {
+				return err
+			}
+			// The audit goes with the first step, in case a later one fails.
+			return tx.Audit(ctx, by.Actor, access.Kill, selected.describe(picked), words.Count(len(picked), "job"))
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return append([]job.Target{}, slices.Concat(steps...)...), nil
+}

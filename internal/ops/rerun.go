@@ -1,0 +1,113 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
+	"taierd/internal/plan"
+	"taierd/internal/store"
+	"taierd/internal/words"
+)
+
+// Rerun puts jobs back to waiting, all in one step. Each then waits for its
+// parents as usual, so they run in order and a join runs once.
+func (o *Ops) Rerun(ctx context.Context, by access.Caller, request apitypes.RerunRequest) (apitypes.ActionResult, error) {
+	r := &rerun{request: request, below: reopening{downstream: request.Downstream, afresh: request.AllPartitions}}
+	err := by.Authorize(access.Rerun)
+	if err != nil {
+		return r.result, err
+	}
+	if err := plan.CheckRerun(request); err != nil {
+		return r.result, err
+	}
+	if r.selection, err = o.resolve(ctx, request.Selection, plan.RerunStatuses...); err != nil {
+		return r.result, err
+	}
+
+	if request.DryRun {
+		err = o.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) error { return r.workOut(ctx, tx) })
+		return r.result, err
+	}
+	err = o.Store.WithHistoryLock(ctx, func(tx store.HistoryTx) error {
+		if err := r.workOut(ctx, tx.ReadTx); err != nil {
+			return err
+		}
+		if err := r.write(ctx, tx); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, by.Actor, access.Rerun, r.selection.describe(r.roots.Jobs), r.summary())
+	})
+	// After the commit, since sorting a million jobs would hold up dealing.
+	r.result.Jobs = r.below.rerun()
+	r.result.Revived = r.below.revived()
+	return r.result, err
+}
+
+// rerun is one that is under way.
+type rerun struct {
+	request   apitypes.RerunRequest
+	selection selection
+	roots     plan.RerunRoots
+	below     reopening
+	result    apitypes.ActionResult
+}
+
+// workOut sets the result that the rerun would have.
+func (r *rerun) workOut(ctx context.Context, tx store.ReadTx) error {
+	picked, err := r.selection.read(ctx, tx)
+	if err != nil {
+		return err
+	}
+	killedBackfills, err := tx.KilledBackfills(ctx)
+	if err != nil {
+		return err
+	}
+	if r.roots, err = plan.ChooseRoots(r.request.Selection, picked, killedBackfills); err != nil {
+		return err
+	}
+	if err := r.below.walkFrom(ctx, tx, r.roots.Jobs); err != nil {
+		return err
+	}
+	affected := r.below.plan.All()
+	if err := affected.CheckNoneRunning(); err != nil {
+		return err
+	}
+	preview := plan.NewRerunPreview(r.roots, affected)
+	if err := tx.EachParentOfMany(ctx, preview.Jobs, preview.IsReopened, preview.AddParent); err != nil {
+		return err
+	}
+	r.result = preview.Result()
+	return nil
+}
+
+func (r *rerun) write(ctx context.Context, tx store.HistoryTx) error {
+	if err := tx.ExceptFromFreeze(ctx, r.roots.FreezeExceptions()...); err != nil {
+		return err
+	}
+	if r.request.KeepPartitions {
+		if err := tx.KeepPartitions(ctx, r.result.Jobs); err != nil {
+			return err
+		}
+	}
+	stopped, err := r.below.reopenEnded(ctx, tx)
+	if err != nil {
+		return err
+	}
+	if err := r.below.rest.CheckNoneRunning(); err != nil { // one may have started since the walk
+		return err
+	}
+	return r.below.reopenRest(ctx, stopped)
+}
+
+func (r *rerun) summary() string {
+	text := words.Count(len(r.below.ended.Rerun)+len(r.below.rest.Rerun), "job")
+	if revived := len(r.below.ended.Revived) + len(r.below.rest.Revived); revived > 0 {
+		text += fmt.Sprintf(", and %d revived", revived)
+	}
+	if r.request.Downstream {
+		return "downstream: " + text
+	}
+	return text
+}

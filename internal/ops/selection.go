@@ -1,0 +1,77 @@
+package ops
+
+import (
+	"context"
+	"slices"
+
+	"taierd/internal/apitypes"
+	"taierd/internal/job"
+	"taierd/internal/plan"
+	"taierd/internal/refusal"
+	"taierd/internal/store"
+)
+
+// selection is the jobs that an action is for, with its names resolved. They are read later, under the action's locks.
+type selection struct {
+	apitypes.Selection
+	keys   []job.Key
+	filter store.JobFilter
+}
+
+// resolve checks a selection. Of what a filter matches, only the jobs in one of some statuses count.
+func (o *Ops) resolve(ctx context.Context, given apitypes.Selection, statuses ...job.Status) (s selection, err error) {
+	s.Selection = given
+	if err := plan.CheckSelection(given); err != nil {
+		return s, err
+	}
+	if given.Named() {
+		s.keys, err = o.findJobs(ctx, given.Jobs)
+		return s, err
+	}
+	s.filter, err = o.names().ResolveFilter(ctx, given.Filter)
+	s.filter.OnlyDue = plan.OnlyDueJobs(given.Filter)
+	s.filter.Statuses = slices.DeleteFunc(slices.Clone(statuses), func(status job.Status) bool {
+		return given.Status != "" && status != given.Status
+	})
+	return s, err
+}
+
+// findJobs returns each job once, however often it is named.
+func (o *Ops) findJobs(ctx context.Context, refs []string) (keys []job.Key, _ error) {
+	seen := map[job.ID]bool{}
+	for _, ref := range refs {
+		j, err := o.names().FindJob(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		if !seen[j.ID] {
+			seen[j.ID] = true
+			keys = append(keys, j.Key())
+		}
+	}
+	return keys, nil
+}
+
+// read returns the jobs as they are now, by scheduled time.
+func (s selection) read(ctx context.Context, tx store.ReadTx) ([]job.Target, error) {
+	if s.Named() {
+		targets, err := tx.Targets(ctx, s.keys)
+		if err == nil && len(targets) < len(s.keys) {
+			return nil, refusal.NotFound("an edit or a purge has just dropped that job")
+		}
+		return targets, err
+	}
+	targets, err := tx.MatchingTargets(ctx, s.filter, plan.MaxTargets+1)
+	if len(targets) > plan.MaxTargets {
+		return nil, plan.ErrTooManyTargets
+	}
+	return targets, err
+}
+
+// describe names the selection in the audit.
+func (s selection) describe(picked []job.Target) string {
+	if s.Named() {
+		return job.Names(picked)
+	}
+	return s.Filter.String()
+}

@@ -1,0 +1,67 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"taierd/internal/cycle"
+	"taierd/internal/task"
+)
+
+// warnOfReplacedTasks warns of the changed tasks that came from another source which stays, since two files with
+// one name would undo each other at every apply.
+func (a *Apply) warnOfReplacedTasks() {
+	for i, t := range a.given.Tasks {
+		oldSource := a.Catalog.Tasks[t.Name].Source
+		_, changed := slices.BinarySearch(a.Result.Changed, t.Name)
+		if changed && oldSource != t.Source && oldSource != "" && !prunes(a.given, oldSource) {
+			a.Result.Warnings = append(a.Result.Warnings, task.Problem{
+				Location: task.Location(fmt.Sprintf("tasks.%d.name", i)),
+				Message:  fmt.Sprintf("task %q: it replaces a task of that name from %s", t.Name, oldSource),
+			})
+		}
+	}
+}
+
+// warnOfOddDays warns of the edits that make a task run more often today than either of its schedules would, or not at all.
+func (a *Apply) warnOfOddDays() {
+	positions := map[*task.Task]int{}
+	for i := range a.given.Tasks {
+		positions[&a.given.Tasks[i]] = i
+	}
+	for _, edit := range a.Edits {
+		if !edit.Retimed || edit.Removed || a.Catalog.Tasks[edit.Name].Removed {
+			continue
+		}
+		oddity := a.oddityToday(edit)
+		if oddity == "" {
+			continue
+		}
+		warning := task.Problem{Message: fmt.Sprintf("task %q: %s", edit.Name, oddity)}
+		if i, given := positions[edit.Task]; given {
+			warning.Location = task.Location(fmt.Sprintf("tasks.%d.schedule", i))
+		}
+		a.Result.Warnings = append(a.Result.Warnings, warning)
+	}
+}
+
+func (a *Apply) oddityToday(edit TaskEdit) string {
+	today := edit.Timezone.Day(a.setting.Now)
+	runs := func(timeline cycle.Timeline) int {
+		instances, _ := cycle.Expand(timeline, nil, edit.Timezone, today) // it fails only on edges
+		return len(instances)
+	}
+	before, after := a.history[edit.ID], a.timelineAfter(edit)
+	oldSchedule, newSchedule := before[len(before)-1].Schedule, after[len(after)-1].Schedule
+	usual := max(runs(cycle.Always(oldSchedule)), runs(cycle.Always(newSchedule)))
+
+	switch total := runs(after); {
+	case total == 0 && runs(before) > 0:
+		return "with this edit it does not run at all today"
+	case total == 2 && usual == 1:
+		return "with this edit it runs twice today, at its old time and at its new one"
+	case total > usual:
+		return fmt.Sprintf("with this edit it runs %d times today, which is more than either schedule says", total)
+	}
+	return ""
+}

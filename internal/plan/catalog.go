@@ -1,0 +1,132 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"taierd/internal/apitypes"
+	"taierd/internal/cycle"
+	"taierd/internal/job"
+	"taierd/internal/task"
+)
+
+// Catalog is every stored definition.
+type Catalog struct {
+	Revision  apitypes.Revision
+	Tasks     map[string]*StoredTask // removed ones too
+	Live      []*StoredTask          // by name
+	Queues    map[string]StoredQueue
+	Calendars map[string]StoredCalendar
+
+	lastTask job.TaskID
+}
+
+// StoredTask is the newest version of a task.
+type StoredTask struct {
+	task.Task
+	ID         job.TaskID
+	Version    int32
+	Removed    bool
+	CalendarID int32 // 0 for none
+	// SpeltOut says that the first release wrote it, and that its defaults have been written into it.
+	SpeltOut bool
+}
+
+// StoredQueue is a queue.
+type StoredQueue struct {
+	ID    job.QueueID
+	Limit *int32
+}
+
+// StoredCalendar is the newest version of a calendar.
+type StoredCalendar struct {
+	ID   int32
+	Days cycle.Calendar
+}
+
+// NewCatalog returns an empty one.
+func NewCatalog() *Catalog {
+	return &Catalog{Tasks: map[string]*StoredTask{}, Queues: map[string]StoredQueue{}, Calendars: map[string]StoredCalendar{}}
+}
+
+// AddTask takes tasks in the order of their names.
+func (c *Catalog) AddTask(t *StoredTask) {
+	c.Tasks[t.Name] = t
+	c.lastTask = max(c.lastTask, t.ID)
+	if !t.Removed {
+		c.Live = append(c.Live, t)
+	}
+}
+
+// findOrAdd returns a task. One that is new gets its id, and counts as removed until it is saved.
+func (c *Catalog) findOrAdd(name string) *StoredTask {
+	if c.Tasks[name] == nil {
+		c.lastTask++
+		c.Tasks[name] = &StoredTask{ID: c.lastTask, Removed: true}
+	}
+	return c.Tasks[name]
+}
+
+// schedule returns the schedule of a timing, with the calendar of that name if there is one.
+func schedule(timing cycle.Timing, calendarName string, calendars map[string]StoredCalendar) *cycle.Schedule {
+	if calendar, exists := calendars[calendarName]; exists {
+		return cycle.NewSchedule(timing, &calendar.Days)
+	}
+	return cycle.NewSchedule(timing, nil)
+}
+
+// prunes reports whether an apply removes the tasks of a source that it leaves out.
+func prunes(d *apitypes.Definitions, source string) bool {
+	return slices.ContainsFunc(d.Prune, func(root string) bool {
+		folder := strings.TrimSuffix(root, "/") + "/"
+		return source == root || root != "" && strings.HasPrefix(source, folder)
+	})
+}
+
+// untouchedBy returns what some definitions are checked against: all that they neither replace nor prune.
+func (c *Catalog) untouchedBy(d *apitypes.Definitions) (against task.Context) {
+	given := map[string]bool{}
+	for i := range d.Tasks {
+		given[task.Name(d.Tasks[i].Name)] = true
+	}
+	for _, t := range c.Live {
+		switch {
+		case given[t.Name]:
+		case prunes(d, t.Source):
+			against.Removed = append(against.Removed, t.Name)
+		default:
+			against.Stored.Tasks = append(against.Stored.Tasks, t.Task)
+		}
+	}
+	for name := range c.Queues {
+		against.Stored.Queues = append(against.Stored.Queues, task.Queue{Name: name})
+	}
+	for name, calendar := range c.Calendars {
+		against.Stored.Calendars = append(against.Stored.Calendars, task.Calendar{Name: name, Calendar: calendar.Days})
+	}
+	return against
+}
+
+// Export returns tasks together with the queues and calendars that they use or, for everything, with all there are.
+func (c *Catalog) Export(tasks []task.Task, everything bool) task.Set {
+	usedQueues, usedCalendars := map[string]bool{}, map[string]bool{}
+	for i := range tasks {
+		usedQueues[tasks[i].Queue] = true
+		usedCalendars[tasks[i].Calendar] = true
+	}
+	set := task.Set{Tasks: tasks}
+	for _, name := range slices.Sorted(maps.Keys(c.Queues)) {
+		limit := c.Queues[name].Limit
+		needsNoDefinition := name == task.DefaultQueue && limit == nil
+		if (everything || usedQueues[name]) && !needsNoDefinition {
+			set.Queues = append(set.Queues, task.Queue{Name: name, Limit: limit})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Calendars)) {
+		if everything || usedCalendars[name] {
+			set.Calendars = append(set.Calendars, task.Calendar{Name: name, Calendar: c.Calendars[name].Days})
+		}
+	}
+	return set
+}

@@ -1,0 +1,113 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"taierd/internal/apitypes"
+	"taierd/internal/job"
+	"taierd/internal/refusal"
+	"taierd/internal/task"
+)
+
+// RerunStatuses are those that a rerun's filter picks. Running is among them so that the rerun is refused,
+// and does not pass over such a job in silence.
+var RerunStatuses = append([]job.Status{job.Running}, job.Rerun.From...)
+
+// CheckRerun refuses a request that is wrong whatever jobs there are.
+func CheckRerun(r apitypes.RerunRequest) error {
+	if r.Task != "" && r.Filter == (apitypes.Filter{Task: r.Task}) {
+		return refusal.Invalid("that would rerun the task's whole history; give a day or a status too")
+	}
+	if r.AllPartitions && r.KeepPartitions {
+		return refusal.Invalid("all_partitions and keep_partitions contradict each other; give one")
+	}
+	return nil
+}
+
+// RerunRoots are the jobs that a rerun starts from, and those that its filter picked but that it leaves out.
+type RerunRoots struct {
+	Jobs       []job.Target
+	duplicates []job.Target // their backfill was killed, or another job of their scheduled time is rerun
+	frozen     []job.Target
+}
+
+// ChooseRoots takes the jobs that a selection picked, by scheduled time and id. It overwrites picked.
+func ChooseRoots(selection apitypes.Selection, picked []job.Target, killedBackfills []job.BackfillID) (RerunRoots, error) {
+	removed := func(t job.Target) bool { return t.TaskRemoved }
+	if i := slices.IndexFunc(picked, removed); i >= 0 && selection.Named() {
+		return RerunRoots{}, refusal.Conflict(fmt.Sprintf("task %q was removed", picked[i].Task))
+	}
+	roots := RerunRoots{Jobs: slices.DeleteFunc(picked, removed)}
+	if len(roots.Jobs) == 0 {
+		return roots, noMatch(selection.Filter, "rerun")
+	}
+	if !selection.Named() && selection.Backfill == "" {
+		roots.duplicates = roots.leaveOut(duplicateAmong(roots.Jobs, killedBackfills))
+		if len(roots.Jobs) == 0 {
+			return roots, refusal.Conflict("only jobs of killed backfills match; name the backfill with --backfill")
+		}
+	}
+	if !selection.Named() && !namesOneTask(selection.Task) {
+		roots.frozen = roots.leaveOut(func(t job.Target) bool { return t.TaskFrozen })
+		if len(roots.Jobs) == 0 {
+			const advice = "only jobs of frozen tasks match; name those jobs or their task, or unfreeze it: "
+			return roots, refusal.Conflict(advice + job.Names(roots.frozen))
+		}
+	}
+	return roots, refuseJobs(roots.Jobs, "it will run without a rerun", job.Status.Pending)
+}
+
+// leaveOut removes and returns the jobs that meet a condition.
+func (r *RerunRoots) leaveOut(unwanted func(job.Target) bool) (left []job.Target) {
+	for _, t := range r.Jobs {
+		if unwanted(t) {
+			left = append(left, t)
+		}
+	}
+	r.Jobs = slices.DeleteFunc(r.Jobs, unwanted)
+	return left
+}
+
+// duplicateAmong returns a test for the backfills' jobs that are left out. Each scheduled time is rerun once:
+// by its cycle job, or else by its newest job whose backfill was not killed.
+func duplicateAmong(targets []job.Target, killedBackfills []job.BackfillID) func(job.Target) bool {
+	chosen := map[taskSecond]job.ID{}
+	for _, t := range targets {
+		if t.Kind == job.Backfill && !slices.Contains(killedBackfills, t.Backfill) {
+			chosen[secondOf(t.TaskID, t.ScheduledAt)] = t.ID
+		}
+	}
+	for _, t := range targets {
+		if t.Kind == job.Cycle {
+			delete(chosen, secondOf(t.TaskID, t.ScheduledAt))
+		}
+	}
+	return func(t job.Target) bool {
+		return t.Kind == job.Backfill && chosen[secondOf(t.TaskID, t.ScheduledAt)] != t.ID
+	}
+}
+
+// namesOneTask is false for a pattern, which may fit a frozen task that nobody had in mind.
+func namesOneTask(typed string) bool {
+	return task.Name(typed) != "" && !strings.ContainsAny(typed, "*?")
+}
+
+// FreezeException is a job, or a task's jobs in a backfill, that a person has asked for by name.
+// It starts although its task is frozen. A later freeze stops it too.
+type FreezeException struct {
+	Task     job.TaskID
+	Job      job.ID
+	Backfill job.BackfillID
+}
+
+// FreezeExceptions returns one for each root whose task is frozen.
+func (r RerunRoots) FreezeExceptions() (exceptions []FreezeException) {
+	for _, t := range r.Jobs {
+		if t.TaskFrozen {
+			exceptions = append(exceptions, FreezeException{Task: t.TaskID, Job: t.ID})
+		}
+	}
+	return exceptions
+}

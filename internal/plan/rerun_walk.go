@@ -1,0 +1,135 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"taierd/internal/cycle"
+	"taierd/internal/job"
+)
+
+// RerunEffect is what a rerun or a mark means for a job at or below the one that it is for.
+type RerunEffect int
+
+// The effects, weakest first. The walk goes on below a job from EffectRevive on.
+const (
+	EffectNone    RerunEffect = iota
+	EffectRecheck             // it has not started, and what it knew of a parent is out of date
+	EffectFrozen              // it would be rerun, but its task is frozen
+	EffectRevive              // it owes its final status to a job that changes, and waits again
+	EffectRerun
+)
+
+// WalkedJob is what a walk down the edges reads of a job.
+type WalkedJob struct {
+	job.Target
+	Looked    bool // the dealer has seen it since it fell due
+	HasReason bool
+	Inherited bool // its parents gave it its final status
+}
+
+// Arrival is an edge by which a walk came to a job. The zero Arrival stands for a root.
+type Arrival struct {
+	ParentEffect   RerunEffect
+	ParentBackfill job.BackfillID
+	Rule           job.Rule
+}
+
+// EffectOn is the rule of a walk. The recursive query in store/walk_down.go repeats it, and a test there compares the two.
+func (a Arrival) EffectOn(child WalkedJob, downstream bool) RerunEffect {
+	if a.ParentEffect == EffectNone {
+		return EffectRerun
+	}
+	// A rerun stays within the cycle jobs, or within one backfill. A job that a policy skipped stays skipped.
+	inScope := downstream && a.ParentEffect == EffectRerun && child.Backfill == a.ParentBackfill && !child.TaskRemoved
+	hasBeenDue := child.Looked || child.Was.Final()
+	skippedByPolicy := child.Was == job.Skipped && !child.Inherited
+	wanted := inScope && hasBeenDue && !skippedByPolicy
+
+	switch {
+	case wanted && !child.TaskFrozen:
+		return EffectRerun
+	case wanted && !child.Inherited:
+		return EffectFrozen
+	case wanted, child.Inherited && a.Rule.CanBeInherited():
+		return EffectRevive
+	case child.Was == job.Queued, child.Was == job.Waiting && child.HasReason:
+		return EffectRecheck
+	}
+	return EffectNone
+}
+
+// WalkStart is a job that a walk starts from.
+type WalkStart struct {
+	job.Key
+	Effect RerunEffect
+}
+
+// StartsAt returns the starts of a walk from its roots.
+func StartsAt(roots []job.Target) []WalkStart {
+	starts := make([]WalkStart, len(roots))
+	for i, root := range roots {
+		starts[i] = WalkStart{Key: root.Key(), Effect: EffectRerun}
+	}
+	return starts
+}
+
+// ReachedJob is a job that a walk came to.
+type ReachedJob struct {
+	WalkedJob
+	effect   RerunEffect
+	arrivals []Arrival // kept only for an unfinished job, which may yet change
+}
+
+// MaxWalkSteps is more than MaxTargets, since a job may be reached in several ways.
+const MaxWalkSteps = 5 * MaxTargets
+
+// Walk is the jobs that a walk down the edges came to: its starts, the jobs that are affected, and their unfinished children.
+type Walk struct {
+	jobs     map[job.ID]*ReachedJob
+	steps    int
+	affected int
+}
+
+// NewWalk returns an empty one.
+func NewWalk() *Walk { return &Walk{jobs: map[job.ID]*ReachedJob{}} }
+
+// Add notes one arrival at a job. The strongest of a job's effects counts.
+func (w *Walk) Add(walked WalkedJob, effect RerunEffect, by Arrival) error {
+	reached := w.jobs[walked.ID]
+	if reached == nil {
+		reached = &ReachedJob{WalkedJob: walked}
+		w.jobs[walked.ID] = reached
+	}
+	if reached.effect == EffectNone && effect != EffectNone {
+		w.affected++
+	}
+	reached.effect = max(reached.effect, effect)
+	if !walked.Was.Final() {
+		reached.arrivals = append(reached.arrivals, by)
+	}
+	w.steps++
+	if w.affected > MaxTargets || w.steps > MaxWalkSteps {
+		return ErrTooManyTargets
+	}
+	return nil
+}
+
+// Cohort is a state in which a walk found some unfinished jobs of one day. It is all that their effects depend on.
+type Cohort struct {
+	Day               cycle.Day
+	Status            job.Status
+	Looked, HasReason bool
+}
+
+// Cohorts groups the unfinished jobs, so that the database can tell which of them have moved since.
+func (w *Walk) Cohorts() map[Cohort][]job.ID {
+	cohorts := map[Cohort][]job.ID{}
+	for _, id := range slices.Sorted(maps.Keys(w.jobs)) {
+		if j := w.jobs[id]; !j.Was.Final() {
+			cohort := Cohort{Day: j.Day, Status: j.Was, Looked: j.Looked, HasReason: j.HasReason}
+			cohorts[cohort] = append(cohorts[cohort], id)
+		}
+	}
+	return cohorts
+}

@@ -1,0 +1,188 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
+	"taierd/internal/cycle"
+	"taierd/internal/job"
+	"taierd/internal/plan"
+)
+
+// Backfills returns a page of backfills, the newest first. before is 0 for the first page.
+func (r Reader) Backfills(ctx context.Context, before job.BackfillID, limit int) ([]apitypes.Backfill, error) {
+	rows, _ := r.db.Query(ctx, `
+		SELECT b.id, name, state, first_day, last_day, cardinality(task_ids), parallel, newest_first, overlap,
+		       jobs, actor, created_at, b.ended_at,
+		       EXISTS (SELECT FROM schedule_backfill_day WHERE backfill_id = b.id AND revision = 0) AS building,
+		       (SELECT min(day || ': ' || error) FROM schedule_backfill_day WHERE backfill_id = b.id) AS error,
+		       -- Purged days keep their totals.
+		       (SELECT COALESCE(json_object_agg(status, count), '{}') FROM (
+		           SELECT status, sum(jobs) AS count FROM (
+		               SELECT status, 1 AS jobs FROM schedule_job WHERE backfill_id = b.id AND backfill_id > 0
+		               UNION ALL
+		               SELECT status, jobs FROM schedule_day_total WHERE backfill_id = b.id AND backfill_id > 0
+		           ) jobs GROUP BY status) c) AS counts,
+		       (SELECT json_agg(f) FROM (
+		           SELECT t.timezone AS zone, min(scheduled_at) AS first, max(scheduled_at) AS last
+		           FROM schedule_job j JOIN schedule_task_shade t ON t.id = j.task_id
+		           WHERE backfill_id = b.id AND backfill_id > 0 AND status IN ('failed', 'upstream_failed', 'killed', 'frozen')
+		           GROUP BY t.timezone, day) f) AS broken
+		FROM schedule_backfill b WHERE $1 = 0 OR id < $1 ORDER BY id DESC LIMIT $2`, before, limit)
+	backfills, err := pgx.CollectRows(rows, scanBackfill)
+	return backfills, wrap("reading backfills", err)
+}
+
+func scanBackfill(row pgx.CollectableRow) (b apitypes.Backfill, err error) {
+	var stored apitypes.BackfillStatus
+	var building bool
+	// One of the cluster's days touches at most two days of a task's zone.
+	var broken []struct {
+		Zone        cycle.Zone
+		First, Last time.Time
+	}
+	err = row.Scan(&b.ID, &b.Name, &stored, (*date)(&b.From), (*date)(&b.To), &b.Tasks, &b.Parallel, &b.NewestFirst, &b.Overlap,
+		&b.Jobs, &b.Actor, &b.CreatedAt, &b.EndedAt, &building, &b.Error, &b.Counts, &broken)
+	b.Status = plan.BackfillStatus(stored, building, b.Jobs, b.Counts)
+	b.FailedDays = []cycle.Day{}
+	for _, jobs := range broken {
+		b.FailedDays = append(b.FailedDays, jobs.Zone.Day(jobs.First), jobs.Zone.Day(jobs.Last))
+	}
+	slices.Sort(b.FailedDays)
+	b.FailedDays = slices.Compact(b.FailedDays)
+	return b, err
+}
+
+// BackfillID returns 0 if no backfill has the name.
+func (r Reader) BackfillID(ctx context.Context, name string) (id job.BackfillID, _ error) {
+	err := r.db.QueryRow(ctx, `SELECT COALESCE((SELECT id FROM schedule_backfill WHERE name = $1), 0)`, name).Scan(&id)
+	return id, wrap("looking a backfill up", err)
+}
+
+// BackfillEntry is a backfill without its progress.
+type BackfillEntry struct {
+	ID        job.BackfillID
+	Name      string
+	CreatedAt time.Time
+}
+
+// BackfillIndex returns every backfill, the newest first.
+func (r Reader) BackfillIndex(ctx context.Context) ([]BackfillEntry, error) {
+	rows, _ := r.db.Query(ctx, `SELECT id, name, created_at FROM schedule_backfill ORDER BY id DESC`)
+	entries, err := pgx.CollectRows(rows, pgx.RowToStructByPos[BackfillEntry])
+	return entries, wrap("listing backfills", err)
+}
+
+// KilledBackfills returns the ids of all that were killed, and not retried since.
+func (r Reader) KilledBackfills(ctx context.Context) (ids []job.BackfillID, _ error) {
+	err := r.db.QueryRow(ctx, `SELECT ARRAY(SELECT id FROM schedule_backfill WHERE state = 'killed')`).Scan(&ids)
+	return ids, wrap("listing killed backfills", err)
+}
+
+func (r Reader) backfillScope(ctx context.Context, id job.BackfillID) (*plan.BackfillScope, error) {
+	scope := &plan.BackfillScope{ID: id}
+	err := r.db.QueryRow(ctx, `SELECT task_ids, first_day, last_day, created_at, newest_first FROM schedule_backfill WHERE id = $1`, id).
+		Scan(&scope.Tasks, (*date)(&scope.From), (*date)(&scope.To), &scope.At, &scope.NewestFirst)
+	return scope, wrap("reading a backfill", err)
+}
+
+// TasksBelow returns every task that depends on one of some tasks, directly or not.
+func (r Reader) TasksBelow(ctx context.Context, tasks []job.TaskID) ([]plan.ChildTask, error) {
+	rows, _ := r.db.Query(ctx, `
+		WITH RECURSIVE below (id) AS (
+			SELECT task_id FROM schedule_task_task_shade WHERE parent_task_id = ANY($1)
+			UNION
+			SELECT d.task_id FROM below, LATERAL (SELECT task_id FROM schedule_task_task_shade WHERE parent_task_id = below.id OFFSET 0) d
+		)
+		SELECT t.id, t.name, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL,
+		       ARRAY(SELECT parent_task_id FROM schedule_task_task_shade WHERE task_id = t.id)
+		FROM below, LATERAL (SELECT * FROM schedule_task_shade WHERE id = below.id OFFSET 0) t`, tasks)
+	below, err := pgx.CollectRows(rows, pgx.RowToStructByPos[plan.ChildTask])
+	return below, wrap("reading the tasks below", err)
+}
+
+// AddBackfill records a backfill, whose jobs the master then builds. It returns the name that it got, and an id of 0
+// if that name is taken.
+func (tx Tx) AddBackfill(ctx context.Context, b *plan.BackfillPlanner, by access.Actor) (id job.BackfillID, name string, _ error) {
+	// So that no purge is halfway through one of its days.
+	if err := tx.take(ctx, lockHistory.shared()); err != nil {
+		return 0, "", err
+	}
+	_, err := found(tx.db.QueryRow(ctx, `
+		WITH next AS (SELECT nextval(pg_get_serial_sequence('schedule_backfill', 'id')) AS id), added AS (
+			INSERT INTO schedule_backfill (id, name, task_ids, first_day, last_day, parallel, newest_first, overlap, jobs, actor, created_at)
+			OVERRIDING SYSTEM VALUE
+			SELECT id, COALESCE(NULLIF(@name, ''), 'backfill-' || id), @tasks, @from, @to, @parallel, @newest_first, @overlap, @jobs, @by, @at
+			FROM next
+			ON CONFLICT DO NOTHING RETURNING id, name
+		), days AS (
+			INSERT INTO schedule_backfill_day (backfill_id, day) SELECT id, unnest(@days::date[]) FROM added
+		)
+		SELECT id, name FROM added`,
+		args{
+			"name": b.Plan.Name, "tasks": b.Tasks, "from": date(b.From), "to": date(b.To), "days": toDates(b.Days()), "jobs": b.Plan.Jobs,
+			"parallel": b.Plan.Parallel, "newest_first": b.Plan.NewestFirst, "overlap": b.Overlap, "by": by, "at": b.At,
+		}).Scan(&id, &name))
+	return id, name, wrap("saving a backfill", err)
+}
+
+// BackfillState reads a backfill for an action on it.
+func (tx StoppedTx) BackfillState(ctx context.Context, id job.BackfillID) (state plan.BackfillState, _ error) {
+	err := tx.db.QueryRow(ctx, `
+		SELECT state,
+		       NOT EXISTS (SELECT FROM schedule_backfill_day WHERE backfill_id = $1 AND revision = 0) AND NOT EXISTS (
+		           SELECT FROM schedule_job
+		           WHERE backfill_id = $1 AND backfill_id > 0 AND status IN ('waiting', 'queued', 'running', 'retrying')) AS finished
+		FROM schedule_backfill WHERE id = $1`, id).Scan(&state.Stored, &state.Finished)
+	return state, wrap("reading a backfill", err)
+}
+
+// SetBackfillState takes running, paused or killed.
+func (tx StoppedTx) SetBackfillState(ctx context.Context, id job.BackfillID, state apitypes.BackfillStatus) error {
+	return tx.exec(ctx, "changing a backfill", `UPDATE schedule_backfill SET state = $2 WHERE id = $1`, id, state)
+}
+
+// UnfinishedOfBackfill returns a backfill's unfinished jobs by scheduled time, but for the first so many.
+func (tx ReadTx) UnfinishedOfBackfill(ctx context.Context, id job.BackfillID, skip int) ([]job.Key, error) {
+	rows, _ := tx.db.Query(ctx, `
+		SELECT id, day FROM schedule_job
+		WHERE backfill_id = $1 AND backfill_id > 0 AND status IN ('waiting', 'queued', 'running', 'retrying')
+		ORDER BY scheduled_at, id OFFSET $2`, id, skip)
+	keys, err := pgx.CollectRows(rows, scanKey)
+	return keys, wrap("reading a backfill's jobs", err)
+}
+
+// OpenBuiltDays is for a backfill that was killed, so that the next round finds all of its days done.
+func (tx StoppedTx) OpenBuiltDays(ctx context.Context, id job.BackfillID) error {
+	return tx.exec(ctx, "opening a backfill's days", `
+		UPDATE schedule_backfill_day SET state = 'open' WHERE backfill_id = $1 AND state = 'pending' AND revision > 0`, id)
+}
+
+// UnkillBackfill has a killed backfill run again, and its open days await their turns. It leaves any other as it is.
+func (tx StoppedTx) UnkillBackfill(ctx context.Context, id job.BackfillID) error {
+	return tx.exec(ctx, "reviving a backfill", `
+		WITH revived AS (UPDATE schedule_backfill SET state = 'running' WHERE id = $1 AND state = 'killed' RETURNING id)
+		UPDATE schedule_backfill_day SET state = 'pending' WHERE backfill_id = (SELECT id FROM revived) AND state = 'open'`, id)
+}
+
+// ReopenBackfillDays has some days that were done await their turns again, and their backfills go on.
+func (tx StoppedTx) ReopenBackfillDays(ctx context.Context, reopened map[plan.BackfillDay]bool) error {
+	if len(reopened) == 0 {
+		return nil
+	}
+	days := slices.Collect(maps.Keys(reopened))
+	return tx.exec(ctx, "reopening the days of backfills", `
+		WITH days AS (
+			UPDATE schedule_backfill_day d SET state = 'pending' FROM unnest($1::integer[], $2::date[]) k (id, day)
+			WHERE d.backfill_id = k.id AND d.day = k.day AND d.state = 'done'
+		)
+		UPDATE schedule_backfill SET ended_at = NULL, state = CASE WHEN state = 'killed' THEN 'running' ELSE state END WHERE id = ANY($1)`,
+		column(days, func(d plan.BackfillDay) job.BackfillID { return d.Backfill }),
+		column(days, func(d plan.BackfillDay) date { return date(d.Day) }))
+}

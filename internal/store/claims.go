@@ -1,0 +1,149 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"taierd/internal/job"
+	"taierd/internal/task"
+)
+
+// Attempt names one try at a job.
+type Attempt struct {
+	job.Key
+	Number int
+}
+
+// Claim is an open attempt, with all that is needed to run it.
+type Claim struct {
+	Attempt
+	task.Times
+	Session   Session
+	Counts    job.RetryCounts
+	NeedsSlot bool
+	Staged    bool
+	Queue     string // of a staged job
+	Version   int
+	Reruns    int
+	// KeptFrom is the first attempt whose finished partitions count.
+	KeptFrom int
+	// CountedFrom is the first since a failure or a rerun.
+	CountedFrom int
+	spec        []byte
+}
+
+// Spec returns the version of the task that the job is pinned to, but for its schedule and its parents.
+func (c *Claim) Spec() (*task.Spec, error) {
+	var spec struct {
+		task.Spec
+		Schedule json.RawMessage `json:"schedule"`
+		Depends  json.RawMessage `json:"depends"`
+	}
+	decoder := json.NewDecoder(bytes.NewReader(c.spec))
+	decoder.DisallowUnknownFields() // running a part of what it says would be a false success
+	err := decoder.Decode(&spec)
+	return &spec.Spec, err
+}
+
+func scanClaim(row pgx.CollectableRow) (c Claim, err error) {
+	var failures, losses, reruns, keptFrom, countedFrom pgtype.Int4 // NULL in most rows, which keeps them small
+	var queue pgtype.Text
+	err = row.Scan(&c.ID, (*date)(&c.Day), &c.Number, &c.Scheduled, &c.Started, &c.Session, &failures, &losses,
+		&c.Version, &reruns, &keptFrom, &countedFrom, &c.NeedsSlot, &c.Staged, &c.spec, &queue, &c.Workdays)
+	c.Counts = job.RetryCounts{Failures: int(failures.Int32), Losses: int(losses.Int32)}
+	c.Reruns = int(reruns.Int32)
+	c.KeptFrom = max(int(keptFrom.Int32), 1)
+	c.CountedFrom = max(int(countedFrom.Int32), 1)
+	c.Queue = queue.String
+	return c, err
+}
+
+// selectClaims reads those of a session and of all sessions that have ended, or else the one of a staged job's run.
+// The argument that is not meant is 0.
+const selectClaims = `
+	WITH claimed AS (
+		SELECT * FROM schedule_open_job
+		WHERE @session::integer > 0 AND status = 'running'
+		  AND (session_id = @session OR (SELECT ended_at IS NOT NULL FROM schedule_node_session WHERE id = session_id))
+		UNION ALL
+		SELECT j.* FROM schedule_stage_run run,
+		     LATERAL (SELECT * FROM schedule_open_job WHERE id = run.job_id AND day = run.day OFFSET 0) j
+		WHERE run.id = @run
+	)
+	SELECT j.id, j.day, j.attempt, j.scheduled_at, j.attempt_started_at, j.session_id, j.failures, j.losses,
+	       j.version, j.reruns, j.kept_from, j.counted_from, v.needs_slot, v.staged, v.spec,
+	       (SELECT name FROM schedule_queue WHERE v.staged AND id = j.queue_id) AS queue,
+	       (SELECT days FROM schedule_calendar WHERE id = v.calendar_id) AS workdays
+	FROM claimed j, LATERAL (SELECT * FROM schedule_task_version WHERE task_id = j.task_id AND version = j.version OFFSET 0) v`
+
+// OpenClaims returns the running attempts of a session, and of all that have ended.
+func (s *Store) OpenClaims(ctx context.Context, session Session) (claims []Claim, err error) {
+	// The lock waits for a round whose commit is still on its way.
+	err = s.withDealLock(ctx, func(tx DealTx) error {
+		rows, _ := tx.db.Query(ctx, selectClaims, args{"session": session, "run": 0})
+		claims, err = pgx.CollectRows(rows, scanClaim)
+		return wrap("reading the open attempts", err)
+	})
+	return claims, err
+}
+
+// queueArchive moves the last attempts of some jobs off their rows, which are about to hold new ones.
+func (tx DealTx) queueArchive(batch *pgx.Batch, jobs []job.Key) {
+	keys := splitKeys(jobs)
+	batch.Queue(`
+		INSERT INTO schedule_job_attempt (job_id, day, attempt, version, session_id, outcome, exit_code, cause, started_at, ended_at)
+		SELECT old.* FROM unnest($1::bigint[], $2::date[]) k (id, day), LATERAL (
+			SELECT id, day, attempt, version, session_id, outcome, exit_code, cause, attempt_started_at, attempt_ended_at
+			FROM schedule_open_job WHERE id = k.id AND day = k.day OFFSET 0
+		) old`, keys.ids, keys.days)
+}
+
+// Completion is the result of an attempt, and what becomes of its job.
+type Completion struct {
+	Attempt
+	job.Result
+	job.NextState
+}
+
+// Finish records completions. A late or repeated one does nothing.
+func (s *Store) Finish(ctx context.Context, completions []Completion) error {
+	if len(completions) == 0 {
+		return nil
+	}
+	return s.transact(ctx, s.hot, lockCompletions.shared(), func(tx Tx) error {
+		var batch pgx.Batch
+		tx.queueCompletions(&batch, completions)
+		return wrap("recording the ends of attempts", tx.send(ctx, &batch))
+	})
+}
+
+// ExplainRunning gives a running attempt a reason, until it ends.
+func (s *Store) ExplainRunning(ctx context.Context, a Attempt, note string) error {
+	reason := job.Reason{Code: job.ReasonRunning, Cause: note}
+	return s.through(s.logs).exec(ctx, "storing a running job's reason", `
+		UPDATE schedule_job SET reason = @reason, reason_code = @code, reason_hash = hashtext(@reason)
+		WHERE id = @id AND day = @day AND attempt = @attempt AND status = 'running'`,
+		pgx.QueryExecModeDescribeExec,
+		args{"id": a.ID, "day": date(a.Day), "attempt": a.Number, "reason": reason.String(), "code": reason.Code})
+}
+
+// AttemptToKill asks a node to kill an attempt.
+type AttemptToKill struct {
+	Attempt
+	Cause string
+}
+
+// AttemptsToKill returns those of a session.
+func (s *Store) AttemptsToKill(ctx context.Context, session Session) ([]AttemptToKill, error) {
+	rows, _ := s.hot.Query(ctx, `
+		SELECT id, day, attempt, stop FROM schedule_open_job
+		WHERE status = 'running' AND session_id = $1 AND stop IS NOT NULL`, session)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (a AttemptToKill, err error) {
+		err = row.Scan(&a.ID, (*date)(&a.Day), &a.Number, &a.Cause)
+		return a, err
+	})
+}

@@ -1,0 +1,287 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"taierd/internal/cycle"
+	"taierd/internal/forecast"
+	"taierd/internal/job"
+)
+
+// graphReader reads a forecast's graph, a day at a time. A graph may have a million jobs. So it scans plain number
+// types, which pgx reads without reflection, and searches sorted lists, since filling maps took most of the time.
+type graphReader struct {
+	ReadTx
+	graph    *forecast.Graph
+	tasks    map[job.TaskID]*graphTask
+	queues   map[job.QueueID]*forecast.Queue
+	excepted map[job.ID]bool // from the freezes of their tasks
+	days     []cycle.Day
+	edges    []graphEdge
+}
+
+type graphTask struct {
+	forecast.Task
+	frozen    bool
+	cycleJobs []*forecast.Job
+}
+
+// graphJob is a cycle job, and what it last found of its parents.
+type graphJob struct {
+	id               job.ID
+	job              *forecast.Job
+	watch            graphTime
+	blocked, unbuilt bool
+}
+
+// graphTime is a job.TaskTime.
+type graphTime struct {
+	task job.TaskID
+	at   forecast.Seconds
+}
+
+type graphEdge struct {
+	child   *forecast.Job
+	parent  graphTime
+	rule    int16 // its index in job.Rules
+	unbuilt bool  // the child last found its parent so
+}
+
+// ForecastGraph reads the jobs up to tomorrow that have not succeeded. Unless always is set, it reads none if no day
+// of those has a deadline.
+func (s *Store) ForecastGraph(ctx context.Context, always bool) (*forecast.Graph, error) {
+	r := &graphReader{graph: &forecast.Graph{}, tasks: map[job.TaskID]*graphTask{}, queues: map[job.QueueID]*forecast.Queue{}}
+	err := s.Snapshot(ctx, func(tx ReadTx) error {
+		r.ReadTx = tx
+		if err := r.readDays(ctx, always); err != nil || len(r.days) == 0 {
+			return err
+		}
+		if err := r.readTasksAndQueues(ctx); err != nil {
+			return err
+		}
+		for i := 0; i < len(r.days); i++ { // readEdges adds to them
+			if err := r.readDay(ctx, r.days[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	r.link()
+	return r.graph, wrap("reading the jobs for a forecast", err)
+}
+
+func (r *graphReader) readDays(ctx context.Context, always bool) error {
+	now, err := r.Now(ctx)
+	if err != nil {
+		return err
+	}
+	r.graph.Now = forecast.Seconds(now.UnixMicro()) / 1e6
+	rows, _ := r.db.Query(ctx, `
+		WITH days AS MATERIALIZED (
+			-- The open days, and those with a deadline that is still to be judged.
+			SELECT day FROM schedule_day
+			WHERE day <= $1 AND (schedule_is_open(day) OR day IN (SELECT day FROM schedule_deadline WHERE owner IS NULL))
+		)
+		SELECT day FROM days
+		WHERE $2 OR EXISTS (SELECT FROM days, LATERAL (SELECT FROM schedule_deadline WHERE day = days.day LIMIT 1) d)`,
+		date(r.Zone().Day(now)+1), always)
+	days, err := pgx.CollectRows(rows, pgx.RowTo[date])
+	r.days = toDays(days)
+	return err
+}
+
+func (r *graphReader) readTasksAndQueues(ctx context.Context) error {
+	var batch pgx.Batch
+	batch.Queue(`
+		WITH nodes AS (
+			-- Those that drain or have just gone count too, since a restart should put no deadline at risk.
+			SELECT DISTINCT ON (node) slots, queues FROM schedule_node_session
+			WHERE LEAST(ended_at, lease_until) > clock_timestamp() - interval '2 minutes' ORDER BY node, id DESC
+		)
+		SELECT id, name, LEAST(job_limit, COALESCE(sum(slots), 0)), (SELECT COALESCE(sum(slots), 0) FROM nodes) AS all_slots
+		FROM schedule_queue q LEFT JOIN nodes ON queues = '{}' OR name = ANY(queues) GROUP BY id`,
+	).Query(each(func(row pgx.Row) error {
+		var id job.QueueID
+		queue := &forecast.Queue{}
+		err := row.Scan(&id, &queue.Name, &queue.Limit, &r.graph.Slots)
+		r.queues[id] = queue
+		return err
+	}))
+	batch.Queue(`
+		WITH new AS (
+			-- The durations that the watcher has not folded in yet.
+			SELECT task_id, array_agg(seconds ORDER BY at DESC) AS seconds
+			FROM (SELECT at, unnest(task_ids) AS task_id, unnest(seconds) AS seconds FROM schedule_ending) e
+			WHERE seconds IS NOT NULL GROUP BY task_id
+		)
+		SELECT id, name, owner, timezone, NOT needs_slot, overlap = 'wait', frozen_at IS NOT NULL AND unfrozen_at IS NULL,
+		       (new.seconds || stored.seconds)[: $1]::float8[]
+		FROM schedule_task_shade t LEFT JOIN schedule_task_duration stored ON stored.task_id = t.id LEFT JOIN new ON new.task_id = t.id`,
+		forecast.RecentRuns,
+	).Query(each(func(row pgx.Row) error {
+		var id job.TaskID
+		var recent []float64
+		t := &graphTask{}
+		err := row.Scan(&id, &t.Name, &t.Owner, zoneName{&t.Zone}, &t.Virtual, &t.Serial, &t.frozen, &recent)
+		t.Recent = column(recent, func(seconds float64) forecast.Seconds { return forecast.Seconds(seconds) })
+		r.tasks[id] = t
+		return err
+	}))
+	batch.Queue(`
+		SELECT COALESCE(json_object_agg(e.job_id, true), '{}')
+		FROM schedule_freeze_exception e JOIN schedule_task_shade t ON t.id = e.task_id AND t.frozen_at = e.frozen_at`,
+	).QueryRow(into(&r.excepted))
+	return r.send(ctx, &batch)
+}
+
+func (r *graphReader) readDay(ctx context.Context, day cycle.Day) error {
+	jobs, err := r.readJobs(ctx, day)
+	if err != nil || len(jobs) == 0 {
+		return err
+	}
+	slices.SortFunc(jobs, func(a, b graphJob) int { return cmp.Compare(a.id, b.id) })
+	if err := r.readDeadlines(ctx, day, jobs); err != nil {
+		return err
+	}
+	return r.readEdges(ctx, day, jobs)
+}
+
+// dayJobs are the cycle jobs of one day, by id.
+type dayJobs []graphJob
+
+// find returns the zero graphJob for one that is not among them.
+func (jobs dayJobs) find(id int64) graphJob {
+	i, held := slices.BinarySearchFunc(jobs, job.ID(id), func(j graphJob, id job.ID) int { return cmp.Compare(j.id, id) })
+	if !held {
+		return graphJob{}
+	}
+	return jobs[i]
+}
+
+// readJobs adds a day's jobs to the graph, and returns its cycle jobs. Of backfills it takes only what is running.
+func (r *graphReader) readJobs(ctx context.Context, day cycle.Day) (cycleJobs dayJobs, _ error) {
+	const query = `
+		SELECT id, task_id, queue_id, priority, lane, (array_position((SELECT enum_range(NULL::job_status)), status) - 1)::smallint,
+		       date_part('epoch', scheduled_at),
+		       COALESCE(date_part('epoch', CASE status WHEN 'running' THEN attempt_started_at WHEN 'retrying' THEN due_at END), 0) AS since,
+		       COALESCE(date_part('epoch', start_by), 'infinity'),
+		       COALESCE(watch_task_id, 0), COALESCE(date_part('epoch', watch_at), 0), (backfill_id = 0) IS TRUE AS is_cycle,
+		       (status = 'upstream_failed' OR reason_code = 'parent_failed' AND reason_hash = hashtext(reason)) IS TRUE AS blocked,
+		       (reason_code = 'parent_not_built' AND reason_hash = hashtext(reason)) IS TRUE AS unbuilt
+		FROM schedule_job WHERE day = $1 AND status NOT IN ('succeeded', 'skipped') AND (COALESCE(backfill_id, 0) = 0 OR status = 'running')`
+	rows, _ := r.db.Query(ctx, r.onDay(query, day, "schedule_job"), date(day))
+
+	scanned := forecast.Job{Key: job.Key{Day: day}, Deadline: forecast.Never}
+	var found graphJob
+	var taskID job.TaskID
+	var queue job.QueueID
+	var status int16
+	var isCycle bool
+	fields := []any{
+		(*int64)(&scanned.ID), (*int32)(&taskID), (*int32)(&queue), &scanned.Priority, (*int16)(&scanned.Lane), &status,
+		(*float64)(&scanned.At), (*float64)(&scanned.Since), (*float64)(&scanned.StoredStartBy),
+		(*int32)(&found.watch.task), (*float64)(&found.watch.at), &isCycle, &found.blocked, &found.unbuilt,
+	}
+	_, err := pgx.ForEachRow(rows, fields, func() error {
+		task := r.tasks[taskID]
+		j := new(scanned)
+		j.Task = &task.Task
+		j.Queue = r.queues[queue]
+		j.Status = job.Statuses[status]
+		r.graph.Jobs = append(r.graph.Jobs, j)
+		if !isCycle {
+			return nil
+		}
+		if task.frozen && !r.excepted[j.ID] {
+			j.ExpectFreeze()
+		}
+		found.id = j.ID
+		found.job = j
+		cycleJobs = append(cycleJobs, found)
+		task.cycleJobs = append(task.cycleJobs, j)
+		return nil
+	})
+	return cycleJobs, err
+}
+
+func (r *graphReader) readDeadlines(ctx context.Context, day cycle.Day, jobs dayJobs) error {
+	rows, _ := r.db.Query(ctx, `
+		SELECT job_id, date_part('epoch', deadline_at) FROM schedule_deadline
+		WHERE day = $1 AND excused IS NOT TRUE AND succeeded_at IS NULL`, date(day))
+	var id int64
+	var at float64
+	_, err := pgx.ForEachRow(rows, []any{&id, &at}, func() error {
+		if j := jobs.find(id).job; j != nil {
+			j.SetDeadline(forecast.Seconds(at))
+		}
+		return nil
+	})
+	return err
+}
+
+// readEdges also adds to the days to read those that hold a parent which a job waits for, or is blocked by.
+func (r *graphReader) readEdges(ctx context.Context, day cycle.Day, jobs dayJobs) error {
+	const query = `
+		SELECT job_id, parent_task_id, date_part('epoch', parent_at), (array_position((SELECT enum_range(NULL::edge_rule)), rule) - 1)::smallint,
+		       parent_day - day AS days_apart, parent_day = day OR parent_day IN (SELECT day FROM schedule_day) AS has_tables
+		FROM schedule_job_job WHERE day = $1`
+	rows, _ := r.db.Query(ctx, r.onDay(query, day, "schedule_job_job"), date(day))
+	var id int64
+	var parent graphTime
+	var rule int16
+	var daysApart int32
+	var hasTables bool
+	fields := []any{&id, (*int32)(&parent.task), (*float64)(&parent.at), &rule, &daysApart, &hasTables}
+	_, err := pgx.ForEachRow(rows, fields, func() error {
+		child := jobs.find(id)
+		if child.job == nil || !child.job.DependsOnParents() {
+			return nil
+		}
+		watched := child.watch == parent
+		parentDay := day + cycle.Day(daysApart)
+		if hasTables && (child.blocked || watched) && !slices.Contains(r.days, parentDay) {
+			r.days = append(r.days, parentDay)
+		}
+		r.edges = append(r.edges, graphEdge{child: child.job, parent: parent, rule: rule, unbuilt: watched && child.unbuilt})
+		return nil
+	})
+	return err
+}
+
+// link finds the job that each edge means. One that the graph lacks has succeeded, was skipped, or is not built.
+func (r *graphReader) link() {
+	for _, t := range r.tasks {
+		slices.SortFunc(t.cycleJobs, func(a, b *forecast.Job) int { return cmp.Compare(a.At, b.At) })
+	}
+	for _, edge := range r.edges {
+		jobs := r.tasks[edge.parent.task].cycleJobs
+		i, held := slices.BinarySearchFunc(jobs, edge.parent.at, func(j *forecast.Job, at forecast.Seconds) int { return cmp.Compare(j.At, at) })
+		if held {
+			edge.child.AddParent(jobs[i], job.Rules[edge.rule])
+		} else if edge.unbuilt {
+			edge.child.Unbuilt = true
+		}
+	}
+}
+
+// SaveStartBy tells the dealer by when some jobs must start, in batches that hold up no round for long.
+func (s *Store) SaveStartBy(ctx context.Context, jobs []*forecast.Job) error {
+	for batch := range slices.Chunk(jobs, roundSize) {
+		keys := keysOf(batch, func(j *forecast.Job) job.Key { return j.Key })
+		startBy := column(batch, func(j *forecast.Job) float64 { return float64(j.StartBy) })
+		err := s.withDealLock(ctx, func(tx DealTx) error {
+			return tx.exec(ctx, "saving latest starts", `
+				UPDATE schedule_open_job j SET start_by = NULLIF(to_timestamp(k.start_by), 'infinity')
+				FROM unnest($1::bigint[], $2::date[], $3::float8[]) k (id, day, start_by)
+				WHERE j.id = k.id AND j.day = k.day AND j.status::text IN ('waiting', 'queued', 'retrying')`, keys.ids, keys.days, startBy)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+-- Nodes of the last release run on while this is applied. It takes their locks first (those of results, of
+-- dealing and of stage tasks), and gives way to a long query rather than stall them behind it.
+SET LOCAL lock_timeout = '500ms';
+SELECT pg_advisory_xact_lock(1952541029, 7), pg_advisory_xact_lock(1952541029, 8), pg_advisory_xact_lock(1952541029, 9);
+
+-- Rules that queries need -----------------------------------------------------
+-- One that names a rule in package job is its only copy in SQL, and the store's tests run both on the same cases.
+-- The planner inlines those, so a call costs no more than its text would.
+
+CREATE TYPE parent_effect AS ENUM ('holds', 'blocks', 'skips', 'passes');
+
+-- job.Rule.Effect: what a parent with some status means for its child.
+CREATE FUNCTION schedule_parent_effect(rule edge_rule, parent job_status) RETURNS parent_effect LANGUAGE sql IMMUTABLE
+RETURN CASE
+    WHEN parent IN ('waiting', 'queued', 'running', 'retrying') THEN 'holds'
+    WHEN rule = 'ended' THEN 'passes'
+    WHEN parent IN ('failed', 'upstream_failed', 'killed', 'frozen') THEN 'blocks'
+    WHEN parent = 'skipped' THEN 'skips'
+    ELSE 'passes'::parent_effect
+END;
+
+-- job.Rule.CanBeInherited: whether a child may owe its final status to a parent under a rule.
+CREATE FUNCTION schedule_can_be_inherited(rule edge_rule) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN schedule_parent_effect(rule, 'failed') <> 'passes'
+    OR schedule_parent_effect(rule, 'skipped') <> 'passes'
+    OR schedule_parent_effect(rule, 'succeeded') <> 'passes';
+
+-- job.Status.LookedPast: whether a task that depends on its own previous job passes over one with some status.
+CREATE FUNCTION schedule_is_looked_past(status job_status) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN status IN ('skipped', 'frozen');
+
+-- The job that an edge means, if there is one. A backfill's child takes that backfill's own job, or else the newest.
+-- The last two arguments let the planner leave out the other days' partitions, if they are constants.
+CREATE FUNCTION schedule_parent_job(task integer, at timestamptz, on_day date, child_backfill integer,
+                                    only_open boolean DEFAULT false, only_days date[] DEFAULT NULL)
+RETURNS TABLE (id bigint, day date, task_id integer, scheduled_at timestamptz, backfill_id integer, status job_status,
+               inherited boolean, attempt_started_at timestamptz, ended_at timestamptz)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status, j.inherited, j.attempt_started_at, j.ended_at
+    FROM schedule_job j
+    WHERE j.task_id = task AND j.scheduled_at = at AND j.day = on_day
+      AND (j.backfill_id = 0 OR child_backfill > 0 AND j.backfill_id > 0)
+      AND (NOT only_open OR schedule_is_open(j.day))
+      AND (only_days IS NULL OR j.day = ANY(only_days))
+    ORDER BY j.backfill_id = child_backfill DESC, j.id DESC
+    LIMIT 1;
+END;
+
+-- job.Position.AheadInTask: the queued job of a task whose turn is next. It leaves out the jobs of backfills that may overlap.
+CREATE FUNCTION schedule_first_queued(task integer)
+RETURNS TABLE (id bigint, day date, ready boolean, lane smallint, scheduled_at timestamptz, newest_first boolean)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+    SELECT next.* FROM (
+        -- An index gives the oldest of the first lane.
+        SELECT j.id, j.day, j.ready, j.lane, j.scheduled_at, j.newest_first FROM schedule_open_job j
+        WHERE j.status = 'queued' AND j.due_at IS NULL AND j.task_id = task
+          AND COALESCE(j.backfill_id, 0) <> ALL(ARRAY(SELECT b.id FROM schedule_backfill b WHERE b.overlap))
+        ORDER BY j.lane, j.scheduled_at LIMIT 1
+    ) oldest, LATERAL (
+        -- Only in the lane of backfills, which is 2, can one that goes newest first come before it.
+        (SELECT j.id, j.day, j.ready, j.lane, j.scheduled_at, j.newest_first FROM schedule_open_job j
+         WHERE oldest.lane = 2 AND EXISTS (SELECT FROM schedule_backfill b WHERE b.ended_at IS NULL AND b.newest_first)
+           AND j.status = 'queued' AND j.due_at IS NULL AND j.task_id = task AND j.lane = oldest.lane AND j.newest_first
+           AND COALESCE(j.backfill_id, 0) <> ALL(ARRAY(SELECT b.id FROM schedule_backfill b WHERE b.overlap))
+         ORDER BY j.scheduled_at DESC LIMIT 1)
+        UNION ALL
+        SELECT oldest.*
+        LIMIT 1
+    ) next;
+END;
+
+-- The outcome of the attempt, or of the try within it, that submitted a Spark driver. A try that is discarded counts as killed.
+CREATE FUNCTION schedule_submitter_outcome(job bigint, on_day date, job_attempt integer, try bigint) RETURNS text LANGUAGE sql STABLE
+RETURN CASE WHEN try = 0
+    THEN (SELECT a.outcome FROM report.attempts a WHERE a.job_id = job AND a.day = on_day AND a.attempt = job_attempt)
+    ELSE (SELECT CASE WHEN t.discarded THEN 'killed' ELSE t.outcome END FROM report.stage_tasks t WHERE t.id = try AND t.day = on_day)
+END;
+
+-- Reasons' codes --------------------------------------------------------------
+
+-- A node of the first release writes a reason and leaves the last code where it is. So a code counts only while
+-- reason_hash is hashtext(reason). A trigger could clear it instead, but would slow down every change of a job.
+ALTER TABLE schedule_job
+    ADD reason_code text, -- a job.ReasonCode
+    ADD reason_hash integer;
+CREATE OR REPLACE VIEW schedule_open_job AS SELECT * FROM schedule_job WHERE schedule_is_open(day);
+
+-- The dealer owns the unfinished jobs, so they get their codes under its lock. The next migration does the rest.
+UPDATE schedule_open_job SET
+    reason_hash = hashtext(reason),
+    reason_code = CASE
+        WHEN status = 'running' THEN 'running'
+        WHEN status = 'retrying' AND NOT ready THEN 'retrying'
+        WHEN reason LIKE 'waiting for parent %, whose day is not built yet' THEN 'parent_not_built'
+        WHEN reason LIKE 'waiting for parent %' THEN 'parent_unfinished'
+        WHEN reason LIKE 'parent %' THEN 'parent_failed'
+        WHEN reason LIKE 'its task was edited%' THEN 'day_not_built'
+        WHEN reason LIKE 'waiting for another job of the same slot%' THEN 'same_slot'
+        WHEN reason LIKE 'waiting for another job of its task%' THEN 'overlap'
+        WHEN reason LIKE 'waiting for room in queue %' THEN 'queue_full'
+        WHEN reason = 'waiting for a free slot on a node' THEN 'nodes_full'
+        WHEN reason LIKE 'waiting for a free slot on a node, or%' THEN 'queued'
+    END
+WHERE status IN ('waiting', 'queued', 'running', 'retrying') AND reason IS NOT NULL;
+
+-- The jobs that are broken, that will be blocked when they fall due, or whose reason has no code.
+DROP INDEX schedule_job_broken;
+CREATE INDEX schedule_job_broken ON schedule_job (status)
+    WHERE status IN ('failed', 'upstream_failed', 'killed', 'frozen')
+       OR status = 'waiting' AND (reason_code = 'parent_failed' OR reason_hash IS DISTINCT FROM hashtext(reason));
+
+-- Some reasons depend on what is around a job, and change with no write to its row. Those are worked out here.
+CREATE OR REPLACE VIEW report.jobs AS
+SELECT j.id, t.name AS task,
+       CASE WHEN j.backfill_id = 0 THEN 'cycle' WHEN j.backfill_id IS NULL THEN 'manual' ELSE 'backfill' END AS kind,
+       j.scheduled_at, j.day, j.status::text AS status,
+       CASE present.code
+           WHEN 'no_node' THEN 'no live node serves queue ' || q.name
+           WHEN 'no_master' THEN 'its task was edited, and there is no master to build its day again'
+           WHEN 'being_killed' THEN 'being ' || j.stop
+           WHEN 'backfill_paused' THEN 'backfill ' || b.name || ' is paused'
+           WHEN 'backfill' THEN 'waiting for its day''s turn in backfill ' || b.name
+           WHEN 'starting' THEN 'about to be rerun'
+           WHEN 'frozen' THEN 'waiting for its scheduled time, but its task is frozen'
+           WHEN 'not_due' THEN 'waiting for its scheduled time'
+           ELSE j.reason
+       END AS reason,
+       q.name AS queue, s.node, j.attempt AS attempts, j.started_at, j.ended_at, j.exit_code, t.timezone,
+       b.name AS backfill, j.marked IS TRUE AS marked, COALESCE(present.code, stored.code) AS reason_code
+FROM schedule_job j
+JOIN schedule_task_shade t ON t.id = j.task_id
+LEFT JOIN schedule_backfill b ON b.id = j.backfill_id
+LEFT JOIN schedule_queue q ON q.id = j.queue_id
+LEFT JOIN schedule_node_session s ON s.id = j.session_id
+CROSS JOIN LATERAL (SELECT CASE WHEN j.reason_hash = hashtext(j.reason) THEN j.reason_code END AS code) stored
+CROSS JOIN LATERAL (
+    SELECT CASE
+        WHEN j.ready AND NOT EXISTS (SELECT FROM schedule_queue_server WHERE queue_id = j.queue_id) THEN 'no_node'
+        WHEN stored.code = 'day_not_built'
+             AND NOT EXISTS (SELECT FROM schedule_cluster JOIN schedule_live_session m ON m.id = master_session) THEN 'no_master'
+        WHEN j.stop IS NOT NULL THEN 'being_killed'
+        WHEN j.status <> 'waiting' OR j.reason IS NOT NULL THEN NULL
+        WHEN b.state = 'paused' THEN 'backfill_paused'
+        WHEN b.id IS NOT NULL THEN 'backfill'
+        WHEN j.reruns > 0 THEN 'starting'
+        WHEN t.frozen_at <= j.scheduled_at AND t.unfrozen_at IS NULL AND j.backfill_id = 0 AND NOT j.looked THEN 'frozen'
+        ELSE 'not_due'
+    END AS code
+) present;
+
+COMMENT ON COLUMN report.jobs.reason_code IS 'The reason, for programs, such as parent_failed or queue_full. The manual lists the codes.';
+
+UPDATE schema_migrations SET dirty = false;
