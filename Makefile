@@ -31,7 +31,7 @@ test:
 
 test-engines:
 	@scripts/need go postgresql zookeeper mariadb spark pgbouncer gcc git bash systemd dpkg setcap
-	CGO_ENABLED=0 $(GO) test -tags engines -count=1 -timeout 30m -run '^TestEngine' ./test/e2e
+	CGO_ENABLED=0 $(GO) test -tags engines -count=1 -timeout 30m -run '^TestEngine' ./test/e2e ./internal/forecast
 
 chaos:
 	@scripts/need go postgresql zookeeper gcc

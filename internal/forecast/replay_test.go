@@ -1,3 +1,5 @@
+//go:build engines
+
 package forecast_test
 
 import (
@@ -7,6 +9,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"taierd/internal/forecast"
@@ -98,8 +101,9 @@ func night(tasks []*simTask, random *rand.Rand, trouble bool, look func(now floa
 			return jobs[i].status == job.Succeeded
 		})
 		for _, i := range unfinished {
-			if t, j := tasks[i], &jobs[i]; j.status == job.Waiting && t.at <= now && total < nodeSlots && running[t.queue] < queueLimits[t.queue] &&
-				!slices.ContainsFunc(t.parents, func(p int) bool { return jobs[p].status != job.Succeeded }) {
+			t, j := tasks[i], &jobs[i]
+			couldStart := j.status == job.Waiting && t.at <= now && total < nodeSlots && running[t.queue] < queueLimits[t.queue]
+			if couldStart && !slices.ContainsFunc(t.parents, func(p int) bool { return jobs[p].status != job.Succeeded }) {
 				running[t.queue]++
 				total, j.status, j.started, j.end = total+1, job.Running, now, now+t.takes*j.slowdown*(0.8+0.4*random.Float64())
 			}
@@ -214,19 +218,35 @@ func count(holds bool) int {
 	return 0
 }
 
-var firstSeed, lastSeed = flag.Uint64("from", 1, "the first seed"), flag.Uint64("to", 1, "the last seed")
+// The forecast's margins are tuned on the seeds below 14, so those prove nothing.
+var (
+	firstSeed = flag.Uint64("from", 14, "the first seed")
+	lastSeed  = flag.Uint64("to", 23, "the last seed")
+)
 
-func TestAReplayOfThirtyNights(t *testing.T) {
-	var all [2]score
-	for seed := *firstSeed; seed <= *lastSeed; seed++ {
-		scores := replay(seed)
-		t.Logf("seed %d: %s", seed, scores[0])
-		for i, s := range scores {
-			all[i] = score{all[i].inevitable + s.inevitable, all[i].caught + s.caught, all[i].alarms + s.alarms, all[i].wrong + s.wrong}
-		}
+func (s *score) add(other score) {
+	s.inevitable += other.inevitable
+	s.caught += other.caught
+	s.alarms += other.alarms
+	s.wrong += other.wrong
+}
+
+func TestEngineReplayOfThirtyNights(t *testing.T) {
+	bySeed := make([][2]score, *lastSeed-*firstSeed+1)
+	var replays sync.WaitGroup
+	for i := range bySeed {
+		replays.Go(func() { bySeed[i] = replay(*firstSeed + uint64(i)) })
 	}
-	t.Logf("\nforecast: %s\nnaive:    %s", all[0], all[1])
-	if ours := all[0]; ours.inevitable < 100 || ours.caught*10 < ours.inevitable*9 || ours.wrong*10 >= ours.alarms {
-		t.Error("it must flag 90% of at least 100, with under 10% false")
+	replays.Wait()
+
+	var ours, naive score
+	for i, scores := range bySeed {
+		t.Logf("seed %d: %s", *firstSeed+uint64(i), scores[0])
+		ours.add(scores[0])
+		naive.add(scores[1])
+	}
+	t.Logf("\nforecast: %s\nnaive:    %s", ours, naive)
+	if ours.inevitable < 1000 || ours.caught*10 < ours.inevitable*9 || ours.wrong*10 >= ours.alarms {
+		t.Error("over all seeds, it must flag 90% of at least 1,000 misses, with under 10% of its alarms false")
 	}
 }

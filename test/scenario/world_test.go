@@ -54,6 +54,7 @@ func begin(t *testing.T, at string, zone ...string) *world {
 	t.Cleanup(w.store.Close)
 	_, err = w.store.Migrate(t.Context(), func() {})
 	check(t, err)
+	w.checkTransitions()
 	w.StopClock(at)
 	clusterZone, err := cycle.LoadZone(cmp.Or(append(zone, "UTC")...))
 	check(t, err)
