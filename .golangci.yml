@@ -8,54 +8,107 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
-    # The directions of docs/architecture.md. Any package may use the pure ones.
+    # The arrows of docs/architecture.md. The first rule keeps the pure packages pure, and any package may use those.
+    # Each of the others names some packages, and after "!" the only ones that may import them.
     depguard:
       rules:
         pure:
           list-mode: lax
-          files: ["**/internal/{words,cycle,job,task,stage,forecast}/*.go"]
-          allow: [taierd/internal/forecast, taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task]
+          files:
+            - "**/internal/{words,refusal,cycle,job,task,task/dateexpr,stage,forecast}/*.go"
+            - "**/internal/{plan,explain,access,apitypes,alert/policy}/*.go"
+            - "!$test"
+          allow:
+            - taierd/internal/words
+            - taierd/internal/refusal
+            - taierd/internal/cycle
+            - taierd/internal/job
+            - taierd/internal/task$
+            - taierd/internal/task/dateexpr
+            - taierd/internal/stage
+            - taierd/internal/forecast
+            - taierd/internal/plan
+            - taierd/internal/explain
+            - taierd/internal/access
+            - taierd/internal/apitypes
+            - taierd/internal/alert/policy
           deny:
             - {pkg: taierd/, desc: pure code uses only pure code}
-            - {pkg: github.com/jackc, desc: pure code has no database}
-        over-the-pure:
-          list-mode: lax
-          files: ["**/internal/{engine,postgres,cluster,secret,console,clock,disk,account}/*.go", "!$test"]
-          allow: [taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/host/disk, taierd/internal/host/account]
-          deny: [{pkg: taierd/internal/, desc: it uses only the pure packages}]
-        store:
-          list-mode: lax
-          files: ["**/internal/store/*.go", "!$test"]
-          allow: [taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/forecast, taierd/internal/host/clock]
-          deny: [{pkg: taierd/internal/, desc: it uses only the pure packages}]
-        running:
-          list-mode: lax
-          files: ["**/internal/{executor,runner}/*.go", "!$test"]
-          allow: [taierd/internal/host/account, taierd/internal/words, taierd/internal/host/clock, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/runner, taierd/internal/engine, taierd/internal/secret]
-          deny: [{pkg: taierd/internal/, desc: what runs a body knows nothing of the store}]
-        over-the-store:
-          list-mode: lax
-          files: ["**/internal/{builder,alert,metrics,api}/*.go", "!$test"]
-          allow: [taierd/internal/alert, taierd/internal/host/clock, taierd/internal/forecast, taierd/internal/words, taierd/internal/cycle, taierd/internal/job, taierd/internal/task, taierd/internal/stage, taierd/internal/store, taierd/internal/secret]
-          deny: [{pkg: taierd/internal/, desc: it uses only the store}]
-        compat:
-          list-mode: lax
-          files: ["!**/internal/{compat,cli,daemon}/**", "!$test"]
-          deny: [{pkg: taierd/internal/importer, desc: the core knows nothing of other schedulers}]
-        trigger:
-          list-mode: lax
-          files: ["**/internal/trigger/*.go", "!$test"]
-          allow: [taierd/internal/words, taierd/internal/cycle, taierd/internal/store, taierd/internal/builder]
-          deny: [{pkg: taierd/internal/, desc: it uses only the builder and the store}]
-        dealer:
-          list-mode: lax
-          files: ["**/internal/dealer/*.go", "!$test"]
-          allow: [taierd/internal/words, taierd/internal/job, taierd/internal/task, taierd/internal/store, taierd/internal/stage, taierd/internal/executor, taierd/internal/host/disk, taierd/internal/engine, taierd/internal/runner, taierd/internal/secret]
-          deny: [{pkg: taierd/internal/, desc: it uses only the store and what runs bodies}]
+            - {pkg: os, desc: pure code reads no files}
+            - {pkg: database/sql, desc: pure code has no database}
         sql:
           list-mode: lax
-          files: ["!**/internal/{store,engine,postgres,pgtest}/*.go", "!**/bench/*.go", "!$test"]
-          deny: [{pkg: github.com/jackc, desc: the scheduler's SQL is in the store}]
+          files: ["!**/internal/{store,connection,body/sql,postgres,testkit/pgtest}/*.go", "!$test", "!**/bench/*.go"]
+          deny:
+            - {pkg: github.com/jackc, desc: the scheduler's SQL is in the store}
+        store:
+          list-mode: lax
+          files: ["!**/internal/{ops,reader,trigger,builder,dealer,alert,metrics,api,taierapi,daemon}/*.go", "!$test"]
+          deny:
+            - {pkg: taierd/internal/store, desc: commands and bodies know nothing of the store}
+        reader:
+          list-mode: lax
+          files: ["!**/internal/{ops,alert,metrics,api,taierapi,daemon}/*.go", "!$test"]
+          deny:
+            - {pkg: taierd/internal/reader, desc: it lies over the store}
+        ops:
+          list-mode: lax
+          files: ["!**/internal/{trigger,api,taierapi,daemon}/*.go", "!$test"]
+          deny:
+            - {pkg: taierd/internal/ops, desc: only the routes and the trigger ask for actions}
+        builder:
+          list-mode: lax
+          files: ["!**/internal/{trigger,daemon}/*.go", "!$test"]
+          deny:
+            - {pkg: taierd/internal/builder, desc: the trigger says what is built}
+        executor:
+          list-mode: lax
+          files: ["!**/internal/{dealer,daemon}/*.go", "!$test"]
+          deny:
+            - {pkg: taierd/internal/executor, desc: the dealer starts attempts}
+        body:
+          list-mode: lax
+          files: ["!**/internal/{body/*,executor,dealer,daemon}/*.go", "!$test"]
+          deny:
+            - {pkg: taierd/internal/body$, desc: bodies run under the executor}
+        kinds-of-body:
+          list-mode: lax
+          files: ["!**/internal/{body/shell,body/spark,daemon}/*.go", "!$test"]
+          deny:
+            - {pkg: taierd/internal/body/, desc: all others know only body.Runner}
+        supervisor:
+          list-mode: lax
+          files: ["!**/internal/{body/shell,body/spark,daemon}/*.go", "!$test", "!**/cmd/taierd/*.go"]
+          deny:
+            - {pkg: taierd/internal/supervisor, desc: commands are started by a body}
+        services:
+          list-mode: lax
+          files: ["!**/internal/daemon/*.go", "!$test"]
+          deny:
+            - {pkg: taierd/internal/api$, desc: only the daemon wires the services}
+            - {pkg: taierd/internal/taierapi, desc: only the daemon wires the services}
+            - {pkg: taierd/internal/trigger, desc: only the daemon wires the services}
+            - {pkg: taierd/internal/dealer, desc: only the daemon wires the services}
+            - {pkg: taierd/internal/alert$, desc: only the daemon wires the services}
+            - {pkg: taierd/internal/metrics, desc: only the daemon wires the services}
+            - {pkg: taierd/internal/cluster, desc: only the daemon wires the services}
+            - {pkg: taierd/internal/console, desc: only the daemon wires the services}
+        importer:
+          list-mode: lax
+          files: ["!**/internal/{importer/*,taierapi,cli}/*.go", "!$test"]
+          deny:
+            - {pkg: taierd/internal/importer, desc: the core knows nothing of other schedulers}
+        command-line:
+          list-mode: lax
+          files: ["!**/internal/cli/*.go", "!$test"]
+          deny:
+            - {pkg: taierd/internal/client, desc: only the commands use it}
+            - {pkg: taierd/internal/daemon, desc: only the commands use it}
+        testkit:
+          list-mode: lax
+          files: ["!**/internal/testkit/*/*.go", "!$test", "!**/bench/*.go"]
+          deny:
+            - {pkg: taierd/internal/testkit, desc: it is for tests}
 
 formatters:
   enable: [gofmt]

@@ -26,7 +26,7 @@ func authenticationOf(ctx context.Context) authentication {
 func callerOf(ctx context.Context) access.Caller { return authenticationOf(ctx).caller }
 
 // reader shows only what the caller may see. Every route that shows a task or a log reads through it.
-func (s *Server) reader(ctx context.Context) reader.Reader { return s.Source.For(callerOf(ctx)) }
+func (s *Server) reader(ctx context.Context) reader.Reader { return s.For(callerOf(ctx)) }
 
 // consoleHeader must come with a cookie's changes. No other site can have a browser send it, since we allow none to.
 const consoleHeader = "Taierd-Console"

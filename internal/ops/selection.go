@@ -73,5 +73,5 @@ func (s selection) describe(picked []job.Target) string {
 	if s.Named() {
 		return job.Names(picked)
 	}
-	return s.Filter.String()
+	return s.String()
 }

@@ -142,6 +142,20 @@ func addChildrenInEveryState(t *testing.T, db *pgtest.Database) (children map[jo
 	return children, rules
 }
 
+// walkDown starts at job 1. A child that it does not visit has no effect.
+func walkDown(t *testing.T, s *Store, start plan.RerunEffect, downstream bool) map[job.ID]plan.RerunEffect {
+	effects := map[job.ID]plan.RerunEffect{}
+	starts := []plan.WalkStart{{Key: job.Key{ID: 1, Day: today}, Effect: start}}
+	err := s.Snapshot(t.Context(), func(tx ReadTx) error {
+		return tx.WalkDown(t.Context(), starts, downstream, func(j plan.WalkedJob, effect plan.RerunEffect, _ plan.Arrival) error {
+			effects[j.ID] = effect
+			return nil
+		})
+	})
+	pgtest.Check(t, err)
+	return effects
+}
+
 func TestTheWalkInSQLGivesEachChildTheEffectThatThePlanDoes(t *testing.T) {
 	s, db := openStore(t)
 	children, rules := addChildrenInEveryState(t, db)
@@ -149,14 +163,7 @@ func TestTheWalkInSQLGivesEachChildTheEffectThatThePlanDoes(t *testing.T) {
 	seen := map[plan.RerunEffect]bool{}
 	for _, parentEffect := range []plan.RerunEffect{plan.EffectRerun, plan.EffectRevive} {
 		for _, downstream := range []bool{false, true} {
-			effects := map[job.ID]plan.RerunEffect{} // a child that is not visited has none
-			visit := func(j plan.WalkedJob, effect plan.RerunEffect, _ plan.Arrival) error {
-				effects[j.ID] = effect
-				return nil
-			}
-			starts := []plan.WalkStart{{Key: job.Key{ID: 1, Day: today}, Effect: parentEffect}}
-			pgtest.Check(t, s.Snapshot(t.Context(), func(tx ReadTx) error { return tx.WalkDown(t.Context(), starts, downstream, visit) }))
-
+			effects := walkDown(t, s, parentEffect, downstream)
 			for id, child := range children {
 				arrival := plan.Arrival{ParentEffect: parentEffect, Rule: rules[id]}
 				want := arrival.EffectOn(child, downstream)

@@ -56,7 +56,7 @@ func TestEnginePgBouncerInSessionMode(t *testing.T) {
 	n.apply(chains(10))
 	n.run("build", "--day", "today")
 
-	await := link.lose(&halfOpen{marker: "UPDATE schedule_job j SET lane"})
+	await := link.lose(&halfOpen{marker: "UPDATE schedule_job SET lane"})
 	n.refuses("the database is unavailable", "front", "t00@2027-03-01T13:00")
 	await()
 	n.write("go", "")

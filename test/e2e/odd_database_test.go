@@ -47,7 +47,7 @@ func TestAHalfOpenConnectionHoldsNoLockForLong(t *testing.T) {
 	n.run("build", "--day", "today")
 	for i, tellClient := range []bool{true, false} {
 		// In the middle of a statement, where no timeout of the server's applies.
-		await := link.lose(&halfOpen{marker: "UPDATE schedule_job j SET lane", tellClient: tellClient})
+		await := link.lose(&halfOpen{marker: "UPDATE schedule_job SET lane", tellClient: tellClient})
 		n.refuses("the database is unavailable", "front", "later@today")
 		await()
 		n.run("run", "a", "--wait")
