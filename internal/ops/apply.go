@@ -134,7 +134,9 @@ func (o *Ops) apply(
 	return result, err
 }
 
-func writeApply(ctx context.Context, tx store.ApplyTx, apply *plan.Apply, revision apitypes.Revision, by access.Actor, commit string) error {
+func writeApply(
+	ctx context.Context, tx store.ApplyTx, apply *plan.Apply, revision apitypes.Revision, by access.Actor, commit string,
+) error {
 	if err := tx.RaiseFormat(ctx, apply.Format()); err != nil {
 		return err
 	}

@@ -71,7 +71,9 @@ func (o *Ops) killAtOnce(ctx context.Context, by access.Caller, selected selecti
 
 // killInSteps lets dealing go on between its steps. It takes the latest jobs first, so that children mostly go
 // before their parents. It passes over the jobs that have ended since they were picked.
-func (o *Ops) killInSteps(ctx context.Context, by access.Caller, selected selection, picked []job.Target, perStep int) ([]job.Target, error) {
+func (o *Ops) killInSteps(
+	ctx context.Context, by access.Caller, selected selection, picked []job.Target, perStep int,
+) ([]job.Target, error) {
 	steps := slices.Collect(slices.Chunk(picked, perStep))
 	for i, step := range slices.Backward(steps) {
 		err := o.Store.WithJobsStopped(ctx, func(tx store.StoppedTx) error {

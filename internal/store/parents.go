@@ -53,7 +53,9 @@ func (tx ReadTx) EachParent(ctx context.Context, of job.Target, visit func(job.P
 }
 
 // EachParentOfMany visits the parents of many jobs. No edge looks past a parent that stopAt holds for.
-func (tx ReadTx) EachParentOfMany(ctx context.Context, of []job.Target, stopAt func(job.Parent) bool, visit func(job.ID, job.Parent)) error {
+func (tx ReadTx) EachParentOfMany(
+	ctx context.Context, of []job.Target, stopAt func(job.Parent) bool, visit func(job.ID, job.Parent),
+) error {
 	const childrenAtOnce = 20_000 // which bounds the memory
 	for targets := range slices.Chunk(of, childrenAtOnce) {
 		err := tx.visitParents(ctx, selectParents, parentVisit{

@@ -25,7 +25,10 @@ type Submitter struct {
 var ErrNotOpen = errors.New("its attempt has been closed")
 
 func (o Submitter) args(more args) args {
-	all := args{"job": o.ID, "day": date(o.Day), "step": o.Step, "partition": o.Partition, "attempt": o.Number, "try": o.Try, "reruns": o.Reruns}
+	all := args{
+		"job": o.ID, "day": date(o.Day), "step": o.Step, "partition": o.Partition,
+		"attempt": o.Number, "try": o.Try, "reruns": o.Reruns,
+	}
 	maps.Copy(all, more)
 	return all
 }

@@ -138,6 +138,9 @@ func (u *upgrade) expectCurrentSchema() {
 	files, err := fs.Glob(migrations.Files, "*.up.sql")
 	check(u.t, err)
 	u.Expect(fmt.Sprint(len(files), "|f"), `SELECT version, dirty FROM schema_migrations`)
+	u.Expect("", `
+		SELECT task, reason FROM report.jobs
+		WHERE reason_code IS NULL AND reason IS NOT NULL AND ended_at IS NOT NULL AND task NOT LIKE 'moving%'`)
 }
 
 // clientOf returns a node's command line, run by a program and signed with a token.

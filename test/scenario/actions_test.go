@@ -135,7 +135,8 @@ func TestRerunDownstreamCrossesDaysInOrderAndJoinsOnce(t *testing.T) {
 
 func TestRerunTakesTheNewestVersionFreshRetriesAndTheSameTime(t *testing.T) {
 	w := begin(t, "2027-01-31 12:00")
-	const text = `tasks: [{name: a, schedule: "50 23 * * *", retries: 1, retry_delay: 0s, catchup: none, params: {d: "$[yyyyMMdd]"}, shell: "v%d ${d}"}]`
+	const text = `tasks: [{name: a, schedule: "50 23 * * *", retries: 1, retry_delay: 0s, catchup: none,
+  params: {d: "$[yyyyMMdd]"}, shell: "v%d ${d}"}]`
 	w.apply(fmt.Sprintf(text, 1))
 	w.at("2027-01-31 23:50")
 	w.fail("a@31T23:50")
@@ -163,7 +164,8 @@ func TestRerunAndMarkUndoWhatAParentCaused(t *testing.T) {
 	w.at("2027-03-01 02:00")
 	w.fail("a@01T01:00")
 	w.reason("later@01T09:00", "waiting|parent a@2027-03-01T01:00 failed")
-	if acted := w.rerun(apitypes.RerunRequest{Selection: named("b@01T01:00")}); !strings.Contains(fmt.Sprint(acted.Warnings), "parent a@2027-03-01T01:00 is failed") {
+	acted := w.rerun(apitypes.RerunRequest{Selection: named("b@01T01:00")})
+	if !strings.Contains(fmt.Sprint(acted.Warnings), "parent a@2027-03-01T01:00 is failed") {
 		t.Errorf("got %+v", acted)
 	}
 	w.mark("a@01T01:00")
@@ -206,7 +208,8 @@ func TestRerunOfABlockedJobFollowsItsNewDepends(t *testing.T) {
 
 func TestKillingAFullQueueLeaksNoSlot(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
-	w.apply("queues: {name: q, limit: 3}\ntasks: [{name: load_x, schedule: '0-22 1 * * *', queue: q, retries: 5}, {name: loadax, schedule: '0 1 * * *'}]")
+	w.apply(`queues: {name: q, limit: 3}
+tasks: [{name: load_x, schedule: '0-22 1 * * *', queue: q, retries: 5}, {name: loadax, schedule: '0 1 * * *'}]`)
 	w.at("2027-03-01 01:19")
 	_, err := w.ops.Kill(t.Context(), as("ana"), apitypes.KillRequest{Selection: apitypes.Selection{Filter: apitypes.Filter{Task: "load_*"}}})
 	check(t, err)
@@ -216,7 +219,8 @@ func TestKillingAFullQueueLeaksNoSlot(t *testing.T) {
 	w.Expect("killed|killed by ana|20", `SELECT status, reason, count(*) FROM report.jobs WHERE ended_at IS NOT NULL GROUP BY 1, 2`)
 	w.at("2027-03-01 01:22")
 	w.equal(w.runningNames(), "[load_x@01T01:20 load_x@01T01:21 load_x@01T01:22 loadax@01T01:00]")
-	w.refused(second(w.ops.Kill(t.Context(), as("ana"), apitypes.KillRequest{Selection: named("loadax@01T01:00", "load_x@01T01:00")})), "load_x@2027-03-01T01:00 is killed")
+	w.refused(second(w.ops.Kill(t.Context(), as("ana"), apitypes.KillRequest{Selection: named("loadax@01T01:00", "load_x@01T01:00")})),
+		"load_x@2027-03-01T01:00 is killed")
 	w.reason("loadax@01T01:00", "running|")
 }
 
@@ -296,7 +300,8 @@ tasks:
 	w.at("2027-03-01 01:01")
 	w.why("leaf@01T01:00", "running", "root@2027-03-01T01:00 has been running on n1")
 	w.why("leaf@01T09:00", "not_due", "its time comes in 7h59m")
-	check(t, w.store.WriteLog(t.Context(), store.Log{Attempt: w.running["root@01T01:00"].Attempt}, []store.Chunk{{Data: []byte("one\n\x1b[31mtw")}, {Start: 11, Data: []byte("o\n")}}, store.Span{}))
+	chunks := []store.Chunk{{Data: []byte("one\n\x1b[31mtw")}, {Start: 11, Data: []byte("o\n")}}
+	check(t, w.store.WriteLog(t.Context(), store.Log{Attempt: w.running["root@01T01:00"].Attempt}, chunks, store.Span{}))
 	w.fail("root@01T01:00")
 	w.fail("flaky@01T01:00")
 	x := w.why("leaf@01T09:00", "failed", "root@2027-03-01T01:00 failed: it broke")
@@ -313,15 +318,18 @@ tasks:
 	w.at("2027-03-01 07:00")
 	w.equal(len(w.why("crowd@01T01:19", "nodes_full", "a free slot").Holders), "5")
 	check(t, w.store.Resign(t.Context(), w.epoch))
-	w.why("east@01T01:00", "day_not_built", "root@2027-03-02T01:00, which lies in a day that is not built yet, so it is waited for; there is no master")
+	w.why("east@01T01:00", "day_not_built",
+		"root@2027-03-02T01:00, which lies in a day that is not built yet, so it is waited for; there is no master")
 }
 
 func TestPlanForeseesWhatApplyDoes(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	const child = "\n  - {name: child, schedule: '0 23 * * *', depends: a}"
-	w.apply("tasks:\n  - {name: a, schedule: '0 1 * * *'}\n  - {name: late, schedule: '0 23 * * *'}\n  - {name: gone, schedule: '0 23 * * *'}" + child)
+	w.apply("tasks:\n  - {name: a, schedule: '0 1 * * *'}\n  - {name: late, schedule: '0 23 * * *'}\n" +
+		"  - {name: gone, schedule: '0 23 * * *'}" + child)
 	w.at("2027-03-01 22:10")
-	d := w.definitions("queues: {name: q, limit: 2}\ntasks:\n  - {name: a, schedule: '30 22 * * *', retries: 1}\n  - {name: late, schedule: '0 5 * * *'}\n" +
+	d := w.definitions("queues: {name: q, limit: 2}\ntasks:\n  - {name: a, schedule: '30 22 * * *', retries: 1}\n" +
+		"  - {name: late, schedule: '0 5 * * *'}\n" +
 		"  - {name: new, schedule: '0 23 * * *', depends: newer}\n  - {name: newer, schedule: '0 5 * * *'}" + child)
 	plan, err := w.ops.PlanApply(t.Context(), as("ana"), d)
 	check(t, err)
@@ -329,10 +337,12 @@ func TestPlanForeseesWhatApplyDoes(t *testing.T) {
 	for _, p := range plan.Tasks {
 		got = append(got, fmt.Sprintf("%s %s %d +%d ~%d -%d", p.Action, p.Name, len(p.Changes), p.Added.Count, p.Rewired.Count, p.Dropped.Count))
 	}
-	w.equal(strings.Join(got, "; "), "change a 2 +2 ~0 -1; rewire child 0 +0 ~2 -0; remove gone 0 +0 ~0 -2; change late 1 +1 ~0 -2; add new 0 +2 ~0 -0; add newer 0 +1 ~0 -0")
+	w.equal(strings.Join(got, "; "),
+		"change a 2 +2 ~0 -1; rewire child 0 +0 ~2 -0; remove gone 0 +0 ~0 -2; change late 1 +1 ~0 -2; add new 0 +2 ~0 -0; add newer 0 +1 ~0 -0")
 	w.equal(plan.Tasks[0].Next[2].Format(time.DateTime), "2027-03-03 22:30:00")
 	w.equal(plan.Tasks[4].Notes, "[parent newer@2027-03-01T05:00 "+job.Never.Explain()+"]")
-	w.equal(plan.Warnings, `task "a": with this edit it runs twice today, at its old time and at its new one`+"\n"+`task "late": with this edit it does not run at all today`)
+	w.equal(plan.Warnings, `task "a": with this edit it runs twice today, at its old time and at its new one`+"\n"+
+		`task "late": with this edit it does not run at all today`)
 	w.Expect("1|8", `SELECT max(revision), (SELECT count(*) FROM report.jobs) FROM schedule_apply`)
 
 	d.IfRevision = &plan.Revision

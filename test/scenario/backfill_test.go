@@ -74,7 +74,8 @@ func TestBackfillGoesByTurnsAndIsRetried(t *testing.T) {
 	w.finish()
 	w.progress("feb", "paused map[killed:1 succeeded:3 waiting:8] [2027-02-02]")
 	w.reason("a@05T01:00", "waiting|backfill feb is paused")
-	w.Expect("succeeded failed succeeded succeeded paused", `SELECT string_agg(status, ' ' ORDER BY day) FROM report.backfills WHERE day <= '2027-02-05'`)
+	w.Expect("succeeded failed succeeded succeeded paused",
+		`SELECT string_agg(status, ' ' ORDER BY day) FROM report.backfills WHERE day <= '2027-02-05'`)
 	check(t, second(w.ops.ResumeBackfill(t.Context(), as("ana"), "feb")))
 	w.deal()
 	w.finish()
@@ -162,7 +163,8 @@ func TestBackfillLeansOnTheNewestJobOfAnOutsideSlot(t *testing.T) {
 
 func TestEditsReachABackfillButKeepItsSlots(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
-	w.apply("queues: {name: closed, limit: 0}\ntasks: [{name: a, schedule: '0 5 * * *', queue: closed}, {name: b, schedule: '0 5 * * *', queue: closed}, {name: c, schedule: '0 5 * * *', queue: closed}]")
+	w.apply("queues: {name: closed, limit: 0}\ntasks: [{name: a, schedule: '0 5 * * *', queue: closed}, " +
+		"{name: b, schedule: '0 5 * * *', queue: closed}, {name: c, schedule: '0 5 * * *', queue: closed}]")
 	w.backfill(fill("feb", 1, 2, "?"), parallel(1))
 	w.StopClock("2027-03-01 00:40")
 	w.apply("tasks: [{name: a, schedule: '0 9 * * *', depends: b}, {name: b, schedule: '0 8 * * *'}]")

@@ -25,8 +25,9 @@ var earlierNights = flag.Int("nights", 1, "how many nights the console's bad one
 
 // failures are those of the last night: a cause, and what the job printed.
 var failures = map[string][2]string{
-	"extract_payments@28T01:30": {"exit code 2; last output: ERROR: canceling statement due to conflict with recovery", "connecting to payments-replica:5432\ncopying payments of 2027-02-27\n412,000 rows\n" +
-		"ERROR: canceling statement due to conflict with recovery\n"},
+	"extract_payments@28T01:30": {"exit code 2; last output: ERROR: canceling statement due to conflict with recovery",
+		"connecting to payments-replica:5432\ncopying payments of 2027-02-27\n412,000 rows\n" +
+			"ERROR: canceling statement due to conflict with recovery\n"},
 	"carrier_invoices@28T01:45": {"exit code 1; last output: no such file", "fetching invoices/2027-02-27.csv\nno such file\n"},
 }
 

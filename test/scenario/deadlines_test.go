@@ -105,7 +105,8 @@ func TestTheAncestorOfADeadlineGoesFirstAndHasALatestRestart(t *testing.T) {
 	w.raises("extract@02T01:00 failed, and blocks 2 jobs")
 	w.lastAlertSays("Rerun it by 2027-03-02 03:30:00 UTC")
 	w.at("2027-03-02 04:00")
-	w.forecasts("sales@02", forecast.Blocked, "extract@2027-03-02T01:00 failed; if that is rerun now, this one should end at 07:30:00 UTC, 30m late")
+	w.forecasts("sales@02", forecast.Blocked,
+		"extract@2027-03-02T01:00 failed; if that is rerun now, this one should end at 07:30:00 UTC, 30m late")
 }
 
 func TestASlowAncestorPutsADeadlineAtRiskHoursAhead(t *testing.T) {

@@ -20,7 +20,8 @@ tasks: [{name: a, schedule: "@daily", queue: q, calendar: c, shell: "a <b> \u202
 	if again := w.define(first); !again.Empty() || again.Unchanged != 2 || again.Revision != 1 {
 		t.Errorf("got %+v", again)
 	}
-	if _, err := w.try("queues: {name: new}\ntasks: [{name: b, depends: a}, {name: c}]"); !strings.Contains(fmt.Sprint(err), `"a", which would be removed`) {
+	_, err := w.try("queues: {name: new}\ntasks: [{name: b, depends: a}, {name: c}]")
+	if !strings.Contains(fmt.Sprint(err), `"a", which would be removed`) {
 		t.Errorf("got %v", err)
 	}
 	w.Expect("default; q", `SELECT name FROM schedule_queue ORDER BY 1`)

@@ -37,7 +37,8 @@ func TestOnlyANameStartsAJobOfAFrozenTask(t *testing.T) {
 	const left = "[left as they are, since their tasks are frozen: publish@2027-03-01T01:00]"
 	w.equal(w.rerun(apitypes.RerunRequest{Selection: named("a@01T01:00"), Downstream: true}).Warnings, left)
 	w.equal(w.finish(), "[a@01T01:00]")
-	w.equal(w.rerun(apitypes.RerunRequest{Selection: apitypes.Selection{Filter: apitypes.Filter{Task: "*", Status: "succeeded"}}}).Warnings, left)
+	succeeded := apitypes.Selection{Filter: apitypes.Filter{Task: "*", Status: "succeeded"}}
+	w.equal(w.rerun(apitypes.RerunRequest{Selection: succeeded}).Warnings, left)
 	w.equal(w.finish(), "[a@01T01:00]")
 
 	w.rerun(apitypes.RerunRequest{Selection: apitypes.Selection{Filter: apitypes.Filter{Task: "publish", Status: "succeeded"}}})

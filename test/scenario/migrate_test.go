@@ -14,7 +14,8 @@ import (
 func TestNodesMayMigrateTogetherAndAfterAKilledMigration(t *testing.T) {
 	t.Parallel()
 	db := server.Database(t)
-	db.Exec(`CREATE TABLE schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL); INSERT INTO schema_migrations VALUES (1, true)`)
+	db.Exec(`CREATE TABLE schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL)`)
+	db.Exec(`INSERT INTO schema_migrations VALUES (1, true)`)
 	applied := make(chan bool, 3)
 	var waits []func() error
 	for range cap(applied) {

@@ -44,7 +44,8 @@ func TestRandomNightsSettleAsTheRulesSay(t *testing.T) {
 			}
 			w.apply(text)
 			for w.at("2027-03-01 02:00"); len(w.running) > 0; {
-				w.Expect("t", `SELECT count(*) <= $1 AND count(*) FILTER (WHERE queue = 'q') <= 2 FROM report.jobs WHERE status = 'running'`, w.dealer.FreeSlots)
+				w.Expect("t", `SELECT count(*) <= $1 AND count(*) FILTER (WHERE queue = 'q') <= 2 FROM report.jobs WHERE status = 'running'`,
+					w.dealer.FreeSlots)
 				names := w.runningNames()
 				if name := names[random.IntN(len(names))]; fails[name[:3]] {
 					w.fail(name)

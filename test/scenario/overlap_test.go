@@ -58,6 +58,7 @@ tasks:
 	w.lastAlertSays("Its task usually takes 10m.", "taierd kill")
 	w.at("2027-03-01 02:01")
 	w.watch()
-	w.Expect("chained; known; new", `SELECT split_part(title, '@', 1) FROM report.alerts WHERE event = 'overrun' AND channel = 'ops' ORDER BY 1`)
+	w.Expect("chained; known; new",
+		`SELECT split_part(title, '@', 1) FROM report.alerts WHERE event = 'overrun' AND channel = 'ops' ORDER BY 1`)
 	w.raises("")
 }

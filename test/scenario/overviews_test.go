@@ -44,7 +44,8 @@ func TestFailuresAreGroupedByRootAndReachIntoEarlierDays(t *testing.T) {
 
 func TestFailuresKeepKindsAndStatusesApartAndCountChildrenThatAreNotDue(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
-	w.apply(`tasks: [{name: a, schedule: "0-2 1 * * *"}, {name: c, schedule: "0 9 * * *", start: 2027-03-02, depends: {task: a, match: previous_day}}]`)
+	w.apply(`tasks: [{name: a, schedule: "0-2 1 * * *"},
+  {name: c, schedule: "0 9 * * *", start: 2027-03-02, depends: {task: a, match: previous_day}}]`)
 	_, err := w.ops.Run(t.Context(), as("ana"), "a")
 	check(t, err)
 	w.at("2027-03-01 01:02")

@@ -59,7 +59,8 @@ tasks: [{name: a, schedule: "0 1 * * *"}, {name: stuck, schedule: "0 1 2 3 *", q
 	w.finish()
 	const totals = `SELECT to_char(day, 'DD'), kind, status, jobs, attempts FROM report.daily_totals ORDER BY 1, 2, 3`
 	before := w.Text(totals)
-	const want = "03-01 jobs 1; 03-02 jobs 2: it has unfinished jobs, or is not wholly built; 03-03 jobs 1: its last job ended on 2027-03-07; 03-04 jobs 1"
+	const want = "03-01 jobs 1; 03-02 jobs 2: it has unfinished jobs, or is not wholly built; " +
+		"03-03 jobs 1: its last job ended on 2027-03-07; 03-04 jobs 1"
 	w.purge(purging{Keep: apitypes.Retention{Jobs: 2}, DryRun: true}, want)
 	w.Expect("8", `SELECT count(*) FROM report.jobs`)
 	w.purge(keep(0, 0), "")
@@ -121,7 +122,8 @@ func TestAChildSeesTheResultOfAPurgedParent(t *testing.T) {
 	w.nights(6, 9)
 	w.purge(keep(2, 0), "03-01 jobs 2; 03-04 jobs 0; 03-05 jobs 0; 03-06 jobs 3")
 	w.progress("mend", "succeeded map[succeeded:1] []")
-	w.Expect("succeeded", `SELECT status FROM schedule_parent((SELECT id FROM schedule_task_shade WHERE name = 'bad'), '2027-03-01 01:00Z', '2027-03-01', 0)`)
+	w.Expect("succeeded",
+		`SELECT status FROM schedule_parent((SELECT id FROM schedule_task_shade WHERE name = 'bad'), '2027-03-01 01:00Z', '2027-03-01', 0)`)
 }
 
 func TestLogsGoBeforeJobsAndEarlyBackfillsGoToo(t *testing.T) {

@@ -118,7 +118,8 @@ func TestALargeKillLetsRoundsThroughBetweenItsSteps(t *testing.T) {
 	w := begin(t, "2027-03-01 00:00:01")
 	w.apply(`tasks: [{name: a, schedule: "0/30 * * * * ?"}]`)
 	w.backfill(fill("feb", 1, 1, "a"), func(*apitypes.BackfillRequest) { w.dealer.FreeSlots = 0 })
-	acted, err := w.ops.Kill(t.Context(), as("ana"), apitypes.KillRequest{Selection: apitypes.Selection{Filter: apitypes.Filter{Day: new(day("today"))}}})
+	today := apitypes.Selection{Filter: apitypes.Filter{Day: new(day("today"))}}
+	acted, err := w.ops.Kill(t.Context(), as("ana"), apitypes.KillRequest{Selection: today})
 	check(t, err)
 	w.equal(len(acted.Jobs), "2879")
 	check(t, second(w.ops.KillBackfill(t.Context(), as("ana"), "feb")))
@@ -126,7 +127,8 @@ func TestALargeKillLetsRoundsThroughBetweenItsSteps(t *testing.T) {
 	// The jobs of one step have one transaction's id.
 	w.Expect("0|2879|6; 1|2880|6", `
 		SELECT backfill_id, count(*), count(DISTINCT xmin::text) FROM schedule_job WHERE status = 'killed' GROUP BY 1 ORDER BY 1`)
-	w.Expect("--day today|2879 jobs; --backfill feb|2380 jobs", `SELECT target, detail FROM report.audit WHERE action = 'kill' ORDER BY 2 DESC`)
+	w.Expect("--day today|2879 jobs; --backfill feb|2380 jobs",
+		`SELECT target, detail FROM report.audit WHERE action = 'kill' ORDER BY 2 DESC`)
 	w.progress("feb", "killed map[killed:2880] [2027-02-01]")
 }
 
@@ -208,7 +210,8 @@ func TestALongBuildGivesWayToEditsAndStopsForAPrune(t *testing.T) {
 	w := begin(t, "2027-03-01 22:30")
 	w.trigger.Builder.Workers, w.trigger.Builder.PageSize, w.trigger.Builder.LeastTurn = 1, 1, 0
 	w.pass()
-	const mistake = "tasks:\n  - {name: m1, schedule: '0 23 * * *'}\n  - {name: m2, schedule: '0 23 * * *'}\n  - {name: m3, schedule: '0 23 * * *'}\n"
+	const mistake = "tasks:\n  - {name: m1, schedule: '0 23 * * *'}\n  - {name: m2, schedule: '0 23 * * *'}\n" +
+		"  - {name: m3, schedule: '0 23 * * *'}\n"
 	const small = "  - {name: small, schedule: '0 23 * * *'}\n"
 	w.define(mistake)
 	caught, release := w.Trap("INSERT", "schedule_job", "true")

@@ -15,7 +15,7 @@ import (
 // checkTransitions has the database note every change of a job's status. When the test ends, each must be in job.Transitions.
 func (w *world) checkTransitions() {
 	w.Exec(`
-		CREATE TABLE status_changes (was text, became text);
+		CREATE TABLE status_changes (was text, became text, id bigserial PRIMARY KEY);
 		CREATE FUNCTION note_status_change() RETURNS trigger LANGUAGE plpgsql
 		AS 'BEGIN INSERT INTO status_changes VALUES (OLD.status, NEW.status); RETURN NULL; END';
 		CREATE TRIGGER note_status_change AFTER UPDATE ON schedule_job FOR EACH ROW
@@ -39,7 +39,7 @@ func TestTheStoresChangesOfStatusAreNoted(t *testing.T) {
 	w.apply(`tasks: [{name: a, schedule: "0 1 * * *"}]`)
 	w.at("2027-03-01 01:00")
 	w.fail("a@01T01:00")
-	w.Expect("running|failed; waiting|running", `SELECT * FROM status_changes ORDER BY was`)
+	w.Expect("running|failed; waiting|running", `SELECT was, became FROM status_changes ORDER BY was`)
 }
 
 func TestTheManualDrawsTheTransitions(t *testing.T) {

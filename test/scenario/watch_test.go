@@ -23,8 +23,10 @@ func (w *world) watch() {
 	check(w.t, err)
 	watcher := &alert.Watcher{
 		Store: w.store, Forecaster: &reader.Forecaster{Store: w.store}, Secrets: secrets, URL: "http://console/", Repeat: time.Hour,
-		ClusterChannels: []string{"ops"}, Graces: map[apitypes.Event]time.Duration{apitypes.NoMaster: time.Minute, apitypes.BuildOverdue: 20 * time.Minute},
-		TriggerDay: func(now time.Time) cycle.Day { return trigger.Day(now, w.store.Zone(), w.trigger.BuildAt) }, Log: slog.New(slog.DiscardHandler),
+		ClusterChannels: []string{"ops"},
+		Graces:          map[apitypes.Event]time.Duration{apitypes.NoMaster: time.Minute, apitypes.BuildOverdue: 20 * time.Minute},
+		TriggerDay:      func(now time.Time) cycle.Day { return trigger.Day(now, w.store.Zone(), w.trigger.BuildAt) },
+		Log:             slog.New(slog.DiscardHandler),
 	}
 	check(w.t, watcher.Pass(w.t.Context(), w.dealer.Session))
 }
@@ -63,7 +65,8 @@ func TestOneFailureThatBlocks400JobsIsOneAlert(t *testing.T) {
 	w.at("2027-03-01 01:01")
 	w.fail("root@01T01:00")
 	w.raises("root@01T01:00 failed, and blocks 400 jobs")
-	w.lastAlertSays("Cause: it broke", "Owner: ana", "t0@2027-03-01T01:00, due 2027-03-01 07:00:00 UTC (bo)", "and 390 more", "http://console/jobs/")
+	w.lastAlertSays("Cause: it broke", "Owner: ana", "t0@2027-03-01T01:00, due 2027-03-01 07:00:00 UTC (bo)",
+		"and 390 more", "http://console/jobs/")
 	w.Expect("mail; pager", `SELECT channel FROM report.alerts ORDER BY 1`)
 	w.at("2027-03-01 06:00")
 	w.raises("")
@@ -81,8 +84,9 @@ func TestATaskThatKeepsFailingIsToldOnceAnHour(t *testing.T) {
 		fails func(minute int) bool
 		want  string
 	}{
-		"always":     {func(m int) bool { return m < 90 }, "01:00 failed; 02:05 failed; 02:30 recovered"},
-		"off and on": {func(m int) bool { return m < 90 && m%10 == 0 }, "01:00 failed; 01:05 recovered; 01:10 failed; 02:15 failed; 03:20 failed; 03:25 recovered"},
+		"always": {func(m int) bool { return m < 90 }, "01:00 failed; 02:05 failed; 02:30 recovered"},
+		"off and on": {func(m int) bool { return m < 90 && m%10 == 0 },
+			"01:00 failed; 01:05 recovered; 01:10 failed; 02:15 failed; 03:20 failed; 03:25 recovered"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := begin(t, "2027-03-01 00:30")
