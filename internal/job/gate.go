@@ -14,7 +14,7 @@ type Gate struct {
 	lastHolding   *Parent
 	randomHolding *Parent
 	holding       int // how many parents hold it
-	// skipping has a parent that skips for each dependency, or nil once a parent of that dependency has passed.
+	// skipping holds a skipped parent of each dependency. The entry is nil once a parent of that dependency has passed.
 	skipping map[dependency]*Parent
 }
 
@@ -26,7 +26,7 @@ type dependency struct {
 
 // Add takes one parent into account.
 func (g *Gate) Add(parent Parent) {
-	if parent.Absence == Never { // it does not make up for a skipped one either
+	if parent.Absence == Never { // it holds nobody back, but it does not make up for a skipped parent either
 		return
 	}
 	switch effect := parent.Effect(); effect {
@@ -37,7 +37,7 @@ func (g *Gate) Add(parent Parent) {
 			g.firstBlocking = &parent
 		}
 	case Skips, Passes:
-		g.addInput(&parent, effect)
+		g.addEnded(&parent, effect)
 	}
 }
 
@@ -51,7 +51,8 @@ func (g *Gate) addHolding(parent *Parent) {
 	}
 }
 
-func (g *Gate) addInput(parent *Parent, effect Effect) {
+// addEnded takes a parent that has ended, and does not block.
+func (g *Gate) addEnded(parent *Parent, effect Effect) {
 	if g.skipping == nil {
 		g.skipping = map[dependency]*Parent{}
 	}

@@ -23,9 +23,10 @@ const (
 type Position struct {
 	Lane     Lane
 	Priority int32
-	// StartBy is the latest start that makes no deadline late, in seconds since 1970. It is +Inf if no deadline depends on it.
+	// StartBy is the latest start that makes no deadline late, in seconds since 1970.
+	// It is +Inf if no deadline depends on the job.
 	StartBy float64
-	// Seniority comes from the function of that name.
+	// Seniority stands for its scheduled time, and the lower goes first. The function Seniority works it out.
 	Seniority int64
 	ID        ID
 }
@@ -61,13 +62,14 @@ func (p Position) AheadInTask(other Position) bool {
 	return cmp.Or(cmp.Compare(p.Lane, other.Lane), cmp.Compare(p.Seniority, other.Seniority)) < 0
 }
 
-// Position returns the candidate's.
+// Position returns what decides the candidate's place in its queue.
 func (c *Candidate) Position() Position {
 	startBy := math.Inf(1)
 	if c.StartBy != nil {
 		startBy = float64(c.StartBy.UnixMicro()) / 1e6
 	}
-	return Position{Lane: c.Lane, Priority: c.Priority, StartBy: startBy, Seniority: Seniority(c.At, c.NewestFirst), ID: c.ID}
+	seniority := Seniority(c.At, c.NewestFirst)
+	return Position{Lane: c.Lane, Priority: c.Priority, StartBy: startBy, Seniority: seniority, ID: c.ID}
 }
 
 // QueueHead is all that decides which queue gets the next free worker slot.

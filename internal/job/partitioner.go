@@ -14,7 +14,7 @@ type Worker struct {
 // Fits reports whether the node has a worker slot for a job of a lane.
 func (w *Worker) Fits(lane Lane) bool { return w.Free > 0 && w.admits(lane) }
 
-// admits keeps a quarter of the worker slots from backfills, since no running job is stopped for tonight's.
+// admits keeps a quarter of the worker slots from backfills, since no running job is stopped to make room.
 func (w *Worker) admits(lane Lane) bool { return lane != LaneBackfill || w.Filling < w.Slots-w.Slots/4 }
 
 // Take uses up a worker slot.

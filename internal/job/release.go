@@ -22,7 +22,7 @@ type Candidate struct {
 	Looked      bool       // a node has seen it since it fell due
 	Rerun       bool       // a person asked for it, so no policy skips it
 	Attempted   bool
-	Version     int  // of its task, that an attempt would run
+	Version     int  // the version of its task that an attempt would run
 	Parked      bool // its backfill is paused, or has not come to its day
 
 	// FrozenWhenDue says that it fell due while its task was frozen.
@@ -35,7 +35,7 @@ type Candidate struct {
 	NeedsSlot   bool // it has a body to run, and so needs a worker slot
 	TaskRemoved bool
 	Stale       bool // its task was edited, and it has yet to be brought up to date
-	EdgesBusy   bool // it is stale only because something else has its edges for now
+	EdgesBusy   bool // it is stale only because another transaction holds the lock on edges
 	// Superseded is set on a missed job when a later scheduled time of its task was missed too.
 	Superseded bool
 	Gate       Gate
@@ -59,7 +59,7 @@ type Change struct {
 	Reason    Reason
 	Ready     bool
 	NextLook  NextLook
-	Unseen    bool      // this look does not count as its first
+	Unseen    bool      // this look does not count as its first, at which catchup and a freeze are judged
 	Inherited bool      // the status is its parents' doing
 	Watch     *TaskTime // the parent whose end wakes it
 }

@@ -13,10 +13,10 @@ type Queue struct {
 
 func (q *Queue) full() bool { return q.Limit != nil && q.Running >= *q.Limit }
 
-// Siblings is what the other jobs of a task are doing.
+// Siblings is what the other jobs of a task are doing, which its overlap setting asks about.
 type Siblings struct {
 	Active      bool      // one is running or retrying
-	ActiveCycle bool      // a cycle job is
+	ActiveCycle bool      // one of those is a cycle job
 	FirstQueued *Position // nil if none is queued
 	leftForPeer bool      // one was left for another node in this round
 }
@@ -35,10 +35,10 @@ type Round struct {
 
 	// Left is set when a job could start, but is another node's share.
 	Left bool
-	// Wanting is the first lane with a job that lacks only a free worker slot on this node, if any has.
+	// Wanting is the first lane with a job that lacks only a free worker slot on this node. It is nil if no job does.
 	Wanting *Lane
 
-	leftForPeers map[TaskTime]bool // kept only while Busy is
+	leftForPeers map[TaskTime]bool // filled only while Busy is not nil
 }
 
 // Decide releases the candidates that may run, partitions them onto their queues and starts those that fit.
@@ -80,7 +80,11 @@ func (r *Round) takeNext(lines map[QueueID][]*Candidate) *Candidate {
 	var next *Candidate
 	var best QueueHead
 	for queue, line := range lines {
-		head := QueueHead{First: line[0].Position(), Running: r.Queues[queue].Running, LastServed: r.QueueTurns.lastServed[queue]}
+		head := QueueHead{
+			First:      line[0].Position(),
+			Running:    r.Queues[queue].Running,
+			LastServed: r.QueueTurns.lastServed[queue],
+		}
 		if next == nil || head.Compare(best) < 0 {
 			next = line[0]
 			best = head
@@ -148,6 +152,7 @@ func (r *Round) holdForOtherJobs(c *Candidate) (Change, bool) {
 	return Change{}, false
 }
 
+// mayShareItsTime reports whether another job, such as a backfill's, may have the same task and scheduled time.
 func (r *Round) mayShareItsTime(c *Candidate) bool { return r.Busy != nil && c.Kind != Manual }
 
 // inLine is the change for a job that lacks only room.
