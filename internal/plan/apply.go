@@ -37,7 +37,7 @@ type Apply struct {
 type Setting struct {
 	Now  time.Time
 	Zone cycle.Zone // the cluster's
-	// Node is what the node that takes the apply offers, and allows. Nothing is checked against nil.
+	// Node is what the node that takes the apply offers, and allows. If it is nil, none of that is checked.
 	Node *task.Node
 }
 
@@ -50,9 +50,9 @@ type TaskEdit struct {
 
 	Retimed        bool // it fires at other times
 	Replanned      bool // its jobs that have not started must be built again
-	FrozenChanged  bool // its key frozen is new, or gone
+	FrozenChanged  bool // the edit adds `frozen: true`, or takes it away
 	OverlapChanged bool
-	SpeltOut       bool // it only repeats a version that the first release wrote
+	SpeltOut       bool // it repeats a version of the first release, with that release's defaults written out
 }
 
 // unsavedCalendar stands for the id of a changed calendar.
@@ -87,7 +87,7 @@ func NewApply(catalog *Catalog, d *apitypes.Definitions, setting Setting) (*Appl
 	return a, nil
 }
 
-// asJSON encodes definitions, which always can be.
+// asJSON encodes a part of some definitions, which cannot fail.
 func asJSON[T any](value T) string {
 	text, _ := json.Marshal(value)
 	return string(text)
@@ -203,7 +203,7 @@ func (a *Apply) CheckReaders(olderNodes []string) error {
 // SetHistory takes the stored timelines of the retimed tasks, and adds the warnings that depend on them.
 func (a *Apply) SetHistory(timelines map[job.TaskID]cycle.Timeline) {
 	a.history = timelines
-	a.warnOfOddDays()
+	a.warnOfRunsToday()
 }
 
 // timelineAfter returns a retimed task's timeline after its edit.

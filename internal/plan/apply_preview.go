@@ -20,7 +20,7 @@ type BuiltState struct {
 	Days      map[cycle.Day]apitypes.BuildStatus
 	// Unstarted has the scheduled times of each task's cycle jobs that have made no attempt.
 	Unstarted map[job.TaskID][]time.Time
-	// OtherPending has those of its backfills' jobs, manual jobs and retries, which only a removal touches.
+	// OtherPending has the times of its backfills' jobs, manual jobs and retries, which only a removal touches.
 	OtherPending map[job.TaskID][]time.Time
 }
 
@@ -131,7 +131,7 @@ func (p *applyPreview) previewTask(edit TaskEdit) apitypes.TaskPlan {
 	return result
 }
 
-// firesAt takes nil for a task that is new.
+// firesAt reports whether a task has a job at some time. The timeline is nil for a task that is new.
 func firesAt(timeline cycle.Timeline, at time.Time) bool {
 	return timeline != nil && timeline.Exists(at) && len(timeline.ScheduledTimes(at, at.Add(time.Second))) > 0
 }
@@ -173,7 +173,7 @@ type previewEdge struct {
 	rule   job.Rule
 }
 
-// edges returns those of a task's job at one scheduled time, under some timelines.
+// edges returns the edges that a task's job at one scheduled time has under some timelines.
 func (p *applyPreview) edges(
 	timelines map[job.TaskID]cycle.Timeline, child job.TaskID, depends []task.Dependency, at time.Time,
 ) map[previewEdge]bool {
@@ -190,7 +190,9 @@ func (p *applyPreview) edges(
 // absentParents says, once for each parent task, why a scheduled time that a job needs has no job.
 func (p *applyPreview) absentParents(edit TaskEdit, at time.Time) (notes []string) {
 	edges := slices.Collect(maps.Keys(p.edges(p.after, edit.ID, edit.Depends, at)))
-	slices.SortFunc(edges, func(a, b previewEdge) int { return cmp.Or(strings.Compare(a.parent, b.parent), a.at.Compare(b.at)) })
+	slices.SortFunc(edges, func(a, b previewEdge) int {
+		return cmp.Or(strings.Compare(a.parent, b.parent), a.at.Compare(b.at))
+	})
 	noted := ""
 	for _, edge := range edges {
 		timeline := p.after[p.Catalog.Tasks[edge.parent].ID]

@@ -23,8 +23,9 @@ func (a *Apply) warnOfReplacedTasks() {
 	}
 }
 
-// warnOfOddDays warns of the edits that make a task run more often today than either of its schedules would, or not at all.
-func (a *Apply) warnOfOddDays() {
+// warnOfRunsToday warns of the edits that make a task run more often today than either of its schedules would,
+// or not at all.
+func (a *Apply) warnOfRunsToday() {
 	positions := map[*task.Task]int{}
 	for i := range a.given.Tasks {
 		positions[&a.given.Tasks[i]] = i
@@ -33,11 +34,11 @@ func (a *Apply) warnOfOddDays() {
 		if !edit.Retimed || edit.Removed || a.Catalog.Tasks[edit.Name].Removed {
 			continue
 		}
-		oddity := a.oddityToday(edit)
-		if oddity == "" {
+		message := a.runsTodayWarning(edit)
+		if message == "" {
 			continue
 		}
-		warning := task.Problem{Message: fmt.Sprintf("task %q: %s", edit.Name, oddity)}
+		warning := task.Problem{Message: fmt.Sprintf("task %q: %s", edit.Name, message)}
 		if i, given := positions[edit.Task]; given {
 			warning.Location = task.Location(fmt.Sprintf("tasks.%d.schedule", i))
 		}
@@ -45,7 +46,8 @@ func (a *Apply) warnOfOddDays() {
 	}
 }
 
-func (a *Apply) oddityToday(edit TaskEdit) string {
+// runsTodayWarning is empty if the edit needs no warning.
+func (a *Apply) runsTodayWarning(edit TaskEdit) string {
 	today := edit.Timezone.Day(a.setting.Now)
 	runs := func(timeline cycle.Timeline) int {
 		instances, _ := cycle.Expand(timeline, nil, edit.Timezone, today) // it fails only on edges

@@ -45,12 +45,14 @@ type BackfillPlanner struct {
 	days          map[cycle.Day]bool
 	outside       map[job.TaskTime]bool // the parents that it has no job for
 	cutOff        []string              // the tasks that only frozen ones lead to
-	namedFrozen   []job.TaskID          // they were named, and so run all the same
+	namedFrozen   []job.TaskID          // the frozen tasks that were named, and so run all the same
 	brokenParents []string
 }
 
 // NewBackfillPlanner takes the live tasks that the request's names and patterns fit, by id.
-func NewBackfillPlanner(r apitypes.BackfillRequest, tasks []job.TaskInfo, zone cycle.Zone, now time.Time) (*BackfillPlanner, error) {
+func NewBackfillPlanner(
+	r apitypes.BackfillRequest, tasks []job.TaskInfo, zone cycle.Zone, now time.Time,
+) (*BackfillPlanner, error) {
 	if len(tasks) == 0 {
 		return nil, refusal.Conflict("those tasks were removed")
 	}
@@ -58,7 +60,8 @@ func NewBackfillPlanner(r apitypes.BackfillRequest, tasks []job.TaskInfo, zone c
 	p := &BackfillPlanner{Overlap: r.Overlap, zone: zone, days: map[cycle.Day]bool{}, outside: map[job.TaskTime]bool{}}
 	p.Fill = cycle.Fill{From: r.From.On(today), To: r.To.On(today), At: now}
 	p.Plan = apitypes.BackfillPlan{
-		Name: task.Name(r.Name), From: p.From, To: p.To, Parallel: cmp.Or(r.Parallel, defaultParallel), NewestFirst: r.NewestFirst,
+		Name: task.Name(r.Name), From: p.From, To: p.To,
+		Parallel: cmp.Or(r.Parallel, defaultParallel), NewestFirst: r.NewestFirst,
 		Tasks: map[string]int{}, Missing: []string{}, Frozen: []string{}, Notes: []string{},
 	}
 	p.chooseTasks(tasks, r.Tasks)
@@ -109,7 +112,7 @@ type ChildTask struct {
 // AddDownstream takes every task below the chosen ones. It stops at a frozen task, since what lies only below that
 // would run on its old output.
 func (p *BackfillPlanner) AddDownstream(below []ChildTask) {
-	children := map[job.TaskID][]job.TaskID{} // but for frozen ones
+	children := map[job.TaskID][]job.TaskID{} // without the frozen ones
 	for _, child := range below {
 		if child.Frozen && !slices.Contains(p.namedFrozen, child.ID) {
 			p.Plan.Frozen = append(p.Plan.Frozen, child.Name)
@@ -175,11 +178,12 @@ func (p *BackfillPlanner) AddOutsideParent(parent job.Parent) {
 // Finish completes the plan.
 func (p *BackfillPlanner) Finish() {
 	if p.brokenParents != nil {
-		p.note("these parents outside it did not succeed, and block the jobs that need them to: " + words.List(p.brokenParents, 5))
+		const text = "these parents outside it did not succeed, and block the jobs that need them to: "
+		p.note(text + words.List(p.brokenParents, 5))
 	}
 }
 
-// FreezeExceptions returns one for each frozen task that was named, given the id that the backfill has got.
+// FreezeExceptions returns an exception for each frozen task that was named, given the id that the backfill has got.
 func (p *BackfillPlanner) FreezeExceptions(id job.BackfillID) (exceptions []FreezeException) {
 	for _, named := range p.namedFrozen {
 		exceptions = append(exceptions, FreezeException{Task: named, Backfill: id})

@@ -65,7 +65,7 @@ type TaskDay struct {
 	Instances []cycle.Instance
 }
 
-// Day works out a task's jobs for one of the cluster's days: those of a backfill or, for nil, its cycle jobs.
+// Day works out a task's jobs in a backfill for one of the cluster's days. With no backfill, they are its cycle jobs.
 func (b *Blueprint) Day(zone cycle.Zone, day cycle.Day, backfill *BackfillScope) (planned TaskDay, err error) {
 	planned.Blueprint = b
 	switch {
@@ -99,5 +99,5 @@ type Job struct {
 	ID job.ID
 }
 
-// DeadlineAt is for a job whose task has a deadline.
+// DeadlineAt returns the time by which the job must have succeeded. Its task must have a deadline.
 func (j Job) DeadlineAt() time.Time { return j.Deadline.For(j.At, j.Zone) }

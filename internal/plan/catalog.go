@@ -45,12 +45,12 @@ type StoredCalendar struct {
 	Days cycle.Calendar
 }
 
-// NewCatalog returns an empty one.
+// NewCatalog returns a catalog with no definitions.
 func NewCatalog() *Catalog {
 	return &Catalog{Tasks: map[string]*StoredTask{}, Queues: map[string]StoredQueue{}, Calendars: map[string]StoredCalendar{}}
 }
 
-// AddTask takes tasks in the order of their names.
+// AddTask adds a stored task. Tasks must be added in the order of their names.
 func (c *Catalog) AddTask(t *StoredTask) {
 	c.Tasks[t.Name] = t
 	c.lastTask = max(c.lastTask, t.ID)

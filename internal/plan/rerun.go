@@ -86,7 +86,7 @@ func (r *Rerun) Rejudge(moved []WalkedJob) (starts []WalkStart) {
 	return starts
 }
 
-// AddWalk adds what a further walk has found, but for the jobs that have been reopened already.
+// AddWalk adds what a further walk has found, except the jobs that have been reopened already.
 func (r *Rerun) AddWalk(walk *Walk) {
 	for id, j := range walk.jobs {
 		known := r.rest[id]

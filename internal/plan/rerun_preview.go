@@ -34,7 +34,8 @@ func (p *RerunPreview) IsReopened(parent job.Parent) bool { return p.reopened[pa
 // AddParent notes a parent that will still block its child after the rerun.
 func (p *RerunPreview) AddParent(child job.ID, parent job.Parent) {
 	if parent.Effect() == job.Blocks && !p.IsReopened(parent) {
-		p.blocked = append(p.blocked, fmt.Sprintf("%s (parent %s is %s)", p.reopened[child].Name(), parent.Name(), parent.Status))
+		entry := fmt.Sprintf("%s (parent %s is %s)", p.reopened[child].Name(), parent.Name(), parent.Status)
+		p.blocked = append(p.blocked, entry)
 	}
 }
 

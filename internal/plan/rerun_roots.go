@@ -102,7 +102,7 @@ type FreezeException struct {
 	Backfill job.BackfillID
 }
 
-// FreezeExceptions returns one for each root whose task is frozen.
+// FreezeExceptions returns an exception for each root whose task is frozen.
 func (r RerunRoots) FreezeExceptions() (exceptions []FreezeException) {
 	for _, t := range r.Jobs {
 		if t.TaskFrozen {

@@ -91,7 +91,7 @@ type Walk struct {
 	affected int
 }
 
-// NewWalk returns an empty one.
+// NewWalk returns a walk that has found no job yet.
 func NewWalk() *Walk { return &Walk{jobs: map[job.ID]*ReachedJob{}} }
 
 // Add notes one arrival at a job. The strongest of a job's effects counts.

@@ -40,11 +40,12 @@ func Replan(
 // Edit compares the job with its plan. An edit that does not fit in a round is left to the builder.
 func (j StaleJob) Edit(stored EdgeDigest) (edit JobEdit, fits bool) {
 	c := j.Candidate
-	edit = j.planned.edit(BuiltJob{ID: c.ID, TaskTime: c.TaskTime, Status: c.Status, Queue: c.Queue, Priority: c.Priority, Edges: stored})
+	built := BuiltJob{ID: c.ID, TaskTime: c.TaskTime, Status: c.Status, Queue: c.Queue, Priority: c.Priority, Edges: stored}
+	edit = j.planned.edit(built)
 	return edit, edit.EdgeWrites <= EdgesPerStep
 }
 
-// Refresh makes the candidate what its edit has made its row.
+// Refresh changes the candidate as the edit changes its row, so that the round can go on with it.
 func (j StaleJob) Refresh(edit JobEdit) {
 	c := j.Candidate
 	c.Stale = false
