@@ -24,9 +24,11 @@ func JoinConflict(member, joining Member, leaseLeft time.Duration) error {
 		conflict = fmt.Sprintf("node %q is running on a copy of this data folder, and each node needs its own; "+
 			"delete node.id in the copy", member.Name)
 	case member.Election == "" || joining.Election == "":
-		conflict = fmt.Sprintf("node %q is using this database, and nodes can share one only if all have --zookeeper", member.Name)
+		conflict = fmt.Sprintf("node %q is using this database, and nodes can share one only if all have --zookeeper",
+			member.Name)
 	case member.Name == joining.Name:
-		conflict = fmt.Sprintf("the name %q is in use by a node with another data folder; choose another with --node", member.Name)
+		conflict = fmt.Sprintf("the name %q is in use by a node with another data folder; choose another with --node",
+			member.Name)
 	case member.Election != joining.Election:
 		conflict = fmt.Sprintf("node %q elects under the ZooKeeper root %s, not %s, and all must use the same",
 			member.Name, member.Election, joining.Election)

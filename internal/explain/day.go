@@ -27,7 +27,7 @@ type DayHistory struct {
 	Zone   cycle.Zone
 	Now    time.Time
 	Counts job.Counts
-	// Builds are of the day after, the day itself and the UsualDays before it. Steps are of all but the first of those.
+	// Builds are of the day after, the day itself and the UsualDays before it. Steps lacks the day after.
 	Builds []apitypes.Build
 	Steps  []ProgressStep
 }

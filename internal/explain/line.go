@@ -22,12 +22,14 @@ type LineFacts struct {
 	HasMaster    bool
 }
 
+// judgeLine finds what keeps a job from starting when its parents do not.
 func (f RootFacts) judgeLine() Verdict {
 	line := f.Line
 	waiting := f.Job.Status == job.Waiting
 	switch {
 	case f.Job.Status == job.Retrying && line.DueAt != nil && line.DueAt.After(f.Now):
-		return f.verdict(apitypes.CauseRetrying, "will be tried again in %s: %s", line.DueAt.Sub(f.Now).Round(time.Second), f.reason()).
+		delayLeft := line.DueAt.Sub(f.Now).Round(time.Second)
+		return f.verdict(apitypes.CauseRetrying, "will be tried again in %s: %s", delayLeft, f.reason()).
 			advise("`taierd rerun %d` tries now, with the newest version of its task.", f.Job.ID)
 	case waiting && line.Watching:
 		return f.verdict(apitypes.CauseSameSlot, "is %s", f.reason()).heldBy(HoldersOfItsTime)
@@ -61,7 +63,8 @@ const frontAdvice = "`taierd front %d` makes it the next to start."
 func (f RootFacts) judgeFullQueue() Verdict {
 	const text = "waits for room in queue %s, which has a limit of %d and %s running"
 	limit := *f.Line.QueueLimit
-	v := f.verdict(apitypes.CauseQueueFull, text, f.Job.Queue, limit, words.Count(f.Line.QueueRunning, "job")).heldBy(HoldersOfItsQueue)
+	running := words.Count(f.Line.QueueRunning, "job")
+	v := f.verdict(apitypes.CauseQueueFull, text, f.Job.Queue, limit, running).heldBy(HoldersOfItsQueue)
 	if limit == 0 {
 		return v.advise("No job of that queue starts until its limit is raised, in its task file.")
 	}

@@ -35,11 +35,13 @@ func NoSuchJob(ref job.Ref, dayIsPurged bool) error {
 // 02:00 means 02:00:00 if there is such a job, and else that whole minute.
 func FittingJobs(ref job.Ref, jobs []apitypes.Job) []apitypes.Job {
 	fitting := func(ref job.Ref) []apitypes.Job {
-		return slices.DeleteFunc(slices.Clone(jobs), func(j apitypes.Job) bool { return !ref.FitsClock(j.Timezone.In(j.ScheduledAt)) })
+		return slices.DeleteFunc(slices.Clone(jobs), func(j apitypes.Job) bool {
+			return !ref.FitsClock(j.Timezone.In(j.ScheduledAt))
+		})
 	}
-	sharp := ref
-	sharp.Clock += ":00"
-	if fits := fitting(sharp); len(fits) > 0 {
+	onTheMinute := ref
+	onTheMinute.Clock += ":00"
+	if fits := fitting(onTheMinute); len(fits) > 0 {
 		return fits
 	}
 	return fitting(ref)

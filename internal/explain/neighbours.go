@@ -14,7 +14,8 @@ const MostNeighbours = 10_000
 // ParentAsNeighbour returns a parent as a job's page lists it.
 func ParentAsNeighbour(p job.Parent) apitypes.Neighbour {
 	return apitypes.Neighbour{
-		ID: p.Job.ID, Task: p.TaskName, ScheduledAt: p.At, Timezone: p.Zone, Status: p.Status, Absence: p.Absence.Explain(), Rule: p.Rule,
+		ID: p.Job.ID, Task: p.TaskName, ScheduledAt: p.At, Timezone: p.Zone,
+		Status: p.Status, Absence: p.Absence.Explain(), Rule: p.Rule,
 	}
 }
 
@@ -23,7 +24,8 @@ func SummarizeNeighbours(all []apitypes.Neighbour) apitypes.Neighbours {
 	const mostListed = 50
 	summary := apitypes.Neighbours{More: len(all) > MostNeighbours, Counts: job.Counts{}}
 	slices.SortFunc(all, func(a, b apitypes.Neighbour) int {
-		byStatus := slices.Index(job.WorstFirst, a.Status) - slices.Index(job.WorstFirst, b.Status) // one with no job comes first
+		// A parent with no job has no status, and so comes first.
+		byStatus := slices.Index(job.WorstFirst, a.Status) - slices.Index(job.WorstFirst, b.Status)
 		return cmp.Or(byStatus, cmp.Compare(a.Task, b.Task), a.ScheduledAt.Compare(b.ScheduledAt))
 	})
 	// Two dependencies may match one scheduled time.

@@ -68,7 +68,9 @@ func (r PurgedResult) Judge(task job.TaskInfo) Verdict {
 
 // ScheduledTimes returns the times that a reference with no job could mean, and the first at which the task existed.
 // If there is none, it returns notFound with the reason added.
-func ScheduledTimes(ref job.Ref, task job.TaskInfo, timeline cycle.Timeline, now time.Time, notFound error) ([]time.Time, time.Time, error) {
+func ScheduledTimes(
+	ref job.Ref, task job.TaskInfo, timeline cycle.Timeline, now time.Time, notFound error,
+) ([]time.Time, time.Time, error) {
 	day := ref.Day.On(task.Zone.Day(now))
 	times := timeline.ScheduledTimes(task.Zone.Start(day), task.Zone.Start(day+1))
 	times = slices.DeleteFunc(times, func(at time.Time) bool { return !ref.FitsClock(task.Zone.In(at)) })

@@ -45,7 +45,7 @@ const (
 	HoldersOfItsNodes
 )
 
-// verdict returns one whose text follows the root's name.
+// verdict returns a verdict whose text starts with the root's name.
 func (f RootFacts) verdict(cause apitypes.Cause, format string, args ...any) Verdict {
 	return Verdict{Cause: cause, Text: f.Job.Name() + " " + fmt.Sprintf(format, args...)}
 }
@@ -141,7 +141,8 @@ func (f RootFacts) judgeNotDue() Verdict {
 		return f.verdict(apitypes.CauseFrozen, "is not due yet, and its task is frozen, so it will not run").
 			advise("`taierd unfreeze %s` lets it.", f.Job.Task)
 	}
-	return f.verdict(apitypes.CauseNotDue, "is not due yet: its time comes in %s", f.Job.ScheduledAt.Sub(f.Now).Round(time.Second))
+	dueIn := f.Job.ScheduledAt.Sub(f.Now).Round(time.Second)
+	return f.verdict(apitypes.CauseNotDue, "is not due yet: its time comes in %s", dueIn)
 }
 
 // IsHeldByParents reports whether a path up from a job explains its status. Before its time, a job is held by its
