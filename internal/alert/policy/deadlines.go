@@ -40,11 +40,12 @@ func GroupByCause(deadlines []apitypes.DeadlineRisk, f *forecast.Forecast) (grou
 	return groups
 }
 
-// groupOf takes a job that the forecast does not hold for its own cause.
+// groupOf returns an empty group with a deadline's cause. A job that the forecast does not hold is its own cause.
 func groupOf(d apitypes.DeadlineRisk, f *forecast.Forecast) DeadlineGroup {
 	seen := f.Deadline(d.JobID, 0)
 	if seen == nil {
-		return DeadlineGroup{Root: apitypes.AlertJob{ID: d.JobID, Task: d.Task, ScheduledAt: d.ScheduledAt, Timezone: d.Timezone}}
+		itself := apitypes.AlertJob{ID: d.JobID, Task: d.Task, ScheduledAt: d.ScheduledAt, Timezone: d.Timezone}
+		return DeadlineGroup{Root: itself}
 	}
 	root := seen.Root
 	return DeadlineGroup{

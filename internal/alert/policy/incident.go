@@ -21,7 +21,7 @@ type Incident struct {
 	Owner        string
 	TaskChannels []string
 
-	// Failed is the job that failed last, in one of its attempts.
+	// Failed is the job that failed last. Day and Attempt find the attempt in which it did.
 	Failed   apitypes.AlertJob
 	Day      cycle.Day
 	Attempt  int
@@ -41,8 +41,8 @@ type Told struct {
 	Failing  bool
 	Flapping bool       // it failed again soon after it recovered
 	At       *time.Time // of the last alert of a failure
-	Job      job.ID     // that the last alert was about
-	Channels []string   // that heard of the failure, and must hear of the recovery
+	Job      job.ID     // the job that the last alert was about
+	Channels []string   // those that heard of the failure, and must hear of the recovery
 }
 
 // Due returns the alert that an incident may have now: a failure, a recovery or, if empty, none.
