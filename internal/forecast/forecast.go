@@ -37,8 +37,8 @@ type Estimate struct {
 	Timezone    cycle.Zone `json:"timezone"`
 	Status      job.Status `json:"status"`
 	ReadyAt     *time.Time `json:"ready_at" doc:"From then until its start it waits in its queue."`
-	StartAt     *time.Time `json:"expected_start_at"`
-	EndAt       *time.Time `json:"expected_end_at" doc:"The three times assume that failed jobs are rerun now. Null without history."`
+	StartAt     *time.Time `json:"expected_start_at" doc:"The three times are null without history, or if it cannot start."`
+	EndAt       *time.Time `json:"expected_end_at" doc:"The three times assume that failed jobs are rerun now."`
 }
 
 // Name writes the job as commands take it.
@@ -66,7 +66,7 @@ type Forecast struct {
 	roots     map[*Job]*Job
 }
 
-// Make uses up a graph.
+// Make simulates a graph. It changes the graph, which cannot be used for a second forecast.
 func Make(g *Graph) *Forecast {
 	slices.SortFunc(g.Jobs, func(a, b *Job) int { return cmp.Compare(a.ID, b.ID) })
 	for _, j := range g.Jobs {

@@ -64,7 +64,7 @@ type Job struct {
 	Task     *Task
 	Queue    *Queue
 	At       Seconds
-	Status   job.Status // frozen too if it will be
+	Status   job.Status // it is already frozen here if its task's freeze will make it so
 	Lane     job.Lane
 	Priority int32
 	Since    Seconds // when its attempt began if it is running, and when it is due if it is retrying
@@ -81,7 +81,7 @@ type Job struct {
 	pending           int  // the parents or children that a walk has yet to finish
 	tightest          *Job // the one whose deadline sets StartBy
 	ready, start, end Seconds
-	variance          Seconds // of end, squared
+	variance          Seconds // of end, in seconds squared
 	waitedFor         *Job    // the job before it on its critical path
 	brokenRoot        *Job    // the broken job furthest above it, or itself
 	fromRoot          Seconds // from that one's restart to this one's end

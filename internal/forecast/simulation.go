@@ -8,13 +8,13 @@ import (
 )
 
 // simulation deals the rest of the graph in the dealer's order, each job taking its usual time.
-// Broken jobs that a deadline needs are played as if they were rerun now.
+// Broken jobs that a deadline needs are simulated as if they were rerun now.
 type simulation struct {
 	now       Seconds
 	freeSlots int
 	events    heap[event]
 	waiting   []*Queue // those with jobs in line
-	starts    int      // how many jobs the queues have been served
+	starts    int      // how many jobs it has started, which numbers the queues' turns
 }
 
 // event is a job's end or, if it has not started, its release into its queue.
@@ -149,13 +149,13 @@ func (s *simulation) start(j *Job, takes, spread Seconds) {
 	j.start = s.now
 	j.end = s.now + takes
 	j.variance += spread * spread
-	j.inheritDoubts()
+	j.noteAssumptions()
 	s.occupy(j, 1)
 	s.events.push(event{at: j.end, job: j})
 }
 
-// inheritDoubts notes what the job's estimate rests on: the rerun of a broken job, or a task with no history.
-func (j *Job) inheritDoubts() {
+// noteAssumptions notes what the job's estimate rests on: the rerun of a broken job, or a task with no history.
+func (j *Job) noteAssumptions() {
 	for _, parent := range j.Parents {
 		if parent.brokenRoot != nil && parent.fromRoot >= j.fromRoot {
 			j.brokenRoot = parent.brokenRoot
