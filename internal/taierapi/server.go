@@ -1,31 +1,23 @@
 // Package taierapi answers Taier's operations routes, for scripts that were written against them.
+// It only translates: the actions themselves are in package ops.
 package taierapi
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"maps"
 	"net/http"
-	"reflect"
 	"slices"
 	"strings"
 
 	"taierd/internal/access"
 	"taierd/internal/ops"
 	"taierd/internal/reader"
-	"taierd/internal/refusal"
-	"taierd/internal/store"
 	"taierd/internal/taskfile"
 )
 
-// Prefix starts every route.
-const Prefix = "/taier/api/"
-
-// Server translates for one node.
+// Server answers the routes on one node.
 type Server struct {
 	reader.Source
 	Ops     *ops.Ops
@@ -34,29 +26,19 @@ type Server struct {
 	Log     *slog.Logger
 }
 
-// code is the envelope's. The HTTP status is always 200, as Taier's is.
-type code int
-
-const (
-	notLoggedIn   code = 0
-	success       code = 1
-	noPermission  code = 3
-	unknownError  code = 10
-	serverError   code = 11
-	badParameters code = 13
-	nameExists    code = 14
-	noSuchTask    code = 250
-)
-
-type failure struct {
-	code code
-	error
+// call is the state of one request.
+type call struct {
+	*Server
+	caller access.Caller
+	// reader shows only what the caller may see.
+	reader reader.Reader
+	// catalog is nil until loadCatalog has run.
+	catalog *catalog
 }
 
-func fail(c code, format string, args ...any) error { return failure{c, fmt.Errorf(format, args...)} }
-
+// envelope wraps every answer. The HTTP status is always 200, as Taier's is.
 type envelope struct {
-	Code    code            `json:"code"`
+	Code    resultCode      `json:"code"`
 	Message *string         `json:"message"`
 	Data    json.RawMessage `json:"data"`
 	Space   int             `json:"space"`
@@ -64,99 +46,39 @@ type envelope struct {
 	Version string          `json:"version"`
 }
 
-// call is one request.
-type call struct {
-	*Server
-	*catalog
-	caller access.Caller
-	// reader shows only what the caller may see.
-	reader reader.Reader
-}
-
-type route struct {
-	action access.Action
-	bodies Bodies
-	answer func(*call, context.Context, []byte) (json.RawMessage, error)
-}
-
-// Bodies are the Go types of a route's JSON: its request, and the data within its answer's envelope.
-type Bodies struct{ Request, Data reflect.Type }
-
-// Routes returns the bodies of each route, by its path. No OpenAPI document describes these
-// routes, so this is how a test sees that a released field is still there.
-func Routes() map[string]Bodies {
-	all := map[string]Bodies{}
-	for path, route := range routes {
-		all[Prefix+path] = route.bodies
-	}
-	return all
-}
-
-func to[In, Out any](action access.Action, handle func(*call, context.Context, In) (Out, error)) route {
-	bodies := Bodies{Request: reflect.TypeFor[In](), Data: reflect.TypeFor[Out]()}
-	return route{action, bodies, func(c *call, ctx context.Context, body []byte) (json.RawMessage, error) {
-		var in In
-		if err := json.Unmarshal(body, &in); err != nil && len(body) > 0 {
-			if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-				return nil, fail(badParameters, "%s cannot be a JSON %s", wrong.Field, wrong.Value)
-			}
-			return nil, fail(badParameters, "the body is not the JSON object that this route takes: %.200v", err)
-		}
-		out, err := handle(c, ctx, in)
-		if err != nil {
-			return nil, err
-		}
-		return json.Marshal(out)
-	}}
-}
-
-var routes = map[string]route{
-	"scheduleTaskShade/queryTasks":          to(access.Read, (*call).queryTasks),
-	"task/frozenTask":                       to(access.Freeze, (*call).frozenTask),
-	"scheduleJob/queryJobs":                 to(access.Read, (*call).queryJobs),
-	"scheduleJob/queryJobsStatusStatistics": to(access.Read, (*call).statistics),
-	"scheduleJobJob/displayOffSpring":       to(access.Read, (*call).displayOffSpring),
-	"action/restartJob":                     to(access.Rerun, (*call).restartJob),
-	"action/batchStopJobs":                  to(access.Kill, (*call).batchStopJobs),
-	"action/stopFillDataJobs":               to(access.KillBackfill, (*call).stopFillDataJobs),
-	"action/status":                         to(access.Read, (*call).status),
-	"action/queryJobLog":                    to(access.Read, (*call).queryJobLog),
-	"fill/fillData":                         to(access.Backfill, (*call).fillData),
-	"fill/queryFillDataList":                to(access.Read, (*call).queryFillDataList),
-	"fill/queryFillDataJobList":             to(access.Read, (*call).queryFillDataJobList),
-}
-
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	data, err := s.answer(w, r)
-	e := envelope{Code: success, Data: data, Success: err == nil, Version: s.Version}
+	data, err := s.serve(w, r)
+	answer := envelope{Code: success, Data: data, Success: err == nil, Version: s.Version}
 	if err != nil {
-		f := s.explain(err)
-		e.Code, e.Message = f.code, new(f.Error())
+		failed := s.asFailure(err)
+		answer.Code = failed.code
+		answer.Message = new(failed.Error())
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(e)
+	_ = json.NewEncoder(w).Encode(answer)
 }
 
-func (s *Server) answer(w http.ResponseWriter, r *http.Request) (json.RawMessage, error) {
+// serve checks a request and runs its route. It returns the data for the envelope.
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) (json.RawMessage, error) {
 	ctx := r.Context()
-	token, given := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-	if cookie, err := r.Cookie("token"); !given && err == nil {
-		token = cookie.Value
-	}
+	token, inHeader := tokenOf(r)
 	caller, err := s.Store.Authenticate(ctx, access.ByToken, token)
-	route, known := routes[strings.TrimPrefix(r.URL.Path, Prefix)]
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case caller == nil:
-		return nil, fail(notLoggedIn, "give a token from `taierd token create` as the cookie token; Taier's login is not supported")
-	case !known:
-		return nil, fail(unknownError, "this route is not supported; these are, below %s: %s", Prefix, strings.Join(slices.Sorted(maps.Keys(routes)), ", "))
-	case r.Method != http.MethodPost:
-		return nil, fail(badParameters, "this route takes POST")
-	case !caller.Role.May(route.action):
+	}
+	if caller == nil {
+		return nil, fail(notLoggedIn,
+			"give a token from `taierd token create` as the cookie token; Taier's login is not supported")
+	}
+	route, err := findRoute(r)
+	if err != nil {
+		return nil, err
+	}
+	if !caller.Role.May(route.action) {
 		return nil, caller.Authorize(route.action)
-	case !given && r.Header.Get("Origin") != "":
+	}
+	// A browser sends its cookies also with a request that another site's page makes.
+	if !inHeader && r.Header.Get("Origin") != "" {
 		return nil, fail(noPermission, "a page in a browser must give its token as the header Authorization, not as a cookie")
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, taskfile.MaxFileBytes))
@@ -166,19 +88,30 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) (json.RawMessage
 	if route.action != access.Read {
 		defer s.Wake()
 	}
-	return route.answer(&call{Server: s, caller: *caller, reader: s.For(*caller)}, ctx, body)
+	c := &call{Server: s, caller: *caller, reader: s.For(*caller)}
+	return route.handle(c, ctx, body)
 }
 
-func (s *Server) explain(err error) failure {
-	if f, ok := errors.AsType[failure](err); ok {
-		return f
-	} else if refusal.Is[refusal.Forbidden](err) {
-		return failure{noPermission, err}
-	} else if refusal.Is[refusal.Invalid](err) || store.BadText(err) {
-		return failure{badParameters, err}
-	} else if refusal.Is[refusal.NotFound](err) || refusal.Is[refusal.Conflict](err) {
-		return failure{unknownError, err}
+// tokenOf returns a request's bearer token, or else its cookie token, which is where Taier's scripts put it.
+func tokenOf(r *http.Request) (token string, inHeader bool) {
+	token, inHeader = strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	if inHeader {
+		return token, true
 	}
-	s.Log.Error("a request failed", "error", err)
-	return failure{serverError, errors.New("the request failed; the server's log says why")}
+	if cookie, err := r.Cookie("token"); err == nil {
+		token = cookie.Value
+	}
+	return token, false
+}
+
+func findRoute(r *http.Request) (route, error) {
+	found, known := routes[strings.TrimPrefix(r.URL.Path, Prefix)]
+	if !known {
+		supported := strings.Join(slices.Sorted(maps.Keys(routes)), ", ")
+		return route{}, fail(unknownError, "this route is not supported; these are, below %s: %s", Prefix, supported)
+	}
+	if r.Method != http.MethodPost {
+		return route{}, fail(badParameters, "this route takes POST")
+	}
+	return found, nil
 }

@@ -2,100 +2,16 @@ package taierapi
 
 import (
 	"context"
-	"strconv"
+	"slices"
 	"strings"
-
-	"taierd/internal/importer/taier"
-	"taierd/internal/job"
-	"taierd/internal/store"
 )
 
-// ownIDs start above Taier's, so that an id in an old script never means another task.
-const ownIDs = 1_000_000_000
-
-// entry is a task as Taier would know it.
-type entry struct {
-	store.TaskEntry
-	id, kind, period number
-	tenant           number // 0 for every one
-	within           *entry // its workflow
-	gate             *entry // whose freeze counts: itself, or a workflow's start
-}
-
-type catalog struct {
-	all    []*entry
-	byName map[string]*entry
-	parts  map[job.TaskID][]job.TaskID // of each workflow
-}
-
-// task also answers for one that was applied just now.
-func (c *catalog) task(name string) *entry {
-	if e := c.byName[name]; e != nil {
-		return e
-	}
-	e := &entry{}
-	e.gate = e
-	return e
-}
-
-func metaNumber(t store.TaskEntry, key string, fallback number) number {
-	if n, err := strconv.ParseInt(t.Meta[key], 10, 64); err == nil {
-		return number(n)
-	}
-	return fallback
-}
-
-// loadTasks takes a task that was not imported for a virtual or a shell task, with a cron.
-func (c *call) loadTasks(ctx context.Context) error {
-	index, err := c.Store.TaskIndex(ctx)
-	c.catalog = &catalog{byName: make(map[string]*entry, len(index)), parts: map[job.TaskID][]job.TaskID{}}
-	workflows := map[number]*entry{}
-	for _, t := range index {
-		kind := taier.Shell
-		if t.Virtual {
-			kind = taier.Virtual
-		}
-		e := &entry{
-			TaskEntry: t, id: metaNumber(t, taier.MetaID, ownIDs+number(t.ID)), kind: metaNumber(t, taier.MetaType, number(kind)),
-			period: metaNumber(t, taier.MetaPeriod, 5), tenant: metaNumber(t, taier.MetaTenant, 0),
-		}
-		if e.gate, c.all, c.byName[t.Name] = e, append(c.all, e), e; e.kind == number(taier.Workflow) && !e.Removed {
-			workflows[e.id] = e
-		}
-	}
-	for _, e := range c.all {
-		if flow := workflows[metaNumber(e.TaskEntry, taier.MetaWorkflow, 0)]; flow != nil && !e.Removed {
-			if e.within, c.parts[flow.ID] = flow, append(c.parts[flow.ID], e.ID); e.id > ownIDs {
-				flow.gate = e
-			}
-		}
-	}
-	return err
-}
-
-// find refuses an id that two tasks have, as after one was copied with its meta.
-func (c *catalog) find(ids ...number) (found []*entry, _ error) {
-	byID := map[number][]*entry{}
-	for _, e := range c.all {
-		if !e.Removed {
-			byID[e.id] = append(byID[e.id], e)
-		}
-	}
-	for _, id := range ids {
-		switch same := byID[id]; len(same) {
-		case 0:
-			return nil, fail(noSuchTask, "no task has the id %d; queryTasks lists them", id)
-		case 1:
-			found = append(found, same[0])
-		default:
-			return nil, fail(unknownError, "%s and %s both have %s: %d in their meta", same[0].Name, same[1].Name, taier.MetaID, id)
-		}
-	}
-	if found == nil {
-		return nil, fail(noSuchTask, "no task is given")
-	}
-	return found, nil
-}
+// The values of scheduleStatus. Taier has two ways to freeze a task, which are the same here.
+const (
+	scheduleNormal  = 0
+	scheduleFrozen  = 1
+	scheduleStopped = 2
+)
 
 // taskFilter is what the filters of tasks and of jobs share.
 type taskFilter struct {
@@ -103,23 +19,41 @@ type taskFilter struct {
 	TaskTypeList         []number
 }
 
-var errNoOperators = fail(badParameters, "operatorId is not supported, since taierd has no users' ids")
-
-// choose leaves out the parts of workflows, as Taier's lists do.
-func (c *call) choose(ctx context.Context, f taskFilter, name string, periods []number) (chosen []*entry, _ error) {
-	if f.OperatorID != 0 {
+// filterTasks returns the tasks that match. It leaves out the parts of workflows, as Taier's lists do.
+func (c *call) filterTasks(ctx context.Context, filter taskFilter, name string, periodTypes []number) ([]*taierTask, error) {
+	if filter.OperatorID != 0 {
 		return nil, errNoOperators
-	} else if err := c.loadTasks(ctx); err != nil {
+	}
+	if err := c.loadCatalog(ctx); err != nil {
 		return nil, err
 	}
-	name = strings.ToLower(strings.TrimSpace(name))
-	for _, e := range c.all {
-		if e.within == nil && (f.TenantID == 0 || e.tenant == 0 || e.tenant == f.TenantID) &&
-			fits(f.TaskTypeList, e.kind) && fits(periods, e.period) && strings.Contains(strings.ToLower(e.Name), name) {
-			chosen = append(chosen, e)
+	name = strings.TrimSpace(name)
+	var matches []*taierTask
+	for _, task := range c.catalog.all {
+		tenantMatches := filter.TenantID == 0 || task.tenant == 0 || task.tenant == filter.TenantID
+		typesMatch := allows(filter.TaskTypeList, task.taskType) && allows(periodTypes, task.periodType)
+		if task.workflow == nil && tenantMatches && typesMatch && containsFold(task.Name, name) {
+			matches = append(matches, task)
 		}
 	}
-	return chosen, nil
+	return matches, nil
+}
+
+// allows reports whether a filter's list holds a value. An empty list allows any.
+func allows(list []number, value number) bool { return len(list) == 0 || slices.Contains(list, value) }
+
+// containsFold is strings.Contains in any letter case.
+func containsFold(text, part string) bool {
+	return strings.Contains(strings.ToLower(text), strings.ToLower(part))
+}
+
+type taskListRequest = struct {
+	paging
+	taskFilter
+	Name                               string
+	StartModifiedTime, EndModifiedTime number
+	ScheduleStatus                     optional
+	PeriodTypeList                     []number
 }
 
 type taskRow struct {
@@ -132,54 +66,65 @@ type taskRow struct {
 	operator
 }
 
-type operator struct {
-	OperatorID   *number `json:"operatorId"`
-	OperatorName string  `json:"operatorName"`
+func newTaskRow(task *taierTask) taskRow {
+	row := taskRow{
+		TaskID:         task.taierID,
+		Name:           task.Name,
+		GmtModified:    number(task.AppliedAt.UnixMilli()),
+		TaskType:       task.taskType,
+		PeriodType:     task.periodType,
+		ScheduleStatus: scheduleNormal,
+		operator:       operator{OperatorName: task.Owner},
+	}
+	if task.start.Frozen {
+		row.ScheduleStatus = scheduleFrozen
+	}
+	return row
 }
 
-func (c *call) queryTasks(ctx context.Context, in struct {
-	paging
-	taskFilter
-	Name                               string
-	StartModifiedTime, EndModifiedTime number
-	ScheduleStatus                     optional
-	PeriodTypeList                     []number
-}) (page[[]taskRow], error) {
-	chosen, err := c.choose(ctx, in.taskFilter, in.Name, in.PeriodTypeList)
+func (c *call) queryTasks(ctx context.Context, in taskListRequest) (page[[]taskRow], error) {
+	tasks, err := c.filterTasks(ctx, in.taskFilter, in.Name, in.PeriodTypeList)
+	if err != nil {
+		return page[[]taskRow]{}, err
+	}
+	wantedStatus := min(in.ScheduleStatus.value, scheduleFrozen)
 	rows := []taskRow{}
-	for _, e := range chosen {
-		row := taskRow{e.id, e.Name, number(e.AppliedAt.UnixMilli()), e.kind, e.period, 0, operator{OperatorName: e.Owner}}
-		if e.gate.Frozen {
-			row.ScheduleStatus = 1
-		}
-		if !e.Removed && (!in.ScheduleStatus.given || min(in.ScheduleStatus.value, 1) == row.ScheduleStatus) &&
-			row.GmtModified >= in.StartModifiedTime && (in.EndModifiedTime == 0 || row.GmtModified <= in.EndModifiedTime) {
+	for _, task := range tasks {
+		row := newTaskRow(task)
+		statusMatches := !in.ScheduleStatus.given || row.ScheduleStatus == wantedStatus
+		tooOld := row.GmtModified < in.StartModifiedTime
+		tooNew := in.EndModifiedTime != 0 && row.GmtModified > in.EndModifiedTime
+		if !task.Removed && statusMatches && !tooOld && !tooNew {
 			rows = append(rows, row)
 		}
 	}
-	p, from, to := turn[[]taskRow](in.paging, len(rows))
-	p.Data = rows[from:to]
-	return p, err
+	info := in.within(len(rows))
+	from, to := info.bounds()
+	return page[[]taskRow]{pageInfo: info, Data: rows[from:to]}, nil
 }
 
-func (c *call) frozenTask(ctx context.Context, in struct {
+type freezeRequest = struct {
 	TaskIDs        []number
 	ScheduleStatus optional
-}) (bool, error) {
-	if !in.ScheduleStatus.given || in.ScheduleStatus.value < 0 || in.ScheduleStatus.value > 2 {
+}
+
+func (c *call) frozenTask(ctx context.Context, in freezeRequest) (bool, error) {
+	status := in.ScheduleStatus.value
+	if !in.ScheduleStatus.given || status < scheduleNormal || status > scheduleStopped {
 		return false, fail(badParameters, "scheduleStatus must be 0 to unfreeze, or 1 or 2 to freeze")
-	} else if err := c.loadTasks(ctx); err != nil {
+	}
+	if err := c.loadCatalog(ctx); err != nil {
 		return false, err
 	}
-	found, err := c.find(in.TaskIDs...)
+	tasks, err := c.catalog.find(in.TaskIDs)
 	if err != nil {
 		return false, err
 	}
 	var names []string
-	for _, e := range found {
-		names = append(names, e.gate.Name)
+	for _, task := range tasks {
+		names = append(names, task.start.Name)
 	}
-	if in.ScheduleStatus.value == 0 {
+	if status == scheduleNormal {
 		_, err = c.Ops.Unfreeze(ctx, c.caller, names)
 	} else {
 		_, err = c.Ops.Freeze(ctx, c.caller, names)
