@@ -64,7 +64,7 @@ func (r *reconciler) reconcile(ctx context.Context) error {
 		if claim.Session == r.session {
 			r.workers.start(claim)
 		} else {
-			r.workers.complete(claim, job.Result{Outcome: job.OutcomeLost, Cause: "its node died while it ran"})
+			r.workers.complete(claim, job.Result{Outcome: job.OutcomeLost, Cause: job.CauseNodeDied})
 		}
 	}
 	r.reconciled = true

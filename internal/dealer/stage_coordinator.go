@@ -126,7 +126,7 @@ func (c *stageCoordinator) step(ctx context.Context, waitingLane *job.Lane) erro
 func (c *stageCoordinator) runRound(round stageRound, waitingLane *job.Lane) ([]store.Taken, error) {
 	round.Record(c.tasks.completions)
 	if c.inDoubt {
-		round.Disown(c.tasks.ids())
+		round.EndUnknownTries(c.tasks.ids())
 	}
 	pollDue := time.Since(c.lastPoll) >= stage.Tick
 	if pollDue {
@@ -145,14 +145,14 @@ func (c *stageCoordinator) runRound(round stageRound, waitingLane *job.Lane) ([]
 	}
 	news := ordersAreNews || slices.ContainsFunc(c.tasks.completions, c.concernsOtherNodes)
 	if pollDue || news {
-		round.Stops(c.tasks.kill)
+		round.PollKills(c.tasks.kill)
 	}
 	taken, leftForOthers, err := c.tasks.take(round, cluster, waitingLane)
 	if err != nil {
 		return nil, err
 	}
 	if news || (leftForOthers && len(taken) > 0) {
-		round.Nudge()
+		round.NotifyNodes()
 	}
 	return taken, nil
 }

@@ -70,6 +70,6 @@ func (d *stageDriver) plan(round driverRound, cluster clusterState) (news bool) 
 		}
 	}
 	d.orders = d.scheduler.Plan(cluster.now, nodes)
-	round.Obey(d.run, d.stages, d.orders)
+	round.SaveOrders(d.run, d.stages, d.orders)
 	return d.orders.Offers != nil || d.orders.Discard != nil || d.orders.Kill != ""
 }

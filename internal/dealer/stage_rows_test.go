@@ -76,7 +76,7 @@ func (r *stageRows) Record(completions []store.TryCompletion) {
 	}
 }
 
-func (r *stageRows) Disown(known []stage.TryID) {
+func (r *stageRows) EndUnknownTries(known []stage.TryID) {
 	for _, try := range r.tries {
 		if !slices.Contains(known, try.ID) {
 			r.endTry(try.ID, stage.Report{Result: job.Result{Outcome: job.OutcomeKilled}})
@@ -84,9 +84,9 @@ func (r *stageRows) Disown(known []stage.TryID) {
 	}
 }
 
-// Reap and Nudge concern only other nodes.
-func (r *stageRows) Reap()  {}
-func (r *stageRows) Nudge() {}
+// Reap and NotifyNodes concern only other nodes.
+func (r *stageRows) Reap()        {}
+func (r *stageRows) NotifyNodes() {}
 
 func (r *stageRows) Events(runs []*store.Run, observe func(job.ID, stage.Try)) {
 	if len(runs) == 0 {
@@ -98,7 +98,7 @@ func (r *stageRows) Events(runs []*store.Run, observe func(job.ID, stage.Try)) {
 	r.unheard = nil
 }
 
-func (r *stageRows) Stops(stop func(stage.TryID, string)) {
+func (r *stageRows) PollKills(stop func(stage.TryID, string)) {
 	for _, try := range r.tries {
 		if r.kill != "" && try.Outcome == job.OutcomeRunning {
 			stop(try.ID, r.kill)
@@ -123,7 +123,7 @@ func (r *stageRows) EarlierVersions(store.Claim, []stage.Try) (map[int]*task.Spe
 	return nil, nil
 }
 
-func (r *stageRows) Obey(_ *store.Run, stages []*stage.Stage, orders stage.Orders) {
+func (r *stageRows) SaveOrders(_ *store.Run, stages []*stage.Stage, orders stage.Orders) {
 	r.stages = stages
 	r.offers = slices.DeleteFunc(r.offers, func(offer stage.Offer) bool { return slices.Contains(orders.Withdraw, offer.Set) })
 	if orders.Kill != "" {

@@ -21,11 +21,11 @@ type stageRound interface {
 	driverRound
 	taskRound
 	Record([]store.TryCompletion)
-	Disown(known []stage.TryID)
+	EndUnknownTries(known []stage.TryID)
 	Reap()
 	Events(runs []*store.Run, observe func(job.ID, stage.Try))
-	Stops(stop func(id stage.TryID, cause string))
-	Nudge()
+	PollKills(stop func(id stage.TryID, cause string))
+	NotifyNodes()
 	// readCluster sends all that is queued, and then reads the time and the nodes.
 	readCluster() (clusterState, error)
 }
@@ -34,7 +34,7 @@ type stageRound interface {
 type driverRound interface {
 	Drive(store.Claim) (*store.Run, []stage.Try, error)
 	EarlierVersions(store.Claim, []stage.Try) (map[int]*task.Spec, error)
-	Obey(*store.Run, []*stage.Stage, stage.Orders)
+	SaveOrders(*store.Run, []*stage.Stage, stage.Orders)
 }
 
 // taskRound is what stageTasks needs of a round.

@@ -152,8 +152,8 @@ func (r *StageRound) Events(runs []*Run, observe func(job.ID, stage.Try)) {
 	}))
 }
 
-// Obey stores a Scheduler's orders.
-func (r *StageRound) Obey(run *Run, stages []*stage.Stage, orders stage.Orders) {
+// SaveOrders stores a Scheduler's orders.
+func (r *StageRound) SaveOrders(run *Run, stages []*stage.Stage, orders stage.Orders) {
 	id, day := run.Key.ID, date(run.Day)
 	if orders.Withdraw != nil {
 		r.batch.Queue(`DELETE FROM schedule_stage_set WHERE run_id = $1 AND id = ANY($2)`, run.ID, orders.Withdraw)

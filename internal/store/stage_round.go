@@ -68,8 +68,8 @@ func (r *StageRound) Reap() {
 	r.batch.Queue(`DELETE FROM schedule_stage_run WHERE session_id NOT IN (SELECT id FROM schedule_node_session WHERE ended_at IS NULL)`)
 }
 
-// Disown ends this node's tries but for the known ones. The others are of a round whose answer never came.
-func (r *StageRound) Disown(known []stage.TryID) {
+// EndUnknownTries ends this node's tries but for the known ones. The others are of a round whose answer never came.
+func (r *StageRound) EndUnknownTries(known []stage.TryID) {
 	r.batch.Queue(`
 		UPDATE schedule_open_stage_task SET outcome = 'killed', cause = $3, ended_at = schedule_now(), seq = nextval('schedule_stage_seq')
 		WHERE outcome = 'running' AND session_id = $1 AND id <> ALL(COALESCE($2::bigint[], '{}'))`, r.session, known, job.CauseNeverStarted)
@@ -141,15 +141,15 @@ func (r *StageRound) Look() error {
 	return ErrSessionEnded
 }
 
-// Nudge tells the other nodes of this round's news, once it is committed.
-func (r *StageRound) Nudge() {
+// NotifyNodes tells the other nodes of this round's news, once it is committed.
+func (r *StageRound) NotifyNodes() {
 	if len(r.Nodes) > 1 {
 		r.batch.Queue(`SELECT pg_notify('taierd_deal', $1)`, r.client)
 	}
 }
 
-// Stops calls stop for each of this node's tries that is to be killed, when the round is next sent.
-func (r *StageRound) Stops(stop func(id stage.TryID, cause string)) {
+// PollKills calls stop for each of this node's tries that is to be killed, when the round is next sent.
+func (r *StageRound) PollKills(stop func(id stage.TryID, cause string)) {
 	r.batch.Queue(`
 		SELECT t.id, COALESCE(t.stop, $2) FROM schedule_open_stage_task t
 		WHERE t.outcome = 'running' AND t.session_id = $1 AND (t.stop IS NOT NULL OR (
