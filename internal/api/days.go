@@ -40,8 +40,7 @@ func (r router) addDayRoutes() {
 type timelineInput struct {
 	DayPath
 	TaskFilter
-	// Status picks only the tasks with such a job.
-	Status   job.Status `query:"status" enum:"waiting,queued,running,retrying,succeeded,failed,upstream_failed,killed,frozen,skipped"`
+	Status   job.Status `query:"status" enum:"waiting,queued,running,retrying,succeeded,failed,upstream_failed,killed,frozen,skipped" doc:"Only the tasks with such a job."`
 	FromHour int        `query:"from_hour" minimum:"0" maximum:"23" doc:"Only the jobs scheduled from this hour on."`
 	ToHour   int        `query:"to_hour" minimum:"1" maximum:"24" default:"24" doc:"And before this one."`
 	Paging
