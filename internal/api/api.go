@@ -55,10 +55,10 @@ func (s *Server) Handler() http.Handler {
 	root.Get("/readyz", s.answerReady)
 	root.With(s.authenticate).Method(http.MethodGet, "/metrics", s.Metrics)
 
-	gates := newGates()
-	root.With(gates.admit).Handle("/taier/*", s.Taier)
+	limits := newRequestLimits()
+	root.With(limits.middleware).Handle("/taier/*", s.Taier)
 	root.Route(apitypes.Prefix, func(below chi.Router) {
-		below.Use(s.authenticate, gates.admit)
+		below.Use(s.authenticate, limits.middleware)
 		r := router{Server: s, api: humachi.New(below, s.config())}
 		r.addClusterRoutes()
 		r.addTaskRoutes()

@@ -86,7 +86,7 @@ func (s *Server) findOptionalDay(ctx context.Context, typed string) (*cycle.Day,
 
 func (s *Server) streamReport(ctx context.Context, w http.ResponseWriter, wanted reportRows) {
 	w.Header().Set("Content-Type", "application/json")
-	out := bufio.NewWriterSize(w, writePiece)
+	out := bufio.NewWriterSize(w, writeChunkBytes)
 	rows := 0
 	err := s.Store.ReadReport(ctx, wanted.report, wanted.from, wanted.to, func(row json.RawMessage) error {
 		before := ",\n"
