@@ -15,7 +15,8 @@ type rotation struct {
 	next map[string]int
 }
 
-func (r *rotation) take(server string) int {
+// nextTurn counts the dials of a server, from 0.
+func (r *rotation) nextTurn(server string) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.next == nil {
@@ -40,7 +41,8 @@ func (e *Election) dial(ctx context.Context, server string, limit time.Duration)
 	}
 	slices.Sort(addresses) // DNS may rotate them too, and undo our own rotation
 	for range addresses {
-		address := addresses[e.rotation.take(server)%len(addresses)]
+		turn := e.rotation.nextTurn(server)
+		address := addresses[turn%len(addresses)]
 		var conn net.Conn
 		conn, err = e.Dial(ctx, name, net.JoinHostPort(address, port))
 		if err == nil || ctx.Err() != nil {
@@ -48,4 +50,27 @@ func (e *Election) dial(ctx context.Context, server string, limit time.Duration)
 		}
 	}
 	return nil, err
+}
+
+// hostProvider hands out the servers' names unresolved, so that each dial asks DNS
+// afresh. The library's own provider resolves once, and fails if any name does.
+type hostProvider struct {
+	names []string
+	tries int
+}
+
+func (h *hostProvider) Init(names []string) error {
+	h.names = names
+	return nil
+}
+
+func (h *hostProvider) Len() int { return len(h.names) }
+
+func (h *hostProvider) Connected() {}
+
+func (h *hostProvider) Next() (name string, allTried bool) {
+	index := h.tries % len(h.names)
+	allTried = h.tries > 0 && index == 0
+	h.tries++
+	return h.names[index], allTried
 }

@@ -24,12 +24,12 @@ type Election struct {
 	// Lookup returns the addresses of a server's name, and Dial connects to one of them.
 	Lookup func(ctx context.Context, name string) ([]string, error)
 	Dial   func(ctx context.Context, name, address string) (net.Conn, error)
-	// Fit returns why the node should not lead, or nil.
-	Fit func() error
-	// Gone reports whether the node with an ID is known to be unfit. Its place is then
+	// CheckHealth returns why the node should not lead, or nil.
+	CheckHealth func() error
+	// IsDown reports whether the node with an ID is known to be unable to lead. Its place is then
 	// taken away, since ZooKeeper expires a session up to one and a half ticks late.
-	Gone func(ctx context.Context, id string) bool
-	Log  *slog.Logger
+	IsDown func(ctx context.Context, id string) bool
+	Log    *slog.Logger
 
 	rotation rotation
 }
@@ -37,27 +37,31 @@ type Election struct {
 // Run stands for election until ctx ends, and calls lead each time that it wins.
 // lead's context ends at the first doubt. If lead returns, the node stands again, last in line.
 func (e *Election) Run(ctx context.Context, lead func(context.Context) error) {
-	var told complaints
-	for pause := time.Duration(0); ; {
+	var limiter logLimiter
+	var pause time.Duration
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(pause):
 		}
-		if pause = 250 * time.Millisecond; e.Fit() != nil {
+		pause = 250 * time.Millisecond
+		if e.CheckHealth() != nil {
 			continue
 		}
-		switch c := e.stand(ctx, lead); {
-		case ctx.Err() != nil:
-		case c.entered:
-			e.Log.Warn("left the election, and will stand again", "zookeeper", e.Ensemble.String(), "cause", c.cause)
-			told = complaints{}
-		default:
-			pause = min(e.SessionTimeout/4, time.Second)
-			if told.admit(c.cause, time.Now()) {
-				e.Log.Error("cannot use ZooKeeper, and will keep trying; jobs run on, but this node cannot become master",
-					"zookeeper", e.Ensemble.String(), "error", c.cause)
-			}
+		entered, cause := e.runCandidacy(ctx, lead)
+		if ctx.Err() != nil {
+			return
+		}
+		if entered {
+			e.Log.Warn("left the election, and will stand again", "zookeeper", e.Ensemble.String(), "cause", cause)
+			limiter = logLimiter{}
+			continue
+		}
+		pause = min(e.SessionTimeout/4, time.Second)
+		if limiter.allow(cause, time.Now()) {
+			e.Log.Error("cannot use ZooKeeper, and will keep trying; jobs run on, but this node cannot become master",
+				"zookeeper", e.Ensemble.String(), "error", cause)
 		}
 	}
 }

@@ -68,9 +68,9 @@ func stand(t *testing.T, name, ensemble string, edits ...func(*Election)) *candi
 	e := &Election{
 		Cluster: "c", Node: name, ID: name, SessionTimeout: 2 * time.Second,
 		Lookup: net.DefaultResolver.LookupHost, Dial: dialTCP,
-		Log:  slog.New(slog.NewTextHandler(c, nil)),
-		Gone: func(context.Context, string) bool { return false },
-		Fit: func() error {
+		Log:    slog.New(slog.NewTextHandler(c, nil)),
+		IsDown: func(context.Context, string) bool { return false },
+		CheckHealth: func() error {
 			if c.unfit.Load() {
 				return errors.New("unfit")
 			}
@@ -157,7 +157,7 @@ func TestLatch(t *testing.T) {
 	t.Run("nobody waits for the session of a node that is known to be gone", func(t *testing.T) {
 		awaitLeaders(t, 1, stand(t, "a", address+"/gone", patient))
 		awaitLeaders(t, 1, stand(t, "b", address+"/gone", patient, func(e *Election) {
-			e.Gone = func(_ context.Context, id string) bool { return id == "a" }
+			e.IsDown = func(_ context.Context, id string) bool { return id == "a" }
 		}))
 	})
 	t.Run("a digest keeps others out", func(t *testing.T) {

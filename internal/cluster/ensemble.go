@@ -37,17 +37,16 @@ func (e *Ensemble) UnmarshalText(text []byte) error {
 	if strings.Contains(root, ",") {
 		return wrong("the root comes once, after the last server")
 	}
-	if root = strings.TrimSuffix(root, "/"); root != "" {
-		if e.Root = "/" + root; !rootPattern.MatchString(e.Root) {
-			return wrong("a root's parts hold letters, digits, _ . and -")
-		}
+	root = strings.TrimSuffix(root, "/")
+	if root != "" {
+		e.Root = "/" + root
+	}
+	if !rootPattern.MatchString(e.Root) {
+		return wrong("a root's parts hold letters, digits, _ . and -")
 	}
 	for server := range strings.SplitSeq(servers, ",") {
-		if server = strings.TrimSpace(server); !strings.Contains(server, ":") || strings.HasSuffix(server, "]") {
-			server += ":" + defaultPort
-		}
-		host, port, _ := net.SplitHostPort(server)
-		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || !hostPattern.MatchString(host) {
+		server = withDefaultPort(strings.TrimSpace(server))
+		if !isHostAndPort(server) {
 			return wrong(fmt.Sprintf("%q is not a host and port", server))
 		}
 		e.Servers = append(e.Servers, server)
@@ -55,23 +54,21 @@ func (e *Ensemble) UnmarshalText(text []byte) error {
 	return nil
 }
 
+func withDefaultPort(server string) string {
+	isBareIPv6 := strings.HasSuffix(server, "]")
+	if isBareIPv6 || !strings.Contains(server, ":") {
+		return server + ":" + defaultPort
+	}
+	return server
+}
+
+func isHostAndPort(server string) bool {
+	host, port, _ := net.SplitHostPort(server)
+	number, err := strconv.ParseUint(port, 10, 16)
+	return err == nil && number != 0 && hostPattern.MatchString(host)
+}
+
 // IsZero reports whether there is no ensemble.
 func (e Ensemble) IsZero() bool { return e.Servers == nil }
 
 func (e Ensemble) String() string { return strings.Join(e.Servers, ",") + e.Root }
-
-// hosts hands out the servers' names unresolved, so that each dial asks DNS
-// afresh. The library's own provider resolves once, and fails if any name does.
-type hosts struct {
-	names []string
-	tries int
-}
-
-func (h *hosts) Init(names []string) error { h.names = names; return nil }
-func (h *hosts) Len() int                  { return len(h.names) }
-func (h *hosts) Connected()                {}
-
-func (h *hosts) Next() (name string, allTried bool) {
-	defer func() { h.tries++ }()
-	return h.names[h.tries%len(h.names)], h.tries > 0 && h.tries%len(h.names) == 0
-}

@@ -19,7 +19,8 @@ func TestEnsembleAsTyped(t *testing.T) {
 		"zk1:2181 zk2:2181":           "is not a host and port",
 	} {
 		var e Ensemble
-		if err := e.UnmarshalText([]byte(typed)); err == nil && e.String() != want || err != nil && !strings.Contains(fmt.Sprint(err), want) {
+		err := e.UnmarshalText([]byte(typed))
+		if err == nil && e.String() != want || err != nil && !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %s, %v; want %s", typed, e, err, want)
 		}
 	}

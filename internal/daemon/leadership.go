@@ -63,13 +63,13 @@ func (n *node) newElection() *cluster.Election {
 		Log:            n.Log,
 		Lookup:         net.DefaultResolver.LookupHost,
 		Dial:           n.tls.dialZooKeeper,
-		Fit: func() error {
+		CheckHealth: func() error {
 			if n.renewals.silence() > maxSilence {
 				return errors.New("this node cannot reach the database")
 			}
 			return nil
 		},
-		Gone: func(ctx context.Context, id string) bool {
+		IsDown: func(ctx context.Context, id string) bool {
 			if n.renewals.clockDoubtedWithin(maxSilence) {
 				return false // the other node's last renewal may bear the wrong time
 			}

@@ -8,7 +8,7 @@ import (
 
 func TestEachCauseIsLoggedOnceAMinute(t *testing.T) {
 	start := time.Date(2027, 3, 1, 0, 0, 0, 0, time.UTC)
-	var told complaints
+	var limiter logLimiter
 	for _, try := range []struct {
 		second int
 		cause  string
@@ -26,7 +26,7 @@ func TestEachCauseIsLoggedOnceAMinute(t *testing.T) {
 		{62, "refused", false},
 	} {
 		now := start.Add(time.Duration(try.second) * time.Second)
-		if got := told.admit(errors.New(try.cause), now); got != try.logged {
+		if got := limiter.allow(errors.New(try.cause), now); got != try.logged {
 			t.Errorf("%q after %d s: got %v, want %v", try.cause, try.second, got, try.logged)
 		}
 	}
