@@ -42,15 +42,24 @@ type Channel struct {
 // recipients is an address list, or a YAML list of them.
 type recipients []*mail.Address
 
-func (r *recipients) UnmarshalYAML(node *yaml.Node) (err error) {
+func (r *recipients) UnmarshalYAML(node *yaml.Node) error {
 	list := []string{node.Value}
 	if node.Kind != yaml.ScalarNode {
-		err = node.Decode(&list)
+		if err := node.Decode(&list); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		*r, err = mail.ParseAddressList(strings.Join(list, ","))
+	addresses, err := mail.ParseAddressList(strings.Join(list, ","))
+	if err != nil {
+		return err
 	}
-	return err
+	*r = addresses
+	return nil
+}
+
+// SecretNames lists the secrets that a channel needs.
+func (c Channel) SecretNames() []string {
+	return slices.DeleteFunc([]string{c.URLSecret, c.Secret}, func(name string) bool { return name == "" })
 }
 
 // Channels is the setting: each channel by its name.
@@ -83,14 +92,14 @@ func (cs Channels) Names() []string { return slices.Sorted(maps.Keys(cs)) }
 
 // URLs returns those that stand in the settings, for masking. Whoever has one can post to its channel.
 func (cs Channels) URLs() (urls []string) {
-	const leastToken = 16
+	const minTokenLength = 16 // a last part of the path that is this long may be a token, and is masked by itself too
 	for _, c := range cs {
-		address, err := c.parse(c.URL)
-		if err != nil { // it is a secret
+		address, err := c.parseURL(c.URL)
+		if err != nil { // it has url_secret instead
 			continue
 		}
 		urls = append(urls, c.URL)
-		if last := path.Base(address.Path); len(last) >= leastToken {
+		if last := path.Base(address.Path); len(last) >= minTokenLength {
 			urls = append(urls, last)
 		}
 	}
@@ -112,7 +121,13 @@ func (c *Channel) read(node yaml.Node) error {
 	if err := words.OneOf(&c.Type, []byte(c.Type), Webhook, Slack, DingTalk, Email); err != nil {
 		return fmt.Errorf("type: %w", err)
 	}
-	switch _, fromErr := mail.ParseAddress(c.From); {
+	return c.check()
+}
+
+// check refuses the keys that do not go together.
+func (c *Channel) check() error {
+	_, fromErr := mail.ParseAddress(c.From)
+	switch {
 	case (c.URL == "") == (c.URLSecret == ""):
 		return errors.New("give url, or url_secret")
 	case c.Type == Email && (fromErr != nil || c.To == nil):
@@ -124,14 +139,16 @@ func (c *Channel) read(node yaml.Node) error {
 	case c.URL == "":
 		return nil
 	}
-	_, err := c.parse(c.URL)
+	_, err := c.parseURL(c.URL)
 	return err
 }
 
-func (c *Channel) parse(address string) (*url.URL, error) {
-	schemes, form := []string{"http", "https"}, "https://HOST/PATH"
+func (c *Channel) parseURL(address string) (*url.URL, error) {
+	schemes := []string{"http", "https"}
+	form := "https://HOST/PATH"
 	if c.Type == Email {
-		schemes, form = []string{"smtp", "smtps"}, "smtp://[USER@]HOST[:PORT], or smtps:// for TLS from the start"
+		schemes = []string{"smtp", "smtps"}
+		form = "smtp://[USER@]HOST[:PORT], or smtps:// for TLS from the start"
 	}
 	u, err := url.Parse(strings.TrimSpace(address))
 	if err != nil || u.Hostname() == "" || !slices.Contains(schemes, u.Scheme) {

@@ -54,7 +54,7 @@ func TestRequests(t *testing.T) {
 		Webhook: {secret: "whsec_a2V5", signature: "v1,waCAXaxA7VB9WVrWoyd14GkyJ3sVs0g2Ldgg6GHMwsY=", body: "<!channel> *a* & b"},
 	} {
 		to := channel(t, fmt.Sprintf("{type: %s, url: 'http://hook/?access_token=t'}", kind))
-		address, _ := to.parse(to.URL)
+		address, _ := to.parseURL(to.URL)
 		r, err := to.request(t.Context(), address, c.secret, awkward, time.Unix(1_800_000_000, 0))
 		check(t, err)
 		raw, _ := io.ReadAll(r.Body)

@@ -134,6 +134,6 @@ func (c Channel) mailMessage(from *mail.Address, a apitypes.Alert) *gomail.Msg {
 	atDomain := from.Address[strings.LastIndex(from.Address, "@"):]
 	message.SetMessageIDWithValue(a.Key + atDomain)
 	message.SetGenHeader("Auto-Submitted", "auto-generated")
-	message.SetBodyString(gomail.TypeTextPlain, plain(a)+"\n")
+	message.SetBodyString(gomail.TypeTextPlain, plainText(a)+"\n")
 	return message
 }

@@ -21,7 +21,9 @@ import (
 )
 
 // client follows no redirect: one would turn the POST into a GET, whose 200 would lose the alert.
-var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+var client = &http.Client{
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
 
 func sign(key []byte, text string) string {
 	mac := hmac.New(sha256.New, key)
@@ -29,18 +31,19 @@ func sign(key []byte, text string) string {
 	return base64.StdEncoding.EncodeToString(mac.Sum(nil))
 }
 
-// plain is an alert for people, cut to what both chat services take: DingTalk's limit is 20,000 bytes.
-func plain(a apitypes.Alert) string {
+// plainText is an alert for people, cut to what both chat services take: DingTalk's limit is 20,000 bytes.
+func plainText(a apitypes.Alert) string {
+	const maxBytes = 15_000
 	text := a.Title + "\n\n" + a.Text
-	if len(text) > 15_000 {
-		text = strings.ToValidUTF8(text[:15_000], "") + "…"
+	if len(text) > maxBytes {
+		text = strings.ToValidUTF8(text[:maxBytes], "") + "…"
 	}
 	return strings.TrimSpace(text + "\n" + a.Link)
 }
 
 var (
-	slackEscape = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
-	slackCode   = regexp.MustCompile(`^[a-z_]{1,50}$`)
+	slackEscape    = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+	slackErrorCode = regexp.MustCompile(`^[a-z_]{1,50}$`)
 )
 
 type slackMessage struct {
@@ -50,51 +53,70 @@ type slackMessage struct {
 	UnfurlMedia bool   `json:"unfurl_media"`
 }
 
-type dingMessage struct {
+type dingTalkMessage struct {
 	Type string `json:"msgtype"`
 	Text struct {
 		Content string `json:"content"`
 	} `json:"text"`
 }
 
-// request words and signs an alert as the channel's service wants it.
+// request writes and signs an alert as the channel's service wants it.
 func (c Channel) request(ctx context.Context, address *url.URL, secret string, a apitypes.Alert, now time.Time) (*http.Request, error) {
 	var body []byte
 	header := http.Header{"Content-Type": {"application/json; charset=utf-8"}, "User-Agent": {"taierd"}}
 	switch c.Type {
 	case Slack:
-		body, _ = json.Marshal(slackMessage{Text: slackEscape.Replace(plain(a))})
+		body, _ = json.Marshal(slackMessage{Text: slackEscape.Replace(plainText(a))})
 	case DingTalk:
-		message := dingMessage{Type: "text"}
-		message.Text.Content = plain(a)
+		message := dingTalkMessage{Type: "text"}
+		message.Text.Content = plainText(a)
 		body, _ = json.Marshal(message)
-		if query, at := address.Query(), strconv.FormatInt(now.UnixMilli(), 10); secret != "" {
-			query.Set("timestamp", at)
-			query.Set("sign", sign([]byte(secret), at+"\n"+secret))
-			address.RawQuery = query.Encode()
+		if secret != "" {
+			signDingTalkURL(address, secret, now)
 		}
-	default: // after the Standard Webhooks specification
+	default:
 		body, _ = json.Marshal(a)
-		at, key := strconv.FormatInt(now.Unix(), 10), []byte(secret)
-		if encoded, found := strings.CutPrefix(secret, "whsec_"); found {
-			var err error
-			if key, err = base64.StdEncoding.DecodeString(encoded); err != nil {
-				return nil, errors.New("its secret starts with whsec_, but the rest is not base64")
-			}
-		}
-		header.Set("Webhook-Id", a.Key)
-		if header.Set("Webhook-Timestamp", at); secret != "" {
-			header.Set("Webhook-Signature", "v1,"+sign(key, a.Key+"."+at+"."+string(body)))
+		if err := setWebhookHeaders(header, a.Key, body, secret, now); err != nil {
+			return nil, err
 		}
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), bytes.NewReader(body))
-	if err == nil {
-		request.Header = header
+	if err != nil {
+		return nil, err
 	}
-	return request, err
+	request.Header = header
+	return request, nil
 }
 
-// post quotes neither the URL nor a page that may repeat it.
+func signDingTalkURL(address *url.URL, secret string, now time.Time) {
+	timestamp := strconv.FormatInt(now.UnixMilli(), 10)
+	query := address.Query()
+	query.Set("timestamp", timestamp)
+	query.Set("sign", sign([]byte(secret), timestamp+"\n"+secret))
+	address.RawQuery = query.Encode()
+}
+
+// setWebhookHeaders follows the Standard Webhooks specification. Without a secret there is no signature.
+func setWebhookHeaders(header http.Header, id string, body []byte, secret string, now time.Time) error {
+	timestamp := strconv.FormatInt(now.Unix(), 10)
+	header.Set("Webhook-Id", id)
+	header.Set("Webhook-Timestamp", timestamp)
+	if secret == "" {
+		return nil
+	}
+	key := []byte(secret)
+	if encoded, found := strings.CutPrefix(secret, "whsec_"); found {
+		decoded, err := base64.StdEncoding.DecodeString(encoded)
+		if err != nil {
+			return errors.New("its secret starts with whsec_, but the rest is not base64")
+		}
+		key = decoded
+	}
+	header.Set("Webhook-Signature", "v1,"+sign(key, id+"."+timestamp+"."+string(body)))
+	return nil
+}
+
+// post sends an alert over HTTP. Its error quotes neither the URL nor a page that may repeat it.
 func (c Channel) post(ctx context.Context, address *url.URL, secret string, a apitypes.Alert) error {
 	request, err := c.request(ctx, address, secret, a, time.Now())
 	if err != nil {
@@ -102,24 +124,33 @@ func (c Channel) post(ctx context.Context, address *url.URL, secret string, a ap
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return errors.Unwrap(err)
+		return errors.Unwrap(err) // the outer error quotes the URL
 	}
 	defer response.Body.Close()
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 4096))
-	var ding struct {
-		Code    *int   `json:"errcode"`
-		Message string `json:"errmsg"`
-	}
-	switch refused := response.StatusCode/100 != 2; {
-	case refused && c.Type == Slack && slackCode.Match(answer):
+	refused := response.StatusCode/100 != 2
+	switch {
+	case refused && c.Type == Slack && slackErrorCode.Match(answer):
 		return fmt.Errorf("it answered %d: %s", response.StatusCode, answer)
 	case refused:
 		return fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
-	case c.Type != DingTalk:
-	case json.Unmarshal(answer, &ding) != nil || ding.Code == nil: // it refuses with 200 too
+	case c.Type == DingTalk:
+		return checkDingTalkAnswer(answer)
+	}
+	return nil
+}
+
+// checkDingTalkAnswer reads the body of a 200, since DingTalk refuses with that status too.
+func checkDingTalkAnswer(body []byte) error {
+	var answer struct {
+		Code    *int   `json:"errcode"`
+		Message string `json:"errmsg"`
+	}
+	if err := json.Unmarshal(body, &answer); err != nil || answer.Code == nil {
 		return errors.New("its answer is not DingTalk's")
-	case *ding.Code != 0:
-		return fmt.Errorf("it answered errcode %d: %s", *ding.Code, ding.Message)
+	}
+	if *answer.Code != 0 {
+		return fmt.Errorf("it answered errcode %d: %s", *answer.Code, answer.Message)
 	}
 	return nil
 }

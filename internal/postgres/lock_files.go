@@ -14,11 +14,12 @@ import (
 // The caller holds the folder's lock, so no PostgreSQL that taierd started is alive.
 func removeStaleLocks(dir string) error {
 	data := filepath.Join(dir, dataName)
-	for _, name := range []string{filepath.Join(data, "postmaster.pid"), filepath.Join(dir, ".s.PGSQL.5432.lock")} {
+	for _, name := range []string{filepath.Join(data, "postmaster.pid"), filepath.Join(dir, socketName+".lock")} {
 		text, err := os.ReadFile(name)
 		if errors.Is(err, os.ErrNotExist) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		firstLine, _, _ := strings.Cut(string(text), "\n")

@@ -28,7 +28,13 @@ import (
 const (
 	childFolder = "/proc/self/fd/3"
 	dataName    = "data"
+	socketName  = ".s.PGSQL.5432"
 )
+
+const pollInterval = 25 * time.Millisecond
+
+// descriptorPath names an open file of this process.
+func descriptorPath(fd uintptr) string { return fmt.Sprintf("/proc/self/fd/%d", fd) }
 
 // Server is a running embedded database.
 type Server struct {
@@ -48,10 +54,12 @@ func Start(ctx context.Context, dir, bin string, log *slog.Logger) (*Server, err
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err
 	}
-	if s.bin, err = FindPrograms(bin, strings.TrimSpace(string(version))); err != nil {
+	s.bin, err = FindPrograms(bin, strings.TrimSpace(string(version)))
+	if err != nil {
 		return nil, err
 	}
-	if s.folder, s.account, err = openFolder(ctx, dir); err != nil {
+	s.folder, s.account, err = openFolder(ctx, dir)
+	if err != nil {
 		return nil, err
 	}
 	if version == nil {
@@ -62,10 +70,10 @@ func Start(ctx context.Context, dir, bin string, log *slog.Logger) (*Server, err
 	if err != nil {
 		return nil, errors.Join(err, s.folder.Close())
 	}
-	life, stop := context.WithCancel(context.WithoutCancel(ctx))
+	serverCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stop = stop
 	died := make(chan error, 1)
-	go s.keepRunning(life, died)
+	go s.keepRunning(serverCtx, died)
 	if err := s.awaitReady(ctx, died); err != nil {
 		s.Stop()
 		return nil, fmt.Errorf("starting the embedded PostgreSQL in %s: %w", dir, err)
@@ -74,7 +82,7 @@ func Start(ctx context.Context, dir, bin string, log *slog.Logger) (*Server, err
 }
 
 // URL is good in this process only. Others connect to the socket in the folder.
-func (s *Server) URL() string { return URL(fmt.Sprintf("/proc/self/fd/%d", s.folder.Fd()), "taierd") }
+func (s *Server) URL() string { return URL(descriptorPath(s.folder.Fd()), "taierd") }
 
 // URL returns the address of a database of the server in dir.
 func URL(dir, database string) string {
@@ -88,14 +96,16 @@ func (s *Server) Stop() {
 	s.folder.Close()
 }
 
-// run runs one of PostgreSQL's programs to its end. An error holds its last words.
+// run runs one of PostgreSQL's programs to its end. An error holds the end of its stderr.
 func (s *Server) run(ctx context.Context, program string, args ...string) error {
 	// Pdeathsig fires when the thread that started the child ends.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	var output lastWords
+	var output tailBuffer
 	cmd := exec.CommandContext(ctx, filepath.Join(s.bin, program), args...)
-	cmd.Dir, cmd.Env, cmd.ExtraFiles = "/", []string{"PATH=/usr/bin:/bin", "TZ=UTC"}, []*os.File{s.folder}
+	cmd.Dir = "/"
+	cmd.Env = []string{"PATH=/usr/bin:/bin", "TZ=UTC"}
+	cmd.ExtraFiles = []*os.File{s.folder}
 	cmd.Stderr = &output
 	// SIGINT is its fast shutdown. A group of its own keeps it from a Ctrl-C
 	// meant for the daemon, which still has results to write.
@@ -107,11 +117,14 @@ func (s *Server) run(ctx context.Context, program string, args ...string) error 
 	return nil
 }
 
-type lastWords []byte
+// tailBuffer keeps the end of what is written to it.
+type tailBuffer []byte
 
-func (w *lastWords) Write(p []byte) (int, error) {
-	*w = append(*w, p...)
-	*w = (*w)[max(len(*w)-1000, 0):]
+func (b *tailBuffer) Write(p []byte) (int, error) {
+	const keptBytes = 1000
+	*b = append(*b, p...)
+	excess := max(len(*b)-keptBytes, 0)
+	*b = (*b)[excess:]
 	return len(p), nil
 }
 
@@ -124,8 +137,9 @@ func (s *Server) initialize(ctx context.Context, dir string) error {
 		return err
 	}
 	// Trust is safe: there is no TCP, and only the folder's owner reaches the socket.
-	if err := s.run(ctx, "initdb", "--pgdata", childFolder+"/"+unfinished,
-		"--username=taierd", "--auth=trust", "--encoding=UTF8", "--locale=C"); err != nil {
+	err := s.run(ctx, "initdb", "--pgdata", childFolder+"/"+unfinished,
+		"--username=taierd", "--auth=trust", "--encoding=UTF8", "--locale=C")
+	if err != nil {
 		return fmt.Errorf("creating the embedded database in %s: %w", dir, err)
 	}
 	if err := os.Rename(filepath.Join(dir, unfinished), filepath.Join(dir, dataName)); err != nil {
@@ -134,7 +148,8 @@ func (s *Server) initialize(ctx context.Context, dir string) error {
 	return s.folder.Sync()
 }
 
-func (s *Server) keepRunning(life context.Context, died chan<- error) {
+// keepRunning restarts PostgreSQL until ctx ends. It tells died of each stop, if there is room.
+func (s *Server) keepRunning(ctx context.Context, died chan<- error) {
 	defer close(s.stopped)
 	args := []string{
 		"-D", childFolder + "/" + dataName, "-k", childFolder, "-p", "5432",
@@ -143,8 +158,8 @@ func (s *Server) keepRunning(life context.Context, died chan<- error) {
 	}
 	args = append(args, walLimits(s.folder.Name())...)
 	for {
-		err := s.run(life, "postgres", args...)
-		if life.Err() != nil {
+		err := s.run(ctx, "postgres", args...)
+		if ctx.Err() != nil {
 			return
 		}
 		s.log.Error("the embedded PostgreSQL stopped", "error", err)
@@ -153,7 +168,7 @@ func (s *Server) keepRunning(life context.Context, died chan<- error) {
 		default:
 		}
 		select {
-		case <-life.Done():
+		case <-ctx.Done():
 			return
 		case <-time.After(time.Second):
 		}
@@ -162,23 +177,27 @@ func (s *Server) keepRunning(life context.Context, died chan<- error) {
 
 // walLimits keep the write-ahead log to a sixteenth of a small disk, which it would otherwise fill by itself.
 func walLimits(dir string) []string {
-	const usualMiB, leastMiB = 1024, 32
+	const (
+		defaultMiB = 1024 // PostgreSQL's own max_wal_size
+		leastMiB   = 32
+	)
 	_, total := disk.Size(dir)
 	shareMiB := total / 16 >> 20
-	if total == 0 || shareMiB >= usualMiB {
+	if total == 0 || shareMiB >= defaultMiB {
 		return nil
 	}
-	return []string{"-c", fmt.Sprintf("max_wal_size=%dMB", max(shareMiB, leastMiB)), "-c", fmt.Sprintf("min_wal_size=%dMB", leastMiB)}
+	return []string{
+		"-c", fmt.Sprintf("max_wal_size=%dMB", max(shareMiB, leastMiB)),
+		"-c", fmt.Sprintf("min_wal_size=%dMB", leastMiB),
+	}
 }
 
 // awaitReady has no time limit, since recovery after a crash takes what it takes.
 func (s *Server) awaitReady(ctx context.Context, died <-chan error) error {
 	for {
-		if conn, err := pgx.Connect(ctx, URL(fmt.Sprintf("/proc/self/fd/%d", s.folder.Fd()), "postgres")); err == nil {
-			var exists bool
-			if err = conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_database WHERE datname = 'taierd')`).Scan(&exists); err == nil && !exists {
-				_, err = conn.Exec(ctx, `CREATE DATABASE taierd`)
-			}
+		conn, err := pgx.Connect(ctx, URL(descriptorPath(s.folder.Fd()), "postgres"))
+		if err == nil {
+			err = ensureDatabase(ctx, conn)
 			return errors.Join(err, conn.Close(ctx))
 		}
 		select {
@@ -186,7 +205,18 @@ func (s *Server) awaitReady(ctx context.Context, died <-chan error) error {
 			return ctx.Err()
 		case err := <-died:
 			return err
-		case <-time.After(25 * time.Millisecond):
+		case <-time.After(pollInterval):
 		}
 	}
+}
+
+// ensureDatabase creates the database taierd, unless it is there.
+func ensureDatabase(ctx context.Context, conn *pgx.Conn) error {
+	var exists bool
+	err := conn.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_database WHERE datname = 'taierd')`).Scan(&exists)
+	if err != nil || exists {
+		return err
+	}
+	_, err = conn.Exec(ctx, `CREATE DATABASE taierd`)
+	return err
 }
