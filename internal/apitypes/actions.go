@@ -35,7 +35,7 @@ func (f Filter) String() string {
 
 // Selection is the jobs that an action is for: some by name, or all that a filter picks.
 type Selection struct {
-	Jobs []string `json:"jobs,omitempty" maxItems:"10000" doc:"Each a string: an id, TASK@DAY or TASK@DAYTHH:MM[:SS]. Give these or a filter."`
+	Jobs []string `json:"jobs,omitempty" maxItems:"10000" doc:"Each a string: an id, TASK@DAY or TASK@DAYTHH:MM[:SS]. Or give a filter."`
 	Filter
 }
 

@@ -16,7 +16,7 @@ type BackfillRequest struct {
 	Downstream  bool         `json:"downstream,omitempty" doc:"Adds every task below them, but for frozen ones."`
 	Parallel    int32        `json:"parallel,omitempty" minimum:"1" doc:"How many days run at once. The default is 4."`
 	NewestFirst bool         `json:"newest_first,omitempty"`
-	Overlap     bool         `json:"overlap,omitempty" doc:"Lets its jobs run beside others of their tasks, whatever those tasks' overlap says."`
+	Overlap     bool         `json:"overlap,omitempty" doc:"Lets its jobs run beside others of their tasks, despite the tasks' overlap."`
 	DryRun      bool         `json:"dry_run,omitempty"`
 }
 

@@ -61,7 +61,7 @@ type Backlog struct {
 // DrainRequest names a node to drain.
 type DrainRequest struct {
 	Node    string          `json:"node"`
-	Timeout *cycle.Duration `json:"timeout,omitempty" doc:"As in 10m. Jobs that are still running then are interrupted. The default is no limit."`
+	Timeout *cycle.Duration `json:"timeout,omitempty" doc:"As in 10m. Jobs still running then are interrupted. The default is no limit."`
 }
 
 // BuildRequest names a day to build.

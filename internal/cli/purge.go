@@ -60,7 +60,8 @@ const keptForEver = 0
 func printRetention(w io.Writer, keep apitypes.Retention) {
 	// Logs go with their jobs, so they are never kept for longer.
 	logs := keep.Logs
-	if keep.Jobs != keptForEver && (logs == keptForEver || logs > keep.Jobs) {
+	logsWouldOutlastJobs := keep.Jobs != keptForEver && (logs == keptForEver || logs > keep.Jobs)
+	if logsWouldOutlastJobs {
 		logs = keep.Jobs
 	}
 	fmt.Fprintf(w, "Jobs are kept %s, logs %s and the audit %s.\n",

@@ -52,6 +52,8 @@ func (n *node) newWatcher() *alert.Watcher {
 	if channels == nil {
 		channels = n.Channels.Names()
 	}
+	longerThanElection := max(3*time.Duration(n.SessionTimeout), 5*time.Second)
+	longerThanBuildCheck := max(2*time.Duration(n.TriggerInterval), time.Minute)
 	return &alert.Watcher{
 		Store:           n.db,
 		Forecaster:      n.forecaster,
@@ -60,8 +62,8 @@ func (n *node) newWatcher() *alert.Watcher {
 		Repeat:          time.Duration(n.AlertRepeat),
 		ClusterChannels: channels,
 		Graces: map[apitypes.Event]time.Duration{
-			apitypes.NoMaster:     max(3*time.Duration(n.SessionTimeout), 5*time.Second), // longer than an election takes
-			apitypes.BuildOverdue: max(2*time.Duration(n.TriggerInterval), time.Minute),  // longer than until the master's next check
+			apitypes.NoMaster:     longerThanElection,
+			apitypes.BuildOverdue: longerThanBuildCheck,
 		},
 		TriggerDay: func(now time.Time) cycle.Day { return trigger.Day(now, n.db.Zone(), n.BuildTime) },
 		Log:        n.Log,

@@ -60,7 +60,7 @@ type Config struct {
 	BuildRetryDelay cycle.Duration `setting:"" default:"200ms" help:"The pause between those tries."`
 	MaxJobsPerDay   int            `setting:"" default:"5000000" help:"An apply that raises a day's jobs above this is refused."`
 
-	CatchupGrace cycle.Duration `setting:"" default:"60s" help:"A slot that no node looked at within this time is missed."`
+	CatchupGrace cycle.Duration `setting:"" default:"60s" help:"A scheduled time that no node looked at within this time is missed."`
 	ClockSettle  cycle.Duration `setting:"" default:"5m" help:"How long a jump of the database's clock must last before it is believed."`
 	KillGrace    cycle.Duration `setting:"" default:"10s" help:"The time between SIGTERM and SIGKILL."`
 	DrainTimeout cycle.Duration `setting:"" default:"30s" help:"How long running jobs may go on after SIGTERM or SIGINT."`
@@ -81,7 +81,7 @@ type Config struct {
 	KeepJobs    int `setting:"" default:"90" placeholder:"DAYS" help:"How many days of jobs are kept before today. 0 keeps all."`
 	KeepLogs    int `setting:"" default:"30" placeholder:"DAYS" help:"The same for their logs."`
 	KeepAudit   int `setting:"" default:"400" placeholder:"DAYS" help:"The same for the audit."`
-	KeepResults int `setting:"" default:"1100" placeholder:"DAYS" help:"The same for which slots of a purged day did not succeed."`
+	KeepResults int `setting:"" default:"1100" placeholder:"DAYS" help:"The same for which scheduled times of a purged day did not succeed."`
 
 	AdminToken string `setting:"" hidden:""`
 
@@ -132,13 +132,16 @@ func (c *Config) Check() error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Connections)) {
-		if password := c.Connections[name].PasswordSecret; password != "" && c.Secrets[password] == (secret.Source{}) {
+		secretName := c.Connections[name].PasswordSecret
+		if secretName != "" && c.Secrets[secretName] == (secret.Source{}) {
 			problem := fmt.Errorf("connections: %s: password_secret takes the name of one of the secrets, not a password", name)
 			problems = append(problems, problem)
 		}
 	}
 	atLeast("session-timeout", c.SessionTimeout, time.Second)
-	return errors.Join(slices.Concat(problems, c.checkCluster(), c.checkAlerting(c.Secrets))...)
+	problems = append(problems, c.checkCluster()...)
+	problems = append(problems, c.checkAlerting(c.Secrets)...)
+	return errors.Join(problems...)
 }
 
 func (c *Config) retention() apitypes.Retention {
@@ -148,23 +151,23 @@ func (c *Config) retention() apitypes.Retention {
 func (c *Config) clustered() bool { return !c.Zookeeper.IsZero() }
 
 func (c *Config) checkCluster() (problems []error) {
-	refuse := func(wrong bool, message string) {
+	refuseIf := func(wrong bool, message string) {
 		if wrong {
 			problems = append(problems, errors.New(message))
 		}
 	}
-	refuse(c.clustered() && c.Database == "",
+	refuseIf(c.clustered() && c.Database == "",
 		"zookeeper needs --database: the nodes of a cluster share one PostgreSQL, and the embedded one is private")
-	refuse(c.OutputsShared && c.OutputsDir == "", "outputs-shared needs outputs-dir: the folder that the nodes share")
-	refuse((c.TLSCert == "") != (c.TLSKey == ""), "tls-cert and tls-key must be given together")
-	refuse((c.ZookeeperCert == "") != (c.ZookeeperKey == ""), "zookeeper-cert and zookeeper-key must be given together")
-	refuse(c.ZookeeperDigest != "" && !strings.Contains(c.ZookeeperDigest, ":"), "zookeeper-digest must be USER:PASSWORD")
+	refuseIf(c.OutputsShared && c.OutputsDir == "", "outputs-shared needs outputs-dir: the folder that the nodes share")
+	refuseIf((c.TLSCert == "") != (c.TLSKey == ""), "tls-cert and tls-key must be given together")
+	refuseIf((c.ZookeeperCert == "") != (c.ZookeeperKey == ""), "zookeeper-cert and zookeeper-key must be given together")
+	refuseIf(c.ZookeeperDigest != "" && !strings.Contains(c.ZookeeperDigest, ":"), "zookeeper-digest must be USER:PASSWORD")
 	for _, queue := range normalizeNames(c.Queues) {
-		refuse(!task.IsName(queue), fmt.Sprintf("queues: %q cannot be a queue's name; put commas between names", queue))
+		refuseIf(!task.IsName(queue), fmt.Sprintf("queues: %q cannot be a queue's name; put commas between names", queue))
 	}
 	for _, label := range normalizeNames(c.Labels) {
 		oneWord := label == words.Line(label) && !strings.Contains(label, " ")
-		refuse(!oneWord, fmt.Sprintf("labels: %q is not one short word; put commas between labels", label))
+		refuseIf(!oneWord, fmt.Sprintf("labels: %q is not one short word; put commas between labels", label))
 	}
 	return problems
 }
