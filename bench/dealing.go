@@ -106,6 +106,7 @@ func lone(s *site) []figure {
 	s.play("", 1, func(int) string {
 		return `schedule: ["* 0 12 * * ?", "0-39 1 12 * * ?"], overlap: allow, shell: "true"`
 	}, justBefore)
-	lags := query[[]float64](s, `SELECT array_agg(1000 * extract(epoch FROM started_at - scheduled_at)) FROM report.jobs WHERE day = $1`, s.day)
+	lags := query[[]float64](s,
+		`SELECT array_agg(1000 * extract(epoch FROM started_at - scheduled_at)) FROM report.jobs WHERE day = $1`, s.day)
 	return []figure{{"a lone job's lag: p50 ms", quantile(lags, 0.5)}, {"  p99 ms (at most 50)", quantile(lags, 0.99)}}
 }

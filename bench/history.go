@@ -19,9 +19,13 @@ func (s *site) withHistory() *site {
 		s.run("build", "--day", s.date())
 		first := query[int64](s, `UPDATE schedule_job_id SET last = last + $1 RETURNING last - $1`, perDay)
 		s.exec(fmt.Sprintf(`
-			WITH n AS (SELECT $1::bigint + 1 + n AS id, 1 + n %% %d AS task, $2::date::timestamp AT TIME ZONE 'UTC' + n / %[1]d * interval '1 minute' AS at FROM generate_series(0, $3 - 1) n),
-			edges AS (INSERT INTO %s (job_id, day, parent_task_id, parent_at, parent_day, match, rule) SELECT id, $2, 1 + task / 2, at, $2, 'latest', 'success' FROM n),
-			deadlines AS (INSERT INTO schedule_deadline (day, job_id, task_id, scheduled_at, deadline_at, owner) SELECT $2, id, task, at, at + '1h', 'team' || task %% 7 FROM n WHERE task %% 10 = 0)
+			WITH n AS (SELECT $1::bigint + 1 + n AS id, 1 + n %% %d AS task,
+				$2::date::timestamp AT TIME ZONE 'UTC' + n / %[1]d * interval '1 minute' AS at
+				FROM generate_series(0, $3 - 1) n),
+			edges AS (INSERT INTO %s (job_id, day, parent_task_id, parent_at, parent_day, match, rule)
+				SELECT id, $2, 1 + task / 2, at, $2, 'latest', 'success' FROM n),
+			deadlines AS (INSERT INTO schedule_deadline (day, job_id, task_id, scheduled_at, deadline_at, owner)
+				SELECT $2, id, task, at, at + '1h', 'team' || task %% 7 FROM n WHERE task %% 10 = 0)
 			INSERT INTO %s (id, day, task_id, scheduled_at, queue_id, priority, status, attempt, looked, version, started_at, ended_at,
 			                attempt_started_at, attempt_ended_at, session_id, outcome, exit_code)
 			SELECT id, $2, task, at, 1, 0, result::job_status, 1, true, 1, at, at + '1s', at, at + '1s', 1, result::attempt_outcome, 0

@@ -17,9 +17,11 @@ import (
 )
 
 var (
-	binary  = flag.String("taierd", "../bin/taierd", "the binary to measure")
-	only    = flag.String("only", "noop,shell,chain,backfill,lone,build,forecast,reports,scale,idle,history", "the workloads, with commas between; soak is one more")
-	socket  = flag.String("socket", "", "the socket's folder of a PostgreSQL to use, with a user taierd; the default is a new one, as embedded")
+	binary = flag.String("taierd", "../bin/taierd", "the binary to measure")
+	only   = flag.String("only", "noop,shell,chain,backfill,lone,build,forecast,reports,scale,idle,history",
+		"the workloads, with commas between; soak is one more")
+	socket = flag.String("socket", "",
+		"the socket's folder of a PostgreSQL to use, with a user taierd; the default is a new one, as embedded")
 	runs    = flag.Int("runs", 3, "how many runs a figure is the median of")
 	days    = flag.Int("days", 365, "how many days the history spans")
 	history = flag.Int("history", 10_000_000, "how many jobs it holds")
@@ -62,7 +64,15 @@ func main() {
 		name string
 		runs int
 		run  func(*site) []figure
-	}{{"chain", *runs, chain}, {"backfill", *runs, besideBackfill}, {"lone", 1, lone}, {"shell", *runs, shell}, {"noop", *runs, noop}, {"build", *runs, build}, {"forecast", *runs, forecast}} {
+	}{
+		{"chain", *runs, chain},
+		{"backfill", *runs, besideBackfill},
+		{"lone", 1, lone},
+		{"shell", *runs, shell},
+		{"noop", *runs, noop},
+		{"build", *runs, build},
+		{"forecast", *runs, forecast},
+	} {
 		if wanted(w.name) {
 			compare(sites, w.runs, w.run)
 		}

@@ -42,5 +42,6 @@ func riverRate(s *site, jobs int) float64 {
 	check(client.Start(ctx))
 	await(func() bool { return worked.Load() >= int64(jobs) })
 	check(client.Stop(ctx))
-	return query[float64](s, `SELECT count(*) / extract(epoch FROM max(finalized_at) - min(attempted_at)) FROM river_job WHERE state = 'completed'`)
+	return query[float64](s,
+		`SELECT count(*) / extract(epoch FROM max(finalized_at) - min(attempted_at)) FROM river_job WHERE state = 'completed'`)
 }

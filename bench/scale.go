@@ -71,7 +71,8 @@ func idle(s *site) []figure {
 	s.apply("tasks", "", 1000, func(int) string { return atNoon + `shell: "true"` })
 	s.run("build", "--day", "today")
 	time.Sleep(5 * time.Second)
-	backends := query[[]int](s, `SELECT array_agg(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'taierd %'`)
+	backends := query[[]int](s,
+		`SELECT array_agg(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'taierd %'`)
 	used := func() (daemon, database float64) {
 		for _, pid := range backends {
 			database += cpuSeconds(pid)

@@ -32,7 +32,12 @@ func (l *lab) site(name string) *site {
 	admin := must(pgx.Connect(context.Background(), postgres.URL(*socket, "postgres")))
 	defer admin.Close(context.Background())
 	must(admin.Exec(context.Background(), `CREATE DATABASE `+name))
-	s := &site{name: name, dir: filepath.Join(l.dir, name), url: postgres.URL(*socket, name), day: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)}
+	s := &site{
+		name: name,
+		dir:  filepath.Join(l.dir, name),
+		url:  postgres.URL(*socket, name),
+		day:  time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC),
+	}
 	check(os.Mkdir(s.dir, 0o700))
 	s.pool = must(pgxpool.New(context.Background(), s.url))
 	s.run("migrate")
@@ -72,7 +77,8 @@ func await(done func() bool) {
 
 // setClock lets the scheduler's clock run from a time of the site's day.
 func (s *site) setClock(at time.Duration) {
-	s.exec(fmt.Sprintf(`CREATE OR REPLACE FUNCTION schedule_now() RETURNS timestamptz LANGUAGE sql VOLATILE AS $$SELECT clock_timestamp() + interval '%f seconds'$$`,
+	s.exec(fmt.Sprintf(`CREATE OR REPLACE FUNCTION schedule_now() RETURNS timestamptz LANGUAGE sql VOLATILE
+		AS $$SELECT clock_timestamp() + interval '%f seconds'$$`,
 		time.Until(s.day.Add(at)).Seconds()))
 }
 
@@ -114,8 +120,10 @@ func (s *site) play(head string, count int, fields func(i int) string, at time.D
 	s.setClock(at)
 	await(func() bool {
 		return query[bool](s, fmt.Sprintf(`
-			SELECT NOT EXISTS (SELECT FROM %[1]s WHERE due_at IS NOT NULL ORDER BY due_at DESC LIMIT 1) AND NOT EXISTS (SELECT FROM %[1]s WHERE ready)
-			   AND NOT EXISTS (SELECT FROM %[1]s WHERE status = 'running') AND NOT EXISTS (SELECT FROM %[1]s WHERE watch_task_id IS NOT NULL)`, s.table("job")))
+			SELECT NOT EXISTS (SELECT FROM %[1]s WHERE due_at IS NOT NULL ORDER BY due_at DESC LIMIT 1)
+			AND NOT EXISTS (SELECT FROM %[1]s WHERE ready)
+			   AND NOT EXISTS (SELECT FROM %[1]s WHERE status = 'running')
+			   AND NOT EXISTS (SELECT FROM %[1]s WHERE watch_task_id IS NOT NULL)`, s.table("job")))
 	})
 	if query[bool](s, `SELECT bool_or(status <> 'succeeded' OR attempts <> 1) FROM report.jobs WHERE day = $1`, s.day) {
 		panic("not every job succeeded at its first attempt")

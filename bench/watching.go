@@ -26,16 +26,24 @@ func forecast(s *site) []figure {
 	peak := s.mebibytes("VmHWM")
 	s.apply("tasks", "", 0, nil)
 	s.run("build", "--day", "today")
-	return []figure{{"a forecast of 200,000 jobs: s (under 2)", quantile(times, 0.5)}, {"  the worst of 5: s", slices.Max(times)}, {"  the daemon's peak MiB", peak}}
+	return []figure{
+		{"a forecast of 200,000 jobs: s (under 2)", quantile(times, 0.5)},
+		{"  the worst of 5: s", slices.Max(times)},
+		{"  the daemon's peak MiB", peak},
+	}
 }
 
 // reports times the reading of one day, in the middle of the history, from each view. One with no day is read whole.
 func reports(s *site) (figures []figure) {
 	day := s.day.AddDate(0, 0, -*days/2).Format("2006-01-02")
 	for _, statement := range query[[][]string](s, `
-		SELECT array_agg(ARRAY[name, 'SELECT * FROM report.' || name || CASE WHEN dated THEN format(' WHERE day = %L', $1::text) ELSE '' END] ORDER BY name)
-		FROM (SELECT table_name::text AS name, bool_or(column_name = 'day') AS dated FROM information_schema.columns WHERE table_schema = 'report' GROUP BY 1) v`, day) {
-		figures = append(figures, figure{"a day of report." + statement[0] + ": s (under 1)", timed(func() { must(s.pool.Exec(context.Background(), statement[1])) })})
+		SELECT array_agg(ARRAY[name, 'SELECT * FROM report.' || name ||
+			CASE WHEN dated THEN format(' WHERE day = %L', $1::text) ELSE '' END]
+			ORDER BY name)
+		FROM (SELECT table_name::text AS name, bool_or(column_name = 'day') AS dated
+			FROM information_schema.columns WHERE table_schema = 'report' GROUP BY 1) v`, day) {
+		took := timed(func() { must(s.pool.Exec(context.Background(), statement[1])) })
+		figures = append(figures, figure{"a day of report." + statement[0] + ": s (under 1)", took})
 	}
 	return figures
 }

@@ -41,13 +41,15 @@ func TestEveryRouteWithNoTokenAndWithEachRole(t *testing.T) {
 	for path, methods := range document.Paths {
 		for method := range methods {
 			needs := 2
-			if method == "get" && path != "/tokens" && !strings.HasPrefix(path, "/debug/") || path == "/plan" || strings.HasPrefix(path, "/sign-in") {
+			if method == "get" && path != "/tokens" && !strings.HasPrefix(path, "/debug/") ||
+				path == "/plan" || strings.HasPrefix(path, "/sign-in") {
 				needs = 0
 			} else if slices.Contains(operators, path) {
 				needs = 1
 			}
 			ask := func(token string) answer {
-				return n.request(token, strings.ToUpper(method), apitypes.Prefix+regexp.MustCompile(`\{.*\}`).ReplaceAllString(path, "1"), "{}")
+				filledIn := regexp.MustCompile(`\{.*\}`).ReplaceAllString(path, "1")
+				return n.request(token, strings.ToUpper(method), apitypes.Prefix+filledIn, "{}")
 			}
 			for _, token := range []string{"", "wrong"} {
 				if got := ask(token); got.status != http.StatusUnauthorized || got.contentType != "application/problem+json" {
@@ -55,7 +57,8 @@ func TestEveryRouteWithNoTokenAndWithEachRole(t *testing.T) {
 				}
 			}
 			for rank, token := range tokens {
-				if got := ask(token); (got.status == http.StatusForbidden) != (rank < needs) || got.status == http.StatusUnauthorized || got.status >= 500 {
+				got := ask(token)
+				if (got.status == http.StatusForbidden) != (rank < needs) || got.status == http.StatusUnauthorized || got.status >= 500 {
 					t.Errorf("%s %s as %s: got %+v", method, path, roles[rank], got)
 				}
 			}
@@ -114,7 +117,8 @@ func TestSecretsReachOnlyTheirTasksAndAreMasked(t *testing.T) {
 	if got := n.read("got"); got != "hunter2 k3y-k3y\n" {
 		t.Errorf("the command got %q", got)
 	}
-	stored := n.Text(`SELECT (SELECT string_agg(encode(data, 'escape'), '') FROM schedule_job_log), (SELECT string_agg(j::text, '') FROM schedule_job j)`)
+	stored := n.Text(`SELECT (SELECT string_agg(encode(data, 'escape'), '') FROM schedule_job_log),
+		(SELECT string_agg(j::text, '') FROM schedule_job j)`)
 	if text := stored + n.log(); strings.Contains(text, "hunter2") || strings.Contains(text, "k3y") {
 		t.Errorf("a secret is in %s", text)
 	}

@@ -16,9 +16,11 @@ func TestAlertsOutliveAFailoverAndAnOutageOfTheirChannels(t *testing.T) {
 	silent, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0") // it never answers
 	check(t, err)
 	defer silent.Close()
-	f := newFleet(t, 2, zktest.Start(t, 1), "TAIERD_LEASE=8s", "PASSWORD="+password, "TAIERD_SECRETS={PASSWORD: {env: PASSWORD}}", "TAIERD_CLUSTER_ALERTS=web",
+	f := newFleet(t, 2, zktest.Start(t, 1), "TAIERD_LEASE=8s", "PASSWORD="+password,
+		"TAIERD_SECRETS={PASSWORD: {env: PASSWORD}}", "TAIERD_CLUSTER_ALERTS=web",
 		fmt.Sprintf(`TAIERD_CHANNELS={web: {type: webhook, url: '%s', secret: PASSWORD}, silent: {type: slack, url: 'http://%s'},
-			mail: {type: email, url: '%s', secret: PASSWORD, from: taierd@example.com, to: ana@example.com}}`, web.url, silent.Addr(), mail.url)).from(noon)
+			mail: {type: email, url: '%s', secret: PASSWORD, from: taierd@example.com, to: ana@example.com}}`,
+			web.url, silent.Addr(), mail.url)).from(noon)
 	old, next := f.members[0], f.members[1]
 	old.serve()
 	old.prints("Channel mail took the test alert", "alert", "test", "mail")
@@ -35,7 +37,8 @@ tasks:
 	old.run("build", "--day", "today")
 	next.serve()
 	f.MoveClock("2027-03-01 13:00")
-	f.Await("mail; web", `SELECT channel FROM report.alerts WHERE event = 'failed' AND channel <> 'silent' AND error IS NOT NULL ORDER BY 1`)
+	f.Await("mail; web",
+		`SELECT channel FROM report.alerts WHERE event = 'failed' AND channel <> 'silent' AND error IS NOT NULL ORDER BY 1`)
 	next.prints(`web.*503`, "status")
 	next.prints(`sales@2027-03-01T13:00 .* blocked +extract > sales`, "forecast")
 	next.prints(`The deadline of sales@`, "why", "extract@today")
@@ -45,7 +48,8 @@ tasks:
 	web.down.Store(false)
 	mail.down.Store(false)
 	for _, b := range []*inbox{web, mail} {
-		b.await("extract@2027-03-01T13:00 failed, and blocks 1 job", "Owner: ana", "denied for ***", "sales@2027-03-01T13:00, due 2027-03-01 18:00", "/jobs/")
+		b.await("extract@2027-03-01T13:00 failed, and blocks 1 job", "Owner: ana", "denied for ***",
+			"sales@2027-03-01T13:00, due 2027-03-01 18:00", "/jobs/")
 	}
 	web.await("Node n1 is lost", "v1,")
 	next.write("mended", "")
@@ -57,7 +61,8 @@ tasks:
 	next.toZooKeeper((*wire).cut)
 	web.await("The cluster has no master")
 	f.Expect("2|0", `SELECT count(*), count(sent_at) FROM report.alerts WHERE channel = 'silent'`)
-	if all := web.all() + mail.all() + old.log() + next.log() + f.Text(`SELECT * FROM schedule_alert, schedule_outbox`); strings.Contains(all, password) {
+	all := web.all() + mail.all() + old.log() + next.log() + f.Text(`SELECT * FROM schedule_alert, schedule_outbox`)
+	if strings.Contains(all, password) {
 		t.Errorf("the password is in:\n%s", all)
 	}
 }

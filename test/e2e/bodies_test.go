@@ -20,7 +20,8 @@ func TestSQLOnPostgreSQL(t *testing.T) {
 	n.write("taierd.yaml", fmt.Sprintf("connections:\n  warehouse: {url: %q}\n", db.URL))
 	n.serve("--config", "taierd.yaml")
 	n.write("wrong.yaml", "tasks: [{name: a, sql: select 1, connection: warehose}]")
-	n.refuses(`wrong.yaml:1: task "a": unknown connection "warehose": it is not in the daemon's configuration; did you mean "warehouse"?`, "apply", "wrong.yaml")
+	n.refuses(`wrong.yaml:1: task "a": unknown connection "warehose": it is not in the daemon's configuration; `+
+		`did you mean "warehouse"?`, "apply", "wrong.yaml")
 	n.apply(`defaults: {connection: warehouse, params: {day: "$[yyyyMMdd]"}}
 tasks:
   - name: setup
@@ -90,7 +91,8 @@ func TestHTTPKeepsItsKeyThroughRetriesAndItsSecretsOutOfLogs(t *testing.T) {
 	n.prints(`\AGET .*token=\$\{TOKEN\}\n200 OK\n\*\*\* /20270228\?token=\*\*\*\n\z`, "logs", "1")
 	n.run("rerun", "1", "--wait")
 	n.refuses("timed out after 300ms", "run", "hang", "--wait")
-	if cause := n.Text(`SELECT cause FROM report.attempts WHERE outcome = 'failed'`); !strings.HasPrefix(cause, "the server answered 502 Bad Gateway") {
+	cause := n.Text(`SELECT cause FROM report.attempts WHERE outcome = 'failed'`)
+	if !strings.HasPrefix(cause, "the server answered 502 Bad Gateway") {
 		t.Errorf("got %s", cause)
 	}
 	mu.Lock()

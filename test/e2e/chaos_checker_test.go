@@ -14,7 +14,8 @@ func (c *chaos) watchWriters() {
 		CREATE FUNCTION note_writer() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
 			INSERT INTO stale_write
 			SELECT (SELECT min(node) FROM schedule_node_session WHERE client = current_setting('application_name')), s.node
-			FROM schedule_cluster JOIN schedule_node_session s ON s.id = master_session WHERE s.client <> current_setting('application_name');
+			FROM schedule_cluster JOIN schedule_node_session s ON s.id = master_session
+			WHERE s.client <> current_setting('application_name');
 			RETURN NULL;
 		END$$;
 		CREATE TRIGGER note_writer AFTER INSERT ON schedule_job_coverage EXECUTE FUNCTION note_writer();
@@ -125,7 +126,8 @@ func (c *chaos) finish() []string {
 		SELECT `+slotName+` || ' is ' || status || ': ' || reason`+due+`status NOT IN ('succeeded', 'upstream_failed')
 			AND reason NOT LIKE '%not retried after 5 losses'`, now)...)
 	ended, _ := c.readRecord()
-	for name := range strings.SplitSeq(c.Text(`SELECT `+slotName+due+`status = 'succeeded' AND task NOT IN ('edited', 'tick', 'chatty')`, now), "; ") {
+	succeeded := c.Text(`SELECT `+slotName+due+`status = 'succeeded' AND task NOT IN ('edited', 'tick', 'chatty')`, now)
+	for name := range strings.SplitSeq(succeeded, "; ") {
 		if !ended[name] {
 			violations = append(violations, fmt.Sprintf("%q succeeded, but no command ended", name))
 		}

@@ -156,7 +156,8 @@ func (c *chaos) playAll(kinds map[string]fault, count int) (recoveries map[strin
 	}
 	c.t.Logf("seed %d, %s: %s", *chaosSeed, time.Since(began).Round(time.Second), c.Text(`
 		SELECT epoch || ' masters; jobs: ' || (
-			SELECT string_agg(count || ' ' || status, ', ') FROM (SELECT status, count(*) FROM report.jobs WHERE ended_at IS NOT NULL GROUP BY 1) j
+			SELECT string_agg(count || ' ' || status, ', ')
+			FROM (SELECT status, count(*) FROM report.jobs WHERE ended_at IS NOT NULL GROUP BY 1) j
 		) || '; attempts: ' || (
 			SELECT string_agg(count || ' ' || outcome, ', ') FROM (SELECT outcome, count(*) FROM report.attempts GROUP BY 1) a
 		) FROM schedule_cluster`))

@@ -39,7 +39,8 @@ func TestAJumpOfTheClockThatIsUndoneLeavesNoTrace(t *testing.T) {
 		n.Await("0", `SELECT count(*) FROM report.jobs WHERE status = 'running'`)
 		n.Expect(before, traces)
 	}
-	n.Expect("succeeded|1|2027-03-01 12", `SELECT DISTINCT status, attempts, to_char(ended_at, 'YYYY-MM-DD HH24') FROM report.jobs WHERE task = 'long'`)
+	n.Expect("succeeded|1|2027-03-01 12",
+		`SELECT DISTINCT status, attempts, to_char(ended_at, 'YYYY-MM-DD HH24') FROM report.jobs WHERE task = 'long'`)
 
 	// Nor is a node misled that starts in the middle of one.
 	n.kill()

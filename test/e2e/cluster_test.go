@@ -85,7 +85,8 @@ func TestNodeThatDoesNotFitTheClusterIsRefused(t *testing.T) {
 	lone.refuses("zookeeper needs --database", "serve", "--zookeeper", f.ensemble[0].Address)
 	check(t, os.CopyFS(filepath.Join(first.home, "copy"), os.DirFS(filepath.Join(first.home, first.folder))))
 	second.refuses("on a copy of this data folder", "serve", "--data-dir", "copy")
-	f.Exec(`UPDATE schedule_node_session SET inode = $1`, strings.TrimSpace(shell(t, first.home, "stat -c %i copy"))) // as in a cloned machine
+	// As in a cloned machine.
+	f.Exec(`UPDATE schedule_node_session SET inode = $1`, strings.TrimSpace(shell(t, first.home, "stat -c %i copy")))
 	second.refuses("on a copy of this data folder", "serve", "--data-dir", "copy")
 	first.signal(syscall.SIGSTOP)
 	f.Exec(`UPDATE schedule_node_session SET inode = 'another', heard_at = heard_at - interval '1 hour'`)

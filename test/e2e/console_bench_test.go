@@ -18,7 +18,8 @@ func millionJobs(b *testing.B) *node {
 	n.MoveClock("2027-02-28 12:00")
 	n.serve("--keep-jobs", "0")
 	var text strings.Builder
-	text.WriteString("defaults: {start: 2027-03-01, end: 2027-03-01, shell: 'true', queue: closed}\nqueues: {name: closed, limit: 0}\ntasks:\n")
+	text.WriteString("defaults: {start: 2027-03-01, end: 2027-03-01, shell: 'true', queue: closed}\n" +
+		"queues: {name: closed, limit: 0}\ntasks:\n")
 	for i := range 50_000 {
 		fmt.Fprintf(&text, "  - {name: t%d, schedule: '%d 0-19 * * *'", i, i/1000)
 		if i >= 45_000 {
@@ -32,10 +33,14 @@ func millionJobs(b *testing.B) *node {
 	n.run("build", "--day", "tomorrow")
 	n.kill()
 	n.Exec(`
-		UPDATE schedule_job SET (due_at, looked, attempt, version, session_id, started_at, ended_at, attempt_started_at, attempt_ended_at, status, outcome) = (
-			SELECT NULL::timestamptz, true, 1, 1, 1, scheduled_at, scheduled_at + '1m', scheduled_at, scheduled_at + '1m', result::job_status, result::attempt_outcome
+		UPDATE schedule_job SET (due_at, looked, attempt, version, session_id, started_at, ended_at,
+			attempt_started_at, attempt_ended_at, status, outcome) = (
+			SELECT NULL::timestamptz, true, 1, 1, 1, scheduled_at, scheduled_at + '1m', scheduled_at, scheduled_at + '1m',
+				result::job_status, result::attempt_outcome
 			FROM (SELECT CASE WHEN scheduled_at >= '2027-03-01 09:00Z' THEN 'failed' ELSE 'succeeded' END AS result) r)
-		WHERE scheduled_at < '2027-03-01 09:00Z' OR scheduled_at < '2027-03-01 10:00Z' AND task_id IN (SELECT id FROM schedule_task_shade WHERE name ~ '^t(6[4-9]|[7-9].|1[01].|12[0-3])$')`)
+		WHERE scheduled_at < '2027-03-01 09:00Z'
+			OR scheduled_at < '2027-03-01 10:00Z' AND task_id IN (
+			SELECT id FROM schedule_task_shade WHERE name ~ '^t(6[4-9]|[7-9].|1[01].|12[0-3])$')`)
 	n.Exec(`INSERT INTO schedule_task_duration SELECT id, '{1, 2, 3}' FROM schedule_task_shade`)
 	n.MoveClock("2027-03-01 09:59")
 	n.serve("--keep-jobs", "0")
@@ -54,23 +59,29 @@ func BenchmarkConsole(b *testing.B) {
 	browser := chrometest.Start(b, n.url())
 	browser.SignIn(n.token())
 	id := func(task string) string {
-		return n.Text(`SELECT id FROM report.jobs WHERE task = $1 AND scheduled_at BETWEEN '2027-03-01 09:00Z' AND '2027-03-01 09:59Z'`, task)
+		return n.Text(`SELECT id FROM report.jobs WHERE task = $1
+			AND scheduled_at BETWEEN '2027-03-01 09:00Z' AND '2027-03-01 09:59Z'`, task)
 	}
 	pages := map[string]string{
-		"day": "/", "jobs": "/jobs", "jobs-waiting": "/jobs?status=waiting", "jobs-search": "/jobs?task=123", "job-wide": "/jobs/" + id("t1000"), "job-deep": "/jobs/" + id("t40009"),
-		"timeline": "/timeline", "critical-path": "/timeline/" + id("t40009"), "tasks": "/tasks", "task": "/tasks/t1000", "backfills": "/backfills", "backfill": "/backfills/fix", "cluster": "/cluster",
+		"day": "/", "jobs": "/jobs", "jobs-waiting": "/jobs?status=waiting", "jobs-search": "/jobs?task=123",
+		"job-wide": "/jobs/" + id("t1000"), "job-deep": "/jobs/" + id("t40009"),
+		"timeline": "/timeline", "critical-path": "/timeline/" + id("t40009"), "tasks": "/tasks", "task": "/tasks/t1000",
+		"backfills": "/backfills", "backfill": "/backfills/fix", "cluster": "/cluster",
 	}
 	times := map[string][]float64{}
 	for b.Loop() {
 		for range 3 {
 			for name, path := range pages {
 				ms, err := strconv.ParseFloat(browser.Eval(`new Promise(done => {
-					const main = document.querySelector('main'), a = Object.assign(document.createElement('a'), {href: %s}), began = performance.now();
-					new MutationObserver((_, self) => main.hasAttribute('aria-busy') || (self.disconnect(), main.offsetHeight, done(performance.now() - began))).observe(main, {attributes: true});
+					const main = document.querySelector('main'), a = Object.assign(document.createElement('a'), {href: %s}),
+						began = performance.now();
+					new MutationObserver((_, self) => main.hasAttribute('aria-busy') ||
+						(self.disconnect(), main.offsetHeight, done(performance.now() - began))).observe(main, {attributes: true});
 					document.body.append(a); a.click(); a.remove();
 				})`, path), 64)
 				check(b, err)
-				if text := browser.Eval(`document.querySelector('main').innerText`); strings.Contains(text, "Start again") || strings.Contains(text, " fits") {
+				text := browser.Eval(`document.querySelector('main').innerText`)
+				if strings.Contains(text, "Start again") || strings.Contains(text, " fits") {
 					b.Fatalf("%s says %s", name, text)
 				}
 				times[name] = append(times[name], ms)

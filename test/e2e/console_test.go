@@ -113,7 +113,8 @@ tasks: [{name: load_a}, {name: load_b}, {name: other}]`)
 	b.Sees("tbody", "load_b")
 	b.Eval(`document.querySelector('tr:last-child td button').focus()`)
 	n.run("rerun", "load_a@today")
-	b.Await("1 load_b", `document.querySelectorAll('main tbody tr').length + ' ' + document.activeElement.closest('tr')?.innerText.slice(0, 6)`)
+	b.Await("1 load_b",
+		`document.querySelectorAll('main tbody tr').length + ' ' + document.activeElement.closest('tr')?.innerText.slice(0, 6)`)
 	b.Eval(`history.back()`)
 
 	b.Click("td a", "load_a")
@@ -200,7 +201,8 @@ func TestSignInLinksWorkOnceAndCookiesOnlyFromTheConsole(t *testing.T) {
 		defer response.Body.Close()
 		return response.StatusCode, response.Header
 	}
-	if status, header := ask("GET", "/", "Accept", "text/html"); status != http.StatusOK || !strings.HasPrefix(header.Get("Content-Security-Policy"), "default-src 'none';") {
+	if status, header := ask("GET", "/", "Accept", "text/html"); status != http.StatusOK ||
+		!strings.HasPrefix(header.Get("Content-Security-Policy"), "default-src 'none';") {
 		t.Errorf("the page: %d %v", status, header)
 	}
 	_, header := ask("POST", apitypes.Prefix+"/sign-in", "Authorization", "Bearer "+n.token())
@@ -213,8 +215,9 @@ func TestSignInLinksWorkOnceAndCookiesOnlyFromTheConsole(t *testing.T) {
 			t.Errorf("%s with only the cookie: %d", method, status)
 		}
 	}
-	if _, header := ask("OPTIONS", apitypes.Prefix+"/builds", "Origin", "http://127.0.0.1:1"); header.Get("Access-Control-Allow-Origin") != "" {
-		t.Errorf("another site is allowed: %v", header)
+	_, preflight := ask("OPTIONS", apitypes.Prefix+"/builds", "Origin", "http://127.0.0.1:1")
+	if preflight.Get("Access-Control-Allow-Origin") != "" {
+		t.Errorf("another site is allowed: %v", preflight)
 	}
 	b.Await("403", `fetch('/api/v1/sign-in-links', {method: 'POST', headers: {'Taierd-Console': '1'}}).then(r => r.status)`)
 }

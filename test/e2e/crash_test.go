@@ -23,7 +23,8 @@ func chains(count int) string {
 		if i%5 > 0 {
 			depends = fmt.Sprintf("t%02d", i-1)
 		}
-		text += fmt.Sprintf(`  - {name: t%02d, depends: [%s], shell: 'me="$TAIER_TASK $TAIER_SCHEDULED_AT"; echo "start $me" >> ran; %s; echo "end $me" >> ran'}`+"\n", i, depends, hold)
+		text += fmt.Sprintf(`  - {name: t%02d, depends: [%s], `+
+			`shell: 'me="$TAIER_TASK $TAIER_SCHEDULED_AT"; echo "start $me" >> ran; %s; echo "end $me" >> ran'}`+"\n", i, depends, hold)
 	}
 	return text
 }
@@ -32,7 +33,8 @@ func chains(count int) string {
 // and never started before its parent ended.
 func (n *node) expectChainsRan(count int) {
 	n.t.Helper()
-	n.Await(fmt.Sprintf("succeeded|%d|%[1]d", 2*count), `SELECT status, count(*), count(DISTINCT (task, scheduled_at)) FROM report.jobs GROUP BY 1`)
+	n.Await(fmt.Sprintf("succeeded|%d|%[1]d", 2*count),
+		`SELECT status, count(*), count(DISTINCT (task, scheduled_at)) FROM report.jobs GROUP BY 1`)
 	lines := strings.Split(n.read("ran"), "\n")
 	for i := range count {
 		for _, at := range []string{"2027-03-01T13:00:00Z", "2027-03-01T14:00:00Z"} {
@@ -94,14 +96,16 @@ func TestKilledNodeLeavesNoCommandAndNoJobRunning(t *testing.T) {
 	n := newNode(t, server)
 	n.serve()
 	n.apply(`tasks:
-  - {name: long, schedule: "0 13,14 * * *", overlap: wait, on_lost: fail, shell: "[ -e go ] || { setsid sleep 600 & echo $! >> pids; echo $$ >> pids; wait; }"}`)
+  - {name: long, schedule: "0 13,14 * * *", overlap: wait, on_lost: fail,
+     shell: "[ -e go ] || { setsid sleep 600 & echo $! >> pids; echo $$ >> pids; wait; }"}`)
 	n.MoveClock("2027-03-01 14:00")
 	pids := n.await("pids", 2)
 	n.kill()
 	n.awaitDeath(pids...)
 	n.write("go", "")
 	n.serve()
-	n.Await("failed|its node died while it ran; not retried, since on_lost is fail; succeeded|", `SELECT status, reason FROM report.jobs ORDER BY scheduled_at`)
+	n.Await("failed|its node died while it ran; not retried, since on_lost is fail; succeeded|",
+		`SELECT status, reason FROM report.jobs ORDER BY scheduled_at`)
 }
 
 func TestCommandsOfAKilledSupervisorEndBeforeTheirRetry(t *testing.T) {

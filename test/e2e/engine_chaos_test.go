@@ -74,8 +74,10 @@ func TestEngineChaos(t *testing.T) {
 // TestEngineChaosCatchesAMissingGuard builds the product without one of its guards.
 func TestEngineChaosCatchesAMissingGuard(t *testing.T) {
 	for name, m := range map[string]struct{ file, guard, without, fault, violation string }{
-		"the fence":         {"internal/store/fence.go", "current != epoch", "false", "split the election", "a replaced master wrote"},
-		"the lease's limit": {"internal/daemon/lease.go", "sent.Add(lease - lease/8)", "clock.Forever", "freeze a node past its lease", "doubled"},
+		"the fence": {"internal/store/fence.go", "current != epoch", "false", "split the election", "a replaced master wrote"},
+		"the lease's limit": {
+			"internal/daemon/lease.go", "sent.Add(lease - lease/8)", "clock.Forever", "freeze a node past its lease", "doubled",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			const tries = 20

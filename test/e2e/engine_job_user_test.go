@@ -59,10 +59,12 @@ func asSystemd(t *testing.T, enter string) string {
 		return found[1]
 	}
 	for _, folder := range strings.Fields(setting("StateDirectory")) {
-		shell(t, "/", fmt.Sprintf("%s install -d -m %s -o %s -g %[3]s /var/lib/%s", enter, setting("StateDirectoryMode"), setting("User"), folder))
+		shell(t, "/", fmt.Sprintf("%s install -d -m %s -o %s -g %[3]s /var/lib/%s",
+			enter, setting("StateDirectoryMode"), setting("User"), folder))
 	}
 	rights := "-all" + strings.ToLower(strings.NewReplacer("CAP_", ",+", " ", "").Replace(setting("AmbientCapabilities")))
-	return fmt.Sprintf("setpriv --reuid %s --regid %[1]s --init-groups --inh-caps %s --ambient-caps %[2]s env -C %s HOME=/var/lib/taierd %s %s",
+	return fmt.Sprintf("setpriv --reuid %s --regid %[1]s --init-groups --inh-caps %s --ambient-caps %[2]s "+
+		"env -C %s HOME=/var/lib/taierd %s %s",
 		setting("User"), rights, setting("WorkingDirectory"), setting("Environment"), setting("ExecStart"))
 }
 
@@ -82,7 +84,8 @@ func TestEngineAJobCannotReachTheDaemonsFiles(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			n, enter := embedded(t), installPackage(t)
 			inside := func(script string) string { t.Helper(); return shell(t, "/", enter+` sh -ec "$1"`, script) }
-			n.write("taierd", fmt.Sprintf("#!/bin/sh\n[ $1 != serve ] || exec %s %s\nexec %[1]s taierd \"$@\"\n", enter, startedAs(t, enter)))
+			n.write("taierd",
+				fmt.Sprintf("#!/bin/sh\n[ $1 != serve ] || exec %s %s\nexec %[1]s taierd \"$@\"\n", enter, startedAs(t, enter)))
 			n.binary = filepath.Join(n.home, "taierd")
 			check(t, os.Chmod(n.binary, 0o755))
 			n.env = append(n.env, "TAIERD_DATA_DIR=/var/lib/taierd", "TAIERD_KILL_GRACE=1s", "ONLY_OURS=daemon-variable")
@@ -146,7 +149,8 @@ func expectWorkAsUsual(n *node, apply func(string), inside func(string) string) 
 	n.awaitDeath(strings.Fields(n.run("logs", "slow@today"))[0])
 
 	// The embedded database has none of the daemon's rights.
-	if got := inside(`grep CapPrm /proc/$(sed 1q /var/lib/taierd/postgres/data/postmaster.pid)/status`); !strings.HasSuffix(got, "0000000000000000\n") {
+	got := inside(`grep CapPrm /proc/$(sed 1q /var/lib/taierd/postgres/data/postmaster.pid)/status`)
+	if !strings.HasSuffix(got, "0000000000000000\n") {
 		n.t.Errorf("PostgreSQL has %s", got)
 	}
 	id, pid := n.runTask("endless"), ""

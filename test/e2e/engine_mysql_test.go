@@ -41,12 +41,14 @@ func mariaDB(t testing.TB) (socket string, db *sql.DB) {
 	dir := t.TempDir()
 	socket = filepath.Join(dir, "socket")
 	path := "PATH=" + os.Getenv("PATH") + ":/usr/sbin"
-	install := exec.Command("sh", "-c", `mariadb-install-db --no-defaults --datadir="$0/data" --auth-root-authentication-method=normal --skip-test-db --force`, dir)
+	install := exec.Command("sh", "-c", `mariadb-install-db --no-defaults --datadir="$0/data" `+
+		`--auth-root-authentication-method=normal --skip-test-db --force`, dir)
 	install.Env = []string{path}
 	if output, err := install.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
-	serve := exec.Command("sh", "-c", `exec mariadbd --no-defaults --datadir="$0/data" --socket="$0/socket" --skip-networking --user="$(id -un)" --character-set-server=utf8mb4`, dir)
+	serve := exec.Command("sh", "-c", `exec mariadbd --no-defaults --datadir="$0/data" --socket="$0/socket" --skip-networking `+
+		`--user="$(id -un)" --character-set-server=utf8mb4`, dir)
 	serve.Env = []string{path}
 	background(t, serve)
 	db, err := sql.Open("mysql", "root@unix("+socket+")/?multiStatements=true")
@@ -73,7 +75,8 @@ func TestEngineMySQL(t *testing.T) {
 	}
 	n := newNode(t, server)
 	n.write("password", "p@ss/word\n")
-	n.write("taierd.yaml", "secrets: {PASSWORD: {file: password}}\nconnections:\n  shop: {url: 'mysql://etl@/shop?socket="+socket+"', password_secret: PASSWORD}\n")
+	n.write("taierd.yaml", "secrets: {PASSWORD: {file: password}}\nconnections:\n"+
+		"  shop: {url: 'mysql://etl@/shop?socket="+socket+"', password_secret: PASSWORD}\n")
 	n.serve("--config", "taierd.yaml")
 	n.apply(`defaults: {connection: shop}
 tasks:

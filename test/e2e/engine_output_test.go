@@ -26,7 +26,8 @@ func TestEngineFiveGigabytesOfOutput(t *testing.T) {
 	n.run("run", "flood")
 	supervisor, err := strconv.Atoi(n.await("supervisor", 1)[0])
 	check(t, err)
-	n.Await("t", `SELECT lease_until - interval '1s' > (SELECT started_at FROM schedule_node_session) + interval '1s' FROM schedule_node_session`)
+	n.Await("t", `SELECT lease_until - interval '1s' > (SELECT started_at FROM schedule_node_session) + interval '1s'
+		FROM schedule_node_session`)
 	for i := range 10 { // on a busy machine, the whole may outlast one wait
 		n.await("tenths", i+1)
 	}

@@ -57,7 +57,8 @@ func newSpark(t *testing.T) *spark {
 	s.env = []string{"SPARK_HOME=" + s.home, "PYSPARK_PYTHON=" + python, "SPARK_LOCAL_IP=127.0.0.1", "SPARK_CONF_DIR=" + s.dir}
 	check(t, os.WriteFile(s.dir+"/app.py", []byte(sparkApp), 0o600))
 	// A quick start matters more here than a quick finish.
-	check(t, os.WriteFile(s.dir+"/spark-env.sh", []byte("export SPARK_LOCAL_HOSTNAME=127.0.0.1 JAVA_TOOL_OPTIONS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC'\n"), 0o600))
+	check(t, os.WriteFile(s.dir+"/spark-env.sh",
+		[]byte("export SPARK_LOCAL_HOSTNAME=127.0.0.1 JAVA_TOOL_OPTIONS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC'\n"), 0o600))
 	return s
 }
 
@@ -108,13 +109,15 @@ func (s *spark) startCluster() {
 	s.master, s.rest, s.ui = "spark://127.0.0.1:"+freePort(s.t), "http://127.0.0.1:"+freePort(s.t), "http://127.0.0.1:"+freePort(s.t)
 	s.startMaster()
 	s.await(func(sparkState) bool { return true })
-	s.daemon("", "org.apache.spark.deploy.worker.Worker", s.master, "--webui-port", freePort(s.t), "--cores", "8", "--memory", "6g", "--work-dir", s.dir+"/work")
+	s.daemon("", "org.apache.spark.deploy.worker.Worker", s.master,
+		"--webui-port", freePort(s.t), "--cores", "8", "--memory", "6g", "--work-dir", s.dir+"/work")
 	s.await(func(state sparkState) bool { return state.AliveWorkers == 1 })
 }
 
 // app writes a task that runs sparkApp, with a file of the task's name in a folder.
 func (s *spark) app(name, connection, mode, dir string) string {
-	return fmt.Sprintf("\n  - {name: %s, connection: %s, spark: {app: %s/app.py, args: [%s, %s/%[1]s]}}", name, connection, s.dir, mode, dir)
+	return fmt.Sprintf("\n  - {name: %s, connection: %s, spark: {app: %s/app.py, args: [%s, %s/%[1]s]}}",
+		name, connection, s.dir, mode, dir)
 }
 
 func TestEngineSparkInLocalMode(t *testing.T) {
@@ -149,7 +152,9 @@ func TestEngineSparkStandalone(t *testing.T) {
 	t.Parallel()
 	s := newSpark(t)
 	s.startCluster()
-	f := newFleet(t, 2, zktest.Start(t, 1), append(s.env, "TAIERD_LEASE=10s", "TAIERD_OUTPUTS_DIR=shared", "TAIERD_OUTPUTS_SHARED=true", fmt.Sprintf(`TAIERD_CONNECTIONS=client: {master: %q, conf: %s}
+	f := newFleet(t, 2, zktest.Start(t, 1), append(s.env, "TAIERD_LEASE=10s",
+		"TAIERD_OUTPUTS_DIR=shared", "TAIERD_OUTPUTS_SHARED=true",
+		fmt.Sprintf(`TAIERD_CONNECTIONS=client: {master: %q, conf: %s}
 cluster: {master: %[1]q, conf: %[2]s, rest: %q}`, s.master, sparkConf, s.rest))...).from(noon)
 	f.serve()
 	n := f.members[0]
@@ -195,7 +200,8 @@ tasks:` + s.app("client", "client", "end", n.home) + `
 	n.kill()
 	other.kill()
 	other.serve()
-	f.Await("fragile|failed|1; survivor|running|2", `SELECT task, status, attempts FROM report.jobs WHERE task IN ('fragile', 'survivor') ORDER BY 1`)
+	f.Await("fragile|failed|1; survivor|running|2",
+		`SELECT task, status, attempts FROM report.jobs WHERE task IN ('fragile', 'survivor') ORDER BY 1`)
 	drivers(1, 4)
 	n.write("survivor.go", "")
 	f.Await("succeeded|n2", `SELECT status, node FROM report.jobs WHERE task = 'survivor'`)

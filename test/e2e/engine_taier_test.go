@@ -48,7 +48,8 @@ func TestEngineTaierIsImportedAppliedAndRun(t *testing.T) {
 	n.run("validate", "tasks.yaml")
 	n.run("build", "--day", "today")
 	n.MoveClock("2027-03-01 14:00")
-	n.Await("check|succeeded; flow|succeeded; flow.start|succeeded; load|succeeded; report.15|frozen; 抽取_orders|succeeded", `SELECT task, status FROM report.jobs ORDER BY 1`)
+	n.Await("check|succeeded; flow|succeeded; flow.start|succeeded; load|succeeded; report.15|frozen; 抽取_orders|succeeded",
+		`SELECT task, status FROM report.jobs ORDER BY 1`)
 	var loaded string
 	check(t, db.QueryRow(`SELECT day FROM shop.loaded`).Scan(&loaded))
 	if got := n.read("extracted") + loaded; got != "20270228 2027-03-01\n20270228" {
@@ -64,7 +65,8 @@ func BenchmarkImportTaier(b *testing.B) {
 	_, err := db.Exec(`USE taier; TRUNCATE schedule_task_shade; TRUNCATE schedule_task_task_shade;
 		INSERT INTO schedule_task_shade (task_id, name, task_type, sql_text, schedule_conf)
 		SELECT seq, CONCAT('t', seq), 13, REPEAT('echo ${bdp.system.bizdate} >> days\n', 60),
-		       JSON_OBJECT('periodType', '2', 'hour', seq % 24, 'min', seq DIV 24 % 60, 'beginDate', '2001-01-01', 'endDate', '2121-01-01') FROM seq_1_to_20000;
+		       JSON_OBJECT('periodType', '2', 'hour', seq % 24, 'min', seq DIV 24 % 60,
+		       	'beginDate', '2001-01-01', 'endDate', '2121-01-01') FROM seq_1_to_20000;
 		INSERT INTO schedule_task_task_shade (task_id, parent_task_id) SELECT seq, seq DIV 2 FROM seq_2_to_20000`)
 	check(b, err)
 	n := embedded(b)

@@ -15,7 +15,8 @@ func BenchmarkFailover(b *testing.B) {
 	const timeout, lease = 10 * time.Second, 15 * time.Second
 	for name, signal := range map[string]syscall.Signal{"kill": syscall.SIGKILL, "freeze": syscall.SIGSTOP} {
 		b.Run(name, func(b *testing.B) {
-			f := newFleet(b, 3, zktest.Start(b, 3, "tickTime=2000"), "TAIERD_SESSION_TIMEOUT="+timeout.String(), "TAIERD_LEASE="+lease.String()).from(noon)
+			f := newFleet(b, 3, zktest.Start(b, 3, "tickTime=2000"),
+				"TAIERD_SESSION_TIMEOUT="+timeout.String(), "TAIERD_LEASE="+lease.String()).from(noon)
 			for _, m := range f.members {
 				m.binary = release
 			}

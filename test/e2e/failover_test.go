@@ -84,7 +84,8 @@ func TestNodeThatStallsWhileItStartsTriesAgain(t *testing.T) {
 }
 
 // firstHangs notes whether an earlier attempt's process is alive, and hangs the first time.
-const firstHangs = `'exec 9>> "$TAIER_TASK.lock"; flock -n 9 || echo doubled >> ran; [ $TAIER_ATTEMPT != 1 ] || { echo $$ >> pids; exec sleep 600; }'`
+const firstHangs = `'exec 9>> "$TAIER_TASK.lock"; flock -n 9 || echo doubled >> ran; ` +
+	`[ $TAIER_ATTEMPT != 1 ] || { echo $$ >> pids; exec sleep 600; }'`
 
 func TestNodeAwayPastItsLeaseEndsItsCommandsAndComesBack(t *testing.T) {
 	t.Parallel()
@@ -154,8 +155,10 @@ func TestThreeNodesStartTogetherOnAnEmptyDatabase(t *testing.T) {
 		}
 		ran[slot] = true
 	}
-	f.Expect("1|1|3", `SELECT epoch, (SELECT count(*) FROM schedule_apply), (SELECT count(*) FROM schedule_node_session) FROM schedule_cluster`)
-	f.Expect("t", `SELECT count(*) = 1 + extract(epoch FROM max(scheduled_at) - min(scheduled_at)) AND count(*) = count(DISTINCT scheduled_at) FROM report.jobs`)
+	f.Expect("1|1|3",
+		`SELECT epoch, (SELECT count(*) FROM schedule_apply), (SELECT count(*) FROM schedule_node_session) FROM schedule_cluster`)
+	f.Expect("t", `SELECT count(*) = 1 + extract(epoch FROM max(scheduled_at) - min(scheduled_at))
+		AND count(*) = count(DISTINCT scheduled_at) FROM report.jobs`)
 }
 
 func TestJobsRunWhileZooKeeperIsDown(t *testing.T) {

@@ -94,7 +94,8 @@ func TestRowsAndResponsesStayInTheLog(t *testing.T) {
 	t.Parallel()
 	daemon, db, chat := newNode(t, server), server.Database(t), webInbox(t)
 	db.Exec(`CREATE TABLE customers (name text PRIMARY KEY); INSERT INTO customers VALUES ('Ada Lovelace')`)
-	daemon.serve("--connections", fmt.Sprintf("{warehouse: %q}", db.URL), "--channels", fmt.Sprintf("{chat: {type: webhook, url: %q}}", chat.url))
+	daemon.serve("--connections", fmt.Sprintf("{warehouse: %q}", db.URL),
+		"--channels", fmt.Sprintf("{chat: {type: webhook, url: %q}}", chat.url))
 	daemon.apply(`defaults: {connection: warehouse, alerts: chat}
 tasks:
   - {name: rows, sql: "select name from customers; select 1/0"}

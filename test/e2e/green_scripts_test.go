@@ -41,7 +41,8 @@ tasks:
 	for name, want := range map[string]string{
 		"cd": "exit code 1 at line 2; last output: ", "pipe": "exit code 1 at line 1; last output: cat: /no/such.csv",
 		"trapped": "line 2: dya: unbound variable",
-		"head":    "such as head, stopped reading", "endless": "timed out after 2s while it waited for the work that its script left in the background",
+		"head":    "such as head, stopped reading",
+		"endless": "timed out after 2s while it waited for the work that its script left in the background",
 	} {
 		t.Run(name, func(t *testing.T) { daemon.in(t).refuses(want, "run", name, "--wait") })
 	}
@@ -142,7 +143,8 @@ tasks:
 	})
 	t.Run("a child in a backfill", func(t *testing.T) {
 		n := daemon.in(t)
-		n.prints("frozen, and are left out unless they are named: publish", "backfill", "a", "--downstream", "--from", "2027-02-02", "--to", "2027-02-02", "--wait")
+		n.prints("frozen, and are left out unless they are named: publish",
+			"backfill", "a", "--downstream", "--from", "2027-02-02", "--to", "2027-02-02", "--wait")
 		n.Expect("a", `SELECT task FROM report.jobs WHERE day = '2027-02-02'`)
 	})
 }
@@ -170,7 +172,8 @@ func TestStepsSeeTheRightInputAndRepeatNothingUnasked(t *testing.T) {
           echo paid >> payments
           cd "$TAIER_OUTPUT"
           umask 077; touch -d @1000 receipt $'caf\xe9'; mkfifo pipe
-      - {name: file, after: pay, retries: 1, shell: 'mv "$TAIER_INPUTS/pay/0/receipt" .; stat -c %a,%Y receipt >> seen; test "$TAIER_TRY" = 2'}`)
+      - {name: file, after: pay, retries: 1,
+         shell: 'mv "$TAIER_INPUTS/pay/0/receipt" .; stat -c %a,%Y receipt >> seen; test "$TAIER_TRY" = 2'}`)
 		n.run("run", "receipt", "--wait")
 		n.holds("payments", "paid\n")
 		n.holds("seen", "600,1000\n600,1000\n")

@@ -48,7 +48,8 @@ func buildAndRun(m *testing.M) int {
 }
 
 func build(to string, race bool, flags ...string) error {
-	cmd := exec.Command("go", slices.Concat([]string{"build", fmt.Sprint("-race=", race), "-o", to}, flags, []string{"taierd/cmd/taierd"})...)
+	args := slices.Concat([]string{"build", fmt.Sprint("-race=", race), "-o", to}, flags, []string{"taierd/cmd/taierd"})
+	cmd := exec.Command("go", args...)
 	if !race {
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	}

@@ -47,9 +47,11 @@ func (n ticking) beside(name string, after int, work func()) {
 	took := time.Since(began)
 	n.awaitTicks(after)
 	worst, err := time.ParseDuration(n.Text(`
-		SELECT extract(epoch FROM max(started_at - scheduled_at)) || 's' FROM report.jobs WHERE task = 'tick' AND scheduled_at >= $1`, from))
+		SELECT extract(epoch FROM max(started_at - scheduled_at)) || 's' FROM report.jobs
+		WHERE task = 'tick' AND scheduled_at >= $1`, from))
 	check(n.b, err)
-	n.b.Logf("%-34s took %5.1f s; at worst %4d ms late, %.2f of the goal", name, took.Seconds(), worst.Milliseconds(), worst.Seconds()/goal.Seconds())
+	n.b.Logf("%-34s took %5.1f s; at worst %4d ms late, %.2f of the goal",
+		name, took.Seconds(), worst.Milliseconds(), worst.Seconds()/goal.Seconds())
 }
 
 // built waits for today to follow the last apply, for longer than a command may take in a test.
@@ -119,7 +121,8 @@ func besideClients(n ticking) {
 		}
 		planners.Wait()
 	})
-	n.b.Logf("%d plans were answered, and the rest told to try again; the daemon peaked at %.0f MiB", answered.Load(), peakMiB(n.b, n.daemon.Process.Pid))
+	n.b.Logf("%d plans were answered, and the rest told to try again; the daemon peaked at %.0f MiB",
+		answered.Load(), peakMiB(n.b, n.daemon.Process.Pid))
 }
 
 func besideARerun(days int) func(ticking) {

@@ -55,7 +55,8 @@ func TestMetricsAndWhatReadsThem(t *testing.T) {
 	check(t, json.Unmarshal(text, &dashboard))
 	all := string(rules) + "  - name: panels\n    rules:\n"
 	for _, panel := range dashboard.Panels {
-		all += "      - record: panel\n        expr: |\n          " + strings.ReplaceAll(panel.Targets[0].Expr, "$__rate_interval", "5m") + "\n"
+		all += "      - record: panel\n        expr: |\n          " +
+			strings.ReplaceAll(panel.Targets[0].Expr, "$__rate_interval", "5m") + "\n"
 	}
 	n.write("all.yml", all)
 	promtool(t, "", "check", "rules", "--lint=none", filepath.Join(n.home, "all.yml"))

@@ -24,7 +24,8 @@ func BenchmarkOnCall(b *testing.B) {
 		}
 		write := func(minute int) {
 			var text strings.Builder
-			fmt.Fprintf(&text, "defaults: {schedule: '%d 13 * * *', shell: 'true'}\nqueues: {name: closed, limit: 0}\ntasks:\n  - {name: t0, shell: 'seq 100000; false'}\n", minute)
+			fmt.Fprintf(&text, "defaults: {schedule: '%d 13 * * *', shell: 'true'}\nqueues: {name: closed, limit: 0}\n"+
+				"tasks:\n  - {name: t0, shell: 'seq 100000; false'}\n", minute)
 			for i := 1; i < 20_000; i++ {
 				parent := i / 2
 				if i <= 1000 {
@@ -58,7 +59,9 @@ func BenchmarkOnCall(b *testing.B) {
 		n.kill()
 	}
 	b.ReportMetric(0, "ns/op")
-	for name, goal := range map[string]time.Duration{"plan": 5 * time.Second, "apply": 5 * time.Second, "why": 200 * time.Millisecond, "rerun": 2 * time.Second} {
+	for name, goal := range map[string]time.Duration{
+		"plan": 5 * time.Second, "apply": 5 * time.Second, "why": 200 * time.Millisecond, "rerun": 2 * time.Second,
+	} {
 		b.ReportMetric(worst[name].Seconds(), name+"-s")
 		b.ReportMetric(worst[name].Seconds()/goal.Seconds(), name+"/goal")
 	}

@@ -72,7 +72,8 @@ func TestADayOnCall(t *testing.T) {
 			changes := plan.Tasks[0].Changes
 			expect("200 1", len(plan.Changed), plan.Revision)
 			expect("on_lost retry retries 2", changes[0].Field, *changes[0].To, changes[1].Field, *changes[1].To)
-			step[apitypes.ApplyResult](d, "apply tasks.yaml --commit 1a2b3c --if-revision 1", "POST /apply", body+`, "commit": "1a2b3c", "if_revision": 1}`)
+			step[apitypes.ApplyResult](d, "apply tasks.yaml --commit 1a2b3c --if-revision 1", "POST /apply",
+				body+`, "commit": "1a2b3c", "if_revision": 1}`)
 			step[apitypes.Build](d, "build --day tomorrow", "POST /builds", `{"day": "tomorrow"}`)
 
 			// 03:00.
@@ -81,10 +82,12 @@ func TestADayOnCall(t *testing.T) {
 			d.Await("failed|1; upstream_failed|400", tonight, "2027-03-02")
 			why := step[apitypes.Explanation](d, "why mart117@today", "GET /jobs/mart117@today/why", "")
 			expect("failed extract [no table orders_2027-03-01]", why.Cause, why.Root.Task, why.Log)
-			expect(`echo "no table orders_2027-03-01"; exit 1`, step[apitypes.JobDetail](d, "job extract@today", "GET /jobs/extract@today", "").Command)
+			expect(`echo "no table orders_2027-03-01"; exit 1`,
+				step[apitypes.JobDetail](d, "job extract@today", "GET /jobs/extract@today", "").Command)
 			mended := `echo ${day} >> extracted; [ -e go ] || [ ${day} = 2027-03-01 ] || [ ${day} = 2027-03-02 ] || { ` + untilGo + `; }`
 			step[apitypes.ApplyResult](d, "apply tasks.yaml", "POST /apply", d.pipeline(mended, 2)+"}")
-			acted := step[apitypes.ActionResult](d, "rerun extract@today --downstream --wait", "POST /rerun", `{"jobs": ["extract@today"], "downstream": true}`)
+			acted := step[apitypes.ActionResult](d, "rerun extract@today --downstream --wait", "POST /rerun",
+				`{"jobs": ["extract@today"], "downstream": true}`)
 			expect("401", len(acted.Jobs))
 			d.Await("succeeded|401", tonight, "2027-03-02")
 			ran := d.await("ran", 400)
@@ -96,7 +99,8 @@ func TestADayOnCall(t *testing.T) {
 			expect("400", len(ran))
 
 			// The morning's backfill is still at its first four days when the next night comes.
-			filled := step[apitypes.BackfillPlan](d, "backfill extract --name q4 --from 20261201 --to 2027/2/28 --overlap", "POST /backfills",
+			filled := step[apitypes.BackfillPlan](d, "backfill extract --name q4 --from 20261201 --to 2027/2/28 --overlap",
+				"POST /backfills",
 				`{"name": "q4", "tasks": ["extract"], "from": "20261201", "to": "2027/2/28", "overlap": true}`)
 			expect("90", filled.Jobs)
 			d.await("extracted", 1+4)
@@ -110,7 +114,8 @@ func TestADayOnCall(t *testing.T) {
 			expect("succeeded", step[apitypes.Backfill](d, "backfills show q4 --wait", "GET /backfills/q4", "").Status)
 			expect("92", len(slices.Compact(slices.Sorted(slices.Values(d.await("extracted", 92))))))
 
-			d.Expect("apply; apply; build; apply; rerun; backfill; build", `SELECT action FROM report.audit WHERE actor = 'admin' ORDER BY id`)
+			d.Expect("apply; apply; build; apply; rerun; backfill; build",
+				`SELECT action FROM report.audit WHERE actor = 'admin' ORDER BY id`)
 			d.Expect("1", `SELECT count(*) FROM report.audit WHERE detail LIKE '%200 changed%commit 1a2b3c'`)
 			d.Expect("0", `SELECT repairs FROM schedule_cluster`)
 		})
@@ -121,7 +126,8 @@ func TestKillAndTimeoutEndEveryProcessBeforeTheJobEnds(t *testing.T) {
 	f, worker, other := pair(t)
 	worker.serve("--kill-grace", "1s")
 	other.serve("--slots", "0")
-	worker.write("unruly", `sh -c 'trap "" TERM; echo $$ >> pids; exec sleep 600' & setsid sh -c 'echo $$ >> pids; exec sleep 600' & echo started; wait`)
+	worker.write("unruly", `sh -c 'trap "" TERM; echo $$ >> pids; exec sleep 600' & `+
+		`setsid sh -c 'echo $$ >> pids; exec sleep 600' & echo started; wait`)
 	worker.apply(`tasks: [{name: killed, retries: 3, shell: sh unruly}, {name: slow, timeout: 3s, shell: sh unruly}]`)
 	other.run("run", "killed")
 	pids := worker.await("pids", 2)
@@ -138,7 +144,8 @@ func TestKillAndTimeoutEndEveryProcessBeforeTheJobEnds(t *testing.T) {
 	if slices.ContainsFunc(worker.await("pids", 4), alive) {
 		t.Error("a process outlived its timeout")
 	}
-	f.Expect("killed|killed|killed; slow|failed|timed_out", `SELECT task, status, outcome FROM report.jobs JOIN report.attempts USING (task) ORDER BY 1`)
+	f.Expect("killed|killed|killed; slow|failed|timed_out",
+		`SELECT task, status, outcome FROM report.jobs JOIN report.attempts USING (task) ORDER BY 1`)
 }
 
 func TestBackfillShowsABarOnATerminal(t *testing.T) {
@@ -148,7 +155,8 @@ func TestBackfillShowsABarOnATerminal(t *testing.T) {
 	n.apply(`tasks: [{name: a, schedule: "@daily", virtual: true}]`)
 	const backfill = `"$BINARY" backfill a --from 2027-02-01 --to 2027-02-03 --wait`
 	env := fmt.Sprintf("export HOME=%q BINARY=%q; ", n.home, n.binary)
-	if got := shell(t, n.home, env+`script -qec "$1" /dev/null`, backfill); !strings.Contains(got, "\r["+strings.Repeat("#", 30)+"] 3 of 3 ended") {
+	got := shell(t, n.home, env+`script -qec "$1" /dev/null`, backfill)
+	if !strings.Contains(got, "\r["+strings.Repeat("#", 30)+"] 3 of 3 ended") {
 		t.Errorf("a terminal got %q", got)
 	}
 	if got := shell(t, n.home, env+backfill); strings.ContainsAny(got, "\r\x1b") || !strings.Contains(got, "\n3 of 3 ended") {
@@ -163,7 +171,9 @@ func TestBashCompletesCommandsFlagsAndNames(t *testing.T) {
 	n.apply(`tasks: [{name: orders, virtual: true}, {name: other, virtual: true}]`)
 	n.write("complete.sh", n.run("completion", "bash")+`COMP_LINE=$1 COMP_POINT=${#1}; _taierd "$3" "$2"; echo "${COMPREPLY[*]}"`)
 	for _, c := range [][3]string{
-		{"taierd rer", "rer", "rerun"}, {"taierd rerun --d", "--d", "--data-dir --day --dry-run --downstream"}, {"taierd backfills re", "re", "resume retry"},
+		{"taierd rer", "rer", "rerun"},
+		{"taierd rerun --d", "--d", "--data-dir --day --dry-run --downstream"},
+		{"taierd backfills re", "re", "resume retry"},
 		{"taierd freeze orders o", "o", "orders other"}, {"taierd --json why orders@y", "@y", "@yesterday"}, {"taierd drain ", "", "n1"},
 		{"taierd jobs --status up", "up", "upstream_failed"}, {"taierd apply ", "", ""}, {"taierd --data-dir nowhere run ", "", ""},
 	} {

@@ -74,7 +74,9 @@ func mailInbox(t *testing.T, password string) *inbox {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	check(t, err)
 	b := &inbox{t: t, url: "smtp://taierd@" + listener.Addr().String()}
-	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &mailSession{inbox: b, password: password}, nil }))
+	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) {
+		return &mailSession{inbox: b, password: password}, nil
+	}))
 	server.AllowInsecureAuth = true
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(func() { server.Close() })

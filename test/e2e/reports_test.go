@@ -47,7 +47,9 @@ func TestEveryReportInEveryForm(t *testing.T) {
 		check(t, json.Unmarshal([]byte(n.run("report", name, "--json")), &rows))
 		sheet, err := csv.NewReader(strings.NewReader(n.run("report", name, "--csv"))).ReadAll()
 		check(t, err)
-		if table := n.run("report", name); len(rows) == 0 && name != "build_failures" || len(sheet) != len(rows)+1 || len(rows) > 0 && strings.Count(table, "\n") != len(sheet) {
+		table := n.run("report", name)
+		if len(rows) == 0 && name != "build_failures" || len(sheet) != len(rows)+1 ||
+			len(rows) > 0 && strings.Count(table, "\n") != len(sheet) {
 			t.Errorf("%s: got %d rows as JSON, and\n%v\n%s", name, len(rows), sheet, table)
 		}
 		if !strings.Contains(string(page), "| `"+name+"` |") || !strings.Contains(string(page), strings.Join(sheet[0], ", ")) {
@@ -73,12 +75,14 @@ func TestTheDocsQueriesRunAsTheReadOnlyRole(t *testing.T) {
 	check(t, err)
 	defer conn.Close(t.Context())
 	for _, block := range blocks[1:] {
-		if tag, err := conn.Exec(t.Context(), strings.ReplaceAll(block[1], "current_date", "date '2027-03-01'")); err != nil || tag.RowsAffected() == 0 {
+		tag, err := conn.Exec(t.Context(), strings.ReplaceAll(block[1], "current_date", "date '2027-03-01'"))
+		if err != nil || tag.RowsAffected() == 0 {
 			t.Errorf("got %v, %v from:\n%s", tag, err, block[1])
 		}
 	}
 	rows, _ := n.Pool.Query(t.Context(), `
-		SELECT oid::regclass::text FROM pg_class WHERE relkind IN ('r', 'p', 'v') AND relnamespace::regnamespace::text IN ('public', 'schedule_days', 'report')`)
+		SELECT oid::regclass::text FROM pg_class
+		WHERE relkind IN ('r', 'p', 'v') AND relnamespace::regnamespace::text IN ('public', 'schedule_days', 'report')`)
 	relations, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if check(t, err); !slices.Contains(relations, "schedule_token") {
 		t.Fatal(relations)

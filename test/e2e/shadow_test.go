@@ -23,14 +23,16 @@ tasks:
 	n.MoveClock("2027-03-01 13:00")
 	n.run("backfill", "a", "--from", "yesterday", "--to", "yesterday", "--wait")
 	n.run("run", "later", "--wait")
-	n.Await("succeeded|shadow mode: nothing is run|5; waiting|waiting for its scheduled time|1", `SELECT status, reason, count(*) FROM report.jobs GROUP BY 1, 2 ORDER BY 1`)
+	n.Await("succeeded|shadow mode: nothing is run|5; waiting|waiting for its scheduled time|1",
+		`SELECT status, reason, count(*) FROM report.jobs GROUP BY 1, 2 ORDER BY 1`)
 	n.Expect("shadow mode: nothing is run|", `SELECT DISTINCT cause, exit_code FROM report.attempts`)
 	if _, err := os.Stat(filepath.Join(n.home, "ran")); err == nil {
 		t.Error("a command ran")
 	}
 	n.prints("^Mode: +shadow", "status")
 	n.prints("counts as succeeded: shadow mode", "why", "c@today")
-	if output, err := n.command("logs", "c@today").CombinedOutput(); err != nil || !strings.HasPrefix(string(output), "warning: shadow mode") {
+	output, err := n.command("logs", "c@today").CombinedOutput()
+	if err != nil || !strings.HasPrefix(string(output), "warning: shadow mode") {
 		t.Errorf("logs said %q: %v", output, err)
 	}
 	b := chrometest.Start(t, n.url())

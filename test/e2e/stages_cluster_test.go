@@ -20,7 +20,8 @@ func (f *fleet) named(name string) *member {
 // drives the job is killed between the two halves of the map stage, and what it wrote is removed.
 func TestWordCountSurvivesTheLossOfANode(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t, 3, zktest.Start(t, 1), "TAIERD_LEASE=8s", "TAIERD_SLOTS=2", "TAIERD_OUTPUTS_DIR=shared", "TAIERD_OUTPUTS_SHARED=true").from(noon)
+	f := newFleet(t, 3, zktest.Start(t, 1),
+		"TAIERD_LEASE=8s", "TAIERD_SLOTS=2", "TAIERD_OUTPUTS_DIR=shared", "TAIERD_OUTPUTS_SHARED=true").from(noon)
 	f.serve()
 	first := f.members[0]
 	docs, err := filepath.Abs("../../docs")
@@ -45,11 +46,13 @@ func TestWordCountSurvivesTheLossOfANode(t *testing.T) {
       - {name: reduce, shuffle: bucket, partitions: 4, shell: sort $TAIER_INPUTS/bucket/*/$TAIER_PARTITION | uniq -c > $TAIER_OUTPUT/counts}
       - {name: merge, shuffle: reduce, shell: sort -b -k2 $TAIER_INPUTS/reduce/*/counts > counts}`)
 	first.run("run", "count")
-	f.Await("9|6|3", `SELECT count(*) FILTER (WHERE outcome = 'succeeded'), count(*) FILTER (WHERE outcome = 'running'), count(DISTINCT node) FROM report.stage_tasks`)
+	f.Await("9|6|3", `SELECT count(*) FILTER (WHERE outcome = 'succeeded'), count(*) FILTER (WHERE outcome = 'running'),
+		count(DISTINCT node) FROM report.stage_tasks`)
 	victim := f.named(f.Text(`SELECT node FROM report.jobs`))
 	victim.kill()
 	lost := f.Text(`SELECT partition FROM report.stage_tasks WHERE node = $1 ORDER BY 1`, victim.name)
-	for _, id := range strings.Split(f.Text(`SELECT id FROM report.stage_tasks WHERE node = $1 AND outcome = 'succeeded'`, victim.name), "; ") {
+	succeededOnVictim := f.Text(`SELECT id FROM report.stage_tasks WHERE node = $1 AND outcome = 'succeeded'`, victim.name)
+	for _, id := range strings.Split(succeededOnVictim, "; ") {
 		written, _ := filepath.Glob(filepath.Join(first.home, "shared", "*", "*", id+".bucket"))
 		for _, dir := range written {
 			check(t, os.RemoveAll(dir))

@@ -66,7 +66,8 @@ func TestServeRefusesWithTheCause(t *testing.T) {
 	n.write("bad.yaml", "tasks:\n  - {name: a, virtual: true, depends: b}")
 	n.refuses(`bad.yaml:2: task "a": it depends on "b"`, "serve", "--tasks", "bad.yaml")
 	nowhere := fmt.Sprintf("postgres://u:hunter2@/db?host=%s", n.home)
-	if _, err := n.try("migrate", "--database", nowhere); !strings.Contains(fmt.Sprint(err), "taierd: cannot reach the database at "+n.home+":5432: connect: no such file") {
+	_, err := n.try("migrate", "--database", nowhere)
+	if !strings.Contains(fmt.Sprint(err), "taierd: cannot reach the database at "+n.home+":5432: connect: no such file") {
 		t.Errorf("got %v", err)
 	}
 	n.Exec(`UPDATE schema_migrations SET version = 9999`)

@@ -78,19 +78,24 @@ func newTaierScript(t *testing.T) taierScript {
 
 func TestATaierScriptBackfillsPollsReadsALogAndReruns(t *testing.T) {
 	s := newTaierScript(t)
-	const fill = `{"fillName": "P_feb", "startDay": "2027-02-01", "endDay": "2027-02-02", "beginTime": "00:00", "endTime": "23:59", "userId": 1,
+	const fill = `{"fillName": "P_feb", "startDay": "2027-02-01", "endDay": "2027-02-02",
+		"beginTime": "00:00", "endTime": "23:59", "userId": 1,
 		"fillDataInfo": {"fillDataType": 0, "taskIds": [{"taskId": 11}, {"taskId": "12"}]}}`
 	s.once("fill/fillData", fill, `"data":1,`)
 	s.once("fill/fillData", fill, `{"code":14,`)
-	s.poll("fill/queryFillDataList", `{"jobName": "FEB"}`, `"fillDataName":"P_feb","finishedJobSum":0,"doneJobSum":8,"allJobSum":8,"fromDay":"2027-02-01"`)
+	s.poll("fill/queryFillDataList", `{"jobName": "FEB"}`,
+		`"fillDataName":"P_feb","finishedJobSum":0,"doneJobSum":8,"allJobSum":8,"fromDay":"2027-02-01"`)
 	failed := func(sort string) string {
 		return s.poll("fill/queryFillDataJobList", `{"fillId": 1, "jobStatusList": [8], "pageSize": 1, "cycSort": "`+sort+`"}`,
-			`"totalCount":2,"totalPage":2,.*"fillGenerateStatus":2,"fillDataJobVOLists":\[\{"jobId":"(\d+)","status":8,"taskId":11,"taskName":"extract"`)
+			`"totalCount":2,"totalPage":2,.*"fillGenerateStatus":2,`+
+				`"fillDataJobVOLists":\[\{"jobId":"(\d+)","status":8,"taskId":11,"taskName":"extract"`)
 	}
 	first, second := failed("ASC"), failed("desc")
-	s.once("action/queryJobLog", `{"jobId": "`+first+`"}`, `"logInfo":"day 20270131\n\nexit code 1 at line 1; last output: day 20270131","engineLog":"day 20270131\n"`)
+	s.once("action/queryJobLog", `{"jobId": "`+first+`"}`,
+		`"logInfo":"day 20270131\n\nexit code 1 at line 1; last output: day 20270131","engineLog":"day 20270131\n"`)
 	s.poll("scheduleJobJob/displayOffSpring", `{"jobId": "`+first+`", "level": 2, "directType": 2}`,
-		`"childNode":\[\{"jobId":"\d+","status":21,"taskId":12,"taskName":"flow","taskType":10,"cycTime":"2027-02-01 13:00:00",[^[]*"childNode":\[\]`)
+		`"childNode":\[\{"jobId":"\d+","status":21,"taskId":12,"taskName":"flow","taskType":10,`+
+			`"cycTime":"2027-02-01 13:00:00",[^[]*"childNode":\[\]`)
 
 	s.write("mended", "")
 	s.once("action/restartJob", `{"jobIds": ["`+first+`"], "restartType": 0}`, done)
@@ -103,10 +108,12 @@ func TestATaierScriptBackfillsPollsReadsALogAndReruns(t *testing.T) {
 	// With its children means on that day only, though the next day's load depends on this one's.
 	s.once("action/restartJob", `{"jobIds": ["`+first+`"], "restartType": 1}`, done)
 	s.poll("scheduleJob/queryJobsStatusStatistics", `{"type": 1, "fillId": 1}`, `"FINISHED","count":4\}.*"ALL","count":4\}`)
-	s.Await("2027-02-01|2|succeeded; 2027-02-02|1|succeeded", `SELECT day, attempts, status FROM report.jobs WHERE task = 'load' AND kind = 'backfill' ORDER BY 1`)
+	s.Await("2027-02-01|2|succeeded; 2027-02-02|1|succeeded",
+		`SELECT day, attempts, status FROM report.jobs WHERE task = 'load' AND kind = 'backfill' ORDER BY 1`)
 	s.Expect("backfill; mark-success; rerun", `SELECT DISTINCT action FROM report.audit WHERE actor = 'script' ORDER BY 1`)
 
-	s.once("fill/fillData", `{"fillName": "all", "startDay": "2027-02-10", "endDay": "2027-02-10", "fillDataInfo": {"rootTaskId": {"taskId": 12}}}`, `"data":2,`)
+	s.once("fill/fillData", `{"fillName": "all", "startDay": "2027-02-10", "endDay": "2027-02-10",
+		"fillDataInfo": {"rootTaskId": {"taskId": 12}}}`, `"data":2,`)
 	s.poll("fill/queryFillDataJobList", `{"fillId": 2, "taskName": "slo"}`, `"status":4,`)
 	s.once("action/stopFillDataJobs", `{"fillId": 2}`, `"data":1,`)
 	s.poll("fill/queryFillDataList", `{"jobName": "all"}`, `"finishedJobSum":3,"doneJobSum":4,"allJobSum":4`)
@@ -120,7 +127,8 @@ func TestAWorkflowHasTheStatusOfItsParts(t *testing.T) {
 	s.MoveClock("2027-03-01 13:00")
 	is := func(status string) string {
 		t.Helper()
-		id := s.poll("scheduleJob/queryJobs", `{"jobStatusList": [`+status+`], "taskTypeList": [10]}`, `"totalCount":1,.*"jobId":"(\d+)","status":`+status+`,`)
+		id := s.poll("scheduleJob/queryJobs", `{"jobStatusList": [`+status+`], "taskTypeList": [10]}`,
+			`"totalCount":1,.*"jobId":"(\d+)","status":`+status+`,`)
 		s.once("action/status", `{"jobId": "`+id+`"}`, `"data":`+status+`,`)
 		return id
 	}
@@ -141,12 +149,14 @@ func TestAWorkflowHasTheStatusOfItsParts(t *testing.T) {
 
 func TestTaiersRoutesListFreezeStopAndRefuse(t *testing.T) {
 	s := newTaierScript(t)
-	s.poll("scheduleTaskShade/queryTasks", `{"tenantId": 1}`, `"totalCount":3,.*"taskId":11,.*"taskId":12,"name":"flow",.*"taskId":1000000006,"name":"native"`)
+	s.poll("scheduleTaskShade/queryTasks", `{"tenantId": 1}`,
+		`"totalCount":3,.*"taskId":11,.*"taskId":12,"name":"flow",.*"taskId":1000000006,"name":"native"`)
 	s.once("task/frozenTask", `{"taskIds": [12], "scheduleStatus": 1}`, done)
 	s.poll("scheduleTaskShade/queryTasks", `{"scheduleStatus": 1}`, `"totalCount":1,.*"name":"flow"`)
 	s.Expect("flow.start", `SELECT target FROM report.audit WHERE action = 'freeze'`)
 	s.once("scheduleJob/queryJobs", `{"cycStartDay": 1803906001, "cycEndDay": 1803999999}`, `"totalCount":0,"totalPage":0,"data":[]`)
-	flow := s.poll("scheduleJob/queryJobs", `{"cycStartDay": 1803906000, "cycEndDay": 1803906000, "taskTypeList": [10]}`, `"totalCount":1,.*"jobId":"(\d+)","status":0,`)
+	flow := s.poll("scheduleJob/queryJobs", `{"cycStartDay": 1803906000, "cycEndDay": 1803906000, "taskTypeList": [10]}`,
+		`"totalCount":1,.*"jobId":"(\d+)","status":0,`)
 	s.once("action/restartJob", `{"jobIds": ["`+flow+`"], "restartType": 1}`, done)
 	s.once("action/batchStopJobs", `{"jobIds": ["`+flow+`"]}`, `"data":3,`)
 	s.once("action/batchStopJobs", `{"jobIds": ["`+flow+`"]}`, `"data":0,`)
@@ -157,7 +167,8 @@ func TestTaiersRoutesListFreezeStopAndRefuse(t *testing.T) {
 		{"task/frozenTask", `{"taskIds": [6], "scheduleStatus": 1}`, `{"code":250,`},
 		{"task/frozenTask", `{"taskIds": [11]}`, `{"code":13,`},
 		{"task/frozenTask", `{"taskIds": [11], "scheduleStatus": ""}`, `{"code":13,`},
-		{"fill/fillData", `{"fillName": "x", "startDay": "2027-02-01", "endDay": "2027-02-01", "fillDataInfo": {"taskIds": [{"taskId": 13}]}}`, `whose id is 12`},
+		{"fill/fillData", `{"fillName": "x", "startDay": "2027-02-01", "endDay": "2027-02-01",
+			"fillDataInfo": {"taskIds": [{"taskId": 13}]}}`, `whose id is 12`},
 		{"task/frozenTask", `{"taskIds": 11}`, `{"code":13,`},
 		{"scheduleJob/queryJobs", `{`, `{"code":13,`},
 		{"scheduleJob/queryJobs", `{"cycStartDay": 1803906000000}`, `count seconds`},
@@ -169,7 +180,9 @@ func TestTaiersRoutesListFreezeStopAndRefuse(t *testing.T) {
 		s.once(c[0], c[1], c[2])
 	}
 	viewer, stranger := taierScript{s.node, s.newToken("vic", "viewer")}, taierScript{s.node, "wrong"}
-	for _, route := range []string{"task/frozenTask", "action/restartJob", "action/batchStopJobs", "action/stopFillDataJobs", "fill/fillData"} {
+	for _, route := range []string{
+		"task/frozenTask", "action/restartJob", "action/batchStopJobs", "action/stopFillDataJobs", "fill/fillData",
+	} {
 		viewer.once(route, `{}`, `{"code":3,`)
 	}
 	viewer.once("scheduleJob/queryJobs", ``, `"totalCount":3,`)

@@ -35,7 +35,8 @@ func (w *wire) cut() {
 // mute loses all that is sent, and tells neither side.
 func (w *wire) mute() {
 	for _, stream := range []string{"upstream", "downstream"} {
-		_, err := w.proxy.Toxics.AddToxicJson(strings.NewReader(fmt.Sprintf(`{"type": "timeout", "stream": %q, "attributes": {"timeout": 0}}`, stream)))
+		toxic := fmt.Sprintf(`{"type": "timeout", "stream": %q, "attributes": {"timeout": 0}}`, stream)
+		_, err := w.proxy.Toxics.AddToxicJson(strings.NewReader(toxic))
 		check(w.t, err)
 	}
 }
