@@ -14,25 +14,25 @@ import (
 
 // watchOverruns tells of the jobs that hold up their tasks and have run far too long, once in each Repeat.
 func (w *Watcher) watchOverruns(ctx context.Context, now time.Time) error {
-	var holdups []policy.Holdup
+	var blocking []policy.BlockingJob
 	err := w.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) (err error) {
-		holdups, err = tx.Holdups(ctx, policy.LeastOverrun)
+		blocking, err = tx.BlockingJobs(ctx, policy.LeastOverrun)
 		return err
 	})
-	if err != nil || len(holdups) == 0 {
+	if err != nil || len(blocking) == 0 {
 		return err
 	}
 	told, err := w.Store.TopicsSince(ctx, now.Add(-w.Repeat))
 	if err != nil {
 		return err
 	}
-	for _, holdup := range holdups {
-		topic := fmt.Sprint(apitypes.JobOverrun, " ", holdup.Job.Task)
-		if told[topic] || !holdup.Overruns(now) {
+	for _, blocker := range blocking {
+		topic := fmt.Sprint(apitypes.JobOverrun, " ", blocker.Job.Task)
+		if told[topic] || !blocker.Overruns(now) {
 			continue
 		}
 		told[topic] = true
-		a := overrunAlert(holdup, now, w.Repeat).to(topic, holdup.Channels)
+		a := overrunAlert(blocker, now, w.Repeat).to(topic, blocker.Channels)
 		if err := w.Store.Raise(ctx, w.finish(a, now)); err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ func (w *Watcher) watchOverruns(ctx context.Context, now time.Time) error {
 	return nil
 }
 
-func overrunAlert(h policy.Holdup, now time.Time, repeat time.Duration) *draft {
+func overrunAlert(h policy.BlockingJob, now time.Time, repeat time.Duration) *draft {
 	took := now.Sub(h.Since)
 	rounded := cycle.Duration(took.Round(time.Second))
 	state := fmt.Sprintf("has run for %s", rounded)

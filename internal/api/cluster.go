@@ -21,7 +21,8 @@ func (r router) addClusterRoutes() {
 
 	drain := operation("drain", "POST /drains", access.Drain, "Have a node finish its jobs, and stop")
 	actionRoute(r, answering(http.StatusAccepted, drain), r.Ops.Drain)
-	route(r, operation("test-alert", "POST /alert-tests", access.TestAlert, "Send a test alert to one of this node's channels"), r.testAlert)
+	testAlert := operation("test-alert", "POST /alert-tests", access.TestAlert, "Send a test alert to one of this node's channels")
+	route(r, testAlert, r.testAlert)
 }
 
 func (s *Server) status(ctx context.Context, _ *struct{}) (apitypes.Status, error) {

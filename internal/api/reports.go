@@ -19,7 +19,8 @@ import (
 func (r router) addReportRoutes() {
 	route(r, operation("list-reports", "GET /reports", access.Read, "List the views of schema report, and their columns"), r.listReports)
 
-	op := operation("get-report", "GET /reports/{name}", access.Read, "All rows of a view, as one array, since a view has no key to page by")
+	op := operation("get-report", "GET /reports/{name}", access.Read,
+		"All rows of a view, as one array, since a view has no key to page by")
 	rows := &huma.Schema{Type: "array", Items: &huma.Schema{Type: "object"}}
 	op.Responses = map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{"application/json": {Schema: rows}}}}
 	huma.Register(r.api, op, func(ctx context.Context, in *reportInput) (*huma.StreamResponse, error) {

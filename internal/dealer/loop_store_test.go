@@ -53,7 +53,7 @@ func (s *fakeJobStore) Deal(_ context.Context, input store.RoundInput) (store.Ro
 		claim := s.inLine[0]
 		if claim.NeedsSlot {
 			if input.FreeSlots == 0 {
-				result.Wanting = new(job.LaneUsual)
+				result.LaneLackingSlot = new(job.LaneUsual)
 				break
 			}
 			input.FreeSlots--

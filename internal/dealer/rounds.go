@@ -78,9 +78,9 @@ func (r *jobRounds) deal(ctx context.Context, recorded bool) error {
 		wait = 0
 	}
 	r.nextRound = time.Now().Add(wait)
-	r.waitingLane = result.Wanting
+	r.waitingLane = result.LaneLackingSlot
 
-	if !result.Left {
+	if !result.LeftForPeer {
 		r.leavingSince = time.Time{}
 		return nil
 	}

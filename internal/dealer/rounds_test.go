@@ -104,10 +104,10 @@ func TestJobsThatNoOtherNodeTakesAreTakenInTheEnd(t *testing.T) {
 			expectError(t, r.deal(t.Context(), false), nil)
 			return r.lastInput.TakeAll
 		}
-		r.answer.Left = true
+		r.answer.LeftForPeer = true
 		expect(t, "at first", takesAllAfter(0), false)
 		expect(t, "at the limit", takesAllAfter(takeAllAfter), false)
-		r.answer.Left = false
+		r.answer.LeftForPeer = false
 		expect(t, "after the limit", takesAllAfter(time.Millisecond), true)
 		expect(t, "once nothing is left", takesAllAfter(time.Hour), false)
 	})
@@ -124,7 +124,7 @@ func TestOtherNodesAreWokenOnlyForNewsOfJobsLeftToThem(t *testing.T) {
 		"a job ended":     {left: true, recorded: true, wakes: 1},
 	} {
 		r := newRoundsTest()
-		r.answer = store.RoundResult{Left: c.left, Moved: c.moved}
+		r.answer = store.RoundResult{LeftForPeer: c.left, Moved: c.moved}
 		expectError(t, r.deal(t.Context(), c.recorded), nil)
 		expect(t, name, r.wakes, c.wakes)
 	}

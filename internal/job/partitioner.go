@@ -6,22 +6,24 @@ import (
 
 // Worker is a live node that takes jobs.
 type Worker struct {
-	Slots, Free int
-	Filling     int      // the worker slots that backfills hold
-	Queues      []string // those that it serves; none means all
+	Slots, Free   int
+	BackfillSlots int      // the worker slots that backfills hold
+	Queues        []string // those that it serves; none means all
 }
 
 // Fits reports whether the node has a worker slot for a job of a lane.
 func (w *Worker) Fits(lane Lane) bool { return w.Free > 0 && w.admits(lane) }
 
 // admits keeps a quarter of the worker slots from backfills, since no running job is stopped to make room.
-func (w *Worker) admits(lane Lane) bool { return lane != LaneBackfill || w.Filling < w.Slots-w.Slots/4 }
+func (w *Worker) admits(lane Lane) bool {
+	return lane != LaneBackfill || w.BackfillSlots < w.Slots-w.Slots/4
+}
 
 // Take uses up a worker slot.
 func (w *Worker) Take(lane Lane) {
 	w.Free--
 	if lane == LaneBackfill {
-		w.Filling++
+		w.BackfillSlots++
 	}
 }
 

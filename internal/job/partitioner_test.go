@@ -36,8 +36,8 @@ func TestWorkIsSharedByFreeSlots(t *testing.T) {
 	} {
 		r := round(10, many(c.jobs)...)
 		r.Peers = []Worker{c.peer}
-		if got := starts(r); got != c.want || r.Left != (c.want < c.jobs) {
-			t.Errorf("%s: it took %d, want %d; left: %t", name, got, c.want, r.Left)
+		if got := starts(r); got != c.want || r.LeftForPeer != (c.want < c.jobs) {
+			t.Errorf("%s: it took %d, want %d; left: %t", name, got, c.want, r.LeftForPeer)
 		}
 	}
 }
@@ -77,6 +77,6 @@ func TestBackfillsLeaveAQuarterOfTheSlots(t *testing.T) {
 		}
 	}
 	r := round(4, due(1, fill), due(2))
-	r.Self.Free, r.Self.Filling = 1, 3
+	r.Self.Free, r.Self.BackfillSlots = 1, 3
 	expect(t, r, "1:queued 2:running")
 }

@@ -54,14 +54,14 @@ const (
 // Change is a job's next state.
 type Change struct {
 	Key
-	Candidate *Candidate
-	Status    Status
-	Reason    Reason
-	Ready     bool
-	NextLook  NextLook
-	Unseen    bool      // this look does not count as its first, at which catchup and a freeze are judged
-	Inherited bool      // the status is its parents' doing
-	Watch     *TaskTime // the parent whose end wakes it
+	Candidate      *Candidate
+	Status         Status
+	Reason         Reason
+	Ready          bool
+	NextLook       NextLook
+	KeepsFirstLook bool      // this look does not count as its first, at which catchup and a freeze are judged
+	Inherited      bool      // the status is its parents' doing
+	Watch          *TaskTime // the parent whose end wakes it
 }
 
 // Moment is when a round happens.
@@ -103,7 +103,7 @@ func (m Moment) NeedsParents(c *Candidate) bool {
 // hold returns what keeps c from its queue, and false if nothing does.
 func (m Moment) hold(c *Candidate) (Change, bool) {
 	if m.Early(c) {
-		early := Change{Status: Waiting, NextLook: WhenDue, Unseen: true}
+		early := Change{Status: Waiting, NextLook: WhenDue, KeepsFirstLook: true}
 		// A parent that will block it shows at once, so that people can act before it is due.
 		if verdict, _ := c.Gate.verdict(); verdict.Status == UpstreamFailed {
 			early.Reason = verdict.Reason
@@ -138,7 +138,7 @@ func (m Moment) holdWhateverItsParents(c *Candidate) (Change, bool) {
 // awaitBuilder sets a stale job aside. The builder makes it due again, or deletes it.
 func (m Moment) awaitBuilder(c *Candidate) Change {
 	change := Change{Status: Waiting, Reason: Reason{Code: ReasonDayNotBuilt}}
-	change.Unseen = m.Missed(c) || c.FrozenWhenDue // so that it is still missed or frozen afterwards
+	change.KeepsFirstLook = m.Missed(c) || c.FrozenWhenDue // so that it is still missed or frozen afterwards
 	if c.EdgesBusy {
 		change.NextLook = InASecond
 	}

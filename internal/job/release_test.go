@@ -68,8 +68,8 @@ func TestWhatKeepsAJobFromItsQueue(t *testing.T) {
 		if got.Status != c.status || got.Reason.String() != c.reason {
 			t.Errorf("%s: got %s (%s), want %s (%s)", name, got.Status, got.Reason, c.status, c.reason)
 		}
-		if got.NextLook != c.nextLook || got.Unseen != c.unseen {
-			t.Errorf("%s: the next look is %d, and unseen is %t", name, got.NextLook, got.Unseen)
+		if got.NextLook != c.nextLook || got.KeepsFirstLook != c.unseen {
+			t.Errorf("%s: the next look is %d, and unseen is %t", name, got.NextLook, got.KeepsFirstLook)
 		}
 	}
 }

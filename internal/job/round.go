@@ -33,10 +33,10 @@ type Round struct {
 	// since no scheduled time then has two jobs.
 	Busy map[TaskTime]bool
 
-	// Left is set when a job could start, but is another node's share.
-	Left bool
-	// Wanting is the first lane with a job that lacks only a free worker slot on this node. It is nil if no job does.
-	Wanting *Lane
+	// LeftForPeer is set when a job could start, but is another node's share.
+	LeftForPeer bool
+	// LaneLackingSlot is the first lane with a job that lacks only a free worker slot on this node. It is nil if no job does.
+	LaneLackingSlot *Lane
 
 	leftForPeers map[TaskTime]bool // filled only while Busy is not nil
 }
@@ -165,13 +165,13 @@ func inLine(c *Candidate, reason Reason) Change {
 
 func (r *Round) noteWanting(c *Candidate) {
 	couldRunHere := r.Self.Serves(r.Queues[c.Queue].Name) && r.Self.admits(c.Lane)
-	if couldRunHere && (r.Wanting == nil || c.Lane < *r.Wanting) {
-		r.Wanting = &c.Lane
+	if couldRunHere && (r.LaneLackingSlot == nil || c.Lane < *r.LaneLackingSlot) {
+		r.LaneLackingSlot = &c.Lane
 	}
 }
 
 func (r *Round) noteLeft(c *Candidate) {
-	r.Left = true
+	r.LeftForPeer = true
 	if r.mayShareItsTime(c) {
 		r.leftForPeers[c.TaskTime] = true
 	}

@@ -78,7 +78,7 @@ func (o *Ops) workOutApply(ctx context.Context, tx store.ReadTx, d *apitypes.Def
 	if err != nil {
 		return nil, err
 	}
-	apply, err := plan.NewApply(catalog, d, plan.Setting{Now: now, Zone: tx.Zone(), Node: o.Node})
+	apply, err := plan.NewApply(catalog, d, plan.ApplyContext{Now: now, Zone: tx.Zone(), Node: o.Node})
 	if err != nil {
 		return nil, err
 	}

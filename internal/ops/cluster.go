@@ -68,7 +68,8 @@ func (o *Ops) Drain(ctx context.Context, by access.Caller, request apitypes.Drai
 	i := slices.Index(names, name)
 	switch {
 	case i < 0:
-		return apitypes.NodeStatus{}, refusal.NotFound(fmt.Sprintf("there is no node %q%s", name, words.Suggest(name, slices.Values(names))))
+		suggestion := words.Suggest(name, slices.Values(names))
+		return apitypes.NodeStatus{}, refusal.NotFound(fmt.Sprintf("there is no node %q%s", name, suggestion))
 	case !running:
 		return apitypes.NodeStatus{}, refusal.Conflict(fmt.Sprintf("node %q is not running", name))
 	}

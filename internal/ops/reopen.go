@@ -25,9 +25,9 @@ type reopening struct {
 	afresh     bool   // the reruns keep no finished partition
 	marked     job.ID // the root of a mark-success, or 0
 
-	plan      *plan.Rerun
-	cohorts   map[plan.Cohort][]job.ID
-	footprint plan.Footprint
+	plan     *plan.Rerun
+	byState  map[plan.JobState][]job.ID
+	reopened plan.ReopenedDays
 	// reopenEnded sets these.
 	ended, rest plan.Affected
 }
@@ -43,7 +43,7 @@ func (r *reopening) walkFrom(ctx context.Context, tx store.ReadTx, roots []job.T
 	if err != nil {
 		return err
 	}
-	r.cohorts = walk.Cohorts()
+	r.byState = walk.UnfinishedByState()
 	r.plan = plan.NewRerun(walk, r.downstream, r.marked)
 	return nil
 }
@@ -51,7 +51,7 @@ func (r *reopening) walkFrom(ctx context.Context, tx store.ReadTx, roots []job.T
 // reopenEnded reopens the jobs that have ended, stops all jobs, and catches up with those that have moved meanwhile.
 func (r *reopening) reopenEnded(ctx context.Context, tx store.HistoryTx) (stopped store.StoppedTx, err error) {
 	r.ended = r.plan.Ended()
-	r.footprint.Add(r.ended)
+	r.reopened.Add(r.ended)
 	if err := tx.ReopenEnded(ctx, r.ended, r.afresh); err != nil {
 		return stopped, err
 	}
@@ -60,7 +60,7 @@ func (r *reopening) reopenEnded(ctx context.Context, tx store.HistoryTx) (stoppe
 	if stopped, err = tx.StopJobs(ctx); err != nil {
 		return stopped, err
 	}
-	moved, err := stopped.MovedJobs(ctx, r.cohorts)
+	moved, err := stopped.MovedJobs(ctx, r.byState)
 	if err != nil || len(moved) == 0 {
 		return stopped, err
 	}
@@ -75,8 +75,8 @@ func (r *reopening) reopenEnded(ctx context.Context, tx store.HistoryTx) (stoppe
 
 // reopenRest reopens the other jobs, and has the dealer look at all of them.
 func (r *reopening) reopenRest(ctx context.Context, tx store.StoppedTx) error {
-	r.footprint.Add(r.rest)
-	if err := tx.OpenDays(ctx, slices.Collect(maps.Keys(r.footprint.Days))...); err != nil {
+	r.reopened.Add(r.rest)
+	if err := tx.OpenDays(ctx, slices.Collect(maps.Keys(r.reopened.Days))...); err != nil {
 		return err
 	}
 	now, later := r.rest.Split()
@@ -89,7 +89,7 @@ func (r *reopening) reopenRest(ctx context.Context, tx store.StoppedTx) error {
 	if err := tx.ReleaseNextInTasks(ctx, r.rest.TasksLeavingLine()); err != nil {
 		return err
 	}
-	return tx.ReopenBackfillDays(ctx, r.footprint.BackfillDays)
+	return tx.ReopenBackfillDays(ctx, r.reopened.BackfillDays)
 }
 
 // rerun returns the jobs that were rerun, by scheduled time.

@@ -28,13 +28,13 @@ type Apply struct {
 	Calendars []task.Calendar
 
 	given        *apitypes.Definitions
-	setting      Setting
+	setting      ApplyContext
 	oldCalendars map[string]StoredCalendar
 	history      map[job.TaskID]cycle.Timeline // of the retimed tasks, before the edit
 }
 
-// Setting is where and when an apply happens.
-type Setting struct {
+// ApplyContext is where and when an apply happens.
+type ApplyContext struct {
 	Now  time.Time
 	Zone cycle.Zone // the cluster's
 	// Node is what the node that takes the apply offers, and allows. If it is nil, none of that is checked.
@@ -48,11 +48,11 @@ type TaskEdit struct {
 	Version int32
 	Removed bool
 
-	Retimed        bool // it fires at other times
-	Replanned      bool // its jobs that have not started must be built again
-	FrozenChanged  bool // the edit adds `frozen: true`, or takes it away
-	OverlapChanged bool
-	SpeltOut       bool // it repeats a version of the first release, with that release's defaults written out
+	Retimed          bool // it fires at other times
+	Replanned        bool // its jobs that have not started must be built again
+	FrozenChanged    bool // the edit adds `frozen: true`, or takes it away
+	OverlapChanged   bool
+	HasFirstDefaults bool // it repeats a version of the first release, with that release's defaults written out
 }
 
 // unsavedCalendar stands for the id of a changed calendar.
@@ -60,7 +60,7 @@ const unsavedCalendar = -1
 
 // NewApply checks definitions against a catalog, which it uses up. If they have problems, the error is a task.Problems.
 // CheckReaders, CheckJobLimit and SetHistory come next.
-func NewApply(catalog *Catalog, d *apitypes.Definitions, setting Setting) (*Apply, error) {
+func NewApply(catalog *Catalog, d *apitypes.Definitions, setting ApplyContext) (*Apply, error) {
 	if d.IfRevision != nil && *d.IfRevision != catalog.Revision {
 		return nil, refusal.Conflict(fmt.Sprintf(
 			"the tasks have changed since the plan: it saw revision %d, and the newest is %d; plan again",
@@ -159,7 +159,7 @@ func (a *Apply) nextVersion(old *StoredTask, t *task.Task, removed bool) TaskEdi
 		old.Queue != t.Queue || old.Priority != t.Priority || old.Deadline != t.Deadline
 	edit.FrozenChanged = old.Frozen != t.Frozen || old.Removed && t.Frozen
 	edit.OverlapChanged = old.Version > 0 && old.Overlap != t.Overlap
-	edit.SpeltOut = old.SpeltOut && t == &old.Task
+	edit.HasFirstDefaults = old.HasFirstDefaults && t == &old.Task
 	return edit
 }
 

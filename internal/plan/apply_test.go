@@ -109,7 +109,7 @@ func TestAnApplyIsRefusedIfItsPlanIsOutOfDate(t *testing.T) {
 		5: nil,
 		4: refusal.Conflict("the tasks have changed since the plan: it saw revision 4, and the newest is 5; plan again"),
 	} {
-		_, err := NewApply(catalogOf(t), &apitypes.Definitions{IfRevision: &revision}, Setting{Now: noon})
+		_, err := NewApply(catalogOf(t), &apitypes.Definitions{IfRevision: &revision}, ApplyContext{Now: noon})
 		checkError(t, fmt.Sprint("revision ", revision), err, want)
 	}
 }
@@ -117,7 +117,7 @@ func TestAnApplyIsRefusedIfItsPlanIsOutOfDate(t *testing.T) {
 func TestAnApplyCannotPruneTheParentOfATaskThatStays(t *testing.T) {
 	child := define("report", "@daily", dependsOn("extract", cycle.Latest), func(t *task.Task) { t.Source = "bi.yaml" })
 	catalog := catalogOf(t, define("extract", "@daily"), child)
-	_, err := NewApply(catalog, &apitypes.Definitions{Prune: []string{"etl"}}, Setting{Now: noon})
+	_, err := NewApply(catalog, &apitypes.Definitions{Prune: []string{"etl"}}, ApplyContext{Now: noon})
 	if problems, _ := errors.AsType[task.Problems](err); len(problems) != 1 {
 		t.Errorf("got %v, want one problem", err)
 	}
@@ -196,7 +196,7 @@ func TestTheLimitOnJobsPerDay(t *testing.T) {
 		},
 	} {
 		catalog := catalogOf(t, define("daily", "@daily"), define("hourly", "@hourly"))
-		setting := Setting{Now: noon, Zone: cycle.UTC, Node: &task.Node{MaxJobsPerDay: c.limit}}
+		setting := ApplyContext{Now: noon, Zone: cycle.UTC, Node: &task.Node{MaxJobsPerDay: c.limit}}
 		a, err := NewApply(catalog, definitions(c.given), setting)
 		if err != nil {
 			t.Fatal(err)

@@ -29,8 +29,8 @@ type StoredTask struct {
 	Version    int32
 	Removed    bool
 	CalendarID int32 // 0 for none
-	// SpeltOut says that the first release wrote it, and that its defaults have been written into it.
-	SpeltOut bool
+	// HasFirstDefaults says that the first release wrote it, and that its defaults have been written into it.
+	HasFirstDefaults bool
 }
 
 // StoredQueue is a queue.

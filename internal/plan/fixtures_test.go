@@ -84,7 +84,7 @@ func timelinesOf(c *Catalog) map[job.TaskID]cycle.Timeline {
 func applyAtNoon(t *testing.T, c *Catalog, d *apitypes.Definitions) *Apply {
 	t.Helper()
 	history := timelinesOf(c)
-	a, err := NewApply(c, d, Setting{Now: noon, Zone: cycle.UTC})
+	a, err := NewApply(c, d, ApplyContext{Now: noon, Zone: cycle.UTC})
 	if err != nil {
 		t.Fatal(err)
 	}

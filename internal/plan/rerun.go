@@ -165,14 +165,14 @@ type BackfillDay struct {
 	Day      cycle.Day
 }
 
-// Footprint is the days, and the days of backfills, that have work to do again.
-type Footprint struct {
+// ReopenedDays is the days, and the days of backfills, that have work to do again.
+type ReopenedDays struct {
 	Days         map[cycle.Day]bool
 	BackfillDays map[BackfillDay]bool
 }
 
 // Add notes the days of the jobs that are reopened.
-func (f *Footprint) Add(a Affected) {
+func (f *ReopenedDays) Add(a Affected) {
 	if f.Days == nil {
 		f.Days = map[cycle.Day]bool{}
 		f.BackfillDays = map[BackfillDay]bool{}

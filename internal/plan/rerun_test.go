@@ -119,16 +119,16 @@ func TestARerunSortsOutWhatItsWalkFound(t *testing.T) {
 	checkEqual(t, "under the deal lock", describeAffected(r.Rest()), "rerun: t4; rechecked: t5 t6")
 	checkEqual(t, "tasks that leave a line", r.All().TasksLeavingLine(), []job.TaskID{4, 5})
 	checkError(t, "running jobs", r.All().CheckNoneRunning(), nil)
-	checkEqual(t, "jobs that may yet move", walk.Cohorts(), map[Cohort][]job.ID{
+	checkEqual(t, "jobs that may yet move", walk.UnfinishedByState(), map[JobState][]job.ID{
 		{Day: today, Status: job.Retrying}: {4},
 		{Day: today, Status: job.Queued}:   {5},
 		{Day: today, Status: job.Waiting}:  {6, 7},
 	})
 
-	var footprint Footprint
+	var footprint ReopenedDays
 	footprint.Add(r.Ended())
 	footprint.Add(r.Rest())
-	checkEqual(t, "days with work to do", footprint, Footprint{
+	checkEqual(t, "days with work to do", footprint, ReopenedDays{
 		Days:         map[cycle.Day]bool{today - 1: true, today: true},
 		BackfillDays: map[BackfillDay]bool{{Backfill: 3, Day: today - 1}: true},
 	})

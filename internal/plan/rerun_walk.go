@@ -115,21 +115,21 @@ func (w *Walk) Add(walked WalkedJob, effect RerunEffect, by Arrival) error {
 	return nil
 }
 
-// Cohort is a state in which a walk found some unfinished jobs of one day. It is all that their effects depend on.
-type Cohort struct {
+// JobState is a state in which a walk found some unfinished jobs of one day. It is all that their effects depend on.
+type JobState struct {
 	Day               cycle.Day
 	Status            job.Status
 	Looked, HasReason bool
 }
 
-// Cohorts groups the unfinished jobs, so that the database can tell which of them have moved since.
-func (w *Walk) Cohorts() map[Cohort][]job.ID {
-	cohorts := map[Cohort][]job.ID{}
+// UnfinishedByState groups the unfinished jobs, so that the database can tell which of them have moved since.
+func (w *Walk) UnfinishedByState() map[JobState][]job.ID {
+	byState := map[JobState][]job.ID{}
 	for _, id := range slices.Sorted(maps.Keys(w.jobs)) {
 		if j := w.jobs[id]; !j.Was.Final() {
-			cohort := Cohort{Day: j.Day, Status: j.Was, Looked: j.Looked, HasReason: j.HasReason}
-			cohorts[cohort] = append(cohorts[cohort], id)
+			state := JobState{Day: j.Day, Status: j.Was, Looked: j.Looked, HasReason: j.HasReason}
+			byState[state] = append(byState[state], id)
 		}
 	}
-	return cohorts
+	return byState
 }

@@ -73,7 +73,8 @@ func (s *failureSearch) addOwnRoots(ctx context.Context) error {
 	})
 	for _, root := range roots {
 		count := blocked[root.ID]
-		s.found.Items = append(s.found.Items, apitypes.Failure{Job: root, Jobs: sizes[root.ID], Blocked: count, More: s.cutShort && count > 0})
+		failure := apitypes.Failure{Job: root, Jobs: sizes[root.ID], Blocked: count, More: s.cutShort && count > 0}
+		s.found.Items = append(s.found.Items, failure)
 	}
 	s.found.Count = total
 	s.cutShort = s.cutShort || total > mostFailures

@@ -145,7 +145,8 @@ func (w applyWriter) saveVersions(ctx context.Context) error {
 			calendar = new(w.calendars[e.Calendar].ID)
 		}
 		staged := e.Steps != nil
-		return []any{e.ID, e.Version, w.revision, e.Removed, asJSON(&e.Spec), e.NeedsWorkerSlot(), staged, timing, calendar, e.SpeltOut}, nil
+		spec := asJSON(&e.Spec)
+		return []any{e.ID, e.Version, w.revision, e.Removed, spec, e.NeedsWorkerSlot(), staged, timing, calendar, e.HasFirstDefaults}, nil
 	})
 	_, err := w.db.CopyFrom(ctx, pgx.Identifier{"schedule_task_version"}, columns, rows)
 	return wrap("saving versions", err)

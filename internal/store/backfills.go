@@ -116,9 +116,11 @@ func (tx Tx) AddBackfill(ctx context.Context, b *plan.BackfillPlanner, by access
 	}
 	_, err := found(tx.db.QueryRow(ctx, `
 		WITH next AS (SELECT nextval(pg_get_serial_sequence('schedule_backfill', 'id')) AS id), added AS (
-			INSERT INTO schedule_backfill (id, name, task_ids, first_day, last_day, parallel, newest_first, overlap, jobs, actor, created_at)
+			INSERT INTO schedule_backfill
+				(id, name, task_ids, first_day, last_day, parallel, newest_first, overlap, jobs, actor, created_at)
 			OVERRIDING SYSTEM VALUE
-			SELECT id, COALESCE(NULLIF(@name, ''), 'backfill-' || id), @tasks, @from, @to, @parallel, @newest_first, @overlap, @jobs, @by, @at
+			SELECT id, COALESCE(NULLIF(@name, ''), 'backfill-' || id),
+			       @tasks, @from, @to, @parallel, @newest_first, @overlap, @jobs, @by, @at
 			FROM next
 			ON CONFLICT DO NOTHING RETURNING id, name
 		), days AS (

@@ -33,7 +33,8 @@ func (tx ReadTx) Catalog(ctx context.Context) (catalog *plan.Catalog, err error)
 		catalog.Queues[name] = queue
 		return err
 	}))
-	batch.Queue(`SELECT DISTINCT ON (name) name, id, days FROM schedule_calendar ORDER BY name, id DESC`).Query(each(func(row pgx.Row) error {
+	const newestCalendars = `SELECT DISTINCT ON (name) name, id, days FROM schedule_calendar ORDER BY name, id DESC`
+	batch.Queue(newestCalendars).Query(each(func(row pgx.Row) error {
 		var name string
 		var calendar plan.StoredCalendar
 		err := row.Scan(&name, &calendar.ID, &calendar.Days)
@@ -46,7 +47,7 @@ func (tx ReadTx) Catalog(ctx context.Context) (catalog *plan.Catalog, err error)
 		ORDER BY t.name`,
 	).Query(each(func(row pgx.Row) error {
 		t := &plan.StoredTask{}
-		err := row.Scan(&t.ID, &t.Version, &t.Removed, &t.Source, &t.Spec, &t.CalendarID, &t.SpeltOut)
+		err := row.Scan(&t.ID, &t.Version, &t.Removed, &t.Source, &t.Spec, &t.CalendarID, &t.HasFirstDefaults)
 		catalog.AddTask(t)
 		return err
 	}))

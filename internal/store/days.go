@@ -32,7 +32,8 @@ func (s *Store) DueDays(ctx context.Context, triggerDay cycle.Day) ([]DueDay, er
 			a.outdated_at < g.day_end
 			OR schedule_is_open(g.day) AND (
 				EXISTS (SELECT FROM schedule_open_job WHERE day = g.day AND due_at IS NOT NULL OFFSET 0)
-				OR EXISTS (SELECT FROM schedule_open_job WHERE day = g.day AND status IN ('waiting', 'queued') AND due_at IS NULL OFFSET 0)))
+				OR EXISTS (SELECT FROM schedule_open_job
+				           WHERE day = g.day AND status IN ('waiting', 'queued') AND due_at IS NULL OFFSET 0)))
 		ORDER BY 1`, date(triggerDay))
 	days, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (d DueDay, err error) {
 		err = row.Scan((*date)(&d.Day), &d.Begun)

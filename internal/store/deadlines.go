@@ -24,11 +24,13 @@ func (tx Tx) writeDeadlines(ctx context.Context, day cycle.Day, w *plan.DayWrite
 			WHERE day = @day AND task_id = ANY(@tasks) AND succeeded_at IS NULL
 			  -- It is undecided, or its job is gone,
 			  AND COALESCE((
-			      SELECT status <> 'succeeded' AND d.deadline_at > (SELECT schedule_now()) FROM schedule_job WHERE day = @day AND id = d.job_id
+			      SELECT status <> 'succeeded' AND d.deadline_at > (SELECT schedule_now())
+			      FROM schedule_job WHERE day = @day AND id = d.job_id
 			  ), true)
 			  -- and the new one has not passed.
 			  AND NOT EXISTS (
-			      SELECT FROM unnest(@ids::bigint[], @deadlines::timestamptz[]) j (id, at) WHERE id = d.job_id AND at <= (SELECT schedule_now()))`,
+			      SELECT FROM unnest(@ids::bigint[], @deadlines::timestamptz[]) j (id, at)
+			      WHERE id = d.job_id AND at <= (SELECT schedule_now()))`,
 			pgx.QueryExecModeDescribeExec,
 			args{"day": date(day), "tasks": plan.TaskIDs(w.Edited), "ids": ids(kept), "deadlines": column(kept, plan.Job.DeadlineAt)})
 		if err != nil {

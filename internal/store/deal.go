@@ -28,10 +28,10 @@ type RoundResult struct {
 	Next time.Duration
 	// Moved says that some job changed.
 	Moved bool
-	// Left says that some jobs were left for other nodes to start.
-	Left bool
-	// Wanting is the first lane with a job that lacks only a free worker slot on this node, if any has.
-	Wanting *job.Lane
+	// LeftForPeer says that some jobs were left for other nodes to start.
+	LeftForPeer bool
+	// LaneLackingSlot is the first lane with a job that lacks only a free worker slot on this node, if any has.
+	LaneLackingSlot *job.Lane
 }
 
 // roundSize bounds how many due jobs one round looks at.
@@ -48,7 +48,7 @@ func (s *Store) Deal(ctx context.Context, input RoundInput) (result RoundResult,
 			return wrap("reading a round", err)
 		}
 		changes := round.Decide()
-		result = RoundResult{Moved: len(changes) > 0, Left: round.Left, Wanting: round.Wanting}
+		result = RoundResult{Moved: len(changes) > 0, LeftForPeer: round.LeftForPeer, LaneLackingSlot: round.LaneLackingSlot}
 
 		var batch pgx.Batch
 		onlyStarts := tx.queueDecisions(&batch, input.Session, changes, &result.Claims)

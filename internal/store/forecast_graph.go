@@ -172,7 +172,8 @@ func (r *graphReader) readJobs(ctx context.Context, day cycle.Day) (cycleJobs da
 		       COALESCE(watch_task_id, 0), COALESCE(date_part('epoch', watch_at), 0), (backfill_id = 0) IS TRUE AS is_cycle,
 		       (status = 'upstream_failed' OR reason_code = 'parent_failed' AND reason_hash = hashtext(reason)) IS TRUE AS blocked,
 		       (reason_code = 'parent_not_built' AND reason_hash = hashtext(reason)) IS TRUE AS unbuilt
-		FROM schedule_job WHERE day = $1 AND status NOT IN ('succeeded', 'skipped') AND (COALESCE(backfill_id, 0) = 0 OR status = 'running')`
+		FROM schedule_job
+		WHERE day = $1 AND status NOT IN ('succeeded', 'skipped') AND (COALESCE(backfill_id, 0) = 0 OR status = 'running')`
 	rows, _ := r.db.Query(ctx, r.onDay(query, day, "schedule_job"), date(day))
 
 	scanned := forecast.Job{Key: job.Key{Day: day}, Deadline: forecast.Never}
@@ -226,7 +227,8 @@ func (r *graphReader) readDeadlines(ctx context.Context, day cycle.Day, jobs day
 // readEdges also adds to the days to read those that hold a parent which a job waits for, or is blocked by.
 func (r *graphReader) readEdges(ctx context.Context, day cycle.Day, jobs dayJobs) error {
 	const query = `
-		SELECT job_id, parent_task_id, date_part('epoch', parent_at), (array_position((SELECT enum_range(NULL::edge_rule)), rule) - 1)::smallint,
+		SELECT job_id, parent_task_id, date_part('epoch', parent_at),
+		       (array_position((SELECT enum_range(NULL::edge_rule)), rule) - 1)::smallint AS rule,
 		       parent_day - day AS days_apart, parent_day = day OR parent_day IN (SELECT day FROM schedule_day) AS has_tables
 		FROM schedule_job_job WHERE day = $1`
 	rows, _ := r.db.Query(ctx, r.onDay(query, day, "schedule_job_job"), date(day))
@@ -259,7 +261,9 @@ func (r *graphReader) link() {
 	}
 	for _, edge := range r.edges {
 		jobs := r.tasks[edge.parent.task].cycleJobs
-		i, held := slices.BinarySearchFunc(jobs, edge.parent.at, func(j *forecast.Job, at forecast.Seconds) int { return cmp.Compare(j.At, at) })
+		i, held := slices.BinarySearchFunc(jobs, edge.parent.at, func(j *forecast.Job, at forecast.Seconds) int {
+			return cmp.Compare(j.At, at)
+		})
 		if held {
 			edge.child.AddParent(jobs[i], job.Rules[edge.rule])
 		} else if edge.unbuilt {

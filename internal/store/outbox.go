@@ -66,7 +66,8 @@ func (s *Store) SettleOutbox(ctx context.Context, channel string, tried []Delive
 	return s.Write(ctx, func(tx Tx) error {
 		return tx.exec(ctx, "recording a try at sending", `
 			WITH rested AS (UPDATE schedule_channel SET free_at = clock_timestamp() + @rest::interval WHERE name = @channel)
-			UPDATE schedule_outbox SET tries = tries + 1, error = NULLIF(@cause, ''), sent_at = CASE WHEN @cause = '' THEN schedule_now() END
+			UPDATE schedule_outbox
+			SET tries = tries + 1, error = NULLIF(@cause, ''), sent_at = CASE WHEN @cause = '' THEN schedule_now() END
 			WHERE channel = @channel AND alert_id = ANY(@alerts) AND sent_at IS NULL`,
 			args{"channel": channel, "alerts": column(tried, func(d Delivery) int64 { return d.ID }), "cause": cause, "rest": rest})
 	})

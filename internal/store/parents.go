@@ -100,7 +100,8 @@ const selectParents = `
 // visitParents takes selectParents, on whichever table of edges suits the children.
 func (tx ReadTx) visitParents(ctx context.Context, query string, v parentVisit) error {
 	keys := keysOf(v.children, child.key)
-	arguments := args{"ids": keys.ids, "days": keys.days, "backfills": column(v.children, func(c child) job.BackfillID { return c.backfill })}
+	backfills := column(v.children, func(c child) job.BackfillID { return c.backfill })
+	arguments := args{"ids": keys.ids, "days": keys.days, "backfills": backfills}
 	var lookedPast []ownEdge
 	var closedDays []cycle.Day
 	scan := func(row pgx.Row) error {

@@ -189,7 +189,8 @@ func (s *Store) StaleTasks(ctx context.Context, pass Pass) ([]StaleTask, error) 
 		WHERE COALESCE(c.revision, 0) < t.plan_revision AND CASE
 			WHEN @backfill > 0 THEN t.id = ANY(@backfilled)
 			-- A task that was removed before the day began has nothing in it.
-			ELSE NOT t.removed OR c.revision IS NOT NULL OR (SELECT applied_at FROM schedule_apply WHERE revision = t.plan_revision) > @start
+			ELSE NOT t.removed OR c.revision IS NOT NULL
+				OR (SELECT applied_at FROM schedule_apply WHERE revision = t.plan_revision) > @start
 		END
 		ORDER BY t.plan_revision DESC, t.id`,
 		pgx.QueryExecModeDescribeExec,

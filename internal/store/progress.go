@@ -14,7 +14,8 @@ import (
 // Progress returns how many cycle jobs of some days succeeded in each quarter of an hour. TakeEndedJobs counts them.
 func (r Reader) Progress(ctx context.Context, first, last cycle.Day) ([]explain.ProgressStep, error) {
 	rows, _ := r.db.Query(ctx, `
-		SELECT day, at, CASE WHEN undone THEN -jobs ELSE jobs END FROM schedule_progress WHERE day BETWEEN $1 AND $2`, date(first), date(last))
+		SELECT day, at, CASE WHEN undone THEN -jobs ELSE jobs END FROM schedule_progress WHERE day BETWEEN $1 AND $2`,
+		date(first), date(last))
 	steps, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (step explain.ProgressStep, err error) {
 		err = row.Scan((*date)(&step.Day), &step.At, &step.Jobs)
 		return step, err

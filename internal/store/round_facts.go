@@ -83,7 +83,7 @@ func queueWorkers(batch *pgx.Batch, input RoundInput, round *job.Round) {
 		err := forEach(rows, func(row pgx.Row) error {
 			var session Session
 			var worker job.Worker
-			err := row.Scan(&round.Now, &session, &worker.Slots, &worker.Queues, &worker.Filling, &worker.Free)
+			err := row.Scan(&round.Now, &session, &worker.Slots, &worker.Queues, &worker.BackfillSlots, &worker.Free)
 			if session == input.Session {
 				round.Self = worker
 				live = true

@@ -41,6 +41,7 @@ func (r Reader) StageTasks(ctx context.Context, key job.Key, q StageTaskQuery) (
 // AttemptOfTry returns the number of the attempt that one of a job's tries belongs to, or 0 if it has no such try.
 func (r Reader) AttemptOfTry(ctx context.Context, key job.Key, try stage.TryID) (attempt int, _ error) {
 	_, err := found(r.db.QueryRow(ctx, `
-		SELECT job_attempt FROM schedule_job_stage_task WHERE id = $1 AND day = $2 AND job_id = $3`, try, date(key.Day), key.ID).Scan(&attempt))
+		SELECT job_attempt FROM schedule_job_stage_task WHERE id = $1 AND day = $2 AND job_id = $3`,
+		try, date(key.Day), key.ID).Scan(&attempt))
 	return attempt, wrap("reading a stage task", err)
 }

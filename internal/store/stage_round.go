@@ -123,14 +123,14 @@ func (r *StageRound) Look() error {
 	live := false
 	r.batch.Queue(`
 		WITH used AS MATERIALIZED (
-			SELECT session_id, count(*), count(*) FILTER (WHERE lane = $2) AS filling FROM schedule_used_slot GROUP BY session_id)
+			SELECT session_id, count(*), count(*) FILTER (WHERE lane = $2) AS backfills FROM schedule_used_slot GROUP BY session_id)
 		SELECT schedule_now(), id = $1, node, site, labels, draining, slots, queues,
-		       slots - COALESCE(used.count, 0), COALESCE(used.filling, 0)
+		       slots - COALESCE(used.count, 0), COALESCE(used.backfills, 0)
 		FROM schedule_node_session s LEFT JOIN used ON used.session_id = s.id WHERE ended_at IS NULL ORDER BY id <> $1, id`,
 		r.session, job.LaneBackfill).Query(each(func(row pgx.Row) error {
 		n := &stage.Node{}
 		var self bool
-		err := row.Scan(&r.Now, &self, &n.Name, &n.Site, &n.Labels, &n.Draining, &n.Slots, &n.Queues, &n.Free, &n.Filling)
+		err := row.Scan(&r.Now, &self, &n.Name, &n.Site, &n.Labels, &n.Draining, &n.Slots, &n.Queues, &n.Free, &n.BackfillSlots)
 		r.Nodes = append(r.Nodes, n)
 		live = live || self
 		return err

@@ -65,7 +65,8 @@ func (s *Store) IntendSubmission(ctx context.Context, o Submitter, next job.Subm
 		SELECT @job, @day, @step, @partition, @attempt, @try, @reruns, @name, @connection, @output
 		WHERE schedule_submitter_outcome(@job, @day, @attempt, @try) = 'running'
 		ON CONFLICT (job_id, step, partition) DO UPDATE SET
-			attempt = @attempt, try_id = @try, reruns = @reruns, name = @name, connection = @connection, output = @output, id = '', state = ''`,
+			attempt = @attempt, try_id = @try, reruns = @reruns, name = @name,
+			connection = @connection, output = @output, id = '', state = ''`,
 		o.args(args{"name": next.Name, "connection": next.Connection, "output": next.Output}))
 	if err == nil && done.RowsAffected() == 0 {
 		return ErrNotOpen

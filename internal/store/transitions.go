@@ -31,7 +31,7 @@ func (tx DealTx) queueChanges(batch *pgx.Batch, changes []job.Change) {
 	batch.Queue(`
 		WITH changed AS (
 			UPDATE schedule_open_job j SET
-				status = c.status::job_status, ready = c.ready, looked = j.looked OR NOT c.unseen,
+				status = c.status::job_status, ready = c.ready, looked = j.looked OR NOT c.keeps_first_look,
 				reason = NULLIF(c.reason, ''), reason_code = NULLIF(c.code, ''), reason_hash = hashtext(NULLIF(c.reason, '')),
 				due_at = CASE WHEN c.when_due THEN j.scheduled_at WHEN c.soon THEN schedule_now() + interval '1 second' END,
 				watch_task_id = c.watch_task_id, watch_at = c.watch_at,
@@ -39,9 +39,9 @@ func (tx DealTx) queueChanges(batch *pgx.Batch, changes []job.Change) {
 				queued_at = CASE c.status WHEN 'queued' THEN COALESCE(j.queued_at, (SELECT schedule_now()))
 				                          WHEN 'retrying' THEN j.queued_at END
 			FROM unnest(@ids::bigint[], @days::date[], @statuses::text[], @finals::boolean[], @reasons::text[], @codes::text[],
-			            @ready::boolean[], @unseen::boolean[], @inherited::boolean[], @when_due::boolean[], @soon::boolean[],
+			            @ready::boolean[], @keeps_first_look::boolean[], @inherited::boolean[], @when_due::boolean[], @soon::boolean[],
 			            @watch_tasks::integer[], @watch_times::timestamptz[])
-			     c (id, day, status, final, reason, code, ready, unseen, inherited, when_due, soon, watch_task_id, watch_at)
+			     c (id, day, status, final, reason, code, ready, keeps_first_look, inherited, when_due, soon, watch_task_id, watch_at)
 			WHERE j.id = c.id AND j.day = c.day
 			RETURNING j.task_id, j.scheduled_at, j.status, c.final
 		)
@@ -50,15 +50,15 @@ func (tx DealTx) queueChanges(batch *pgx.Batch, changes []job.Change) {
 		FROM changed WHERE final HAVING count(*) > 0`,
 		args{
 			"ids": keys.ids, "days": keys.days, "watch_tasks": watchTasks, "watch_times": watchTimes,
-			"statuses":  column(changes, func(c job.Change) string { return string(c.Status) }),
-			"finals":    column(changes, func(c job.Change) bool { return c.Status.Final() }),
-			"reasons":   column(changes, func(c job.Change) string { return c.Reason.String() }),
-			"codes":     column(changes, func(c job.Change) string { return string(c.Reason.Code) }),
-			"ready":     column(changes, func(c job.Change) bool { return c.Ready }),
-			"unseen":    column(changes, func(c job.Change) bool { return c.Unseen }),
-			"inherited": column(changes, func(c job.Change) bool { return c.Inherited }),
-			"when_due":  column(changes, func(c job.Change) bool { return c.NextLook == job.WhenDue }),
-			"soon":      column(changes, func(c job.Change) bool { return c.NextLook == job.InASecond }),
+			"statuses":         column(changes, func(c job.Change) string { return string(c.Status) }),
+			"finals":           column(changes, func(c job.Change) bool { return c.Status.Final() }),
+			"reasons":          column(changes, func(c job.Change) string { return c.Reason.String() }),
+			"codes":            column(changes, func(c job.Change) string { return string(c.Reason.Code) }),
+			"ready":            column(changes, func(c job.Change) bool { return c.Ready }),
+			"keeps_first_look": column(changes, func(c job.Change) bool { return c.KeepsFirstLook }),
+			"inherited":        column(changes, func(c job.Change) bool { return c.Inherited }),
+			"when_due":         column(changes, func(c job.Change) bool { return c.NextLook == job.WhenDue }),
+			"soon":             column(changes, func(c job.Change) bool { return c.NextLook == job.InASecond }),
 		})
 }
 

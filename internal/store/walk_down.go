@@ -105,17 +105,18 @@ func (tx ReadTx) WalkDown(
 	})
 }
 
-// MovedJobs returns the jobs that are no longer in the state of their cohort. The server compares, since there may be very many.
-func (tx StoppedTx) MovedJobs(ctx context.Context, cohorts map[plan.Cohort][]job.ID) (moved []plan.WalkedJob, _ error) {
+// MovedJobs returns the jobs that are no longer in the state that a walk found. The server compares, since there may be very many.
+func (tx StoppedTx) MovedJobs(ctx context.Context, byState map[plan.JobState][]job.ID) (moved []plan.WalkedJob, _ error) {
 	var batch pgx.Batch
-	for cohort, ids := range cohorts {
+	for state, ids := range byState {
 		query := batch.Queue(`
 			SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status,
 			       t.name, t.timezone, t.removed, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL,
 			       j.looked, j.reason IS NOT NULL, j.inherited IS TRUE
 			FROM schedule_job j, LATERAL (SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t
-			WHERE j.day = @day AND j.id = ANY(@ids) AND (j.status::text, j.looked, j.reason IS NOT NULL) <> (@status, @looked, @has_reason)`,
-			args{"day": date(cohort.Day), "ids": ids, "status": cohort.Status, "looked": cohort.Looked, "has_reason": cohort.HasReason})
+			WHERE j.day = @day AND j.id = ANY(@ids)
+			  AND (j.status::text, j.looked, j.reason IS NOT NULL) <> (@status, @looked, @has_reason)`,
+			args{"day": date(state.Day), "ids": ids, "status": state.Status, "looked": state.Looked, "has_reason": state.HasReason})
 		query.Query(each(func(row pgx.Row) (err error) {
 			var j plan.WalkedJob
 			j.Target, err = scanTarget(row, &j.Looked, &j.HasReason, &j.Inherited)

@@ -10,8 +10,8 @@ import (
 // LeastOverrun is the least that a job must run past its usual time before that is worth an alert.
 const LeastOverrun = 30 * time.Second
 
-// Holdup is a job that has started and not ended, and that keeps a later job of its task from running.
-type Holdup struct {
+// BlockingJob is a job that has started and not ended, and that keeps a later job of its task from running.
+type BlockingJob struct {
 	Job      apitypes.AlertJob
 	Reruns   int
 	Since    time.Time
@@ -22,7 +22,7 @@ type Holdup struct {
 }
 
 // Overruns reports whether the job has taken three times its usual time or, if its task has none, an hour.
-func (h Holdup) Overruns(now time.Time) bool {
+func (h BlockingJob) Overruns(now time.Time) bool {
 	limit := time.Hour
 	if len(h.Recent) > 0 {
 		usual := forecast.Usual(h.Recent)

@@ -9,8 +9,8 @@ import (
 	"taierd/internal/alert/policy"
 )
 
-// Holdups returns the jobs that started at least some time ago, have not ended, and keep a later job of their task from running.
-func (tx ReadTx) Holdups(ctx context.Context, age time.Duration) ([]policy.Holdup, error) {
+// BlockingJobs returns the jobs that started at least some time ago, have not ended, and keep a later job of their task from running.
+func (tx ReadTx) BlockingJobs(ctx context.Context, age time.Duration) ([]policy.BlockingJob, error) {
 	rows, _ := tx.db.Query(ctx, `
 		SELECT j.id, t.name, j.scheduled_at, t.timezone, COALESCE(j.reruns, 0), j.started_at, j.status = 'retrying', t.owner, t.alerts,
 		       (SELECT seconds::float8[] FROM schedule_task_duration WHERE task_id = t.id)
@@ -33,10 +33,10 @@ func (tx ReadTx) Holdups(ctx context.Context, age time.Duration) ([]policy.Holdu
 				  AND ended_at >= j.started_at OFFSET 0)
 		END
 		ORDER BY j.started_at, j.id`, age)
-	holdups, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (h policy.Holdup, err error) {
+	blocking, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (h policy.BlockingJob, err error) {
 		err = row.Scan(&h.Job.ID, &h.Job.Task, &h.Job.ScheduledAt, zoneName{&h.Job.Timezone}, &h.Reruns, &h.Since,
 			&h.Retrying, &h.Owner, &h.Channels, &h.Recent)
 		return h, err
 	})
-	return holdups, wrap("looking for jobs that hold up their tasks", err)
+	return blocking, wrap("looking for jobs that hold up their tasks", err)
 }
