@@ -125,10 +125,10 @@ func TestARerunSortsOutWhatItsWalkFound(t *testing.T) {
 		{Day: today, Status: job.Waiting}:  {6, 7},
 	})
 
-	var footprint ReopenedDays
-	footprint.Add(r.Ended())
-	footprint.Add(r.Rest())
-	checkEqual(t, "days with work to do", footprint, ReopenedDays{
+	var reopened ReopenedDays
+	reopened.Add(r.Ended())
+	reopened.Add(r.Rest())
+	checkEqual(t, "days with work to do", reopened, ReopenedDays{
 		Days:         map[cycle.Day]bool{today - 1: true, today: true},
 		BackfillDays: map[BackfillDay]bool{{Backfill: 3, Day: today - 1}: true},
 	})

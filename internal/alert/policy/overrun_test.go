@@ -17,8 +17,8 @@ func TestWhenAJobHasOverrun(t *testing.T) {
 		"a quick job gets 30 s more than usual":      {recent: []forecast.Seconds{2}, limit: 32 * time.Second},
 		"a task with no usual duration gets an hour": {limit: time.Hour},
 	} {
-		holdup := BlockingJob{Since: now, Recent: c.recent}
-		if holdup.Overruns(now.Add(c.limit-time.Second)) || !holdup.Overruns(now.Add(c.limit)) {
+		blocker := BlockingJob{Since: now, Recent: c.recent}
+		if blocker.Overruns(now.Add(c.limit-time.Second)) || !blocker.Overruns(now.Add(c.limit)) {
 			t.Errorf("%s: the limit is not %s", name, c.limit)
 		}
 	}
