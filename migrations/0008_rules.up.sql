@@ -25,6 +25,10 @@ RETURN schedule_parent_effect(rule, 'failed') <> 'passes'
     OR schedule_parent_effect(rule, 'skipped') <> 'passes'
     OR schedule_parent_effect(rule, 'succeeded') <> 'passes';
 
+-- job.Status.Broken: whether a job ended without doing its work. No other status blocks a child.
+CREATE FUNCTION schedule_is_broken(status job_status) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN status IN ('failed', 'upstream_failed', 'killed', 'frozen');
+
 -- job.Status.LookedPast: whether a task that depends on its own previous job passes over one with some status.
 CREATE FUNCTION schedule_is_looked_past(status job_status) RETURNS boolean LANGUAGE sql IMMUTABLE
 RETURN status IN ('skipped', 'frozen');
@@ -71,6 +75,10 @@ BEGIN ATOMIC
     ) next;
 END;
 
+-- How many due jobs a round looks at. Each costs more the more days are open, so from 10 old days on it takes fewer, down to a quarter.
+CREATE FUNCTION schedule_round_size(most integer, old_open_days date[]) RETURNS integer LANGUAGE sql IMMUTABLE
+RETURN most / LEAST(1 + cardinality(old_open_days) / 10, 4);
+
 -- The outcome of the attempt, or of the try within it, that submitted a Spark driver. A try that is discarded counts as killed.
 CREATE FUNCTION schedule_submitter_outcome(job bigint, on_day date, job_attempt integer, try bigint) RETURNS text LANGUAGE sql STABLE
 RETURN CASE WHEN try = 0
@@ -104,12 +112,6 @@ UPDATE schedule_open_job SET
         WHEN reason LIKE 'waiting for a free slot on a node, or%' THEN 'queued'
     END
 WHERE status IN ('waiting', 'queued', 'running', 'retrying') AND reason IS NOT NULL;
-
--- The jobs that are broken, that will be blocked when they fall due, or whose reason has no code.
-DROP INDEX schedule_job_broken;
-CREATE INDEX schedule_job_broken ON schedule_job (status)
-    WHERE status IN ('failed', 'upstream_failed', 'killed', 'frozen')
-       OR status = 'waiting' AND (reason_code = 'parent_failed' OR reason_hash IS DISTINCT FROM hashtext(reason));
 
 -- Some reasons depend on what is around a job, and change with no write to its row. Those are worked out here.
 CREATE OR REPLACE VIEW report.jobs AS

@@ -9,10 +9,21 @@ import (
 	"taierd/migrations"
 )
 
-func runMigrations(t *testing.T, db *pgtest.Database, pattern string) {
-	files, err := fs.Glob(migrations.Files, pattern)
+// firstRelease returns a database with the first release's schema, and the jobs' partitions of two days.
+func firstRelease(t *testing.T) *pgtest.Database {
+	db := server.Database(t)
+	db.Exec(`CREATE TABLE schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL)`)
+	runMigrations(t, db, 1, 4)
+	db.Exec(`
+		CREATE TABLE schedule_days.job_20270301 PARTITION OF schedule_job FOR VALUES FROM ('2027-03-01') TO ('2027-03-02');
+		CREATE TABLE schedule_days.job_20270302 PARTITION OF schedule_job FOR VALUES FROM ('2027-03-02') TO ('2027-03-03')`)
+	return db
+}
+
+func runMigrations(t *testing.T, db *pgtest.Database, first, last int) {
+	files, err := fs.Glob(migrations.Files, "*.up.sql")
 	pgtest.Check(t, err)
-	for _, file := range files {
+	for _, file := range files[first-1 : last] {
 		text, err := fs.ReadFile(migrations.Files, file)
 		pgtest.Check(t, err)
 		db.Exec(string(text))
@@ -53,10 +64,7 @@ func TestTheReasonsThatTheFirstReleaseStoredGetTheirCodes(t *testing.T) {
 		{job.Skipped, "", "another job of its task was running, and overlap is skip", job.ReasonOverlapSkipped},
 	}
 
-	db := server.Database(t)
-	db.Exec(`CREATE TABLE schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL)`)
-	runMigrations(t, db, "000[1-4]_*.up.sql")
-	db.Exec(`CREATE TABLE all_jobs PARTITION OF schedule_job DEFAULT`)
+	db := firstRelease(t)
 	addTasks(db, 1)
 	for id, s := range stored {
 		db.Exec(`
@@ -64,10 +72,34 @@ func TestTheReasonsThatTheFirstReleaseStoredGetTheirCodes(t *testing.T) {
 			VALUES ($1, $2, NULLIF($3, '')::attempt_outcome, $4, $5, '2027-03-01', '2027-03-01', 1, NULL, 1, 0)`,
 			id, s.status, s.outcome, s.reason, s.want == job.ReasonMarked)
 	}
-	runMigrations(t, db, "000[5-9]_*.up.sql")
+	runMigrations(t, db, 5, 10)
 
 	for id, s := range stored {
 		db.Expect(s.reason+"|"+string(s.want),
 			`SELECT reason, reason_code FROM schedule_job WHERE id = $1 AND reason_hash = hashtext(reason)`, id)
 	}
+}
+
+func TestHistoryIsIndexedADayAtATimeAndNeverUnderTheDealLock(t *testing.T) {
+	t.Parallel()
+	db := firstRelease(t)
+	runMigrations(t, db, 5, 8)
+	const newIndexes = `SELECT relname, relispartition::text FROM pg_class WHERE relname LIKE 'job\_2027%\_broken' ORDER BY 1`
+
+	// A writer of the second day makes the migration give way. What it has done by then is kept.
+	writer, err := db.Pool.Begin(t.Context())
+	pgtest.Check(t, err)
+	defer func() { _ = writer.Rollback(t.Context()) }()
+	_, err = writer.Exec(t.Context(), string(stopJobs)+`LOCK schedule_days.job_20270302 IN ROW EXCLUSIVE MODE`)
+	pgtest.Check(t, err)
+	text, err := fs.ReadFile(migrations.Files, "0009_history.up.sql")
+	pgtest.Check(t, err)
+	if _, err := db.Pool.Exec(t.Context(), string(text)); !LockedOut(err) {
+		t.Fatalf("the migration did not give way to a writer: %v", err)
+	}
+	db.Expect("job_20270301_broken|false", newIndexes)
+
+	pgtest.Check(t, writer.Rollback(t.Context()))
+	runMigrations(t, db, 9, 10)
+	db.Expect("job_20270301_broken|true; job_20270302_broken|true", newIndexes)
 }
