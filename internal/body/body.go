@@ -26,7 +26,8 @@ type Recoverer interface {
 	// OutlivesDaemon reports whether the work that it starts on a connection does so.
 	OutlivesDaemon(on connection.Settings) bool
 	// Recover is called in place of Run when an earlier attempt started the work, and never saw it end.
-	Recover(ctx context.Context, work *Work, handle job.Submission) job.Result
+	// It is a call of Work.RunRemote, and ctx may have ended already.
+	Recover(ctx context.Context, work *Work, handle job.Submission) error
 	// Kill ends work that no attempt wants any more. It returns nil only once that work has ended.
 	Kill(ctx context.Context, on connection.Settings, handle job.Submission) error
 }

@@ -73,10 +73,16 @@ func (r *Registry) connection(name string) (connection.Settings, error) {
 func recoverOrRun(ctx context.Context, recoverer Recoverer, work *Work) job.Result {
 	var earlier *job.Submission
 	var adopted bool
-	lookup := work.RunRemote(ctx, func(ctx context.Context) (err error) {
+	result := work.RunRemote(ctx, func(ctx context.Context) (err error) {
 		earlier, adopted, err = work.Handles.Earlier()
-		if err != nil || adopted || earlier == nil || !mayBeRunning(*earlier) {
+		if err != nil {
 			return err
+		}
+		if adopted { // even if ctx has ended meanwhile, since the work must then be killed
+			return recoverer.Recover(ctx, work, *earlier)
+		}
+		if earlier == nil || !mayBeRunning(*earlier) {
+			return nil
 		}
 		work.Logf("killing %s, which an earlier attempt left", earlier.ID)
 		if err := recoverer.Kill(ctx, work.Connection, *earlier); err != nil {
@@ -84,11 +90,8 @@ func recoverOrRun(ctx context.Context, recoverer Recoverer, work *Work) job.Resu
 		}
 		return nil
 	})
-	switch {
-	case lookup.Outcome != job.OutcomeSucceeded:
-		return lookup
-	case adopted:
-		return recoverer.Recover(ctx, work, *earlier)
+	if adopted || result.Outcome != job.OutcomeSucceeded {
+		return result
 	}
 	return recoverer.Run(ctx, work)
 }

@@ -33,9 +33,9 @@ func (k *fakeKind) Run(context.Context, *Work) job.Result {
 	return job.Result{Outcome: job.OutcomeSucceeded}
 }
 
-func (k *fakeKind) Recover(_ context.Context, _ *Work, handle job.Submission) job.Result {
+func (k *fakeKind) Recover(ctx context.Context, _ *Work, handle job.Submission) error {
 	k.calls = append(k.calls, "recover "+handle.ID)
-	return job.Result{Outcome: job.OutcomeSucceeded}
+	return ctx.Err()
 }
 
 func (k *fakeKind) Kill(_ context.Context, _ connection.Settings, handle job.Submission) error {
@@ -113,6 +113,29 @@ func TestWorkThatOutlivesTheDaemonNeverRunsTwiceAtOnce(t *testing.T) {
 		if got := fmt.Sprint(kind.calls, " ", result.Outcome); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
+	}
+}
+
+// killedMeanwhile is a handle that is adopted just as its attempt is killed.
+type killedMeanwhile struct {
+	Handles
+	kill context.CancelFunc
+}
+
+func (h killedMeanwhile) Earlier() (*job.Submission, bool, error) {
+	h.kill()
+	return &job.Submission{ID: "d1", State: "RUNNING"}, true, nil
+}
+
+func TestAKillDuringTheLookupStillReachesAdoptedWork(t *testing.T) {
+	ctx, kill := context.WithCancel(t.Context())
+	defer kill()
+	kind := &fakeKind{}
+	work := sparkWork("cluster")
+	work.Handles = killedMeanwhile{kill: kill}
+	result := newRegistry(kind).Run(ctx, work)
+	if fmt.Sprint(kind.calls) != "[recover d1]" || result.Outcome != Stopped(ctx).Outcome {
+		t.Errorf("got %+v after %v", result, kind.calls)
 	}
 }
 

@@ -41,14 +41,12 @@ func (r Runner) Run(ctx context.Context, work *body.Work) job.Result {
 }
 
 // Recover follows the driver that an earlier attempt submitted.
-func (Runner) Recover(ctx context.Context, work *body.Work, handle job.Submission) job.Result {
-	return work.RunRemote(ctx, func(ctx context.Context) error {
-		if handle.ID == "" {
-			return body.UnknownOutcome("an earlier attempt was cut off as it submitted the driver; look in Spark before a rerun")
-		}
-		work.Logf("going on with %s, which an earlier attempt submitted", handle.ID)
-		return newClusterDriver(work, handle).follow(ctx)
-	})
+func (Runner) Recover(ctx context.Context, work *body.Work, handle job.Submission) error {
+	if handle.ID == "" {
+		return body.UnknownOutcome("an earlier attempt was cut off as it submitted the driver; look in Spark before a rerun")
+	}
+	work.Logf("going on with %s, which an earlier attempt submitted", handle.ID)
+	return newClusterDriver(work, handle).follow(ctx)
 }
 
 // Kill ends a driver in cluster mode, if it has not ended.
