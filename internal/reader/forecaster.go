@@ -38,6 +38,11 @@ type forecastRun struct {
 	done         chan struct{}
 }
 
+func (r *forecastRun) cost() time.Duration { return r.ended.Sub(r.began) }
+
+// lifetime is how long its forecast may be shown.
+func (r *forecastRun) lifetime() time.Duration { return 30*r.cost() + time.Minute }
+
 // start returns the run under way, or begins one. It outlives whoever asked.
 func (f *Forecaster) start(ctx context.Context) *forecastRun {
 	f.mu.Lock()
@@ -65,6 +70,17 @@ func (f *Forecaster) run(ctx context.Context, run *forecastRun) {
 	f.underWay = nil
 	if err == nil {
 		f.last = run
+		began := run.began // the timer must not keep the forecast itself
+		time.AfterFunc(run.lifetime(), func() { f.forget(began) })
+	}
+}
+
+// forget frees the last forecast, which may take hundreds of megabytes, unless a newer one has taken its place.
+func (f *Forecaster) forget(began time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.last != nil && f.last.began.Equal(began) {
+		f.last = nil
 	}
 }
 
@@ -91,9 +107,9 @@ func (f *Forecaster) Recent(ctx context.Context, wait time.Duration) (*forecast.
 	last := f.last
 	f.mu.Unlock()
 	if last != nil {
-		cost, age := last.ended.Sub(last.began), time.Since(last.ended)
-		if cost > cheap && age < 30*cost+time.Minute {
-			if age > 9*cost {
+		age := time.Since(last.ended)
+		if last.cost() > cheap && age < last.lifetime() {
+			if age > 9*last.cost() {
 				f.start(ctx)
 			}
 			return last.forecast, nil
