@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -13,7 +12,7 @@ import (
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
-	"taierd/internal/refusal"
+	"taierd/internal/reader"
 )
 
 func (r router) addReportRoutes() {
@@ -47,33 +46,16 @@ type reportInput struct {
 	To   string `query:"to" doc:"The last day."`
 }
 
-// reportRows is a view, and the days that are wanted of it.
-type reportRows struct {
-	report   apitypes.Report
-	from, to *cycle.Day
-}
-
-func (s *Server) findReport(ctx context.Context, in *reportInput) (wanted reportRows, err error) {
-	if wanted.from, err = s.findOptionalDay(ctx, in.From); err != nil {
-		return wanted, err
-	}
-	if wanted.to, err = s.findOptionalDay(ctx, in.To); err != nil {
-		return wanted, err
-	}
-	reports, err := s.Store.Reports(ctx)
+func (s *Server) findReport(ctx context.Context, in *reportInput) (reader.ReportRows, error) {
+	from, err := s.findOptionalDay(ctx, in.From)
 	if err != nil {
-		return wanted, err
+		return reader.ReportRows{}, err
 	}
-	if wanted.report, err = apitypes.FindReport(reports, in.Name); err != nil {
-		return wanted, err
+	to, err := s.findOptionalDay(ctx, in.To)
+	if err != nil {
+		return reader.ReportRows{}, err
 	}
-	switch from, to := wanted.from, wanted.to; {
-	case (from != nil || to != nil) && !wanted.report.HasColumn("day"):
-		return wanted, refusal.Invalid(fmt.Sprintf("report %s has no column day, so it takes no first or last day", wanted.report.Name))
-	case from != nil && to != nil && *to < *from:
-		return wanted, refusal.Invalid(fmt.Sprintf("the last day, %s, is before the first, %s", to, from))
-	}
-	return wanted, nil
+	return s.reader(ctx).FindReport(ctx, in.Name, from, to)
 }
 
 func (s *Server) findOptionalDay(ctx context.Context, typed string) (*cycle.Day, error) {
@@ -85,11 +67,11 @@ func (s *Server) findOptionalDay(ctx context.Context, typed string) (*cycle.Day,
 	return &day, err
 }
 
-func (s *Server) streamReport(ctx context.Context, w http.ResponseWriter, wanted reportRows) {
+func (s *Server) streamReport(ctx context.Context, w http.ResponseWriter, wanted reader.ReportRows) {
 	w.Header().Set("Content-Type", "application/json")
 	out := bufio.NewWriterSize(w, writeChunkBytes)
 	rows := 0
-	err := s.Store.ReadReport(ctx, wanted.report, wanted.from, wanted.to, func(row json.RawMessage) error {
+	err := s.Store.ReadReport(ctx, wanted.Report, wanted.From, wanted.To, func(row json.RawMessage) error {
 		before := ",\n"
 		if rows == 0 {
 			before = "[\n"
