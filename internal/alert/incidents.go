@@ -20,29 +20,20 @@ const incidentsPerPass = 100
 
 // watchIncidents tells of some failures and recoveries, and reports whether those were all that are due.
 func (w *Watcher) watchIncidents(ctx context.Context, now time.Time, f *forecast.Forecast) (allTold bool, _ error) {
-	incidents, err := w.Store.IncidentsWithNews(ctx, now.Add(-w.Repeat))
-	told := 0
+	incidents, err := w.Store.DueIncidents(ctx, now, w.Repeat, incidentsPerPass)
 	for _, incident := range incidents {
-		event := incident.Due(now, w.Repeat)
-		if event == "" {
-			continue
-		}
-		if told == incidentsPerPass {
-			return false, err
-		}
-		err = errors.Join(err, w.tellIncident(ctx, now, event, incident, f))
-		told++
+		err = errors.Join(err, w.tellIncident(ctx, now, incident, f))
 	}
-	return true, err
+	return len(incidents) < incidentsPerPass, err
 }
 
-func (w *Watcher) tellIncident(ctx context.Context, now time.Time, event apitypes.Event, i policy.Incident, f *forecast.Forecast) error {
+func (w *Watcher) tellIncident(ctx context.Context, now time.Time, i policy.Incident, f *forecast.Forecast) error {
 	impact, err := w.readImpact(ctx, store.Attempt{Key: job.Key{ID: i.Failed.ID, Day: i.Day}, Number: i.Attempt})
 	if err != nil {
 		return err
 	}
 	topic := fmt.Sprint("task ", i.Task)
-	if event == apitypes.Recovered {
+	if i.Due(now, w.Repeat) == apitypes.Recovered {
 		a := recoveryAlert(i, impact.Blocked).to(topic, i.RecoveryChannels())
 		return w.Store.RaiseIncident(ctx, w.finish(a, now), i, i.AfterRecovery(), nil)
 	}

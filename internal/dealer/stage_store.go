@@ -62,6 +62,6 @@ func (d database) inStageRound(ctx context.Context, session store.Session, do fu
 type databaseRound struct{ *store.StageRound }
 
 func (r databaseRound) readCluster() (clusterState, error) {
-	err := r.Look()
+	err := r.ReadNodes()
 	return clusterState{now: r.Now, nodes: r.Nodes}, err
 }

@@ -112,7 +112,7 @@ func (r *Round) admit(c *Candidate) Change {
 	}
 	worker := r.choose(queue.Name, c.Lane, c.NeedsSlot)
 	if worker == nil {
-		r.noteWanting(c)
+		r.noteLackOfSlot(c)
 		return awaitSlot
 	}
 	if c.FrozenNow {
@@ -163,7 +163,7 @@ func inLine(c *Candidate, reason Reason) Change {
 	return Change{Status: Queued, Ready: true, Reason: reason}
 }
 
-func (r *Round) noteWanting(c *Candidate) {
+func (r *Round) noteLackOfSlot(c *Candidate) {
 	couldRunHere := r.Self.Serves(r.Queues[c.Queue].Name) && r.Self.admits(c.Lane)
 	if couldRunHere && (r.LaneLackingSlot == nil || c.Lane < *r.LaneLackingSlot) {
 		r.LaneLackingSlot = &c.Lane

@@ -32,7 +32,7 @@ func (r Reader) Backfills(ctx context.Context, before job.BackfillID, limit int)
 		       (SELECT json_agg(f) FROM (
 		           SELECT t.timezone AS zone, min(scheduled_at) AS first, max(scheduled_at) AS last
 		           FROM schedule_job j JOIN schedule_task_shade t ON t.id = j.task_id
-		           WHERE backfill_id = b.id AND backfill_id > 0 AND status IN ('failed', 'upstream_failed', 'killed', 'frozen')
+		           WHERE backfill_id = b.id AND backfill_id > 0 AND schedule_is_broken(status)
 		           GROUP BY t.timezone, day) f) AS broken
 		FROM schedule_backfill b WHERE $1 = 0 OR id < $1 ORDER BY id DESC LIMIT $2`, before, limit)
 	backfills, err := pgx.CollectRows(rows, scanBackfill)

@@ -40,7 +40,7 @@ const selectCandidates = `
 	FROM (
 		(SELECT * FROM schedule_open_job WHERE NOT @by_key AND due_at <= (SELECT schedule_now())
 		 ORDER BY due_at, priority DESC, start_by
-		 LIMIT (SELECT @size::integer / LEAST(1 + cardinality(earlier) / 10, 4) FROM schedule_open_days))
+		 LIMIT (SELECT schedule_round_size(@size, earlier) FROM schedule_open_days))
 		UNION ALL
 		-- One more than could start, in the order of job.Position.
 		SELECT head.* FROM schedule_queue q, LATERAL (

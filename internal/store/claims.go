@@ -1,9 +1,7 @@
 package store
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -37,17 +35,7 @@ type Claim struct {
 }
 
 // Spec returns the version of the task that the job is pinned to, but for its schedule and its parents.
-func (c *Claim) Spec() (*task.Spec, error) {
-	var spec struct {
-		task.Spec
-		Schedule json.RawMessage `json:"schedule"`
-		Depends  json.RawMessage `json:"depends"`
-	}
-	decoder := json.NewDecoder(bytes.NewReader(c.spec))
-	decoder.DisallowUnknownFields() // running a part of what it says would be a false success
-	err := decoder.Decode(&spec)
-	return &spec.Spec, err
-}
+func (c *Claim) Spec() (*task.Spec, error) { return task.DecodeToRun(c.spec) }
 
 func scanClaim(row pgx.CollectableRow) (c Claim, err error) {
 	var failures, losses, reruns, keptFrom, countedFrom pgtype.Int4 // NULL in most rows, which keeps them small
@@ -62,29 +50,19 @@ func scanClaim(row pgx.CollectableRow) (c Claim, err error) {
 	return c, err
 }
 
-// selectClaims reads those of a session and of all sessions that have ended, or else the one of a staged job's run.
-// The argument that is not meant is 0.
-const selectClaims = `
-	WITH claimed AS (
-		SELECT * FROM schedule_open_job
-		WHERE @session::integer > 0 AND status = 'running'
-		  AND (session_id = @session OR (SELECT ended_at IS NOT NULL FROM schedule_node_session WHERE id = session_id))
-		UNION ALL
-		SELECT j.* FROM schedule_stage_run run,
-		     LATERAL (SELECT * FROM schedule_open_job WHERE id = run.job_id AND day = run.day OFFSET 0) j
-		WHERE run.id = @run
-	)
-	SELECT j.id, j.day, j.attempt, j.scheduled_at, j.attempt_started_at, j.session_id, j.failures, j.losses,
-	       j.version, j.reruns, j.kept_from, j.counted_from, v.needs_slot, v.staged, v.spec,
-	       (SELECT name FROM schedule_queue WHERE v.staged AND id = j.queue_id) AS queue,
-	       (SELECT days FROM schedule_calendar WHERE id = v.calendar_id) AS workdays
-	FROM claimed j, LATERAL (SELECT * FROM schedule_task_version WHERE task_id = j.task_id AND version = j.version OFFSET 0) v`
-
 // OpenClaims returns the running attempts of a session, and of all that have ended.
 func (s *Store) OpenClaims(ctx context.Context, session Session) (claims []Claim, err error) {
+	const query = `
+		SELECT j.id, j.day, j.attempt, j.scheduled_at, j.attempt_started_at, j.session_id, j.failures, j.losses,
+		       j.version, j.reruns, j.kept_from, j.counted_from, v.needs_slot, v.staged, v.spec,
+		       (SELECT name FROM schedule_queue WHERE v.staged AND id = j.queue_id) AS queue,
+		       (SELECT days FROM schedule_calendar WHERE id = v.calendar_id) AS workdays
+		FROM schedule_open_job j, LATERAL (SELECT * FROM schedule_task_version WHERE task_id = j.task_id AND version = j.version OFFSET 0) v
+		WHERE j.status = 'running'
+		  AND (j.session_id = $1 OR (SELECT ended_at IS NOT NULL FROM schedule_node_session WHERE id = j.session_id))`
 	// The lock waits for a round whose commit is still on its way.
 	err = s.withDealLock(ctx, func(tx DealTx) error {
-		rows, _ := tx.db.Query(ctx, selectClaims, args{"session": session, "run": 0})
+		rows, _ := tx.db.Query(ctx, query, session)
 		claims, err = pgx.CollectRows(rows, scanClaim)
 		return wrap("reading the open attempts", err)
 	})

@@ -26,7 +26,8 @@ func (tx ReadTx) BrokenGroups(ctx context.Context, day cycle.Day, limit int) (gr
 	query := `
 		SELECT ids[1], ids, count(*) OVER () FROM (
 			SELECT task_id, backfill_id, array_agg(id ORDER BY scheduled_at, id) AS ids, min(scheduled_at) AS at
-			FROM schedule_job WHERE day = $1 AND status IN ('failed', 'killed', 'frozen') GROUP BY task_id, status, backfill_id
+			FROM schedule_job WHERE day = $1 AND schedule_is_broken(status) AND status <> 'upstream_failed'
+			GROUP BY task_id, status, backfill_id
 		) g
 		ORDER BY (SELECT 1 FROM schedule_job_job WHERE parent_task_id = task_id AND parent_at = at AND backfill_id IS NOT NULL LIMIT 1),
 		         at, ids[1]

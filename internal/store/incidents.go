@@ -113,22 +113,25 @@ const takeEndedJobs = `
 		failed_at = excluded.failed_at, mended_id = excluded.mended_id, mended_at = excluded.mended_at,
 		untold = i.untold + excluded.untold`
 
-// IncidentsWithNews returns those with a failure or a recovery that no alert has told, the ones of tasks with channels
-// first, and then the oldest. It forgets those that are over, and were last told before a time.
-func (s *Store) IncidentsWithNews(ctx context.Context, forgetBefore time.Time) ([]policy.Incident, error) {
+// DueIncidents returns some that are due for an alert: the ones of tasks with channels first, and then the oldest.
+// It forgets those that are over, and were last told more than a repeat ago.
+func (s *Store) DueIncidents(ctx context.Context, now time.Time, repeat time.Duration, most int) ([]policy.Incident, error) {
 	const query = `
-		WITH over AS (DELETE FROM schedule_incident WHERE NOT failing AND untold = 0 AND told_at < @forget_before)
+		WITH over AS (DELETE FROM schedule_incident WHERE NOT failing AND untold = 0 AND told_at < @a_repeat_ago)
 		SELECT task_id, backfill_id, children, t.name, t.timezone, t.owner, t.alerts,
 		       job_id, day, attempt, scheduled_at, failed_at, untold, mended_id, mended_at,
-		       failing, flapping, told_at, COALESCE(told_id, 0), channels,
-		       mended_id IS NOT NULL AND EXISTS (
-		           SELECT FROM schedule_incident
-		           WHERE task_id = i.task_id AND backfill_id = i.backfill_id AND mended_id IS NULL AND failed_at > i.failed_at
-		       ) AS failed_since
-		FROM schedule_incident i JOIN schedule_task_shade t ON t.id = task_id
-		WHERE untold > 0 OR failing AND mended_id IS NOT NULL
-		ORDER BY t.alerts = '{}', failed_at`
-	incidents, err := writeAndCollect(ctx, s, scanIncident, query, args{"forget_before": forgetBefore})
+		       failing, flapping, told_at, COALESCE(told_id, 0), channels, failed_since
+		FROM schedule_incident i JOIN schedule_task_shade t ON t.id = task_id, LATERAL (
+			SELECT mended_id IS NOT NULL AND EXISTS (
+				SELECT FROM schedule_incident
+				WHERE task_id = i.task_id AND backfill_id = i.backfill_id AND mended_id IS NULL AND failed_at > i.failed_at
+			) AS failed_since
+		) later
+		-- This repeats policy.Incident.Due, so that a night of many failures is not read whole at every pass.
+		WHERE untold > 0 AND (NOT failing OR told_at < @a_repeat_ago OR job_id = told_id)
+		   OR failing AND mended_id IS NOT NULL AND (NOT flapping OR failed_at < @a_repeat_ago) AND NOT failed_since
+		ORDER BY t.alerts = '{}', failed_at LIMIT @most`
+	incidents, err := writeAndCollect(ctx, s, scanIncident, query, args{"a_repeat_ago": now.Add(-repeat), "most": most})
 	return incidents, wrap("reading incidents", err)
 }
 

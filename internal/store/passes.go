@@ -95,7 +95,7 @@ const wakeChildrenOfBroken = `
 		UNION ALL
 		SELECT task_id, scheduled_at, cycle_status FROM schedule_purged_slot
 	) p, LATERAL (SELECT FROM schedule_job_job WHERE parent_task_id = p.task_id AND parent_at = p.scheduled_at LIMIT 1) child
-	WHERE p.status IN ('failed', 'upstream_failed', 'killed', 'frozen')
+	WHERE schedule_is_broken(p.status)
 	HAVING count(*) > 0`
 
 // DueBackfillDay is a day of a backfill that the builder has work on.

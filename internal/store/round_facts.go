@@ -22,7 +22,7 @@ func (tx DealTx) loadRound(ctx context.Context, input RoundInput, round *job.Rou
 	}
 	tx.queueWake(&batch)
 	batch.Queue(selectActiveBackfills).Query(collect(&backfills, pgx.RowToStructByPos[activeBackfill]))
-	batch.Queue(selectRoundSize, roundSize).QueryRow(into(&size))
+	batch.Queue(`SELECT schedule_round_size($1, earlier) FROM schedule_open_days`, roundSize).QueryRow(into(&size))
 	queueCandidates(&batch, input, round)
 	queueWorkers(&batch, input, round) // last, so that its time is not before theirs
 	if err := tx.send(ctx, &batch); err != nil {
@@ -59,10 +59,6 @@ func (tx DealTx) loadRound(ctx context.Context, input RoundInput, round *job.Rou
 	}
 	return moreToDo, tx.loadRoom(ctx, round)
 }
-
-// selectRoundSize says how many due jobs a round looks at. Each costs more the more days are open, so
-// from 10 old days on it takes fewer, down to a quarter. selectCandidates works out the same.
-const selectRoundSize = `SELECT $1::integer / LEAST(1 + cardinality(earlier) / 10, 4) FROM schedule_open_days`
 
 // queueWorkers reads the time, this node, and the others that it shares work with.
 func queueWorkers(batch *pgx.Batch, input RoundInput, round *job.Round) {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"taierd/internal/alert/policy"
+	"taierd/internal/apitypes"
 	"taierd/internal/job"
 	"taierd/internal/plan"
 	"taierd/internal/testkit/pgtest"
@@ -33,11 +36,15 @@ func TestSQLKnowsWhichParentBlocks(t *testing.T) {
 	db.Expect(asRows(job.Rules), `SELECT unnest(enum_range(NULL::edge_rule))`)
 	for _, status := range job.Statuses {
 		db.Expect(fmt.Sprint(status.LookedPast()), `SELECT schedule_is_looked_past($1)::text`, status)
+		db.Expect(fmt.Sprint(status.Broken()), `SELECT schedule_is_broken($1)::text`, status)
 	}
 	for _, rule := range job.Rules {
 		db.Expect(fmt.Sprint(rule.CanBeInherited()), `SELECT schedule_can_be_inherited($1)::text`, rule)
 		for _, status := range job.Statuses {
 			db.Expect(string(rule.Effect(status)), `SELECT schedule_parent_effect($1, $2)`, rule, status)
+			if rule.Effect(status) == job.Blocks && !status.Broken() {
+				t.Errorf("a parent that is %s blocks under the rule %s, but only a broken one wakes all its children", status, rule)
+			}
 		}
 	}
 }
@@ -176,5 +183,52 @@ func TestTheWalkInSQLGivesEachChildTheEffectThatThePlanDoes(t *testing.T) {
 	}
 	if len(seen) != int(plan.EffectRerun)+1 {
 		t.Errorf("the cases reach only the effects %v", seen)
+	}
+}
+
+// addIncident stores one as the only incident of a task, but for the later failure that FailedSince needs.
+func addIncident(db *pgtest.Database, i policy.Incident) {
+	db.Exec(`
+		INSERT INTO schedule_incident (task_id, failed_at, untold, mended_id, mended_at, told_at, told_id, failing, flapping,
+		                               backfill_id, children, job_id, day, attempt, scheduled_at)
+		VALUES ($1, $2, $3, CASE WHEN $4 THEN 9 END, CASE WHEN $4 THEN now() END, $5, NULLIF($6, 0), $7, $8, 0, 0, 1, '2027-03-01', 1, $2)`,
+		i.Task, i.FailedAt, i.Untold, i.Mended != nil, i.Told.At, i.Told.Job, i.Told.Failing, i.Told.Flapping)
+	if i.FailedSince {
+		db.Exec(`
+			INSERT INTO schedule_incident (task_id, failed_at, untold, failing, backfill_id, children, job_id, day, attempt, scheduled_at)
+			VALUES ($1, $2, 0, true, 0, 1, 2, '2027-03-01', 1, $2)`, i.Task, i.FailedAt.Add(time.Second))
+	}
+}
+
+func TestSQLKnowsWhichIncidentsAreDue(t *testing.T) {
+	s, db := openStore(t)
+	const tasks, repeat = 300, time.Hour
+	addTasks(db, tasks)
+	now := today.UTC()
+	times := []time.Time{now.Add(-2 * repeat), now.Add(-repeat), now.Add(-time.Minute)}
+	random := rand.New(rand.NewPCG(1, 2))
+	want := map[job.TaskID]apitypes.Event{}
+	for task := range job.TaskID(tasks) {
+		i := policy.Incident{Task: 1 + task, Failed: apitypes.AlertJob{ID: 1}, FailedAt: pick(random, times...), Untold: random.IntN(2)}
+		i.Mended = pick(random, nil, &apitypes.AlertJob{})
+		i.FailedSince = i.Mended != nil && pick(random, true, false)
+		i.Told = policy.Told{
+			Failing: pick(random, true, true, false), Flapping: pick(random, true, false),
+			At: pick(random, nil, &times[0], &times[1], &times[2]), Job: pick[job.ID](random, 0, 1, 2),
+		}
+		addIncident(db, i)
+		if event := i.Due(now, repeat); event != "" {
+			want[i.Task] = event
+		}
+	}
+
+	due, err := s.DueIncidents(t.Context(), now, repeat, tasks)
+	pgtest.Check(t, err)
+	got := map[job.TaskID]apitypes.Event{}
+	for _, i := range due {
+		got[i.Task] = i.Due(now, repeat)
+	}
+	if !maps.Equal(got, want) || len(want) < tasks/4 {
+		t.Errorf("SQL finds\n%v, and Go\n%v", got, want)
 	}
 }

@@ -68,12 +68,12 @@ func tryEventArgs(runs []*Run) args {
 
 // Tries returns every try of a job, in the order of their last events.
 func (tx ReadTx) Tries(ctx context.Context, key job.Key) ([]stage.Try, error) {
-	tries, _, err := tx.triesAndLastEvent(ctx, key)
+	// It names no partition, since the job's day may have just been purged.
+	tries, _, err := tx.triesAndLastEvent(ctx, selectTryEvents, key)
 	return tries, err
 }
 
-func (tx ReadTx) triesAndLastEvent(ctx context.Context, key job.Key) (tries []stage.Try, lastEvent int64, _ error) {
-	query := tx.onDay(selectTryEvents, key.Day, "schedule_job", "schedule_job_stage_task")
+func (tx ReadTx) triesAndLastEvent(ctx context.Context, query string, key job.Key) (tries []stage.Try, lastEvent int64, _ error) {
 	rows, _ := tx.db.Query(ctx, query, tryEventArgs([]*Run{{Attempt: Attempt{Key: key}}}))
 	err := forEach(rows, func(row pgx.Row) error {
 		event, err := scanTryEvent(row)
@@ -94,7 +94,8 @@ func (r *StageRound) Drive(c Claim) (run *Run, tries []stage.Try, err error) {
 	if err := r.send(); err != nil {
 		return nil, nil, err
 	}
-	tries, run.lastEvent, err = r.tx.triesAndLastEvent(r.ctx, c.Key)
+	query := r.tx.onDay(selectTryEvents, c.Day, "schedule_job", "schedule_job_stage_task")
+	tries, run.lastEvent, err = r.tx.triesAndLastEvent(r.ctx, query, c.Key)
 	return run, tries, err
 }
 

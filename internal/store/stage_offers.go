@@ -89,7 +89,16 @@ func (r *StageRound) Take(offers []Offer) (taken []Taken, _ error) {
 // Set returns a task set that is on offer, and the attempt that it is of.
 func (r *StageRound) Set(key SetKey) (set stage.Set, c Claim, _ error) {
 	r.batch.Queue(`SELECT body FROM schedule_stage_set WHERE run_id = $1 AND id = $2`, key.Run, key.Set).QueryRow(into(&set))
-	r.batch.Queue(selectClaims, args{"session": 0, "run": key.Run}).Query(func(rows pgx.Rows) (err error) {
+	const selectClaim = `
+		SELECT j.id, j.day, j.attempt, j.scheduled_at, j.attempt_started_at, j.session_id, j.failures, j.losses,
+		       j.version, j.reruns, j.kept_from, j.counted_from, v.needs_slot, v.staged, v.spec,
+		       (SELECT name FROM schedule_queue WHERE id = j.queue_id) AS queue,
+		       (SELECT days FROM schedule_calendar WHERE id = v.calendar_id) AS workdays
+		FROM schedule_stage_run run,
+		     LATERAL (SELECT * FROM schedule_open_job WHERE id = run.job_id AND day = run.day OFFSET 0) j,
+		     LATERAL (SELECT * FROM schedule_task_version WHERE task_id = j.task_id AND version = j.version OFFSET 0) v
+		WHERE run.id = $1`
+	r.batch.Queue(selectClaim, key.Run).Query(func(rows pgx.Rows) (err error) {
 		c, err = pgx.CollectExactlyOneRow(rows, scanClaim)
 		return err
 	})

@@ -118,8 +118,8 @@ func (r *StageRound) Record(completions []TryCompletion) {
 		})
 }
 
-// Look reads the time and the nodes, once all that was queued is done.
-func (r *StageRound) Look() error {
+// ReadNodes reads the time and the nodes, once all that was queued is done.
+func (r *StageRound) ReadNodes() error {
 	live := false
 	r.batch.Queue(`
 		WITH used AS MATERIALIZED (

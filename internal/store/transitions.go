@@ -46,7 +46,7 @@ func (tx DealTx) queueChanges(batch *pgx.Batch, changes []job.Change) {
 			RETURNING j.task_id, j.scheduled_at, j.status, c.final
 		)
 		INSERT INTO schedule_wakeup (task_ids, slots, broken)
-		SELECT array_agg(task_id), array_agg(scheduled_at), array_agg(status <> 'skipped')
+		SELECT array_agg(task_id), array_agg(scheduled_at), array_agg(schedule_is_broken(status))
 		FROM changed WHERE final HAVING count(*) > 0`,
 		args{
 			"ids": keys.ids, "days": keys.days, "watch_tasks": watchTasks, "watch_times": watchTimes,
@@ -122,7 +122,7 @@ func (tx Tx) queueCompletions(batch *pgx.Batch, completions []Completion) {
 			FROM changed WHERE status IN ('succeeded', 'failed') HAVING count(*) > 0
 		)
 		INSERT INTO schedule_wakeup (task_ids, slots, broken)
-		SELECT array_agg(task_id), array_agg(scheduled_at), array_agg(status <> 'succeeded')
+		SELECT array_agg(task_id), array_agg(scheduled_at), array_agg(schedule_is_broken(status))
 		FROM changed WHERE ended_at IS NOT NULL HAVING count(*) > 0`
 	keys := keysOf(completions, func(c Completion) job.Key { return c.Key })
 	batch.Queue(tx.narrow(query, "schedule_job", keys), args{

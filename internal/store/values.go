@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,9 +28,23 @@ func substitute(query string, pairs ...string) string {
 	return query
 }
 
-// fromTable is a substitute that reads another table, or view, wherever a query has "FROM table " or "UPDATE table ".
+// tableName matches the name of a table that is partitioned by day.
+var tableName = regexp.MustCompile(`schedule_job\w*`)
+
+// fromTable is a substitute that reads another table, or view, wherever a query names a table.
 func fromTable(query, table, instead string) string {
-	return substitute(query, " "+table+" ", " "+instead+" ")
+	found := false
+	query = tableName.ReplaceAllStringFunc(query, func(name string) string {
+		if name != table {
+			return name
+		}
+		found = true
+		return instead
+	})
+	if !found {
+		panic("the query does not name " + table)
+	}
+	return query
 }
 
 // date carries a cycle.Day to and from a date column.

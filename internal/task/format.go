@@ -1,6 +1,8 @@
 package task
 
 import (
+	"bytes"
+	"encoding/json"
 	"reflect"
 	"slices"
 	"strconv"
@@ -87,4 +89,18 @@ func formatOf(value reflect.Value) (format Format, key string) {
 		}
 	}
 	return format, key
+}
+
+// DecodeToRun reads a stored version, but for its schedule and its parents, which an attempt does not need.
+// It refuses a key that it does not know, since running a part of what a task says would be a false success.
+func DecodeToRun(stored []byte) (*Spec, error) {
+	var spec struct {
+		Spec
+		Schedule json.RawMessage `json:"schedule"`
+		Depends  json.RawMessage `json:"depends"`
+	}
+	decoder := json.NewDecoder(bytes.NewReader(stored))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(&spec)
+	return &spec.Spec, err
 }
