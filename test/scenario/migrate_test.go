@@ -3,6 +3,7 @@ package scenario_test
 import (
 	"fmt"
 	"io/fs"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -50,8 +51,10 @@ func TestNewerDatabaseIsRefusedPlainly(t *testing.T) {
 func TestEveryMigrationClearsItsOwnDirtyFlag(t *testing.T) {
 	names, err := fs.Glob(migrations.Files, "*.sql")
 	check(t, err)
+	// It is the last statement of the file, or of the block that is the whole file.
+	clearsLast := regexp.MustCompile(`\n *UPDATE schema_migrations SET dirty = false;\n(END\n\$migration\$;\n)?$`)
 	for _, name := range names {
-		if text, _ := migrations.Files.ReadFile(name); !strings.HasSuffix(string(text), "\nUPDATE schema_migrations SET dirty = false;\n") {
+		if text, _ := migrations.Files.ReadFile(name); !clearsLast.Match(text) {
 			t.Errorf("%s does not", name)
 		}
 	}
