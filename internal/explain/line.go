@@ -62,12 +62,8 @@ const frontAdvice = "`taierd front %d` makes it the next to start."
 
 func (f RootFacts) judgeFullQueue() Verdict {
 	const text = "waits for room in queue %s, which has a limit of %d and %s running"
-	limit := *f.Line.QueueLimit
 	running := words.Count(f.Line.QueueRunning, "job")
-	v := f.verdict(apitypes.CauseQueueFull, text, f.Job.Queue, limit, running).heldBy(HoldersOfItsQueue)
-	if limit == 0 {
-		return v.advise("No job of that queue starts until its limit is raised, in its task file.")
-	}
+	v := f.verdict(apitypes.CauseQueueFull, text, f.Job.Queue, *f.Line.QueueLimit, running).heldBy(HoldersOfItsQueue)
 	return v.advise(frontAdvice, f.Job.ID)
 }
 

@@ -71,11 +71,6 @@ func TestWhyOfAJobThatItsParentsLetPass(t *testing.T) {
 			cause: "queue_full", text: "waits for room in queue warehouse, which has a limit of 1 and 1 job running",
 			advice: front, holders: HoldersOfItsQueue,
 		},
-		"the front of a queue with a limit of 0 is no help": {
-			facts: root(job.Queued, "", ready, inQueueOf(0, 0)),
-			cause: "queue_full", text: "waits for room in queue warehouse, which has a limit of 0 and 0 jobs running",
-			advice: "No job of that queue starts until its limit is raised, in its task file.", holders: HoldersOfItsQueue,
-		},
 		"with room in its queue it is the nodes that are full": {
 			facts: root(job.Queued, "", ready, inQueueOf(2, 1)),
 			cause: "nodes_full", text: nodesFull, advice: front, holders: HoldersOfItsNodes,
