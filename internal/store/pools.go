@@ -96,6 +96,7 @@ func (p *pools) configure(config *pgxpool.Config) {
 	}
 	config.PingTimeout = 5 * time.Second
 	conn.DialFunc = p.sockets.dial
+	conn.BuildFrontend = newFrontend
 	conn.RuntimeParams["application_name"] = p.client
 	severalHosts := slices.ContainsFunc(conn.Fallbacks, func(f *pgconn.FallbackConfig) bool {
 		return f.Host != conn.Host || f.Port != conn.Port

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"maps"
 	"net"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgproto3"
 	"golang.org/x/sys/unix"
 )
 
@@ -42,14 +44,13 @@ type socket struct {
 	net.Conn
 	owner   *sockets
 	backend atomic.Int32  // a backendID, once it is in a pool
-	calls   atomic.Int32  // the reads and writes under way
-	moves   atomic.Uint64 // those that have returned
+	calls   atomic.Int32  // the reads and writes that a statement is waiting for
+	moves   atomic.Uint64 // the reads and writes that have returned
 	sent    atomic.Int64  // bytes, since the last answer
 }
 
 func (s *socket) Read(p []byte) (int, error) {
-	s.calls.Add(1)
-	defer s.returned()
+	defer s.moves.Add(1)
 	n, err := s.Conn.Read(p)
 	if n > 0 {
 		s.sent.Store(0)
@@ -90,13 +91,31 @@ func (s *socket) Close() error {
 	return s.Conn.Close()
 }
 
+// answerReader counts the reads that a statement is waiting for. The socket cannot tell which those are:
+// after a slow write pgx also reads in the background, and may leave that read under way on an idle connection.
+type answerReader struct {
+	io.Reader
+	socket *socket
+}
+
+func (r answerReader) Read(p []byte) (int, error) {
+	r.socket.calls.Add(1)
+	defer r.socket.returned()
+	return r.Reader.Read(p)
+}
+
+func newFrontend(answers io.Reader, conn io.Writer) *pgproto3.Frontend {
+	return pgproto3.NewFrontend(answerReader{Reader: answers, socket: socketUnder(conn)}, conn)
+}
+
 // socketOf returns what lies under a connection that sockets.dial made.
-func socketOf(conn *pgx.Conn) *socket {
-	under := conn.PgConn().Conn()
-	if secured, ok := under.(*tls.Conn); ok {
-		under = secured.NetConn()
+func socketOf(conn *pgx.Conn) *socket { return socketUnder(conn.PgConn().Conn()) }
+
+func socketUnder(conn io.Writer) *socket {
+	if secured, ok := conn.(*tls.Conn); ok {
+		conn = secured.NetConn()
 	}
-	return under.(*socket)
+	return conn.(*socket)
 }
 
 // sockets are all of a store's connections.
