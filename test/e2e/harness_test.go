@@ -98,10 +98,12 @@ func nodeAt(t testing.TB, home, name string) *node {
 
 // newNode returns a node whose database's clock runs from noon on 2027-03-01.
 func newNode(t testing.TB, on *pgtest.Server) *node {
-	db := on.Database(t)
+	db := on.Migrated(t, func(url string) error {
+		_, err := embedded(t).try("migrate", "--database", url)
+		return err
+	})
 	n := embedded(t)
 	n.Database, n.env = db, append(n.env, "TAIERD_DATABASE="+db.URL)
-	n.run("migrate")
 	n.MoveClock("2027-03-01 12:00")
 	return n
 }

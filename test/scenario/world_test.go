@@ -4,6 +4,7 @@ package scenario_test
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"maps"
 	"os"
@@ -44,16 +45,24 @@ type world struct {
 	running map[string]store.Claim // by the job's name
 }
 
+func migrate(url string) error {
+	s, err := store.Open(context.Background(), url)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	_, err = s.Migrate(context.Background(), func() {})
+	return err
+}
+
 // begin starts a cluster at a time, in UTC or the given zone.
 func begin(t *testing.T, at string, zone ...string) *world {
 	t.Parallel()
-	w := &world{Database: server.Database(t), t: t, running: map[string]store.Claim{}}
+	w := &world{Database: server.Migrated(t, migrate), t: t, running: map[string]store.Claim{}}
 	var err error
 	w.store, err = store.Open(t.Context(), w.URL)
 	check(t, err)
 	t.Cleanup(w.store.Close)
-	_, err = w.store.Migrate(t.Context(), func() {})
-	check(t, err)
 	w.checkTransitions()
 	w.StopClock(at)
 	clusterZone, err := cycle.LoadZone(cmp.Or(append(zone, "UTC")...))

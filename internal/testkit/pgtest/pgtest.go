@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -26,6 +27,9 @@ type Server struct {
 	bin       string
 	server    *postgres.Server
 	databases atomic.Int32
+
+	template    sync.Once
+	templateErr error
 }
 
 // Start fails, and so do the tests, if PostgreSQL is not installed.
@@ -108,6 +112,19 @@ func (s *Server) Database(t testing.TB, options ...string) *Database {
 	s.Exec(t, "CREATE DATABASE "+d.Name+" "+strings.Join(options, " "))
 	d.MoveTo(s)
 	return d
+}
+
+// Migrated makes a new database that has the schema. Only a server's first call migrates, since a copy is much cheaper.
+func (s *Server) Migrated(t testing.TB, migrate func(url string) error) *Database {
+	t.Helper()
+	s.template.Do(func() {
+		s.Exec(t, "CREATE DATABASE migrated")
+		s.templateErr = migrate(postgres.URL(s.dir, "migrated"))
+		// A database cannot be copied until its last backend has ended.
+		s.Exec(t, "SELECT pg_terminate_backend(pid, 120000) FROM pg_stat_activity WHERE datname = 'migrated'")
+	})
+	Check(t, s.templateErr)
+	return s.Database(t, "TEMPLATE migrated")
 }
 
 // MoveTo connects to the database of this name on a server, such as a replica.
@@ -227,6 +244,7 @@ func Eventually(t testing.TB, check func() error) {
 	t.Helper()
 	deadline := time.Now().Add(2 * time.Minute)
 	for {
+		began := time.Now()
 		err := check()
 		if err == nil {
 			return
@@ -234,6 +252,8 @@ func Eventually(t testing.TB, check func() error) {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited in vain: %v", err)
 		}
-		time.Sleep(20 * time.Millisecond)
+		// A check that starts a program must leave the cores to what it is waiting for.
+		pause := min(3*time.Since(began), 250*time.Millisecond)
+		time.Sleep(max(pause, 20*time.Millisecond))
 	}
 }
