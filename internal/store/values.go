@@ -28,8 +28,8 @@ func substitute(query string, pairs ...string) string {
 	return query
 }
 
-// tableName matches the name of a table that is partitioned by day.
-var tableName = regexp.MustCompile(`schedule_job\w*`)
+// tableName matches the whole name of any of our tables or views.
+var tableName = regexp.MustCompile(`schedule_\w+`)
 
 // fromTable is a substitute that reads another table, or view, wherever a query names a table.
 func fromTable(query, table, instead string) string {

@@ -58,6 +58,16 @@ func TestFailuresKeepKindsAndStatusesApartAndCountChildrenThatAreNotDue(t *testi
 	w.failures("2027-03-02", "[a@2027-03-01T01:00 x1 blocks 1]")
 }
 
+func TestFailuresOfADayThatIsNoLongerOpen(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	w.apply(`tasks: [{name: a, schedule: "0 1 1 * *"}, {name: b, schedule: "0 2 1 * *", depends: a}]`)
+	w.at("2027-03-01 02:00")
+	w.fail("a@01T01:00")
+	w.at("2027-03-04 12:00")
+	w.Expect("f", `SELECT schedule_is_open('2027-03-01')`)
+	w.failures("2027-03-01", "[a@2027-03-01T01:00 x1 blocks 1]")
+}
+
 func TestTheTimelineIsFilteredBeforeItIsPaged(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30+05:30", "Asia/Kolkata")
 	w.apply(`tasks: [{name: a, schedule: "0 1 * * *"}, {name: b, schedule: "0 17,18,23 * * *"}]`)
