@@ -121,7 +121,7 @@ func (s *site) play(head string, count int, fields func(i int) string, at time.D
 	await(func() bool {
 		return query[bool](s, fmt.Sprintf(`
 			SELECT NOT EXISTS (SELECT FROM %[1]s WHERE due_at IS NOT NULL ORDER BY due_at DESC LIMIT 1)
-			AND NOT EXISTS (SELECT FROM %[1]s WHERE ready)
+			   AND NOT EXISTS (SELECT FROM %[1]s WHERE ready)
 			   AND NOT EXISTS (SELECT FROM %[1]s WHERE status = 'running')
 			   AND NOT EXISTS (SELECT FROM %[1]s WHERE watch_task_id IS NOT NULL)`, s.table("job")))
 	})

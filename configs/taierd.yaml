@@ -38,7 +38,7 @@ tasks: tasks
 #max_jobs_per_day: 5000000  # an apply that raises a day above this is refused
 
 # Running.
-#catchup_grace: 60s     # a scheduled time that nobody looked at within this time is missed
+#catchup_grace: 60s     # a job is missed if no node has looked at it this long after it was due
 #clock_settle: 5m       # how long a jump of the database's clock must last to be believed
 #kill_grace: 10s        # between SIGTERM and SIGKILL
 #drain_timeout: 30s     # how long running jobs may go on after SIGTERM
@@ -54,7 +54,7 @@ tasks: tasks
 #keep_jobs: 90
 #keep_logs: 30
 #keep_audit: 400
-#keep_results: 1100     # which scheduled times of a purged day did not succeed
+#keep_results: 1100     # the list of purged jobs that did not succeed
 
 # Steps.
 #outputs_dir: outputs   # the default is in the data folder

@@ -40,26 +40,26 @@ func (w *Watcher) watchOverruns(ctx context.Context, now time.Time) error {
 	return nil
 }
 
-func overrunAlert(h policy.BlockingJob, now time.Time, repeat time.Duration) *draft {
-	took := now.Sub(h.Since)
+func overrunAlert(b policy.BlockingJob, now time.Time, repeat time.Duration) *draft {
+	took := now.Sub(b.Since)
 	rounded := cycle.Duration(took.Round(time.Second))
 	state := fmt.Sprintf("has run for %s", rounded)
 	advice := "A timeout on the task would do that by itself."
-	if h.Retrying {
+	if b.Retrying {
 		state = fmt.Sprintf("began %s ago and awaits a retry", rounded)
 		advice = "Fewer retries, or a shorter retry_delay, would end it sooner."
 	}
 	d := &draft{Alert: apitypes.Alert{
-		Key: fmt.Sprintf("overrun-%d-%d-%d", h.Job.ID, h.Reruns, took/repeat), Event: apitypes.JobOverrun, Job: &h.Job,
-		Title: fmt.Sprintf("%s %s, and holds up its task's next job", h.Job.Name(), state),
+		Key: fmt.Sprintf("overrun-%d-%d-%d", b.Job.ID, b.Reruns, took/repeat), Event: apitypes.JobOverrun, Job: &b.Job,
+		Title: fmt.Sprintf("%s %s, and holds up its task's next job", b.Job.Name(), state),
 	}}
-	if len(h.Recent) > 0 {
-		usual := max(forecast.Usual(h.Recent).Round(time.Second), time.Second)
+	if len(b.Recent) > 0 {
+		usual := max(forecast.Usual(b.Recent).Round(time.Second), time.Second)
 		d.say("Its task usually takes %s.", cycle.Duration(usual))
 	} else {
 		d.say("Its task has never succeeded, so it has no usual time.")
 	}
-	d.sayOwner(h.Owner)
-	d.say("\n`taierd logs %d` shows its output, and `taierd kill %[1]d` ends it. %s", h.Job.ID, advice)
+	d.sayOwner(b.Owner)
+	d.say("\n`taierd logs %d` shows its output, and `taierd kill %[1]d` ends it. %s", b.Job.ID, advice)
 	return d
 }

@@ -60,7 +60,7 @@ type Config struct {
 	BuildRetryDelay cycle.Duration `setting:"" default:"200ms" help:"The pause between those tries."`
 	MaxJobsPerDay   int            `setting:"" default:"5000000" help:"An apply that raises a day's jobs above this is refused."`
 
-	CatchupGrace cycle.Duration `setting:"" default:"60s" help:"A scheduled time that no node looked at within this time is missed."`
+	CatchupGrace cycle.Duration `setting:"" default:"60s" help:"A job is missed if no node has looked at it this long after it was due."`
 	ClockSettle  cycle.Duration `setting:"" default:"5m" help:"How long a jump of the database's clock must last before it is believed."`
 	KillGrace    cycle.Duration `setting:"" default:"10s" help:"The time between SIGTERM and SIGKILL."`
 	DrainTimeout cycle.Duration `setting:"" default:"30s" help:"How long running jobs may go on after SIGTERM or SIGINT."`
@@ -81,7 +81,7 @@ type Config struct {
 	KeepJobs    int `setting:"" default:"90" placeholder:"DAYS" help:"How many days of jobs are kept before today. 0 keeps all."`
 	KeepLogs    int `setting:"" default:"30" placeholder:"DAYS" help:"The same for their logs."`
 	KeepAudit   int `setting:"" default:"400" placeholder:"DAYS" help:"The same for the audit."`
-	KeepResults int `setting:"" default:"1100" placeholder:"DAYS" help:"The same for which scheduled times of a purged day did not succeed."`
+	KeepResults int `setting:"" default:"1100" placeholder:"DAYS" help:"The same for the list of purged jobs that did not succeed."`
 
 	AdminToken string `setting:"" hidden:""`
 

@@ -28,7 +28,7 @@ type Apply struct {
 	Calendars []task.Calendar
 
 	given        *apitypes.Definitions
-	setting      ApplyContext
+	context      ApplyContext
 	oldCalendars map[string]StoredCalendar
 	history      map[job.TaskID]cycle.Timeline // of the retimed tasks, before the edit
 }
@@ -60,22 +60,22 @@ const unsavedCalendar = -1
 
 // NewApply checks definitions against a catalog, which it uses up. If they have problems, the error is a task.Problems.
 // CheckReaders, CheckJobLimit and SetHistory come next.
-func NewApply(catalog *Catalog, d *apitypes.Definitions, setting ApplyContext) (*Apply, error) {
+func NewApply(catalog *Catalog, d *apitypes.Definitions, context ApplyContext) (*Apply, error) {
 	if d.IfRevision != nil && *d.IfRevision != catalog.Revision {
 		return nil, refusal.Conflict(fmt.Sprintf(
 			"the tasks have changed since the plan: it saw revision %d, and the newest is %d; plan again",
 			*d.IfRevision, catalog.Revision))
 	}
 	against := catalog.untouchedBy(d)
-	against.Zone = setting.Zone
-	against.Today = setting.Zone.Day(setting.Now)
-	against.Node = setting.Node
+	against.Zone = context.Zone
+	against.Today = context.Zone.Day(context.Now)
+	against.Node = context.Node
 	warnings, problems := d.Check(against)
 	if problems != nil {
 		return nil, problems
 	}
 
-	a := &Apply{Catalog: catalog, given: d, setting: setting, oldCalendars: maps.Clone(catalog.Calendars)}
+	a := &Apply{Catalog: catalog, given: d, context: context, oldCalendars: maps.Clone(catalog.Calendars)}
 	a.Result = apitypes.ApplyResult{
 		Revision: catalog.Revision, Warnings: append(task.Problems{}, warnings...),
 		Added: []string{}, Changed: []string{}, Removed: []string{}, Queues: []string{}, Calendars: []string{},
@@ -209,7 +209,7 @@ func (a *Apply) SetHistory(timelines map[job.TaskID]cycle.Timeline) {
 // timelineAfter returns a retimed task's timeline after its edit.
 func (a *Apply) timelineAfter(edit TaskEdit) cycle.Timeline {
 	era := cycle.Era{
-		From:     a.setting.Now,
+		From:     a.context.Now,
 		Schedule: schedule(edit.Timing, edit.Calendar, a.Catalog.Calendars),
 		Removed:  edit.Removed,
 	}

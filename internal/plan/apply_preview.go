@@ -71,7 +71,7 @@ func (a *Apply) Preview(built BuiltState, view task.View) apitypes.ApplyPlan {
 		}
 	}
 	for _, day := range slices.Sorted(maps.Keys(built.Days)) {
-		if day >= a.setting.Zone.Day(a.setting.Now) {
+		if day >= a.context.Zone.Day(a.context.Now) {
 			p.daysAhead = append(p.daysAhead, day)
 		}
 	}
@@ -124,7 +124,7 @@ func (p *applyPreview) previewTask(edit TaskEdit) apitypes.TaskPlan {
 		p.countNewJobs(edit, &result)
 	}
 	after := p.after[edit.ID]
-	result.Next = append(result.Next, after[len(after)-1].Schedule.Next(p.setting.Now, 3)...)
+	result.Next = append(result.Next, after[len(after)-1].Schedule.Next(p.context.Now, 3)...)
 	if len(result.Next) > 0 && (edit.Replanned || result.Rewired.Count > 0) {
 		result.Notes = append(result.Notes, p.absentParents(edit, result.Next[0])...)
 	}
@@ -157,10 +157,10 @@ func (p *applyPreview) countBuiltJobs(edit TaskEdit, result *apitypes.TaskPlan) 
 }
 
 func (p *applyPreview) countNewJobs(edit TaskEdit, result *apitypes.TaskPlan) {
-	zone := p.setting.Zone
+	zone := p.context.Zone
 	for _, day := range p.daysAhead {
 		for _, at := range p.after[edit.ID].ScheduledTimes(zone.Start(day), zone.Start(day+1)) {
-			if !at.Before(p.setting.Now) && !firesAt(p.built.Timelines[edit.ID], at) {
+			if !at.Before(p.context.Now) && !firesAt(p.built.Timelines[edit.ID], at) {
 				result.Added.Add(at)
 			}
 		}
@@ -209,14 +209,14 @@ func (p *applyPreview) absentParents(edit TaskEdit, at time.Time) (notes []strin
 
 // absence is empty if the parent has a job, or will be built together with its child.
 func (p *applyPreview) absence(parent cycle.Timeline, parentAt, childAt time.Time) job.Absence {
-	day := p.setting.Zone.Day(parentAt)
+	day := p.context.Zone.Day(parentAt)
 	status, begun := p.built.Days[day]
 	switch {
 	case !parent.Exists(parentAt):
 		return job.Never
 	case status == apitypes.DayMissed:
 		return job.Missed
-	case !begun && day != p.setting.Zone.Day(childAt):
+	case !begun && day != p.context.Zone.Day(childAt):
 		return job.Unbuilt
 	}
 	return ""

@@ -196,8 +196,8 @@ func TestTheLimitOnJobsPerDay(t *testing.T) {
 		},
 	} {
 		catalog := catalogOf(t, define("daily", "@daily"), define("hourly", "@hourly"))
-		setting := ApplyContext{Now: noon, Zone: cycle.UTC, Node: &task.Node{MaxJobsPerDay: c.limit}}
-		a, err := NewApply(catalog, definitions(c.given), setting)
+		context := ApplyContext{Now: noon, Zone: cycle.UTC, Node: &task.Node{MaxJobsPerDay: c.limit}}
+		a, err := NewApply(catalog, definitions(c.given), context)
 		if err != nil {
 			t.Fatal(err)
 		}

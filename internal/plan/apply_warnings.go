@@ -48,7 +48,7 @@ func (a *Apply) warnOfRunsToday() {
 
 // runsTodayWarning is empty if the edit needs no warning.
 func (a *Apply) runsTodayWarning(edit TaskEdit) string {
-	today := edit.Timezone.Day(a.setting.Now)
+	today := edit.Timezone.Day(a.context.Now)
 	runs := func(timeline cycle.Timeline) int {
 		instances, _ := cycle.Expand(timeline, nil, edit.Timezone, today) // it fails only on edges
 		return len(instances)

@@ -10,10 +10,10 @@ import (
 
 // CheckJobLimit refuses an apply that raises some day's cycle jobs above the node's limit.
 func (a *Apply) CheckJobLimit() error {
-	if a.setting.Node == nil || a.setting.Node.MaxJobsPerDay == 0 {
+	if a.context.Node == nil || a.context.Node.MaxJobsPerDay == 0 {
 		return nil
 	}
-	limit := a.setting.Node.MaxJobsPerDay
+	limit := a.context.Node.MaxJobsPerDay
 	var retimed []TaskEdit
 	for _, edit := range a.Edits {
 		if edit.Retimed {
@@ -60,7 +60,7 @@ func (a *Apply) loads(retimed []TaskEdit) (before, after cycle.Load) {
 			given.add(&edit.Spec)
 		}
 	}
-	before = cycle.Load{From: a.setting.Zone.Day(a.setting.Now)}
+	before = cycle.Load{From: a.context.Zone.Day(a.context.Now)}
 	stored.addTo(&before, a.oldCalendars, 1)
 	after = before
 	replaced.addTo(&after, a.oldCalendars, -1)

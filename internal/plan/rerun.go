@@ -172,15 +172,15 @@ type ReopenedDays struct {
 }
 
 // Add notes the days of the jobs that are reopened.
-func (f *ReopenedDays) Add(a Affected) {
-	if f.Days == nil {
-		f.Days = map[cycle.Day]bool{}
-		f.BackfillDays = map[BackfillDay]bool{}
+func (r *ReopenedDays) Add(a Affected) {
+	if r.Days == nil {
+		r.Days = map[cycle.Day]bool{}
+		r.BackfillDays = map[BackfillDay]bool{}
 	}
 	for _, j := range a.Reopened() {
-		f.Days[j.Day] = true
+		r.Days[j.Day] = true
 		if j.Backfill != 0 {
-			f.BackfillDays[BackfillDay{Backfill: j.Backfill, Day: j.Day}] = true
+			r.BackfillDays[BackfillDay{Backfill: j.Backfill, Day: j.Day}] = true
 		}
 	}
 }

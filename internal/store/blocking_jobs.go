@@ -33,10 +33,10 @@ func (tx ReadTx) BlockingJobs(ctx context.Context, age time.Duration) ([]policy.
 				  AND ended_at >= j.started_at OFFSET 0)
 		END
 		ORDER BY j.started_at, j.id`, age)
-	blocking, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (h policy.BlockingJob, err error) {
-		err = row.Scan(&h.Job.ID, &h.Job.Task, &h.Job.ScheduledAt, zoneName{&h.Job.Timezone}, &h.Reruns, &h.Since,
-			&h.Retrying, &h.Owner, &h.Channels, &h.Recent)
-		return h, err
+	blocking, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (b policy.BlockingJob, err error) {
+		err = row.Scan(&b.Job.ID, &b.Job.Task, &b.Job.ScheduledAt, zoneName{&b.Job.Timezone}, &b.Reruns, &b.Since,
+			&b.Retrying, &b.Owner, &b.Channels, &b.Recent)
+		return b, err
 	})
 	return blocking, wrap("looking for jobs that hold up their tasks", err)
 }

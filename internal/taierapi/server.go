@@ -74,8 +74,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) (json.RawMessage,
 	if err != nil {
 		return nil, err
 	}
-	if !caller.Role.May(route.action) {
-		return nil, caller.Authorize(route.action)
+	if err := caller.Authorize(route.action); err != nil {
+		return nil, err
 	}
 	// A browser sends its cookies also with a request that another site's page makes.
 	if !inHeader && r.Header.Get("Origin") != "" {

@@ -22,11 +22,11 @@ type BlockingJob struct {
 }
 
 // Overruns reports whether the job has taken three times its usual time or, if its task has none, an hour.
-func (h BlockingJob) Overruns(now time.Time) bool {
+func (b BlockingJob) Overruns(now time.Time) bool {
 	limit := time.Hour
-	if len(h.Recent) > 0 {
-		usual := forecast.Usual(h.Recent)
+	if len(b.Recent) > 0 {
+		usual := forecast.Usual(b.Recent)
 		limit = max(3*usual, usual+LeastOverrun)
 	}
-	return now.Sub(h.Since) >= limit
+	return now.Sub(b.Since) >= limit
 }
