@@ -33,24 +33,6 @@ RETURN status IN ('failed', 'upstream_failed', 'killed', 'frozen');
 CREATE FUNCTION schedule_is_looked_past(status job_status) RETURNS boolean LANGUAGE sql IMMUTABLE
 RETURN status IN ('skipped', 'frozen');
 
--- The job that an edge means, if there is one. A backfill's child takes that backfill's own job, or else the newest.
--- The last two arguments let the planner leave out the other days' partitions, if they are constants.
-CREATE FUNCTION schedule_parent_job(task integer, at timestamptz, on_day date, child_backfill integer,
-                                    only_open boolean DEFAULT false, only_days date[] DEFAULT NULL)
-RETURNS TABLE (id bigint, day date, task_id integer, scheduled_at timestamptz, backfill_id integer, status job_status,
-               inherited boolean, attempt_started_at timestamptz, ended_at timestamptz)
-LANGUAGE sql STABLE
-BEGIN ATOMIC
-    SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status, j.inherited, j.attempt_started_at, j.ended_at
-    FROM schedule_job j
-    WHERE j.task_id = task AND j.scheduled_at = at AND j.day = on_day
-      AND (j.backfill_id = 0 OR child_backfill > 0 AND j.backfill_id > 0)
-      AND (NOT only_open OR schedule_is_open(j.day))
-      AND (only_days IS NULL OR j.day = ANY(only_days))
-    ORDER BY j.backfill_id = child_backfill DESC, j.id DESC
-    LIMIT 1;
-END;
-
 -- job.Position.AheadInTask: the queued job of a task whose turn is next. It leaves out the jobs of backfills that may overlap.
 CREATE FUNCTION schedule_first_queued(task integer)
 RETURNS TABLE (id bigint, day date, ready boolean, lane smallint, scheduled_at timestamptz, newest_first boolean)
@@ -112,46 +94,5 @@ UPDATE schedule_open_job SET
         WHEN reason LIKE 'waiting for a free slot on a node, or%' THEN 'queued'
     END
 WHERE status IN ('waiting', 'queued', 'running', 'retrying') AND reason IS NOT NULL;
-
--- Some reasons depend on what is around a job, and change with no write to its row. Those are worked out here.
-CREATE OR REPLACE VIEW report.jobs AS
-SELECT j.id, t.name AS task,
-       CASE WHEN j.backfill_id = 0 THEN 'cycle' WHEN j.backfill_id IS NULL THEN 'manual' ELSE 'backfill' END AS kind,
-       j.scheduled_at, j.day, j.status::text AS status,
-       CASE present.code
-           WHEN 'no_node' THEN 'no live node serves queue ' || q.name
-           WHEN 'no_master' THEN 'its task was edited, and there is no master to build its day again'
-           WHEN 'being_killed' THEN 'being ' || j.stop
-           WHEN 'backfill_paused' THEN 'backfill ' || b.name || ' is paused'
-           WHEN 'backfill' THEN 'waiting for its day''s turn in backfill ' || b.name
-           WHEN 'starting' THEN 'about to be rerun'
-           WHEN 'frozen' THEN 'waiting for its scheduled time, but its task is frozen'
-           WHEN 'not_due' THEN 'waiting for its scheduled time'
-           ELSE j.reason
-       END AS reason,
-       q.name AS queue, s.node, j.attempt AS attempts, j.started_at, j.ended_at, j.exit_code, t.timezone,
-       b.name AS backfill, j.marked IS TRUE AS marked, COALESCE(present.code, stored.code) AS reason_code
-FROM schedule_job j
-JOIN schedule_task_shade t ON t.id = j.task_id
-LEFT JOIN schedule_backfill b ON b.id = j.backfill_id
-LEFT JOIN schedule_queue q ON q.id = j.queue_id
-LEFT JOIN schedule_node_session s ON s.id = j.session_id
-CROSS JOIN LATERAL (SELECT CASE WHEN j.reason_hash = hashtext(j.reason) THEN j.reason_code END AS code) stored
-CROSS JOIN LATERAL (
-    SELECT CASE
-        WHEN j.ready AND NOT EXISTS (SELECT FROM schedule_queue_server WHERE queue_id = j.queue_id) THEN 'no_node'
-        WHEN stored.code = 'day_not_built'
-             AND NOT EXISTS (SELECT FROM schedule_cluster JOIN schedule_live_session m ON m.id = master_session) THEN 'no_master'
-        WHEN j.stop IS NOT NULL THEN 'being_killed'
-        WHEN j.status <> 'waiting' OR j.reason IS NOT NULL THEN NULL
-        WHEN b.state = 'paused' THEN 'backfill_paused'
-        WHEN b.id IS NOT NULL THEN 'backfill'
-        WHEN j.reruns > 0 THEN 'starting'
-        WHEN t.frozen_at <= j.scheduled_at AND t.unfrozen_at IS NULL AND j.backfill_id = 0 AND NOT j.looked THEN 'frozen'
-        ELSE 'not_due'
-    END AS code
-) present;
-
-COMMENT ON COLUMN report.jobs.reason_code IS 'The reason, for programs, such as parent_failed or queue_full. The manual lists the codes.';
 
 UPDATE schema_migrations SET dirty = false;

@@ -32,7 +32,7 @@ tasks:
     schedule: "* * * * *"
     catchup: none
     depends:
-      - {task: load_sample, match: since_previous}
+      - {task: load_sample, match: since_previous, rule: ended} # whatever samples there are
     params:
       minute: $[format(yyyyMMdd-1m,'HH:mm')]
       day: $[format(yyyyMMdd-1m,'yyyy-MM-dd')]
@@ -51,14 +51,14 @@ tasks:
       du -k /usr/bin/* | sort -rn | awk 'NR <= 5' | tee "${out}/${day}/largest"
 
   - name: inputs_ready
-    schedule: "5 0 * * *"
+    schedule: "@parent"
     depends:
       - largest_programs
       - {task: load_by_minute, match: previous_day, rule: ended}
     virtual: true
 
   - name: daily_report
-    schedule: "5 0 * * *"
+    schedule: "@parent"
     depends: [inputs_ready]
     params:
       yesterday: $[yyyy-MM-dd-1]

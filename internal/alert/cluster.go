@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"taierd/internal/alert/policy"
 	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
+	"taierd/internal/words"
 )
 
 func (w *Watcher) watchCluster(ctx context.Context, now time.Time) error {
@@ -19,7 +21,24 @@ func (w *Watcher) watchCluster(ctx context.Context, now time.Time) error {
 			err = errors.Join(err, w.Store.RaiseClusterProblem(ctx, w.finish(a, now), problem))
 		}
 	}
-	return err
+	return errors.Join(err, w.watchMissedDays(ctx, now))
+}
+
+// watchMissedDays raises one alert for all the days of an outage.
+func (w *Watcher) watchMissedDays(ctx context.Context, now time.Time) error {
+	missed, err := w.Store.MissedDays(ctx)
+	if missed == nil {
+		return err
+	}
+	d := &draft{Alert: apitypes.Alert{Key: fmt.Sprintf("%s-%s-%s", apitypes.DaysMissed, missed.First, missed.Last), Event: apitypes.DaysMissed}}
+	d.Title = fmt.Sprintf("An outage has left %s with no jobs, from %s to %s", words.Count(missed.Count, "day"), missed.First, missed.Last)
+	d.say("They lie further back than outage_days, so they were not built. Jobs that depend on them are blocked.")
+	if len(missed.WithDeadlines) > 0 {
+		d.say("No deadline was checked on those days. These tasks have one: %s.", words.List(missed.WithDeadlines, mostDeadlines))
+	}
+	d.say("\n`%s` runs what they lack, and then what that blocks.", missed.Backfill(w.Store.Zone()))
+	channels := slices.Compact(slices.Sorted(slices.Values(slices.Concat(w.ClusterChannels, missed.TaskChannels))))
+	return w.Store.RaiseMissedDays(ctx, w.finish(d.to(string(apitypes.DaysMissed), channels), now), *missed)
 }
 
 func clusterAlert(p policy.ClusterProblem, now time.Time) *draft {

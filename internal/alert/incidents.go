@@ -95,7 +95,7 @@ func recoveryAlert(i policy.Incident, blocked int) *draft {
 		d.Title += ", but its failure still blocks " + words.Count(blocked, "job")
 	}
 	d.say("%s succeeded.", i.Mended.Name())
-	if i.Mended.ID != i.Failed.ID {
+	if !i.Mended.ScheduledAt.Equal(i.Failed.ScheduledAt) {
 		d.say("That is a later job than the one that failed, which `taierd why %d` explains.", i.Failed.ID)
 	}
 	d.sayOwner(i.Owner)

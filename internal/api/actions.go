@@ -14,6 +14,8 @@ func (r router) addActionRoutes() {
 	actionRoute(r, operation("kill", "POST /kill", access.Kill, "End unfinished jobs"), r.Ops.Kill)
 	route(r, operation("mark-success", "POST /jobs/{job}/mark-success", access.MarkSuccess, "Make a job succeeded without running it"),
 		r.markSuccess)
+	route(r, operation("mark-range", "POST /tasks/{name}/mark-success", access.MarkSuccess,
+		"Have a range of a task's scheduled times count as succeeded"), r.markRange)
 	route(r, operation("front", "POST /jobs/{job}/front", access.Front, "Move a job to the front of its queue"), r.front)
 	route(r, operation("freeze", "POST /freeze", access.Freeze, "Keep tasks' jobs from starting"), r.freeze)
 	route(r, operation("unfreeze", "POST /unfreeze", access.Unfreeze, "Undo a freeze, for the jobs to come"), r.unfreeze)
@@ -34,6 +36,15 @@ func (s *Server) markSuccess(ctx context.Context, in *markInput) (apitypes.Actio
 		note = in.Body.Reason
 	}
 	return s.Ops.MarkSuccess(ctx, callerOf(ctx), in.Job, note)
+}
+
+type markRangeInput struct {
+	NamePath
+	Body apitypes.MarkRangeRequest
+}
+
+func (s *Server) markRange(ctx context.Context, in *markRangeInput) (apitypes.ActionResult, error) {
+	return s.Ops.MarkRange(ctx, callerOf(ctx), in.Name, in.Body)
 }
 
 func (s *Server) front(ctx context.Context, in *JobPath) (apitypes.ActionResult, error) {

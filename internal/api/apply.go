@@ -69,6 +69,9 @@ func decodeDefinitions(text []byte) (d apitypes.Definitions, err error) {
 		Prune                    []string
 		Commit                   string
 		IfRevision               *apitypes.Revision `json:"if_revision"`
+		Source                   string
+		TakeOver                 bool `json:"take_over"`
+		AssumeDone               bool `json:"assume_done"`
 	}
 	if !utf8.Valid(text) {
 		return d, problem(http.StatusBadRequest, "the body is not UTF-8")
@@ -91,6 +94,9 @@ func decodeDefinitions(text []byte) (d apitypes.Definitions, err error) {
 	d.Tasks = decodeEach[task.Task]("tasks", raw.Tasks, &problems)
 	d.Prune = raw.Prune
 	d.IfRevision = raw.IfRevision
+	d.Source = raw.Source
+	d.TakeOver = raw.TakeOver
+	d.AssumeDone = raw.AssumeDone
 	// Only the start of a commit's text is recorded, and tidying all of a huge one would take gigabytes.
 	d.Commit = fmt.Sprintf("%.10000s", raw.Commit)
 	return d, problems.Err()

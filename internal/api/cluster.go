@@ -26,7 +26,7 @@ func (r router) addClusterRoutes() {
 }
 
 func (s *Server) status(ctx context.Context, _ *struct{}) (apitypes.Status, error) {
-	return s.Store.Status(ctx)
+	return s.reader(ctx).Status(ctx)
 }
 
 func (s *Server) listBuilds(ctx context.Context, in *Paging) (apitypes.Page[apitypes.Build], error) {

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -51,17 +52,38 @@ func optionalDay(typed string) (*cycle.DayRef, error) {
 	return &day, nil
 }
 
+// optionalTime returns nil for a parameter that was not given.
+func optionalTime(typed string) (*cycle.TimeRef, error) {
+	if typed == "" {
+		return nil, nil
+	}
+	var at cycle.TimeRef
+	if err := at.UnmarshalText([]byte(typed)); err != nil {
+		return nil, invalid(err)
+	}
+	return &at, nil
+}
+
 type jobsInput struct {
 	Paging
 	TaskFilter
 	Day      string  `query:"day" doc:"A day of the cluster's zone, or today, yesterday or tomorrow."`
 	Status   string  `query:"status"`
 	Backfill string  `query:"backfill"`
+	From     string  `query:"from" doc:"The first day or time, in each job's zone."`
+	To       string  `query:"to" doc:"The last."`
+	Stale    bool    `query:"stale" doc:"Only succeeded jobs whose input has been made again since they started."`
 	IDs      []int64 `query:"id" maxItems:"1000" doc:"Only these, with commas between."`
 }
 
 func (in *jobsInput) filter() (filter apitypes.Filter, err error) {
-	filter = apitypes.Filter{Task: in.Task, Backfill: in.Backfill}
+	filter = apitypes.Filter{Task: in.Task, Backfill: in.Backfill, Stale: in.Stale}
+	if filter.From, err = optionalTime(in.From); err != nil {
+		return filter, err
+	}
+	if filter.To, err = optionalTime(in.To); err != nil {
+		return filter, err
+	}
 	if filter.Day, err = optionalDay(in.Day); err != nil {
 		return filter, err
 	}
@@ -87,12 +109,17 @@ func (s *Server) listJobs(ctx context.Context, in *jobsInput) (none apitypes.Pag
 	if err != nil {
 		return none, err
 	}
-	var ids []job.ID
-	for _, id := range in.IDs {
-		ids = append(ids, job.ID(id))
+	if len(in.IDs) > 0 {
+		ids := []job.ID{}
+		for _, id := range in.IDs {
+			if !in.Stale || slices.Contains(resolved.IDs, job.ID(id)) {
+				ids = append(ids, job.ID(id))
+			}
+		}
+		resolved.IDs = ids
 	}
 	read := func(ctx context.Context, after jobCursor, limit int) ([]apitypes.Job, error) {
-		return s.Store.Jobs(ctx, store.JobQuery{JobFilter: resolved, IDs: ids, AfterTime: after.At, AfterID: after.ID, Limit: limit})
+		return s.Store.Jobs(ctx, store.JobQuery{JobFilter: resolved.JobFilter, AfterTime: after.At, AfterID: after.ID, Limit: limit})
 	}
 	return paged(ctx, in.Paging, func(j apitypes.Job) jobCursor { return jobCursor{At: j.ScheduledAt, ID: j.ID} }, read)
 }

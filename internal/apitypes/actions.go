@@ -9,10 +9,13 @@ import (
 
 // Filter picks jobs. Its zero value picks all.
 type Filter struct {
-	Day      *cycle.DayRef `json:"day,omitempty" doc:"In the cluster's zone."`
-	Task     string        `json:"task,omitempty" doc:"A name, or a pattern with * and ?."`
-	Status   job.Status    `json:"status,omitempty"`
-	Backfill string        `json:"backfill,omitempty"`
+	Day      *cycle.DayRef  `json:"day,omitempty" doc:"In the cluster's zone."`
+	Task     string         `json:"task,omitempty" doc:"A name, or a pattern with * and ?."`
+	Status   job.Status     `json:"status,omitempty"`
+	Backfill string         `json:"backfill,omitempty"`
+	From     *cycle.TimeRef `json:"from,omitempty" doc:"The first day or time, in each job's zone."`
+	To       *cycle.TimeRef `json:"to,omitempty" doc:"The last."`
+	Stale    bool           `json:"stale,omitempty" doc:"Only succeeded jobs whose input has been made again since they started."`
 }
 
 // String writes the filter as the flags of a command.
@@ -23,6 +26,15 @@ func (f Filter) String() string {
 	}
 	if f.Day != nil {
 		flags = append(flags, "--day "+f.Day.String())
+	}
+	if f.From != nil {
+		flags = append(flags, "--from "+f.From.String())
+	}
+	if f.To != nil {
+		flags = append(flags, "--to "+f.To.String())
+	}
+	if f.Stale {
+		flags = append(flags, "--stale")
 	}
 	if f.Status != "" {
 		flags = append(flags, "--status "+string(f.Status))
@@ -68,10 +80,19 @@ type MarkRequest struct {
 	Reason string `json:"reason,omitempty" maxLength:"300"`
 }
 
+// MarkRangeRequest asks for a task's scheduled times to count as succeeded, whether or not they have jobs.
+type MarkRangeRequest struct {
+	MarkRequest
+	From cycle.TimeRef `json:"from" doc:"A day or a time, in the task's zone."`
+	To   cycle.TimeRef `json:"to"`
+}
+
 // ActionResult says what an action on jobs did or, in a dry run, would do.
 type ActionResult struct {
 	Jobs     []job.Target `json:"jobs" doc:"Those acted on, by scheduled time."`
 	Revived  []job.Target `json:"revived" doc:"Those below them that were upstream_failed or skipped for their sake, and wait again."`
+	Stale    int          `json:"stale" doc:"How many succeeded jobs a rerun leaves stale."`
+	Assumed  int          `json:"assumed,omitempty" doc:"How many scheduled times with no job a mark has made count as succeeded."`
 	Warnings []string     `json:"warnings"`
 }
 

@@ -19,6 +19,7 @@ const (
 	DeadlineMissed Event = "deadline_missed"
 	BuildPartial   Event = "build_partial"
 	BuildOverdue   Event = "build_overdue"
+	DaysMissed     Event = "days_missed"
 	NoMaster       Event = "no_master"
 	NodeLost       Event = "node_lost"
 	DiskLow        Event = "disk_low"

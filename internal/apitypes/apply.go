@@ -16,6 +16,9 @@ type Definitions struct {
 	Prune      []string  `json:"prune,omitempty" doc:"Removes the stored tasks that this request leaves out, if their source is one of these or a path below one."`
 	Commit     string    `json:"commit,omitempty" doc:"Is recorded with the apply."`
 	IfRevision *Revision `json:"if_revision,omitempty" doc:"Refuses the apply unless this, from a plan, is still the newest revision."`
+	Source     string    `json:"source,omitempty" doc:"The named source of its queues and calendars. The default is the one that all its tasks have."`
+	TakeOver   bool      `json:"take_over,omitempty" doc:"Replaces tasks, queues and calendars that another named source applied."`
+	AssumeDone bool      `json:"assume_done,omitempty" doc:"The earlier times of the tasks that it adds count as succeeded."`
 }
 
 // RollbackRequest names the version to go back to.
@@ -32,7 +35,30 @@ type ApplyResult struct {
 	Unchanged int           `json:"unchanged"`
 	Queues    []string      `json:"queues" doc:"Those added or changed."`
 	Calendars []string      `json:"calendars" doc:"Those added or changed."`
+	Renamed   []Rename      `json:"renamed" doc:"Their new names are among the changed too."`
+	Blocked   Blocked       `json:"blocked" doc:"Among the jobs up to tomorrow, and each task's next."`
 	Warnings  task.Problems `json:"warnings"`
+}
+
+// Rename is a task that got a new name.
+type Rename struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// Blocked is the jobs that will be upstream_failed, since a parent has no job.
+type Blocked struct {
+	Count   int          `json:"count"`
+	More    bool         `json:"more" doc:"Not all jobs were looked at."`
+	First   []BlockedJob `json:"first" doc:"Up to 100."`
+	CatchUp string       `json:"catch_up" doc:"The command that runs those parents, if a backfill can."`
+}
+
+// BlockedJob is a job, and its first parent that has no job.
+type BlockedJob struct {
+	Job    string `json:"job"`
+	Parent string `json:"parent"`
+	Cause  string `json:"cause" doc:"In words that follow the parent's name."`
 }
 
 // Empty reports whether the apply changed nothing.
@@ -43,8 +69,17 @@ func (a *ApplyResult) Empty() bool {
 // ApplyPlan is what an apply would do now. Its revision is the present one.
 type ApplyPlan struct {
 	ApplyResult
-	Limits []task.Difference `json:"limits" doc:"Of the queues that change, each named as the field."`
-	Tasks  []TaskPlan        `json:"tasks" doc:"Those that change, and those whose jobs change with a parent."`
+	Limits        []task.Difference `json:"limits" doc:"Of the queues that change, each named as the field."`
+	CalendarPlans []CalendarPlan    `json:"calendar_changes" doc:"Of the calendars that exist already."`
+	Tasks         []TaskPlan        `json:"tasks" doc:"Those that change, and those whose jobs change with a parent."`
+}
+
+// CalendarPlan is the dates that an edit adds to a calendar, and those that it removes. For a change of weekdays,
+// those are the ones of the coming year.
+type CalendarPlan struct {
+	Name    string      `json:"name"`
+	Added   []cycle.Day `json:"added"`
+	Removed []cycle.Day `json:"removed"`
 }
 
 // TaskAction is what an apply does to a task.

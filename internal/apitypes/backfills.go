@@ -9,31 +9,48 @@ import (
 
 // BackfillRequest asks for tasks to be run over past days.
 type BackfillRequest struct {
-	Name        string       `json:"name,omitempty" doc:"The default is backfill-N."`
-	Tasks       []string     `json:"tasks" minItems:"1" doc:"Names, or patterns with * and ?."`
-	From        cycle.DayRef `json:"from" doc:"In each task's zone."`
-	To          cycle.DayRef `json:"to"`
-	Downstream  bool         `json:"downstream,omitempty" doc:"Adds every task below them, but for frozen ones."`
-	Parallel    int32        `json:"parallel,omitempty" minimum:"1" doc:"How many days run at once. The default is 4."`
-	NewestFirst bool         `json:"newest_first,omitempty"`
-	Overlap     bool         `json:"overlap,omitempty" doc:"Lets its jobs run beside others of their tasks, despite the tasks' overlap."`
-	DryRun      bool         `json:"dry_run,omitempty"`
+	Name        string        `json:"name,omitempty" doc:"The default is backfill-N."`
+	Tasks       []string      `json:"tasks" minItems:"1" doc:"Names, or patterns with * and ?."`
+	From        cycle.TimeRef `json:"from" doc:"A day or a time, in each task's zone."`
+	To          cycle.TimeRef `json:"to"`
+	Downstream  bool          `json:"downstream,omitempty" doc:"Adds every time that has come, and depends on one that is run."`
+	Until       *cycle.DayRef `json:"until,omitempty" doc:"The last day to which downstream is followed."`
+	Exclude     []string      `json:"exclude,omitempty" doc:"Names or patterns of tasks to leave out."`
+	Missing     bool          `json:"missing,omitempty" doc:"Runs only what has no job: of these times, and of the parents that they need."`
+	AssumeDone  bool          `json:"assume_done,omitempty" doc:"Its outside parents that have no job count as succeeded."`
+	Parallel    int32         `json:"parallel,omitempty" minimum:"1" doc:"How many days run at once. The default is 4."`
+	NewestFirst bool          `json:"newest_first,omitempty"`
+	Overlap     bool          `json:"overlap,omitempty" doc:"Lets its jobs run beside others of their tasks, despite the tasks' overlap."`
+	DryRun      bool          `json:"dry_run,omitempty"`
 }
 
 // BackfillPlan is what a backfill holds.
 type BackfillPlan struct {
 	Name         string         `json:"name" doc:"Empty in a dry run that gave none."`
-	From         cycle.Day      `json:"from"`
-	To           cycle.Day      `json:"to"`
+	From         cycle.Day      `json:"from" doc:"The first day that was asked for or has a job."`
+	To           cycle.Day      `json:"to" doc:"The last."`
 	Days         int            `json:"days" doc:"The cluster's days that have a job."`
 	Jobs         int            `json:"jobs"`
 	Tasks        map[string]int `json:"jobs_by_task"`
+	Ranges       []TaskRange    `json:"ranges" doc:"Of the tasks that have a job, by name."`
 	Parallel     int32          `json:"parallel"`
 	NewestFirst  bool           `json:"newest_first" doc:"False if the dependencies forbid it."`
-	Missing      []string       `json:"missing_parents" doc:"The first 100 parents outside it that have no job, and so hold nobody back."`
+	Missing      []string       `json:"missing_parents" doc:"The first 100 parents outside it that have no job."`
 	MissingCount int            `json:"missing_parents_count"`
+	Blocked      Blocked        `json:"blocked" doc:"The jobs that those block."`
+	Stale        int            `json:"stale" doc:"How many succeeded jobs it leaves stale."`
 	Frozen       []string       `json:"frozen_tasks" doc:"Those that are left out, since they are frozen and were not named."`
+	NotRedone    []string       `json:"not_redone_tasks" doc:"Those that are left out, since they have backfill: false and were not named."`
 	Notes        []string       `json:"notes"`
+}
+
+// TaskRange is the jobs that a backfill has of one task.
+type TaskRange struct {
+	Task     string     `json:"task"`
+	Timezone cycle.Zone `json:"timezone"`
+	Jobs     int        `json:"jobs"`
+	First    time.Time  `json:"first"`
+	Last     time.Time  `json:"last"`
 }
 
 // BackfillStatus is where a backfill stands.

@@ -19,11 +19,15 @@ type Status struct {
 	Queues       []QueueStatus `json:"queues"`
 	Builds       []Build       `json:"builds" doc:"From today on, earlier days that are unfinished, and always the last one."`
 	Jobs         job.Counts    `json:"counts" doc:"Today's, by status."`
+	Stale        int           `json:"stale" doc:"How many jobs are stale, up to 10,000."`
 	Outbox       []Backlog     `json:"outbox" doc:"The channels with alerts that are not sent yet."`
 	Lag          float64       `json:"lag_seconds" doc:"How long the oldest due job has waited for its first look."`
 	Repairs      int           `json:"repairs" doc:"Jobs that were ever found stranded. It should be 0."`
 	ClockProblem string        `json:"clock_problem,omitempty" doc:"Set while a jump of the database's clock holds up scheduling."`
 }
+
+// MostStaleCounted bounds the time that a status takes.
+const MostStaleCounted = 10_000
 
 // NodeStatus is a node's newest session.
 type NodeStatus struct {

@@ -13,10 +13,11 @@ import (
 type Job struct {
 	ID          job.ID          `json:"id"`
 	Task        string          `json:"task"`
+	Owner       string          `json:"owner"`
 	Kind        job.Kind        `json:"kind" enum:"cycle,backfill,manual"`
 	ScheduledAt time.Time       `json:"scheduled_at"`
 	Day         cycle.Day       `json:"day" doc:"In the cluster's zone."`
-	Timezone    cycle.Zone      `json:"timezone" doc:"The task's."`
+	Timezone    cycle.Zone      `json:"timezone" doc:"The zone that its task had when it was built."`
 	Status      job.Status      `json:"status" enum:"waiting,queued,running,retrying,succeeded,failed,upstream_failed,killed,frozen,skipped"`
 	Reason      *string         `json:"reason"`
 	ReasonCode  *job.ReasonCode `json:"reason_code" doc:"The reason, for programs. Later releases may add codes."`

@@ -10,31 +10,32 @@ type Cause string
 
 // The causes.
 const (
-	CauseSucceeded   Cause = "succeeded"
-	CauseRunning     Cause = "running"
-	CauseRetrying    Cause = "retrying"
-	CauseFailed      Cause = "failed"
-	CauseKilled      Cause = "killed"
-	CauseFrozen      Cause = "frozen"
-	CauseSkipped     Cause = "skipped"
-	CauseNotDue      Cause = "not_due"
-	CauseStarting    Cause = "starting"
-	CauseQueueFull   Cause = "queue_full"
-	CauseNodesFull   Cause = "nodes_full"
-	CauseNoNode      Cause = "no_node"
-	CauseOverlap     Cause = "overlap"
-	CauseSameSlot    Cause = "same_slot"
-	CauseBackfill    Cause = "backfill"
-	CauseDayNotBuilt Cause = "day_not_built"
-	CauseDayMissed   Cause = "day_missed"
-	CausePurged      Cause = "purged"
+	CauseSucceeded     Cause = "succeeded"
+	CauseRunning       Cause = "running"
+	CauseRetrying      Cause = "retrying"
+	CauseFailed        Cause = "failed"
+	CauseKilled        Cause = "killed"
+	CauseFrozen        Cause = "frozen"
+	CauseSkipped       Cause = "skipped"
+	CauseNotDue        Cause = "not_due"
+	CauseStarting      Cause = "starting"
+	CauseQueueFull     Cause = "queue_full"
+	CauseNodesFull     Cause = "nodes_full"
+	CauseNoNode        Cause = "no_node"
+	CauseOverlap       Cause = "overlap"
+	CauseSameSlot      Cause = "same_slot"
+	CauseBackfill      Cause = "backfill"
+	CauseDayNotBuilt   Cause = "day_not_built"
+	CauseDayMissed     Cause = "day_missed"
+	CausePurged        Cause = "purged"
+	CauseParentMissing Cause = "parent_missing"
 )
 
 // Causes lists them all, for the OpenAPI document.
 var Causes = []Cause{
 	CauseSucceeded, CauseRunning, CauseRetrying, CauseFailed, CauseKilled, CauseFrozen, CauseSkipped, CauseNotDue,
 	CauseStarting, CauseQueueFull, CauseNodesFull, CauseNoNode, CauseOverlap, CauseSameSlot, CauseBackfill,
-	CauseDayNotBuilt, CauseDayMissed, CausePurged,
+	CauseDayNotBuilt, CauseDayMissed, CausePurged, CauseParentMissing,
 }
 
 // Explanation is why a job stands where it does.
@@ -48,6 +49,7 @@ type Explanation struct {
 	Holders  []job.Target       `json:"holders" doc:"Up to 20 of the jobs that hold what the root needs, the oldest first."`
 	Parents  []ParentNote       `json:"parents" doc:"Up to 20 of the job's own parents that have not succeeded."`
 	Forecast *forecast.Deadline `json:"forecast,omitempty" doc:"Of its own deadline, or else of the one below it that leaves it the least time."`
+	Stale    string             `json:"stale,omitempty" doc:"Why the root is stale, if it is."`
 	Advice   string             `json:"advice" doc:"What to do next, if anything."`
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"taierd/internal/apitypes"
 	"taierd/internal/client"
+	"taierd/internal/cycle"
 	"taierd/internal/job"
 	"taierd/internal/words"
 )
@@ -24,7 +25,7 @@ type selectionFlags struct {
 func (f *selectionFlags) Validate() error {
 	named := len(f.Jobs) > 0
 	if named == f.hasFilter() {
-		return errors.New("name some jobs, or give a filter of --day, --task, --status or --backfill, but not both")
+		return errors.New("name some jobs, or give a filter of --day, --from, --to, --task, --status, --backfill or --stale, but not both")
 	}
 	return nil
 }
@@ -98,12 +99,31 @@ func (c *killCommand) Run(ctx context.Context, inv *invocation, server *client.C
 }
 
 type markSuccessCommand struct {
-	jobArgument
-	Reason string `placeholder:"TEXT" help:"Why, for the job's reason and the audit."`
+	Job    string         `arg:"" complete:"job" help:"An id, TASK@DAY or TASK@DAYTHH:MM[:SS]. With --from and --to, a task."`
+	From   *cycle.TimeRef `and:"range" placeholder:"DAY" help:"Mark all of the task's times from this day or time, even those with no job."`
+	To     *cycle.TimeRef `and:"range" placeholder:"DAY" help:"The last day or time."`
+	Reason string         `placeholder:"TEXT" help:"Why, for the job's reason and the audit."`
+}
+
+// Validate is called by the parser.
+func (c *markSuccessCommand) Validate() error {
+	if c.From != nil || c.To != nil || c.Job == "" {
+		return nil
+	}
+	_, err := job.ParseRef(c.Job)
+	return err
+}
+
+func (c *markSuccessCommand) send(ctx context.Context, server *client.Client) (apitypes.ActionResult, error) {
+	request := apitypes.MarkRequest{Reason: c.Reason}
+	if c.From == nil {
+		return server.MarkSuccess(ctx, client.JobName(c.Job), request)
+	}
+	return server.MarkRange(ctx, c.Job, apitypes.MarkRangeRequest{MarkRequest: request, From: *c.From, To: *c.To})
 }
 
 func (c *markSuccessCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
-	result, err := server.MarkSuccess(ctx, c.Job, apitypes.MarkRequest{Reason: c.Reason})
+	result, err := c.send(ctx, server)
 	if err != nil {
 		return err
 	}
@@ -144,9 +164,14 @@ func printActionResult(w io.Writer, result apitypes.ActionResult, wording action
 	}
 	addRows(result.Jobs, wording.verb)
 	addRows(result.Revived, "unblock")
-	table.flush()
+	if len(result.Jobs)+len(result.Revived) > 0 {
+		table.flush()
+	}
 
 	summary := words.Count(len(result.Jobs), "job") + " " + wording.outcome
+	if result.Assumed > 0 {
+		summary += ", with " + words.Count(result.Assumed, "slot") + " that had no job"
+	}
 	if len(result.Revived) > 0 {
 		summary += fmt.Sprintf(", and %d unblocked", len(result.Revived))
 	}
@@ -154,6 +179,13 @@ func printActionResult(w io.Writer, result apitypes.ActionResult, wording action
 		summary = "Dry run, so nothing has changed: " + summary
 	}
 	fmt.Fprintln(w, summary+".")
+	printStaleCount(w, result.Stale)
+}
+
+func printStaleCount(w io.Writer, stale int) {
+	if stale > 0 {
+		fmt.Fprintf(w, "It leaves %s stale, on old input. Once it has ended, `taierd rerun --stale` mends that.\n", words.Count(stale, "job"))
+	}
 }
 
 // waitForJobs shows progress until the jobs have ended. It returns a few words on each that did not succeed.

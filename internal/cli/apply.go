@@ -9,6 +9,7 @@ import (
 	"taierd/internal/apitypes"
 	"taierd/internal/task"
 	"taierd/internal/taskfile"
+	"taierd/internal/words"
 )
 
 // definitionFlags say which task files plan and apply send.
@@ -16,12 +17,18 @@ type definitionFlags struct {
 	Paths  []string `arg:"" name:"path" sep:"none" help:"Task files, or folders of them."`
 	Prune  bool     `help:"Also remove the tasks that came from these paths and are no longer there."`
 	Source string   `placeholder:"NAME" help:"Record the tasks as coming from NAME, and prune by that, for files whose path varies."`
+
+	TakeOver   bool `help:"Replace the tasks, queues and calendars that another named source applied."`
+	AssumeDone bool `help:"Count the earlier slots of the tasks that it adds as succeeded, since they ran elsewhere."`
 }
 
 // load reads the task files. The commands call it before they connect, so that a broken file is reported even when no
 // server is running.
 func (f *definitionFlags) load() (*taskfile.Files, error) {
 	files := taskfile.Load(f.Paths...)
+	if files.Err() == nil && f.Prune {
+		return files, files.CheckPrune()
+	}
 	if files.Err() == nil {
 		return files, nil
 	}
@@ -31,7 +38,10 @@ func (f *definitionFlags) load() (*taskfile.Files, error) {
 }
 
 func (f *definitionFlags) definitions(files *taskfile.Files) apitypes.Definitions {
-	definitions := apitypes.Definitions{Set: files.Set}
+	definitions := apitypes.Definitions{Set: files.Set, TakeOver: f.TakeOver, AssumeDone: f.AssumeDone}
+	if len(files.Tasks) == 0 { // otherwise the server takes it from the tasks
+		definitions.Source = f.Source
+	}
 	if f.Source != "" {
 		for i := range definitions.Tasks {
 			definitions.Tasks[i].Source = f.Source
@@ -94,12 +104,40 @@ func (c *applyCommand) Run(ctx context.Context, inv *invocation) error {
 
 func printApplyResult(w io.Writer, result apitypes.ApplyResult) {
 	printEach(w, "added", result.Added)
+	for _, rename := range result.Renamed {
+		fmt.Fprintf(w, "renamed %s to %s\n", rename.From, rename.To)
+	}
 	printEach(w, "changed", result.Changed)
 	printEach(w, "removed", result.Removed)
 	printEach(w, "set queue", result.Queues)
 	printEach(w, "set calendar", result.Calendars)
 	fmt.Fprintf(w, "Tasks: %d added, %d changed, %d removed, %d unchanged.\n",
 		len(result.Added), len(result.Changed), len(result.Removed), result.Unchanged)
+	printBlocked(w, result.Blocked, "If that work was done elsewhere, `taierd mark-success TASK --from T --to T` counts it as done.")
+}
+
+// printBlocked lists the jobs that a parent with no job will block. otherwise is the advice for work that needs no backfill.
+func printBlocked(w io.Writer, blocked apitypes.Blocked, otherwise string) {
+	const mostListed = 10
+	if blocked.Count == 0 {
+		return
+	}
+	count := words.Count(blocked.Count, "job")
+	if blocked.More {
+		count = "At least " + count
+	}
+	fmt.Fprintf(w, "\n%s will be blocked, until each parent has a success:\n", count)
+	listed := blocked.First[:min(len(blocked.First), mostListed)]
+	for _, j := range listed {
+		fmt.Fprintf(w, "  %s: parent %s %s\n", j.Job, j.Parent, j.Cause)
+	}
+	if blocked.Count > len(listed) {
+		fmt.Fprintf(w, "  and %d more\n", blocked.Count-len(listed))
+	}
+	if blocked.CatchUp != "" {
+		fmt.Fprintf(w, "To catch up, run:\n  %s\n", blocked.CatchUp)
+	}
+	fmt.Fprintln(w, otherwise)
 }
 
 func printEach(w io.Writer, verb string, names []string) {

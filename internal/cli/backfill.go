@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"taierd/internal/apitypes"
 	"taierd/internal/client"
@@ -18,16 +19,20 @@ import (
 )
 
 type backfillCommand struct {
-	Tasks       []string     `arg:"" name:"task" complete:"task" help:"Names, or patterns with * and ?."`
-	From        cycle.DayRef `required:"" placeholder:"DAY" help:"The first day, in each task's zone."`
-	To          cycle.DayRef `required:"" placeholder:"DAY" help:"The last day."`
-	Name        string       `placeholder:"NAME" help:"What to call it. The default is backfill-N."`
-	Downstream  bool         `help:"Add every task below them, but for frozen ones."`
-	Parallel    int32        `default:"4" placeholder:"N" help:"How many days run at once. The default is 4."`
-	NewestFirst bool         `help:"Begin with the last day, unless a day needs an earlier one."`
-	Overlap     bool         `help:"Let its jobs run beside others of their tasks, whatever those tasks' overlap says."`
-	DryRun      bool         `help:"Show its jobs and missing parents, and change nothing."`
-	Wait        bool         `help:"Wait for it to end, and exit with 1 unless it succeeded."`
+	Tasks       []string      `arg:"" name:"task" complete:"task" help:"Names, or patterns with * and ?."`
+	From        cycle.TimeRef `required:"" placeholder:"DAY" help:"The first day, or a time such as 2027-03-01T02:00, in each task's zone."`
+	To          cycle.TimeRef `required:"" placeholder:"DAY" help:"The last day or time."`
+	Name        string        `placeholder:"NAME" help:"What to call it. The default is backfill-N."`
+	Downstream  bool          `help:"Add every slot whose time has come, and that depends on one that is run."`
+	Until       *cycle.DayRef `placeholder:"DAY" help:"Follow --downstream no further than this day."`
+	Exclude     []string      `placeholder:"PATTERN" complete:"task" help:"Leave these tasks out. It may be given several times."`
+	Missing     bool          `help:"Run only what has no job: of these slots, and of the parents that they need."`
+	AssumeDone  bool          `help:"Count its outside parents that have no job as succeeded, since they ran elsewhere."`
+	Parallel    int32         `default:"4" placeholder:"N" help:"How many days run at once. The default is 4."`
+	NewestFirst bool          `help:"Begin with the last day, unless a day needs an earlier one."`
+	Overlap     bool          `help:"Let its jobs run beside others of their tasks, whatever those tasks' overlap says."`
+	DryRun      bool          `help:"Show its jobs, and those that it would block or leave stale, and change nothing."`
+	Wait        bool          `help:"Wait for it to end, and exit with 1 unless it succeeded."`
 }
 
 // Validate is called by the parser.
@@ -45,6 +50,10 @@ func (c *backfillCommand) Run(ctx context.Context, inv *invocation, server *clie
 		From:        c.From,
 		To:          c.To,
 		Downstream:  c.Downstream,
+		Until:       c.Until,
+		Exclude:     c.Exclude,
+		Missing:     c.Missing,
+		AssumeDone:  c.AssumeDone,
 		Parallel:    c.Parallel,
 		NewestFirst: c.NewestFirst,
 		Overlap:     c.Overlap,
@@ -67,15 +76,29 @@ func (c *backfillCommand) Run(ctx context.Context, inv *invocation, server *clie
 }
 
 func printBackfillPlan(w io.Writer, plan apitypes.BackfillPlan, dryRun bool) {
-	table := newTable(w, "TASK", "JOBS")
+	table := newTable(w, "TASK", "JOBS", "FIRST", "LAST")
+	ranges := map[string]apitypes.TaskRange{}
+	for _, r := range plan.Ranges {
+		ranges[r.Task] = r
+	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Tasks)) {
-		table.add(name, strconv.Itoa(plan.Tasks[name]))
+		first, last := "-", "-"
+		if r, hasJobs := ranges[name]; hasJobs {
+			first = formatScheduledTimes(r.Timezone, []time.Time{r.First})
+			last = formatScheduledTimes(r.Timezone, []time.Time{r.Last})
+		}
+		table.add(name, strconv.Itoa(plan.Tasks[name]), first, last)
 	}
 	table.flush()
 	if plan.MissingCount > 0 {
-		fmt.Fprintf(w, "\nParents that have no job, and so hold nobody back (%d):\n", plan.MissingCount)
+		consequence := "block their children"
+		if plan.Blocked.Count == 0 {
+			consequence = "are assumed done"
+		}
+		fmt.Fprintf(w, "\nParents that have no job, and %s (%d):\n", consequence, plan.MissingCount)
 		printLines(w, "  ", strings.Join(plan.Missing, "\n"))
 	}
+	printBlocked(w, plan.Blocked, "If that work was done elsewhere, give --assume-done.")
 	fmt.Fprintln(w)
 	for _, note := range plan.Notes {
 		fmt.Fprintf(w, "Note: %s.\n", note)
@@ -92,6 +115,7 @@ func printBackfillPlan(w io.Writer, plan apitypes.BackfillPlan, dryRun bool) {
 	jobs := words.Count(plan.Jobs, "job")
 	parallel := words.Count(int(plan.Parallel), "day")
 	fmt.Fprintf(w, "%s: %s from %s to %s, %s at a time, %s first.\n", outcome, jobs, plan.From, plan.To, parallel, order)
+	printStaleCount(w, plan.Stale)
 }
 
 // waitForBackfill shows progress until a backfill has ended, and returns it as it is then.

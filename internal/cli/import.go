@@ -141,6 +141,9 @@ func (inv *invocation) summarizeImport(imported *importer.Import) error {
 		fmt.Fprintln(stderr, printable(problem))
 	}
 	fmt.Fprintf(stderr, "Imported %s.\n", words.Count(len(imported.Tasks), "task"))
+	if slices.ContainsFunc(imported.Tasks, func(t task.Task) bool { return len(t.Depends) > 0 }) {
+		fmt.Fprintln(stderr, "Apply them with --assume-done, or a job is blocked by each parent that ran before the move.")
+	}
 	if len(imported.Problems) > 0 {
 		return fmt.Errorf("the import is not whole: it had %s", words.Count(len(imported.Problems), "problem"))
 	}

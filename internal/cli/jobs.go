@@ -20,16 +20,19 @@ import (
 
 // filterFlags pick jobs.
 type filterFlags struct {
-	Day      *cycle.DayRef `placeholder:"DAY" help:"A day of the cluster's zone, or today, yesterday or tomorrow."`
-	Task     string        `placeholder:"PATTERN" complete:"task" help:"A task's name, or a pattern with * and ?."`
-	Status   job.Status    `placeholder:"STATUS" complete:"status" help:"${status_help}"`
-	Backfill string        `placeholder:"NAME" complete:"backfill" help:"A backfill's name."`
+	Day      *cycle.DayRef  `placeholder:"DAY" help:"A day of the cluster's zone, or today, yesterday or tomorrow."`
+	Task     string         `placeholder:"PATTERN" complete:"task" help:"A task's name, or a pattern with * and ?."`
+	Status   job.Status     `placeholder:"STATUS" complete:"status" help:"${status_help}"`
+	Backfill string         `placeholder:"NAME" complete:"backfill" help:"A backfill's name."`
+	From     *cycle.TimeRef `placeholder:"DAY" help:"The first day, or a time such as 2027-03-01T02:00, in each job's zone."`
+	To       *cycle.TimeRef `placeholder:"DAY" help:"The last day or time."`
+	Stale    bool           `help:"Succeeded jobs whose input has been made again since they started."`
 }
 
 func (f filterFlags) hasFilter() bool { return f != filterFlags{} }
 
 func (f filterFlags) filter() apitypes.Filter {
-	return apitypes.Filter{Day: f.Day, Task: f.Task, Status: f.Status, Backfill: f.Backfill}
+	return apitypes.Filter{Day: f.Day, Task: f.Task, Status: f.Status, Backfill: f.Backfill, From: f.From, To: f.To, Stale: f.Stale}
 }
 
 type jobsCommand struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,12 +52,26 @@ func printPlan(w io.Writer, plan apitypes.ApplyPlan) {
 		fmt.Fprintln(w, "set queue", queue)
 		printDifferences(w, []task.Difference{{Field: "limit", From: limit.From, To: limit.To}})
 	}
-	printEach(w, "set calendar", plan.Calendars)
+	for _, name := range plan.Calendars {
+		fmt.Fprintln(w, "set calendar", name)
+		if i := slices.IndexFunc(plan.CalendarPlans, func(c apitypes.CalendarPlan) bool { return c.Name == name }); i >= 0 {
+			printDates(w, "adds", plan.CalendarPlans[i].Added)
+			printDates(w, "removes", plan.CalendarPlans[i].Removed)
+		}
+	}
 	fmt.Fprintf(w, "Tasks: %d to add, %d to change, %d to remove, %d unchanged.\n",
 		len(plan.Added), len(plan.Changed), len(plan.Removed), plan.Unchanged)
 	fmt.Fprintf(w, "Built jobs: %d to add, %d to rewire, %d to drop.\n", added, rewired, dropped)
+	printBlocked(w, plan.Blocked, "If the new tasks' earlier work was done elsewhere, apply with --assume-done.")
 	if !plan.Empty() {
 		fmt.Fprintf(w, "To apply it only if nothing has changed since, give --if-revision %d.\n", plan.Revision)
+	}
+}
+
+func printDates(w io.Writer, verb string, days []cycle.Day) {
+	const mostListed = 30
+	if len(days) > 0 {
+		fmt.Fprintf(w, "  %s %s: %s\n", verb, words.Count(len(days), "date"), words.List(toStrings(days), mostListed))
 	}
 }
 

@@ -30,6 +30,13 @@ func printStatus(w io.Writer, status apitypes.Status) {
 	fmt.Fprintf(w, "Master: %s (epoch %d)\n", master, status.Epoch)
 	fmt.Fprintf(w, "Time:   %s (%s)\n", formatTime(status.Timezone, status.Now), status.Timezone)
 	fmt.Fprintf(w, "Today:  %s\n", formatCounts(status.Jobs))
+	if status.Stale > 0 {
+		count := words.Count(status.Stale, "job")
+		if status.Stale >= apitypes.MostStaleCounted {
+			count = "at least " + count
+		}
+		fmt.Fprintf(w, "Stale:  %s; `taierd jobs --stale` lists them, and `taierd rerun --stale` mends them\n", count)
+	}
 	fmt.Fprintln(w)
 	printNodes(w, status.Nodes...)
 	fmt.Fprintln(w)

@@ -26,6 +26,11 @@ func (c *Client) MarkSuccess(ctx context.Context, name JobName, request apitypes
 	return post[apitypes.ActionResult](ctx, c, name.path()+"/mark-success", request)
 }
 
+// MarkRange has a task's scheduled times in a range count as succeeded.
+func (c *Client) MarkRange(ctx context.Context, task string, request apitypes.MarkRangeRequest) (apitypes.ActionResult, error) {
+	return post[apitypes.ActionResult](ctx, c, taskPath(task)+"/mark-success", request)
+}
+
 // Front moves a job to the front of its queue.
 func (c *Client) Front(ctx context.Context, name JobName) (apitypes.ActionResult, error) {
 	return postWithoutBody[apitypes.ActionResult](ctx, c, name.path()+"/front")

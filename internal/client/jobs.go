@@ -35,6 +35,15 @@ func (c *Client) Jobs(ctx context.Context, filter apitypes.Filter) iter.Seq2[api
 	if filter.Day != nil {
 		query.Set("day", filter.Day.String())
 	}
+	if filter.From != nil {
+		query.Set("from", filter.From.String())
+	}
+	if filter.To != nil {
+		query.Set("to", filter.To.String())
+	}
+	if filter.Stale {
+		query.Set("stale", "true")
+	}
 	return list[apitypes.Job](ctx, c, "/jobs", query)
 }
 

@@ -45,3 +45,21 @@ func (c *Calendar) Allows(d Day) bool {
 	}
 	return c.Weekdays == nil || slices.Contains(c.Weekdays, Weekday(d.UTC().Weekday()))
 }
+
+// Test returns Allows for asking about many days, which takes no longer for a calendar of many dates.
+func (c *Calendar) Test() func(Day) bool {
+	named := map[Day]bool{}
+	for _, d := range c.Exclude {
+		named[d] = false
+	}
+	for _, d := range c.Include {
+		named[d] = true
+	}
+	weekdays := Calendar{Weekdays: c.Weekdays}
+	return func(d Day) bool {
+		if allowed, isNamed := named[d]; isNamed {
+			return allowed
+		}
+		return weekdays.Allows(d)
+	}
+}

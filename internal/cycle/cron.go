@@ -15,6 +15,7 @@ import (
 type Cron struct {
 	text                    string
 	every                   time.Duration // set only by @every, which uses no other field
+	everyDays               Day           // set too if that is whole days, which follow the calendar
 	seconds, minutes, hours mask
 	dates                   dateRule
 }
@@ -48,6 +49,18 @@ var (
 
 const maxParsedBytes = 4 << 20
 
+// The words that may stand in place of a task's schedule.
+const (
+	Manual        = "manual"
+	FollowsParent = "@parent"
+)
+
+// ManualCron returns the schedule of a task that runs only by hand.
+func ManualCron() Cron { return Cron{text: Manual} }
+
+// IsWord reports whether the cron is Manual or FollowsParent. It then has no times of its own.
+func (c Cron) IsWord() bool { return c.text == Manual || c.text == FollowsParent }
+
 // ParseCron reads a schedule expression. Five fields are Unix cron; six or
 // seven are Quartz.
 func ParseCron(text string) (Cron, error) {
@@ -55,6 +68,9 @@ func ParseCron(text string) (Cron, error) {
 		return known.(Cron), nil
 	}
 	c := Cron{text: strings.Join(strings.Fields(text), " ")}
+	if word := (Cron{text: strings.ToLower(c.text)}); word.IsWord() {
+		return word, nil
+	}
 	if err := c.parse(strings.Fields(strings.ToUpper(text))); err != nil {
 		return Cron{}, fmt.Errorf("%.200q: %w", c.text, err)
 	}
@@ -77,8 +93,8 @@ func (c *Cron) parse(fields []string) (err error) {
 	case fields[0][0] == '@':
 		unix, ok := descriptors[strings.Join(fields, " ")]
 		if !ok {
-			return errors.New("the descriptors are @hourly, @daily, @midnight, @weekly, @monthly, @yearly, @annually " +
-				"and @every DURATION")
+			return errors.New("the descriptors are @hourly, @daily, @midnight, @weekly, @monthly, @yearly, @annually, " +
+				"@parent and @every DURATION")
 		}
 		return c.parse(strings.Fields(unix))
 	case len(fields) == 5:
@@ -113,11 +129,17 @@ func (c *Cron) parseEvery(text string) error {
 		return err
 	}
 	c.every = time.Duration(d)
+	if days := wholeDays(text); c.every == time.Duration(days)*24*time.Hour {
+		c.everyDays = days
+	}
 	if c.every < time.Second || c.every%time.Second != 0 {
 		return errors.New("@every takes a whole number of seconds, at least 1s")
 	}
 	return nil
 }
+
+// CountsDays reports whether the cron is an interval of whole days.
+func (c Cron) CountsDays() bool { return c.everyDays > 0 }
 
 // followsRealTime reports whether the cron has 23 or 25 hours on the day of a clock change.
 func (c Cron) followsRealTime() bool { return c.hours.count() == 24 }
@@ -140,6 +162,9 @@ func (c Cron) secondsOfDay(w *Window) []int32 {
 
 // mostPerDay is an upper bound on the cron's fires in a day of 25 hours.
 func (c Cron) mostPerDay() int {
+	if c.everyDays > 0 {
+		return 1
+	}
 	if c.every > 0 {
 		return int(25*time.Hour/c.every) + 1
 	}

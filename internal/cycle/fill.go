@@ -1,43 +1,84 @@
 package cycle
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
-// Fill is the scheduled times of a backfill. They lie in a range of each task's own days, follow the schedule
-// that the task had at At, when the backfill was asked for, and are earlier than At.
+// Fill says which scheduled times a backfill has to choose from.
 type Fill struct {
-	From, To Day
-	At       time.Time
+	// At is when it was asked for. It takes only earlier times, and no later edit changes them.
+	At time.Time
+	// AsScheduled takes the times that the task had, which are those that its children wait for.
+	AsScheduled bool
 }
 
-// Schedule returns the schedule that a task is backfilled by.
-func (f Fill) Schedule(tl Timeline) *Schedule { return tl.at(f.At).Schedule }
-
-// Span returns the times [from, to) that the backfill covers of a task.
-func (f Fill) Span(tl Timeline) (from, to time.Time) {
-	zone := f.Schedule(tl).Zone()
-	return zone.Start(f.From), earliest(zone.Start(f.To+1), f.At)
-}
-
-// Timeline returns a backfilled task's history as the backfill rewrites it.
-func (f Fill) Timeline(tl Timeline) Timeline {
-	from, _ := f.Span(tl)
-	earlier := slices.DeleteFunc(slices.Clone(tl), func(era Era) bool { return !era.From.Before(from) })
-	return append(earlier, Era{From: from, Schedule: f.Schedule(tl)})
-}
-
-// Expand returns the backfill's jobs of a task for one day of zone, in order.
-func (f Fill) Expand(task Timeline, upstreams []Upstream, zone Zone, day Day) ([]Instance, error) {
-	_, end := f.Span(task)
-	end = earliest(zone.Start(day+1), end)
-	return expand(f.Timeline(task), upstreams, zone.Start(day), end)
-}
-
-func earliest(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
+// Choices returns the times that the backfill can make jobs for. They follow the schedule that the task had at At.
+// But a day that once had as many keeps the times that it had, so that the backfill replaces its results.
+func (f Fill) Choices(task Timeline) Timeline {
+	task = task.asOf(f.At)
+	present := task.Newest()
+	if f.AsScheduled {
+		return task.Endless().within(Span{To: present.startOf(present.last + 1)})
 	}
-	return a
+	if len(task.eras) == 1 {
+		return task
+	}
+	choices := task.withSchedules(present.atTimesOf)
+	for i := 1; i < len(choices.stretches); i++ {
+		earlier, later := &choices.stretches[i-1], &choices.stretches[i]
+		day := later.schedule.Zone().Day(later.From)
+		if earlier.schedule.addsDayTo(task.stretches[i-1].schedule, day) || later.schedule.addsDayTo(task.stretches[i].schedule, day) {
+			earlier.To, later.From = join(task, earlier.schedule, later.schedule, later.From)
+		}
+	}
+	return choices
+}
+
+// addsDayTo reports whether the schedule fires on a day, around a given one, on which another does not.
+func (s *Schedule) addsDayTo(other *Schedule, around Day) bool {
+	for d := around - handoverDays; d <= around+handoverDays; d++ {
+		if s.firesOn(d) > 0 && other.firesOn(d) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// join returns where one schedule should end and the next begin, for an edit at some time. Two that fire at most once
+// a day meet between two days, so that the day of the edit has one time.
+func join(task Timeline, earlier, later *Schedule, edit time.Time) (end, start time.Time) {
+	day := later.Zone().Day(edit)
+	if !earlier.isDailyAtMost(day) || !later.isDailyAtMost(day) {
+		return edit, edit
+	}
+	if last, found := task.Before(edit); found {
+		day = max(day, task.DayOf(last)+1)
+	}
+	return earlier.startOf(day), later.startOf(day)
+}
+
+// within returns the part of the timeline that lies in a span.
+func (tl Timeline) within(span Span) Timeline {
+	whole := tl.stretches
+	tl.stretches = make([]stretch, len(whole))
+	for i, s := range whole {
+		s.Span = s.Within(span)
+		tl.stretches[i] = s
+	}
+	return tl
+}
+
+// Timeline returns a task's timeline as the backfill's jobs see it, given the spans that it covers of the task.
+func (f Fill) Timeline(task Timeline, spans Spans) Timeline {
+	if len(spans) == 0 {
+		return task
+	}
+	hull := spans.Hull()
+	covered := f.Choices(task).within(hull).stretches
+	after := task.within(Span{From: hull.To, To: forever}).stretches
+	task = task.within(Span{To: hull.From})
+	for _, s := range covered {
+		s.absent = false
+		task.stretches = append(task.stretches, s)
+	}
+	task.stretches = append(task.stretches, after...)
+	return task
 }

@@ -1,7 +1,8 @@
 package cycle
 
 import (
-	"errors"
+	"iter"
+	"sort"
 	"time"
 
 	"taierd/internal/words"
@@ -10,105 +11,119 @@ import (
 // Match says which of a parent's scheduled times a child depends on.
 type Match string
 
-// The matches, for a child at time T.
+// The matches, for a child at time T. Days, weeks and months are those of the child's zone.
 const (
 	Latest        Match = "latest"         // the last at or before T
 	Previous      Match = "previous"       // the one before that
-	SameDay       Match = "same_day"       // all within T's day, in the child's zone
+	SameDay       Match = "same_day"       // all within T's day
 	PreviousDay   Match = "previous_day"   // all within the day before
 	SincePrevious Match = "since_previous" // all after the child's previous time, up to T
+	SameWeek      Match = "same_week"
+	PreviousWeek  Match = "previous_week"
+	SameMonth     Match = "same_month"
+	PreviousMonth Match = "previous_month"
 )
 
-// UnmarshalText reads a match in any letter case.
-func (m *Match) UnmarshalText(text []byte) error {
-	return words.OneOf(m, text, Latest, Previous, SameDay, PreviousDay, SincePrevious)
-}
+// Matches lists them all, in the order of the SQL type edge_match.
+var Matches = []Match{Latest, Previous, SameDay, PreviousDay, SincePrevious, SameWeek, PreviousWeek, SameMonth, PreviousMonth}
 
-// Parents returns the scheduled times of parent that one job of the child depends on, in order.
-func (m Match) Parents(child, parent Timeline, at time.Time) []time.Time {
-	justAfter := at.Add(time.Second)
+// UnmarshalText reads a match in any letter case.
+func (m *Match) UnmarshalText(text []byte) error { return words.OneOf(m, text, Matches...) }
+
+// Period returns the period of which the match takes all times, or nil if it has none.
+func (m Match) Period() Period {
 	switch m {
 	case SameDay, PreviousDay:
-		zone := child.at(at).Schedule.Zone()
-		day := zone.Day(at)
-		if m == PreviousDay {
-			day--
-		}
-		return parent.ScheduledTimes(zone.Start(day), zone.Start(day+1))
-	case SincePrevious:
-		if previous, ok := child.Before(at); ok {
-			return parent.ScheduledTimes(previous.Add(time.Second), justAfter)
-		}
-		// The first job has no previous one, and matches the latest.
-	case Latest, Previous:
+		return OneDay
+	case SameWeek, PreviousWeek:
+		return Week
+	case SameMonth, PreviousMonth:
+		return Months(1)
 	}
-	matched, ok := parent.Before(justAfter)
-	if ok && m == Previous {
-		matched, ok = parent.Before(matched)
-	}
-	if !ok {
-		return nil
-	}
-	return []time.Time{matched}
+	return nil
 }
 
-// MaxEdges is the most edges that one task may have in one day.
-const MaxEdges = 1_000_000
-
-// ErrTooManyEdges reports a day of a task past MaxEdges.
-var ErrTooManyEdges = errors.New("it has more than 1,000,000 edges in a day, which is the limit")
+// LeadsBack reports whether the match takes only times before the child's own.
+func (m Match) LeadsBack() bool {
+	return m == Previous || m == PreviousDay || m == PreviousWeek || m == PreviousMonth
+}
 
 // Upstream is one dependency of a task.
 type Upstream struct {
-	Timeline Timeline
+	Timeline Timeline // the parent's
 	Match    Match
+	Offset   Offset
 }
 
-// Edge ties a job to one scheduled time of one of its task's upstreams.
-type Edge struct {
-	Upstream int // an index into the upstreams given to Expand
-	At       time.Time
-}
-
-// Instance is a job that is yet to be stored: a scheduled time and its edges.
-type Instance struct {
-	At    time.Time
-	Edges []Edge
-}
-
-// Expand returns a task's jobs for one day of zone, in order.
-func Expand(task Timeline, upstreams []Upstream, zone Zone, day Day) ([]Instance, error) {
-	return expand(task, upstreams, zone.Start(day), zone.Start(day+1))
-}
-
-// InstanceAt returns a task's job at a time. It is nil if the task has none, or if that has more than MaxEdges.
-func InstanceAt(task Timeline, upstreams []Upstream, at time.Time) *Instance {
-	instances, _ := expand(task, upstreams, at, at.Add(time.Second))
-	if len(instances) == 0 {
-		return nil
+// Parents returns the parent's scheduled times that one job of the child depends on, in order.
+func (u Upstream) Parents(child Timeline, at time.Time) []time.Time {
+	if u.lacksSchedule(at) {
+		return []time.Time{at}
 	}
-	return &instances[0]
+	u.Timeline = u.Timeline.Endless()
+	window := u.Window(child, at)
+	if !window.IsEmpty() && (u.Match == Latest || u.Match == Previous) {
+		return []time.Time{window.From}
+	}
+	return u.Timeline.ScheduledTimes(window.From, window.To)
 }
 
-func expand(task Timeline, upstreams []Upstream, from, to time.Time) ([]Instance, error) {
-	var instances []Instance
-	edges := 0
-	for _, at := range task.ScheduledTimes(from, to) {
-		if !task.Exists(at) {
-			continue
+// lacksSchedule reports whether the parent has stopped having times at all. The child then names its own time,
+// at which the parent has no job, so that it does not run without it.
+func (u Upstream) lacksSchedule(at time.Time) bool { return !u.Timeline.at(at).schedule.HasTimes() }
+
+// Window returns the span in which the parents of one job lie. Both of its ends rise with the child's time.
+func (u Upstream) Window(child Timeline, at time.Time) Span {
+	if period := u.Match.Period(); period != nil {
+		first, next := period(child.DayOf(at))
+		if u.Match.LeadsBack() {
+			first, next = period(first - 1)
 		}
-		instance := Instance{At: at}
-		for i, up := range upstreams {
-			parents := up.Match.Parents(task, up.Timeline, at)
-			edges += len(parents)
-			if edges > MaxEdges {
-				return nil, ErrTooManyEdges
-			}
-			for _, parent := range parents {
-				instance.Edges = append(instance.Edges, Edge{Upstream: i, At: parent})
-			}
-		}
-		instances = append(instances, instance)
+		zone := child.ZoneAt(at)
+		start := func(d Day) time.Time { return u.Timeline.startOf(zone, d+u.Offset.days).Add(u.Offset.rest) }
+		return Span{From: start(first), To: start(next)}
 	}
-	return instances, nil
+	justAfter := func(t time.Time) time.Time { return u.Timeline.keptPast(u.Offset.after(child, t)).Add(time.Second) }
+	if u.Match == SincePrevious {
+		// The first job has no previous one, and matches the latest.
+		if previous, found := child.Before(at); found {
+			return Span{From: justAfter(previous), To: justAfter(at)}
+		}
+	}
+	parent := u.Timeline.Endless()
+	matched, found := parent.Before(justAfter(at))
+	if found && u.Match == Previous {
+		matched, found = parent.Before(matched)
+	}
+	if !found {
+		return Span{}
+	}
+	return Through(matched, matched)
+}
+
+// Dependants yields the child's scheduled times before a limit that depend on one of some times of the parent.
+// Those must be in order, and there must be at least one.
+func (u Upstream) Dependants(child Timeline, parents []time.Time, limit time.Time) iter.Seq[time.Time] {
+	first, last := parents[0], parents[len(parents)-1]
+	u.Timeline = u.Timeline.Endless()
+	return func(yield func(time.Time) bool) {
+		from := earliest(first.Add(-u.Offset.roughly()), limit)
+		for {
+			earlier, found := child.Before(from)
+			if !found || !u.Window(child, earlier).To.After(first) {
+				break
+			}
+			from = earlier
+		}
+		for at := range child.Each(Span{From: from, To: limit}) {
+			window := u.Window(child, at)
+			if window.From.After(last) {
+				return
+			}
+			i := sort.Search(len(parents), func(i int) bool { return !parents[i].Before(window.From) })
+			if i < len(parents) && window.Holds(parents[i]) && !yield(at) {
+				return
+			}
+		}
+	}
 }

@@ -108,18 +108,33 @@ func (m modelTask) names(wall time.Time) bool {
 	return date && in(m.hours, wall.Hour()) && in(m.minutes, wall.Minute()) && m.open(wall)
 }
 
-func (m modelTask) fires() []time.Time {
-	var fires []time.Time
+func (m modelTask) fires() (fires []time.Time) {
+	for _, fire := range m.firesWithDays() {
+		fires = append(fires, fire.at)
+	}
+	return fires
+}
+
+// modelFire is a fire time, and the day that asked for it.
+type modelFire struct {
+	at  time.Time
+	day Day
+}
+
+func (m modelTask) firesWithDays() (fires []modelFire) {
 	var origin time.Time
 	t := (m.start - 2).UTC()
 	for newest := m.wall(t); t.Before((m.end + 3).UTC()); t = t.Add(tick) {
 		wall := m.wall(t)
-		fired := false
+		fired, asked := false, wall
 		if origin.IsZero() && DayOf(wall) == m.start {
 			origin = t
 		}
 		// The wall times not shown before: one as a rule, several after a gap, none in a repeat.
 		for ; newest.Before(wall); newest = newest.Add(tick) {
+			if !fired && m.names(newest.Add(tick)) && m.hours != nil && m.every == 0 && !m.names(wall) {
+				asked = newest.Add(tick)
+			}
 			fired = fired || m.names(newest.Add(tick))
 		}
 		if m.hours == nil {
@@ -129,7 +144,7 @@ func (m modelTask) fires() []time.Time {
 			fired = m.open(wall) && t.Sub(origin)%m.every == 0
 		}
 		if fired {
-			fires = append(fires, t)
+			fires = append(fires, modelFire{at: t, day: DayOf(asked)})
 		}
 	}
 	return fires
@@ -145,7 +160,7 @@ func TestFiresAgreeWithBruteForce(t *testing.T) {
 		timeline := Always(m.schedule())
 		var got []time.Time
 		for day := m.start - 3; day <= m.end+3; day++ {
-			for _, instance := range must(Expand(timeline, nil, cluster, day)) {
+			for _, instance := range must(Expand(timeline, nil, cluster.Span(day))) {
 				got = append(got, instance.At)
 			}
 		}
@@ -159,52 +174,74 @@ func TestFiresAgreeWithBruteForce(t *testing.T) {
 	}
 }
 
-func modelParents(match Match, child modelTask, childFires, parentFires []time.Time, at time.Time) []time.Time {
-	where := func(fires []time.Time, keep func(time.Time) bool) []time.Time {
-		return slices.DeleteFunc(slices.Clone(fires), func(t time.Time) bool { return !keep(t) })
+func modelParents(match Match, child modelTask, childFires, parentFires []modelFire, job modelFire) (times []time.Time) {
+	where := func(fires []modelFire, keep func(modelFire) bool) []modelFire {
+		return slices.DeleteFunc(slices.Clone(fires), func(f modelFire) bool { return !keep(f) })
 	}
-	dayOf := func(t time.Time) Day { return DayOf(t.In(child.zone.Location())) }
-	upTo := where(parentFires, func(t time.Time) bool { return !t.After(at) })
-	earlier := where(childFires, at.After)
+	// A parent's time counts for the day that the child's clocks show, unless a change of both has pushed it there.
+	onDay := func(day Day) func(modelFire) bool {
+		return func(f modelFire) bool {
+			shown, justBefore := child.wall(f.at), child.wall(f.at.Add(-tick))
+			if shown.Sub(justBefore) > tick && DayOf(justBefore) != DayOf(shown) {
+				return min(f.day, DayOf(shown)) == day
+			}
+			return DayOf(shown) == day
+		}
+	}
+	matched := where(parentFires, func(f modelFire) bool { return !f.at.After(job.at) })
+	earlier := where(childFires, func(f modelFire) bool { return f.at.Before(job.at) })
 	switch {
 	case match == SameDay:
-		return where(parentFires, func(t time.Time) bool { return dayOf(t) == dayOf(at) })
+		matched = where(parentFires, onDay(job.day))
 	case match == PreviousDay:
-		return where(parentFires, func(t time.Time) bool { return dayOf(t) == dayOf(at)-1 })
+		matched = where(parentFires, onDay(job.day-1))
 	case match == SincePrevious && len(earlier) > 0:
-		return where(upTo, earlier[len(earlier)-1].Before)
+		matched = where(matched, func(f modelFire) bool { return f.at.After(earlier[len(earlier)-1].at) })
 	case match == Previous:
-		upTo = upTo[:max(0, len(upTo)-1)]
+		matched = matched[max(0, len(matched)-2):max(0, len(matched)-1)]
+	default:
+		matched = matched[max(0, len(matched)-1):]
 	}
-	return upTo[max(0, len(upTo)-1):]
+	for _, f := range matched {
+		times = append(times, f.at)
+	}
+	return times
+}
+
+// randomFamily is a child, and a parent whose schedule is edited near a clock change.
+func randomFamily(r *rand.Rand) (child modelTask, parent Timeline, parentFires []modelFire) {
+	zone, near := randomChange(r)
+	other, _ := randomChange(r)
+	zones := pick(r, []Zone{zone, other}, []Zone{other, zone}, []Zone{zone, zone})
+	child = randomTask(r, zones[0], near)
+	before := randomTask(r, zones[1], near)
+	after := randomTask(r, zones[1], near)
+	edit := near.UTC().Add(time.Duration(r.IntN(192)-96) * tick)
+	if _, ran := before.schedule().Last(time.Time{}, edit); !ran { // the past would then follow the new schedule
+		before = after
+	}
+	parent = NewTimeline([]Era{{Schedule: before.schedule()}, {Applied: edit, Schedule: after.schedule()}})
+
+	before.end, after.end = near+7, near+7 // a child sees a parent's times go on past its end
+	parentFires = slices.DeleteFunc(before.firesWithDays(), func(f modelFire) bool { return !f.at.Before(edit) })
+	parentFires = append(parentFires, slices.DeleteFunc(after.firesWithDays(), func(f modelFire) bool { return f.at.Before(edit) })...)
+	return child, parent, parentFires
 }
 
 func TestParentsAgreeWithBruteForce(t *testing.T) {
 	total := 0
 	for seed := range uint64(200) {
 		r := rand.New(rand.NewPCG(seed, 2))
-		zone, near := randomChange(r)
-		other, _ := randomChange(r)
-		zones := pick(r, []Zone{zone, other}, []Zone{other, zone}, []Zone{zone, zone})
-		child := randomTask(r, zones[0], near)
-		before := randomTask(r, zones[1], near)
-		after := randomTask(r, zones[1], near)
-
-		// The parent's schedule is edited near the clock change.
-		edit := near.UTC().Add(time.Duration(r.IntN(192)-96) * tick)
-		parent := Timeline{{Schedule: before.schedule()}, {From: edit, Schedule: after.schedule()}}
-		parentFires := slices.DeleteFunc(before.fires(), func(t time.Time) bool { return !t.Before(edit) })
-		parentFires = append(parentFires, slices.DeleteFunc(after.fires(), edit.After)...)
-
-		childFires := child.fires()
+		child, parent, parentFires := randomFamily(r)
+		childFires := child.firesWithDays()
 		timeline := Always(child.schedule())
 		for range min(10, len(childFires)) {
-			at := pick(r, childFires...)
+			job := pick(r, childFires...)
 			for _, match := range []Match{Latest, Previous, SameDay, PreviousDay, SincePrevious} {
-				got := match.Parents(timeline, parent, at)
-				want := modelParents(match, child, childFires, parentFires, at)
+				got := Upstream{Timeline: parent, Match: match}.Parents(timeline, job.at)
+				want := modelParents(match, child, childFires, parentFires, job)
 				if !slices.Equal(got, want) {
-					t.Fatalf("seed %d, %s at %v:\n got %v\nwant %v", seed, match, at, got, want)
+					t.Fatalf("seed %d, %s at %v:\n got %v\nwant %v", seed, match, job.at, got, want)
 				}
 				total += len(got)
 			}
@@ -212,5 +249,35 @@ func TestParentsAgreeWithBruteForce(t *testing.T) {
 	}
 	if total < 10_000 {
 		t.Errorf("only %d edges were compared", total)
+	}
+}
+
+func TestDependantsAreThoseWhoseParentsHoldOneOfTheTimes(t *testing.T) {
+	total := 0
+	for seed := range uint64(300) {
+		r := rand.New(rand.NewPCG(seed, 3))
+		child, parent, parentFires := randomFamily(r)
+		var redone []time.Time
+		for _, fire := range parentFires {
+			if r.IntN(len(parentFires)) < 2 {
+				redone = append(redone, fire.at)
+			}
+		}
+		if redone == nil {
+			continue
+		}
+		up := Upstream{Timeline: parent, Match: pick(r, Matches...), Offset: offsetOf(pick(r, "0s", "0s", "2h", "-1d", "1d", "-45m"))}
+		timeline := Always(child.schedule())
+		want := slices.DeleteFunc(child.fires(), func(at time.Time) bool {
+			return !slices.ContainsFunc(up.Parents(timeline, at), func(p time.Time) bool { return slices.Contains(redone, p) })
+		})
+		got := slices.Collect(up.Dependants(timeline, redone, (child.end + 3).UTC()))
+		if !slices.Equal(got, want) {
+			t.Fatalf("seed %d, %s %s of %v:\n got %v\nwant %v", seed, up.Match, up.Offset, redone, got, want)
+		}
+		total += len(got)
+	}
+	if total < 1000 {
+		t.Errorf("only %d dependants were compared", total)
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 // Timing is everything that a task says about when it fires, but its calendar.
 type Timing struct {
-	Schedule []Cron  `json:"schedule,omitempty" doc:"Cron expressions. None means run by hand only."`
+	Schedule []Cron  `json:"schedule,omitempty" doc:"Cron expressions, @parent, or manual. None means manual."`
 	Timezone Zone    `json:"timezone,omitzero" doc:"An IANA zone. The default is the cluster's."`
 	Between  *Window `json:"between,omitempty" doc:"Clips fire times, as in 08:00-18:30."`
 	Start    *Day    `json:"start,omitempty" doc:"The first day that fires."`
@@ -24,6 +24,13 @@ func (t Timing) MostPerDay() int {
 		most += c.mostPerDay()
 	}
 	return most
+}
+
+// FiresInRepeatedHour reports whether the timing fires in both runs of an hour that the clocks repeat.
+func (t Timing) FiresInRepeatedHour() bool {
+	inEachHour := func(c Cron) bool { return c.followsRealTime() || c.every > 0 && c.every <= time.Hour }
+	const smallHours = 90 * 60 // 01:30, which stands for the hour that is repeated
+	return slices.ContainsFunc(t.Schedule, inEachHour) && (t.Between.contains(smallHours) || t.Between.contains(smallHours+3600))
 }
 
 // ClipsAll reports whether the window leaves out every time of day that the crons name.
@@ -49,6 +56,8 @@ type Schedule struct {
 	// A frequent child asks about the same few days at each of its fires, so the last answers are kept.
 	recentDays [4]atomic.Pointer[firesOfDay]
 	recentGap  atomic.Pointer[gap]
+
+	withoutEnd atomic.Pointer[Schedule]
 }
 
 // firesOfDay is what each of a schedule's crons has on one day.
@@ -88,6 +97,30 @@ func NewSchedule(t Timing, calendar *Calendar) *Schedule {
 
 // Zone returns the zone whose days the schedule counts.
 func (s *Schedule) Zone() Zone { return s.timing.Timezone }
+
+// HasTimes reports whether the schedule has any cron.
+func (s *Schedule) HasTimes() bool { return len(s.timing.Schedule) > 0 }
+
+// FiringDay returns a day on which the schedule fires, if it ever does, and how many days it tried.
+// It looks from a day on, and then back.
+func (s *Schedule) FiringDay(near Day) (day Day, found bool, tried int) {
+	near = min(max(near, s.first), s.last)
+	fires := func(d Day) bool {
+		tried++
+		return s.mayFire(d) && s.firesOn(d) > 0
+	}
+	for d := near; d <= s.last; d++ {
+		if fires(d) {
+			return d, true, tried
+		}
+	}
+	for d := near - 1; d >= s.first; d-- {
+		if fires(d) {
+			return d, true, tried
+		}
+	}
+	return 0, false, tried
+}
 
 // Fires returns the fire times in [from, to), in order, in UTC.
 func (s *Schedule) Fires(from, to time.Time) []time.Time {
@@ -209,6 +242,9 @@ func (s *Schedule) cronOn(d Day, i int) dayFires {
 	if c.every == 0 && !c.dates.matches(d) || !s.calendar.Allows(d) {
 		return dayFires{}
 	}
+	if c.everyDays > 0 {
+		return s.everyDaysOn(d, c.everyDays)
+	}
 	if c.every > 0 {
 		return s.everyOn(d, int64(c.every/time.Second))
 	}
@@ -231,6 +267,15 @@ func (s *Schedule) cronOn(d Day, i int) dayFires {
 		fires.seconds = append(fires.seconds, int32(unix-midnight))
 	}
 	return fires
+}
+
+// everyDaysOn counts days of the calendar from the schedule's first, and fires as each begins.
+func (s *Schedule) everyDaysOn(d, period Day) dayFires {
+	start := s.Zone().Start(d).Unix()
+	if (d-s.first)%period != 0 || !s.inWindow(start) {
+		return dayFires{}
+	}
+	return dayFires{base: start, seconds: []int32{0}}
 }
 
 // everyOn counts real time from the start of the schedule's first day.

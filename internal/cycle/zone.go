@@ -71,6 +71,9 @@ func (z Zone) Start(d Day) time.Time {
 	return z.at(d, 0)
 }
 
+// Span returns the times of d.
+func (z Zone) Span(d Day) Span { return Span{From: z.Start(d), To: z.Start(d + 1)} }
+
 // at returns the first instant of d at which the zone's clocks show c, or the end of the gap that skips it.
 func (z Zone) at(d Day, c Clock) time.Time {
 	wall := int64(d)*secondsPerDay + int64(c)*60

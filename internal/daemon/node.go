@@ -23,6 +23,7 @@ import (
 	"taierd/internal/secret"
 	"taierd/internal/store"
 	"taierd/internal/supervisor"
+	"taierd/internal/trigger"
 )
 
 // node is a daemon that has its database.
@@ -131,6 +132,11 @@ func (n *node) run(signalled context.Context, stopNow <-chan struct{}, listener 
 	services.Go(func() error {
 		n.announceReady(alive, url, listener)
 		return n.serveAPI(alive, listener, func() error { return n.ready(claiming.Err() != nil) })
+	})
+	services.Go(func() error {
+		follower := &trigger.Follower{Ops: n.ops(n.db), Revived: n.wakeDealer.send, Log: n.Log}
+		follower.Run(alive)
+		return nil
 	})
 	services.Go(func() error {
 		n.sender.Run(alive)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"taierd/internal/cycle"
 	"taierd/internal/job"
 	"taierd/internal/store"
 )
@@ -107,6 +108,10 @@ func (s *fakeJobStore) WakeNodes(context.Context) error {
 }
 
 func (s *fakeJobStore) Shadow() bool { return s.shadow }
+
+func (s *fakeJobStore) TimelineOfClaim(context.Context, store.Claim) (cycle.Timeline, error) {
+	return cycle.Timeline{}, nil
+}
 
 func (s *fakeJobStore) ExplainRunning(context.Context, store.Attempt, string) error {
 	s.mu.Lock()

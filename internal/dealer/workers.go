@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"taierd/internal/body"
+	"taierd/internal/cycle"
 	"taierd/internal/executor"
 	"taierd/internal/job"
 	"taierd/internal/secret"
@@ -20,6 +21,7 @@ type workerStore interface {
 	handleStore
 	Shadow() bool
 	ExplainRunning(ctx context.Context, attempt store.Attempt, reason string) error
+	TimelineOfClaim(context.Context, store.Claim) (cycle.Timeline, error)
 }
 
 type taskExecutor interface {
@@ -103,7 +105,17 @@ func (w *workers) execute(ctx context.Context, claim store.Claim, t executor.Tas
 	t.Job = claim.ID
 	t.Attempt = claim.Number
 	t.Reruns = claim.Reruns
+	t.Kind = claim.Kind
 	t.Times = claim.Times
+	if t.Spec.NeedsTimeline(claim.Scheduled) {
+		err := retryWhileUnavailable(ctx, func() (err error) {
+			t.Times.Timeline, err = w.store.TimelineOfClaim(ctx, claim)
+			return err
+		})
+		if err != nil && ctx.Err() == nil { // if that has ended, the executor reports why
+			return stage.Report{Result: body.CouldNotStart(fmt.Errorf("reading its task's scheduled times: %w", err))}
+		}
+	}
 	t.Handles = func(step string) body.Handles {
 		owner := store.Submitter{Attempt: claim.Attempt, Reruns: claim.Reruns, Try: t.Try, Step: step, Partition: t.Key}
 		return storedHandles{ctx: w.lifetime.Recording, store: w.store, owner: owner}

@@ -36,6 +36,7 @@ type Task struct {
 	Attempt int
 	Reruns  int
 	Spec    *task.Spec
+	Kind    job.Kind
 	Times   task.Times
 	Stage   *stage.Stage
 	// Log takes the output, with the secrets masked. Writes to it must not block or fail.

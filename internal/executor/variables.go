@@ -16,7 +16,8 @@ func variablesOf(t Task, secrets map[string]string) task.Variables {
 		task.VarJobID:       strconv.FormatInt(int64(t.Job), 10),
 		task.VarAttempt:     strconv.Itoa(t.Attempt),
 		task.VarScheduledAt: zone.In(t.Times.Scheduled).Format(time.RFC3339),
-		task.VarDay:         zone.Day(t.Times.Scheduled).String(),
+		task.VarDay:         t.Times.DayIn(zone).String(),
+		task.VarKind:        string(t.Kind),
 	}
 	maps.Copy(variables, secrets)
 	if t.Set != nil {

@@ -47,6 +47,19 @@ func FittingJobs(ref job.Ref, jobs []apitypes.Job) []apitypes.Job {
 	return fitting(ref)
 }
 
+// ShareOneTime reports whether some jobs are all for one scheduled time, which then has one result.
+func ShareOneTime(jobs []apitypes.Job) bool {
+	return !slices.ContainsFunc(jobs, func(j apitypes.Job) bool { return j.Kind == job.Manual || !j.ScheduledAt.Equal(jobs[0].ScheduledAt) })
+}
+
+// ResultAmong returns the job that gives a scheduled time's result or, if none does, the newest.
+func ResultAmong(jobs []apitypes.Job, result job.ID) apitypes.Job {
+	if i := slices.IndexFunc(jobs, func(j apitypes.Job) bool { return j.ID == result }); i >= 0 {
+		return jobs[i]
+	}
+	return jobs[len(jobs)-1]
+}
+
 // AmbiguousJob lists the jobs that a reference fits, which come by scheduled time.
 func AmbiguousJob(ref job.Ref, fits []apitypes.Job) error {
 	const mostListed = 30

@@ -49,38 +49,48 @@ func (d DayFacts) JudgeUnbuilt(name string) Verdict {
 	return d.judge(name + " has no job, since its day is not built yet")
 }
 
-// PurgedResult is what is kept of a job that has been purged.
-type PurgedResult struct {
-	At        time.Time
-	Status    job.Status
-	Forgotten bool // not even its status is kept
+// KeptResult is the result of a scheduled time that has no job: it has been purged, or a person has vouched for it.
+type KeptResult struct {
+	At      time.Time
+	Status  job.Status
+	Absence job.Absence
+	Reason  string // why it is assumed to have succeeded
 }
 
-// Judge explains a purged job of a task.
-func (r PurgedResult) Judge(task job.TaskInfo) Verdict {
+// Judge explains a task's scheduled time by it.
+func (r KeptResult) Judge(task job.TaskInfo) Verdict {
 	name := job.Name(task.Name, task.Zone, r.At)
 	v := Verdict{Cause: apitypes.CausePurged, Text: fmt.Sprintf("%s has been purged; its status was %s", name, r.Status)}
-	if r.Forgotten {
-		v.Text = fmt.Sprintf("%s has been purged, and %s", name, job.NotKept)
+	switch r.Absence {
+	case job.Assumed:
+		return Verdict{Cause: apitypes.CauseSucceeded, Text: fmt.Sprintf("%s %s: %s", name, r.Absence.Explain(), r.Reason)}
+	case job.Forgotten:
+		v.Text = fmt.Sprintf("%s has been purged, and %s", name, r.Absence.Explain())
 	}
 	return v.advise("`taierd backfill` runs its slot again.")
 }
 
-// ScheduledTimes returns the times that a reference with no job could mean, and the first at which the task existed.
-// If there is none, it returns notFound with the reason added.
-func ScheduledTimes(
-	ref job.Ref, task job.TaskInfo, timeline cycle.Timeline, now time.Time, notFound error,
-) ([]time.Time, time.Time, error) {
-	day := ref.Day.On(task.Zone.Day(now))
-	times := timeline.ScheduledTimes(task.Zone.Start(day), task.Zone.Start(day+1))
-	times = slices.DeleteFunc(times, func(at time.Time) bool { return !ref.FitsClock(task.Zone.In(at)) })
-	if len(times) == 0 {
-		return nil, time.Time{}, refusal.NotFound(notFound.Error() + ": the task does not fire then")
+// ScheduledTimes returns the times that a reference with no job could mean. If there is none, it returns notFound
+// with the reason added.
+func ScheduledTimes(ref job.Ref, task job.TaskInfo, timeline cycle.Timeline, now time.Time, notFound error) ([]time.Time, error) {
+	day := cycle.DayAsRef(ref.Day.On(task.Zone.Day(now)))
+	var times []time.Time
+	for _, span := range (cycle.Range{From: day, To: day}).Of(timeline) {
+		times = append(times, timeline.ScheduledTimes(span.From, span.To)...)
 	}
+	times = slices.DeleteFunc(times, func(at time.Time) bool { return !ref.FitsClock(timeline.ZoneAt(at).In(at)) })
+	if len(times) == 0 {
+		return nil, refusal.NotFound(notFound.Error() + ": the task does not fire then")
+	}
+	return times, nil
+}
+
+// FirstWithinLife returns the first of some times at which the task existed, or else notFound with the reason added.
+func FirstWithinLife(times []time.Time, timeline cycle.Timeline, notFound error) (time.Time, error) {
 	first := slices.IndexFunc(times, timeline.Exists)
 	if first < 0 {
 		const because = ": that is before the task was applied, or after it was removed; `taierd backfill` runs such slots"
-		return nil, time.Time{}, refusal.NotFound(notFound.Error() + because)
+		return time.Time{}, refusal.NotFound(notFound.Error() + because)
 	}
-	return times, times[first], nil
+	return times[first], nil
 }

@@ -61,10 +61,10 @@ func TestWhyOfAScheduledTimeThatIsNotBuilt(t *testing.T) {
 }
 
 func TestWhyOfAPurgedJob(t *testing.T) {
-	for text, result := range map[string]PurgedResult{
+	for text, result := range map[string]KeptResult{
 		" has been purged; its status was killed": {At: noon, Status: job.Killed},
 		" has been purged, and is so old that its result is no longer kept": {
-			At: noon, Status: job.Failed, Forgotten: true,
+			At: noon, Status: job.Failed, Absence: job.Forgotten,
 		},
 	} {
 		want := Verdict{Cause: "purged", Text: rootName + text, Advice: "`taierd backfill` runs its slot again."}
@@ -80,7 +80,7 @@ func TestWhichScheduledTimesAReferenceWithNoJobMeans(t *testing.T) {
 		t.Fatal(err)
 	}
 	schedule := cycle.NewSchedule(cycle.Timing{Schedule: []cycle.Cron{cron}}, nil)
-	appliedAtNine := cycle.Timeline{{From: noon.Add(-3 * time.Hour), Schedule: schedule}}
+	appliedAtNine := cycle.NewTimeline([]cycle.Era{{Applied: noon.Add(-3 * time.Hour), Schedule: schedule}})
 
 	for name, c := range map[string]struct {
 		ref   string
@@ -94,13 +94,17 @@ func TestWhichScheduledTimesAReferenceWithNoJobMeans(t *testing.T) {
 			ref: "load@todayT13:00", err: refusal.NotFound("no such job: the task does not fire then"),
 		},
 		"a time before the task was applied": {
-			ref: "load@todayT06:00",
+			ref: "load@todayT06:00", times: 1,
 			err: refusal.NotFound("no such job: that is before the task was applied, or after it was removed; " +
 				"`taierd backfill` runs such slots"),
 		},
 	} {
 		notFound := refusal.NotFound("no such job")
-		times, first, err := ScheduledTimes(parseRef(t, c.ref), job.TaskInfo{}, appliedAtNine, noon, notFound)
+		times, err := ScheduledTimes(parseRef(t, c.ref), job.TaskInfo{}, appliedAtNine, noon, notFound)
+		var first time.Time
+		if err == nil {
+			first, err = FirstWithinLife(times, appliedAtNine, notFound)
+		}
 		if len(times) != c.times || !first.Equal(c.first) || !errors.Is(err, c.err) {
 			t.Errorf("%s: got %v from %s, and %v", name, times, first, err)
 		}

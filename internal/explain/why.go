@@ -17,10 +17,18 @@ type RootFacts struct {
 	Now    time.Time
 	Shadow bool
 	// Absent is the parent with no job that it waits for or owes its status to, if any. Day is that parent's.
-	Absent *job.Parent
+	Absent *AbsentParent
 	Day    DayFacts
 	// Line is needed only if the job is still to start.
 	Line LineFacts
+	// Stale says why a job that has succeeded is stale, if it is.
+	Stale string
+}
+
+// AbsentParent is a parent that has no job.
+type AbsentParent struct {
+	job.Parent
+	Through time.Time // the last time of its task that the child lacks
 }
 
 // Verdict is a root cause, and what to do about it.
@@ -90,19 +98,29 @@ func (f RootFacts) Judge() Verdict {
 
 func (f RootFacts) judgeAbsentParent() Verdict {
 	parent := f.Absent
-	advice := "Backfill that slot, and then " + f.rerunAdvice()
+	const advice = "Backfill that slot, and the job then goes on by itself."
 	switch {
-	case parent.Forgotten:
-		return f.verdict(apitypes.CausePurged, "has the parent %s, which %s", parent.Name(), job.NotKept).advise("%s", advice)
+	case parent.Absence.NeverRan():
+		cause := apitypes.CauseParentMissing
+		if parent.Absence == job.Missed {
+			cause = apitypes.CauseDayMissed
+		}
+		return f.verdict(cause, "has the parent %s, which %s", parent.Name(), parent.Absence.Explain()).
+			advise("To mend it, %s.", parent.Remedy(parent.Through))
+	case parent.Absence == job.Forgotten:
+		return f.verdict(apitypes.CausePurged, "has the parent %s, which %s", parent.Name(), parent.Absence.Explain()).advise(advice)
 	case parent.Status != "":
 		const text = "has the parent %s, which has been purged; its status was %s"
-		return f.verdict(apitypes.CausePurged, text, parent.Name(), parent.Status).advise("%s", advice)
+		return f.verdict(apitypes.CausePurged, text, parent.Name(), parent.Status).advise(advice)
 	}
 	return f.Day.judge(fmt.Sprintf("%s has the parent %s, which %s", f.Job.Name(), parent.Name(), parent.Absence.Explain()))
 }
 
 func (f RootFacts) judgeSuccess() Verdict {
 	switch {
+	case f.Stale != "":
+		return f.verdict(apitypes.CauseSucceeded, "succeeded, but is stale: its parent %s", f.Stale).
+			advise("`taierd rerun --stale` runs all stale jobs again, in order.")
 	case f.Job.Marked:
 		return f.verdict(apitypes.CauseSucceeded, "was %s", f.reason())
 	case f.Shadow:
@@ -147,10 +165,21 @@ func (f RootFacts) judgeNotDue() Verdict {
 
 // IsHeldByParents reports whether a path up from a job explains its status. Before its time, a job is held by its
 // parents only if they will never let it pass.
-func IsHeldByParents(path []job.Target, now time.Time) bool {
+func IsHeldByParents(path []job.Target, absent *AbsentParent, now time.Time) bool {
 	first, root := path[0], path[len(path)-1]
 	notDue := first.Was == job.Waiting && first.ScheduledAt.After(now)
-	return !notDue || root.Was.Final()
+	return !notDue || root.Was.Final() || absent != nil && absent.Effect() == job.Blocks
+}
+
+// Replaces reports whether a scheduled time's result says more than the final status of another of its jobs.
+func Replaces(result, own job.Status) bool {
+	return result.Final() && (result == job.Succeeded) != (own == job.Succeeded)
+}
+
+// InPlaceOf turns the verdict on a scheduled time's result into that on an earlier job of it.
+func (v Verdict) InPlaceOf(earlier, result job.Target) Verdict {
+	v.Text = fmt.Sprintf("job %d %s, but the later job %d gives its slot's result: %s", earlier.ID, earlier.Was.AsVerb(), result.ID, v.Text)
+	return v
 }
 
 // ShowsLog reports whether the last lines of a root's output belong in its explanation.
@@ -159,16 +188,13 @@ func ShowsLog(root apitypes.Job) bool {
 }
 
 // AddParentNote adds a note of a job's parent to a list, unless that has succeeded, is listed, or the list is full.
-func AddParentNote(notes []apitypes.ParentNote, child job.Kind, parent job.Parent) []apitypes.ParentNote {
+func AddParentNote(notes []apitypes.ParentNote, parent job.Parent) []apitypes.ParentNote {
 	const mostNotes = 20
 	if parent.Status == job.Succeeded || len(notes) >= mostNotes {
 		return notes
 	}
 	note := apitypes.ParentNote{Name: parent.Name(), Text: "is " + string(parent.Status)}
-	switch {
-	case parent.Absence == job.Never && child == job.Backfill:
-		note.Text = "is outside the backfill and has no job, so it holds nobody back"
-	case parent.Absence != "":
+	if parent.Absence != "" {
 		note.Text = parent.Absence.Explain()
 	}
 	if slices.Contains(notes, note) {

@@ -123,7 +123,7 @@ func TestWhyOfAJobWhoseParentHasNoJob(t *testing.T) {
 		parent.TaskName = "extract"
 		parent.At = noon
 		return func(f *RootFacts) {
-			f.Absent = &parent
+			f.Absent = &AbsentParent{Parent: parent, Through: parent.At}
 			f.Day.Status = day
 		}
 	}
@@ -133,17 +133,18 @@ func TestWhyOfAJobWhoseParentHasNoJob(t *testing.T) {
 		"a purged parent's status is given": {
 			facts: root(job.UpstreamFailed, "", below(job.Parent{Status: job.Killed}, apitypes.DayBuilt)),
 			cause: "purged", text: hasParent + "has been purged; its status was killed",
-			advice: "Backfill that slot, and then " + rerunAdvice,
+			advice: "Backfill that slot, and the job then goes on by itself.",
 		},
 		"a forgotten parent is not said to have failed": {
-			facts: root(job.UpstreamFailed, "", below(job.Parent{Status: job.Failed, Forgotten: true}, apitypes.DayBuilt)),
+			facts: root(job.UpstreamFailed, "", below(job.Parent{Status: job.Failed, Absence: job.Forgotten}, apitypes.DayBuilt)),
 			cause: "purged", text: hasParent + "is so old that its result is no longer kept",
-			advice: "Backfill that slot, and then " + rerunAdvice,
+			advice: "Backfill that slot, and the job then goes on by itself.",
 		},
 		"a missed day needs a backfill": {
-			facts: root(job.Skipped, "", below(job.Parent{Absence: job.Missed}, apitypes.DayMissed)),
-			cause: "day_missed", text: hasParent + "lies in a missed day, so it counts as skipped",
-			advice: "`taierd backfill` runs the slots of a missed day.",
+			facts: root(job.UpstreamFailed, "", below(job.Parent{Absence: job.Missed}, apitypes.DayMissed)),
+			cause: "day_missed", text: hasParent + "has no job, since its day was missed",
+			advice: "To mend it, `taierd backfill extract --from 2027-03-01T12:00 --to 2027-03-01T12:00 --missing` runs it, or " +
+				"`taierd mark-success extract --from 2027-03-01T12:00 --to 2027-03-01T12:00` counts it as done.",
 		},
 		"a day that is being built needs nothing": {
 			facts: root(job.Waiting, "", below(job.Parent{Absence: job.Unbuilt}, apitypes.DayBuilding)),
@@ -163,7 +164,7 @@ func TestWhenParentsExplainAJob(t *testing.T) {
 		"an early job is held by a failed parent":      {dueIn: time.Hour, root: job.Failed, want: true},
 	} {
 		path := []job.Target{{Was: job.Waiting, ScheduledAt: noon.Add(c.dueIn)}, {Was: c.root}}
-		if got := IsHeldByParents(path, noon); got != c.want {
+		if got := IsHeldByParents(path, nil, noon); got != c.want {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}
@@ -188,7 +189,6 @@ func TestWhenAnExplanationShowsTheLog(t *testing.T) {
 
 func TestNotesOnAJobsParents(t *testing.T) {
 	for name, c := range map[string]struct {
-		child   job.Kind
 		parents []job.Parent
 		want    []string
 	}{
@@ -199,16 +199,12 @@ func TestNotesOnAJobsParents(t *testing.T) {
 			parents: []job.Parent{{Status: job.Queued}, {Status: job.Queued}}, want: []string{"is queued"},
 		},
 		"an absence is explained": {
-			child: job.Cycle, parents: []job.Parent{{Absence: job.Never}}, want: []string{job.Never.Explain()},
-		},
-		"for a backfill a parent with no job is outside it": {
-			child: job.Backfill, parents: []job.Parent{{Absence: job.Never}},
-			want: []string{"is outside the backfill and has no job, so it holds nobody back"},
+			parents: []job.Parent{{Absence: job.Missing}}, want: []string{job.Missing.Explain()},
 		},
 	} {
 		var notes []apitypes.ParentNote
 		for _, parent := range c.parents {
-			notes = AddParentNote(notes, c.child, parent)
+			notes = AddParentNote(notes, parent)
 		}
 		hasText := func(note apitypes.ParentNote, text string) bool { return note.Text == text }
 		if !slices.EqualFunc(notes, c.want, hasText) {
@@ -220,7 +216,7 @@ func TestNotesOnAJobsParents(t *testing.T) {
 func TestAtMostTwentyParentsAreNoted(t *testing.T) {
 	var notes []apitypes.ParentNote
 	for i := range 21 {
-		notes = AddParentNote(notes, job.Cycle, job.Parent{TaskName: fmt.Sprint("p", i), Status: job.Failed})
+		notes = AddParentNote(notes, job.Parent{TaskName: fmt.Sprint("p", i), Status: job.Failed})
 	}
 	if len(notes) != 20 {
 		t.Errorf("got %d notes", len(notes))

@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"math/rand/v2"
+	"time"
 
 	"taierd/internal/cycle"
 )
@@ -16,30 +17,46 @@ type Gate struct {
 	holding       int // how many parents hold it
 	// skipping holds a skipped parent of each dependency. The entry is nil once a parent of that dependency has passed.
 	skipping map[dependency]*Parent
+	// lastLacking holds, for each task, its last time that blocks the job and never ran.
+	lastLacking map[TaskID]time.Time
 }
 
 // dependency tells the entries of a task's depends apart.
 type dependency struct {
 	task  TaskID
 	match cycle.Match
+	twin  int16
 }
 
 // Add takes one parent into account.
 func (g *Gate) Add(parent Parent) {
-	if parent.Absence == Never { // it holds nobody back, but it does not make up for a skipped parent either
+	if parent.Absence == ChainStart { // it holds nobody back, but it does not make up for a skipped parent either
 		return
 	}
 	switch effect := parent.Effect(); effect {
 	case Holds:
 		g.addHolding(&parent)
 	case Blocks:
-		if g.firstBlocking == nil || parent.before(g.firstBlocking) {
-			g.firstBlocking = &parent
-		}
+		g.addBlocking(&parent)
 	case Skips, Passes:
 		g.addEnded(&parent, effect)
 	}
 }
+
+func (g *Gate) addBlocking(parent *Parent) {
+	if g.firstBlocking == nil || parent.before(g.firstBlocking) {
+		g.firstBlocking = parent
+	}
+	if parent.Absence.NeverRan() && parent.At.After(g.lastLacking[parent.Task]) {
+		if g.lastLacking == nil {
+			g.lastLacking = map[TaskID]time.Time{}
+		}
+		g.lastLacking[parent.Task] = parent.At
+	}
+}
+
+// LastLacking returns the last time of a task that blocks the job, and never ran.
+func (g *Gate) LastLacking(task TaskID) time.Time { return g.lastLacking[task] }
 
 func (g *Gate) addHolding(parent *Parent) {
 	g.holding++
@@ -56,7 +73,7 @@ func (g *Gate) addEnded(parent *Parent, effect Effect) {
 	if g.skipping == nil {
 		g.skipping = map[dependency]*Parent{}
 	}
-	of := dependency{task: parent.Task, match: parent.Match}
+	of := dependency{task: parent.Task, match: parent.Match, twin: parent.Twin}
 	_, seen := g.skipping[of]
 	if effect == Passes {
 		g.skipping[of] = nil
@@ -103,6 +120,7 @@ func (g *Gate) verdict() (Change, bool) {
 		return Change{}, false
 	}
 	reason := reasonOf(parent)
+	reason.Through = g.LastLacking(parent.Task)
 	switch parent.Effect() {
 	case Blocks:
 		return Change{Status: UpstreamFailed, Reason: reason, Inherited: true}, true
@@ -116,10 +134,12 @@ func (g *Gate) verdict() (Change, bool) {
 func reasonOf(parent *Parent) Reason {
 	reason := Reason{Parent: parent}
 	switch effect := parent.Effect(); {
+	case parent.Absence == Missed:
+		reason.Code = ReasonDayMissed
+	case parent.Absence.NeverRan():
+		reason.Code = ReasonParentMissing
 	case effect == Blocks:
 		reason.Code = ReasonParentFailed
-	case effect == Skips && parent.Absence == Missed:
-		reason.Code = ReasonDayMissed
 	case effect == Skips:
 		reason.Code = ReasonParentSkipped
 	case parent.Absence == Unbuilt:

@@ -95,18 +95,25 @@ func TestParentsDecideWhatBecomesOfADueJob(t *testing.T) {
 			parents: []Parent{underRuleEnded(parentJob(1, Queued))},
 			status:  Waiting, code: ReasonParentUnfinished, culprit: "p1@2027-03-01T12:00",
 		},
-		"a parent that never existed is not waited for": {parents: []Parent{absentParent(1, Never)}, status: Running},
-		"a parent that never existed does not make up for a skipped one": {
-			parents: []Parent{anHourEarlier(absentParent(1, Never)), parentJob(1, Skipped)},
+		"a parent with no job blocks": {
+			parents: []Parent{parentJob(1, Succeeded), absentParent(2, Missing)},
+			status:  UpstreamFailed, code: ReasonParentMissing, culprit: "p2@2027-03-01T12:00",
+		},
+		"so does one past its task's end": {
+			parents: []Parent{absentParent(1, PastEnd)}, status: UpstreamFailed, code: ReasonParentMissing,
+		},
+		"the start of a chain is not waited for": {parents: []Parent{absentParent(1, ChainStart)}, status: Running},
+		"the start of a chain does not make up for a skipped parent": {
+			parents: []Parent{anHourEarlier(absentParent(1, ChainStart)), parentJob(1, Skipped)},
 			status:  Skipped, code: ReasonParentSkipped, culprit: "p1@2027-03-01T12:00",
 		},
 		"a parent whose day is not built is waited for": {
 			parents: []Parent{absentParent(1, Unbuilt)},
 			status:  Waiting, code: ReasonParentNotBuilt, culprit: "p1@2027-03-01T12:00",
 		},
-		"a parent in a missed day counts as skipped": {
+		"a parent in a missed day blocks": {
 			parents: []Parent{absentParent(1, Missed)},
-			status:  Skipped, code: ReasonDayMissed, culprit: "p1@2027-03-01T12:00",
+			status:  UpstreamFailed, code: ReasonDayMissed, culprit: "p1@2027-03-01T12:00",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -171,7 +178,7 @@ func TestATaskThatDependsOnItselfLooksPastJobsThatWereLeftOut(t *testing.T) {
 	}{
 		"a skipped job is looked past":       {previous: parentJob(1, Skipped), want: true},
 		"a frozen job is looked past":        {previous: parentJob(1, Frozen), want: true},
-		"a missed day is looked past":        {previous: absentParent(1, Missed), want: true},
+		"a missed day is not looked past":    {previous: absentParent(1, Missed)},
 		"a failed job is not":                {previous: parentJob(1, Failed)},
 		"a killed job is not":                {previous: parentJob(1, Killed)},
 		"a day that is not built yet is not": {previous: absentParent(1, Unbuilt)},
@@ -184,9 +191,9 @@ func TestATaskThatDependsOnItselfLooksPastJobsThatWereLeftOut(t *testing.T) {
 
 func TestAnAbsenceSaysWhatItMeansForTheChild(t *testing.T) {
 	for absence, want := range map[Absence]string{
-		Never:   "has no job, being from before its task was applied or after it was removed, so it holds nobody back",
+		Missing: "has no job",
 		Unbuilt: "lies in a day that is not built yet, so it is waited for",
-		Missed:  "lies in a missed day, so it counts as skipped",
+		Missed:  "has no job, since its day was missed",
 		"":      "",
 	} {
 		if got := absence.Explain(); got != want {

@@ -32,6 +32,21 @@ type TaskTime struct {
 	At   time.Time
 }
 
+// TaskSpan is the scheduled times of a task in a span.
+type TaskSpan struct {
+	Task TaskID
+	cycle.Span
+}
+
+// SpansOf returns some spans of a task.
+func SpansOf(task TaskID, spans cycle.Spans) []TaskSpan {
+	ofTask := make([]TaskSpan, len(spans))
+	for i, span := range spans {
+		ofTask[i] = TaskSpan{Task: task, Span: span}
+	}
+	return ofTask
+}
+
 // Name writes a job the way that commands take it, in its task's zone.
 func Name(task string, zone cycle.Zone, at time.Time) string {
 	layout := "2006-01-02T15:04"

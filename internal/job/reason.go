@@ -1,6 +1,9 @@
 package job
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // ReasonCode says, for programs, why a job has its status. Where `why` has a code for the same thing, it is the same word.
 type ReasonCode string
@@ -10,6 +13,7 @@ const (
 	ReasonParentUnfinished ReasonCode = "parent_unfinished"
 	ReasonParentNotBuilt   ReasonCode = "parent_not_built"
 	ReasonParentFailed     ReasonCode = "parent_failed"
+	ReasonParentMissing    ReasonCode = "parent_missing"
 	ReasonParentSkipped    ReasonCode = "parent_skipped"
 	ReasonDayMissed        ReasonCode = "day_missed"
 	ReasonDayNotBuilt      ReasonCode = "day_not_built"
@@ -52,7 +56,7 @@ const (
 
 // ReasonCodes lists them all.
 var ReasonCodes = []ReasonCode{
-	ReasonParentUnfinished, ReasonParentNotBuilt, ReasonParentFailed, ReasonParentSkipped, ReasonDayMissed,
+	ReasonParentUnfinished, ReasonParentNotBuilt, ReasonParentFailed, ReasonParentMissing, ReasonParentSkipped, ReasonDayMissed,
 	ReasonDayNotBuilt, ReasonSameSlot, ReasonOverlap, ReasonQueueFull, ReasonNodesFull, ReasonQueued,
 	ReasonRunning, ReasonRetrying, ReasonSucceeded, ReasonMarked, ReasonFailed, ReasonTimedOut, ReasonLost,
 	ReasonOutcomeUnknown, ReasonKilled, ReasonBackfillKilled, ReasonTaskRemoved, ReasonFrozen, ReasonCatchupSkipped,
@@ -66,6 +70,7 @@ type Reason struct {
 	Code ReasonCode
 
 	Parent  *Parent
+	Through time.Time // the last time of the parent's task that never ran, and blocks the job
 	Queue   string
 	Catchup Catchup
 	Overlap Overlap
@@ -94,8 +99,8 @@ func (r Reason) String() string {
 		return "parent " + r.Parent.Name() + " " + r.Parent.howItBroke()
 	case ReasonParentSkipped:
 		return "its input was never made: parent " + r.Parent.Name() + " was skipped"
-	case ReasonDayMissed:
-		return "its input was never made: parent " + r.Parent.Name() + " lies in a missed day"
+	case ReasonParentMissing, ReasonDayMissed:
+		return "parent " + r.Parent.Name() + " " + r.Parent.Absence.Explain() + "; " + r.Parent.Remedy(r.Through)
 	case ReasonDayNotBuilt:
 		return "its task was edited, and its day is being built again"
 	case ReasonSameSlot:
@@ -166,8 +171,8 @@ func (r Reason) freezeSentence() string {
 }
 
 func (p *Parent) howItBroke() string {
-	if p.Forgotten {
-		return NotKept
+	if p.Absence == Forgotten {
+		return p.Absence.Explain()
 	}
 	return p.Status.AsVerb()
 }

@@ -3,12 +3,13 @@ package job
 import (
 	"slices"
 	"testing"
+	"time"
 )
 
 func TestEveryReasonHasItsSentence(t *testing.T) {
 	const cause = "exit code 1"
 	forgotten := parentJob(1, Failed)
-	forgotten.Forgotten = true
+	forgotten.Absence = Forgotten
 
 	cases := map[string]struct {
 		reason Reason
@@ -48,8 +49,16 @@ func TestEveryReasonHasItsSentence(t *testing.T) {
 			want:   "its input was never made: parent p1@2027-03-01T12:00 was skipped",
 		},
 		"a parent in a missed day": {
-			reason: Reason{Code: ReasonDayMissed, Parent: new(absentParent(1, Missed))},
-			want:   "its input was never made: parent p1@2027-03-01T12:00 lies in a missed day",
+			reason: Reason{Code: ReasonDayMissed, Parent: new(absentParent(1, Missed)), Through: absentParent(1, Missed).At.Add(time.Hour)},
+			want: "parent p1@2027-03-01T12:00 has no job, since its day was missed; " +
+				"`taierd backfill p1 --from 2027-03-01T12:00 --to 2027-03-01T13:00 --missing` runs it, or " +
+				"`taierd mark-success p1 --from 2027-03-01T12:00 --to 2027-03-01T13:00` counts it as done",
+		},
+		"a parent past its end": {
+			reason: Reason{Code: ReasonParentMissing, Parent: new(absentParent(1, PastEnd)), Through: absentParent(1, PastEnd).At},
+			want: "parent p1@2027-03-01T12:00 has no job, since its task is past its end; " +
+				"remove the edge to p1 from depends and rerun this job, or " +
+				"`taierd mark-success p1 --from 2027-03-01T12:00 --to 2027-03-01T12:00` counts it as done",
 		},
 		"an edit that its day does not follow yet": {
 			reason: Reason{Code: ReasonDayNotBuilt},

@@ -50,8 +50,8 @@ func (s Status) Pending() bool { return s == Waiting || s == Queued }
 // AsVerb writes the status so that it can follow a job's name, as in "failed" or "is frozen".
 func (s Status) AsVerb() string {
 	switch s {
-	case Failed:
-		return "failed"
+	case Failed, Succeeded:
+		return string(s)
 	case Killed:
 		return "was killed"
 	}

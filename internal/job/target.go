@@ -24,6 +24,8 @@ type Target struct {
 	Backfill    BackfillID `json:"-"`
 	TaskRemoved bool       `json:"-"`
 	TaskFrozen  bool       `json:"-"`
+	// TaskRedoable is false for a task with backfill: false.
+	TaskRedoable bool `json:"-"`
 }
 
 // Name writes the job as commands take it.
@@ -81,6 +83,9 @@ type TaskInfo struct {
 	Zone    cycle.Zone
 	Removed bool
 	Frozen  bool
+	// Redoable is false for a task with backfill: false.
+	Redoable bool
+	Rezoned  bool // it has had another zone
 }
 
 // TaskIDs returns the id of each task.

@@ -7,6 +7,7 @@ import (
 
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
+	"taierd/internal/job"
 	"taierd/internal/plan"
 	"taierd/internal/refusal"
 	"taierd/internal/store"
@@ -44,7 +45,7 @@ func (o *Ops) Rollback(ctx context.Context, by access.Caller, name string, numbe
 		const text = "version %d is the task's removal; choose another, or remove it with apply --prune"
 		return apitypes.ApplyResult{}, refusal.Conflict(fmt.Sprintf(text, number))
 	}
-	definitions := apitypes.Definitions{Set: task.Set{Tasks: []task.Task{version.Task}}}
+	definitions := apitypes.Definitions{Set: task.Set{Tasks: []task.Task{version.ToApply()}}}
 	return o.apply(ctx, by, definitions, access.Rollback, fmt.Sprintf("to version %d, as ", version.Number))
 }
 
@@ -54,22 +55,17 @@ func (o *Ops) PlanApply(ctx context.Context, by access.Caller, d apitypes.Defini
 		return preview, err
 	}
 	err := o.Store.Snapshot(ctx, func(tx store.ReadTx) error {
-		apply, err := o.workOutApply(ctx, tx, &d)
+		apply, err := o.workOutApply(ctx, tx, by, &d)
 		if err != nil {
 			return err
 		}
-		jobsOf, timelinesOf := apply.PreviewNeeds()
-		built, err := tx.BuiltState(ctx, jobsOf, timelinesOf)
-		if err != nil {
-			return err
-		}
-		preview = apply.Preview(built, by.Role.View(o.Secrets.MaskWith))
+		preview = apply.Preview(by.Role.View(o.Secrets.MaskWith))
 		return nil
 	})
 	return preview, err
 }
 
-func (o *Ops) workOutApply(ctx context.Context, tx store.ReadTx, d *apitypes.Definitions) (*plan.Apply, error) {
+func (o *Ops) workOutApply(ctx context.Context, tx store.ReadTx, by access.Caller, d *apitypes.Definitions) (*plan.Apply, error) {
 	catalog, err := tx.Catalog(ctx)
 	if err != nil {
 		return nil, err
@@ -78,7 +74,8 @@ func (o *Ops) workOutApply(ctx context.Context, tx store.ReadTx, d *apitypes.Def
 	if err != nil {
 		return nil, err
 	}
-	apply, err := plan.NewApply(catalog, d, plan.ApplyContext{Now: now, Zone: tx.Zone(), Node: o.Node})
+	d.AssumeDone = d.AssumeDone || tx.Shadow() // a shadow stands beside a scheduler that has done the work
+	apply, err := plan.NewApply(catalog, d, plan.ApplyContext{Now: now, Zone: tx.Zone(), Node: o.Node, Yields: by.Actor == access.Daemon.Actor})
 	if err != nil {
 		return nil, err
 	}
@@ -88,12 +85,24 @@ func (o *Ops) workOutApply(ctx context.Context, tx store.ReadTx, d *apitypes.Def
 	if err := apply.CheckJobLimit(); err != nil {
 		return nil, err
 	}
-	history, _, err := tx.Timelines(ctx, apply.EditedTasks(func(e plan.TaskEdit) bool { return e.Retimed && e.Version > 1 }))
+	return apply, lookAhead(ctx, tx, apply)
+}
+
+// lookAhead tells an apply what has been built, and which parents of its coming jobs have no result.
+func lookAhead(ctx context.Context, tx store.ReadTx, apply *plan.Apply) error {
+	jobsOf, timelinesOf := apply.BuiltNeeds()
+	built, err := tx.BuiltState(ctx, jobsOf, timelinesOf)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	apply.SetHistory(history)
-	return apply, nil
+	times, chains := apply.SetBuilt(built)
+	var unsuccessful []job.Parent
+	if err := tx.EachWithoutSuccess(ctx, times, func(p job.Parent) { unsuccessful = append(unsuccessful, p) }); err != nil {
+		return err
+	}
+	firsts, err := tx.FirstJobs(ctx, chains, 0)
+	apply.SetResults(unsuccessful, firsts)
+	return err
 }
 
 func checkReaders(ctx context.Context, tx store.ReadTx, apply *plan.Apply) error {
@@ -109,13 +118,16 @@ func (o *Ops) apply(
 	ctx context.Context, by access.Caller, d apitypes.Definitions, action access.Action, note string,
 ) (result apitypes.ApplyResult, _ error) {
 	err := o.Store.WithApplyLock(ctx, func(tx store.ApplyTx) error {
-		apply, err := o.workOutApply(ctx, tx.ReadTx, &d)
+		apply, err := o.workOutApply(ctx, tx.ReadTx, by, &d)
 		if err != nil {
 			return err
 		}
 		result = apply.Result
-		if err := tx.SaveSources(ctx, d.Tasks); err != nil || result.Empty() {
+		if err := tx.SaveSources(ctx, d.Tasks); err != nil {
 			return err
+		}
+		if result.Empty() {
+			return tx.SaveOwners(ctx, apply)
 		}
 		result.Revision++
 		commit := words.Line(d.Commit)
@@ -126,6 +138,9 @@ func (o *Ops) apply(
 		target := words.List(slices.Concat(result.Added, result.Changed, result.Removed, result.Queues, result.Calendars), 10)
 		detail := fmt.Sprintf("%srevision %d: %d added, %d changed, %d removed",
 			note, result.Revision, len(result.Added), len(result.Changed), len(result.Removed))
+		if d.AssumeDone {
+			detail += "; their earlier times assumed done"
+		}
 		if commit != "" {
 			detail += "; commit " + commit
 		}
@@ -146,6 +161,13 @@ func writeApply(
 	if err := tx.SaveDefinitions(ctx, apply, revision); err != nil {
 		return err
 	}
+	if err := tx.SaveOwners(ctx, apply); err != nil {
+		return err
+	}
+	assumption := fmt.Sprintf("%s applied its task with --assume-done", by)
+	if err := tx.AssumeSuccess(ctx, apply.Assumed(), assumption); err != nil {
+		return err
+	}
 	// The jobs are stopped last, so that dealing waits only for this.
 	stopped, err := tx.StopJobs(ctx)
 	if err != nil {
@@ -154,5 +176,12 @@ func writeApply(
 	if err := stopped.ReleaseAllInTasks(ctx, apply.EditedTasks(func(e plan.TaskEdit) bool { return e.OverlapChanged })); err != nil {
 		return err
 	}
-	return stopped.TakeEffect(ctx, revision, by, commit)
+	now, err := tx.Now(ctx)
+	if err != nil {
+		return err
+	}
+	if err := tx.AssumeSuccess(ctx, apply.AssumedSince(now), assumption); err != nil {
+		return err
+	}
+	return stopped.TakeEffect(ctx, store.Revision{Number: revision, At: now, By: by, Commit: commit, Handovers: apply.Handovers(now)})
 }

@@ -8,6 +8,7 @@ import (
 
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
+	"taierd/internal/job"
 	"taierd/internal/plan"
 	"taierd/internal/store"
 	"taierd/internal/task"
@@ -19,16 +20,24 @@ func (o *Ops) StartBackfill(ctx context.Context, by access.Caller, request apity
 	if err := by.Authorize(access.Backfill); err != nil {
 		return apitypes.BackfillPlan{}, err
 	}
+	request.AssumeDone = request.AssumeDone || o.Store.Shadow() && !request.Missing
 	planner, err := o.newBackfillPlanner(ctx, request)
 	if err != nil {
 		return apitypes.BackfillPlan{}, err
 	}
-	err = o.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) error { return workOutBackfill(ctx, tx, planner, request.Downstream) })
+	var assumed []job.TaskSpan
+	err = o.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) (err error) {
+		assumed, err = workOutBackfill(ctx, tx, planner)
+		return err
+	})
 	if err != nil || request.DryRun {
 		return planner.Plan, err
 	}
 
 	err = o.Store.Write(ctx, func(tx store.Tx) error {
+		if err := checkBuilders(ctx, tx, planner); err != nil {
+			return err
+		}
 		id, name, err := tx.AddBackfill(ctx, planner, by.Actor)
 		if err != nil {
 			return err
@@ -40,8 +49,14 @@ func (o *Ops) StartBackfill(ctx context.Context, by access.Caller, request apity
 		if err := tx.ExceptFromFreeze(ctx, planner.FreezeExceptions(id)...); err != nil {
 			return err
 		}
+		if err := tx.AssumeSuccess(ctx, assumed, fmt.Sprintf("%s started backfill %s with --assume-done", by.Actor, name)); err != nil {
+			return err
+		}
 		tasks := words.List(slices.Sorted(maps.Keys(planner.Plan.Tasks)), 10)
-		detail := fmt.Sprintf("%s from %s to %s: %s", tasks, planner.From, planner.To, words.Count(planner.Plan.Jobs, "job"))
+		detail := fmt.Sprintf("%s from %s to %s: %s", tasks, planner.Plan.From, planner.Plan.To, words.Count(planner.Plan.Jobs, "job"))
+		if len(assumed) > 0 {
+			detail += fmt.Sprintf(", and %s assumed done", words.Count(planner.Plan.MissingCount, "parent"))
+		}
 		return tx.Audit(ctx, by.Actor, access.Backfill, name, detail)
 	})
 	return planner.Plan, err
@@ -64,31 +79,74 @@ func (o *Ops) newBackfillPlanner(ctx context.Context, request apitypes.BackfillR
 	if err != nil {
 		return nil, err
 	}
+	excluded, err := o.names().FindTasks(ctx, request.Exclude...)
+	if err != nil {
+		return nil, err
+	}
 	now, err := o.Store.Now(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return plan.NewBackfillPlanner(request, tasks, o.Store.Zone(), now)
+	return plan.NewBackfillPlanner(request, tasks, excluded, o.Store.Zone(), now)
 }
 
-func workOutBackfill(ctx context.Context, tx store.ReadTx, planner *plan.BackfillPlanner, downstream bool) error {
-	if downstream {
-		below, err := tx.TasksBelow(ctx, planner.Tasks)
-		if err != nil {
-			return err
-		}
-		planner.AddDownstream(below)
+// checkBuilders keeps out the nodes that would misread the backfill.
+func checkBuilders(ctx context.Context, tx store.Tx, planner *plan.BackfillPlanner) error {
+	if err := tx.RaiseFormat(ctx, planner.Format()); err != nil {
+		return err
 	}
-	blueprints, err := tx.Blueprints(ctx, planner.Tasks)
+	older, err := tx.NodesBelowFormat(ctx, planner.Format())
 	if err != nil {
 		return err
 	}
-	if err := planner.CountJobs(ctx, blueprints); err != nil {
-		return err
+	return plan.CheckBuilders(older)
+}
+
+// workOutBackfill completes a plan, and returns the times that are to count as succeeded.
+func workOutBackfill(ctx context.Context, tx store.ReadTx, planner *plan.BackfillPlanner) ([]job.TaskSpan, error) {
+	if err := chooseTimes(ctx, tx, planner); err != nil {
+		return nil, err
+	}
+	if err := planner.CountJobs(ctx); err != nil {
+		return nil, err
 	}
 	if err := tx.EachWithoutSuccess(ctx, planner.OutsideParents(), planner.AddOutsideParent); err != nil {
+		return nil, err
+	}
+	if err := tx.EachSucceededBelow(ctx, planner.TaskSpans(), planner.AddJobBelow); err != nil {
+		return nil, err
+	}
+	return planner.Finish(ctx)
+}
+
+func chooseTimes(ctx context.Context, tx store.ReadTx, planner *plan.BackfillPlanner) (err error) {
+	tasks := planner.Tasks
+	if planner.Request.Downstream {
+		tasks, err = tx.TasksBelow(ctx, tasks)
+	} else if planner.Request.Missing {
+		tasks, err = tx.TasksAbove(ctx, tasks)
+	}
+	if err != nil {
 		return err
 	}
-	planner.Finish()
-	return nil
+	blueprints, err := tx.Blueprints(ctx, tasks)
+	if err != nil {
+		return err
+	}
+	firsts, err := tx.FirstJobs(ctx, plan.ChainTasks(blueprints), 0)
+	if err != nil {
+		return err
+	}
+	if err := planner.ChooseTimes(ctx, blueprints, firsts); err != nil {
+		return err
+	}
+	for {
+		unchecked, err := planner.NextToCheck()
+		if err != nil || len(unchecked) == 0 {
+			return err
+		}
+		if err := tx.EachWithoutSuccess(ctx, unchecked, planner.AddIfMissing); err != nil {
+			return err
+		}
+	}
 }

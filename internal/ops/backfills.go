@@ -135,6 +135,9 @@ func killRest(ctx context.Context, tx store.StoppedTx, by access.Caller, id job.
 	if err := tx.Kill(ctx, rest, killedBy(by)); err != nil {
 		return err
 	}
+	if err := tx.ReviewKilledSlots(ctx, id); err != nil {
+		return err
+	}
 	return tx.OpenBuiltDays(ctx, id)
 }
 
@@ -160,7 +163,10 @@ func retryBackfill(ctx context.Context, tx store.HistoryTx, id job.BackfillID) e
 		return err
 	}
 	var below reopening
-	if err := below.walkFrom(ctx, tx.ReadTx, retried); err != nil {
+	if err := below.walkFrom(ctx, tx.ReadTx, job.Keys(retried), plan.EffectRerun); err != nil {
+		return err
+	}
+	if err := tx.RewireRerun(ctx, retried); err != nil {
 		return err
 	}
 	stopped, err := below.reopenEnded(ctx, tx)

@@ -2,6 +2,8 @@ package ops
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
@@ -10,6 +12,10 @@ import (
 	"taierd/internal/store"
 	"taierd/internal/words"
 )
+
+func markedBy(by access.Caller, note string) job.Reason {
+	return job.Reason{Code: job.ReasonMarked, Actor: string(by.Actor), Note: words.Line(note)}
+}
 
 // MarkSuccess makes a job succeeded without running it, and revives what it blocked.
 func (o *Ops) MarkSuccess(ctx context.Context, by access.Caller, ref, note string) (apitypes.ActionResult, error) {
@@ -21,36 +27,119 @@ func (o *Ops) MarkSuccess(ctx context.Context, by access.Caller, ref, note strin
 	if err != nil {
 		return result, err
 	}
-	reason := job.Reason{Code: job.ReasonMarked, Actor: string(by.Actor), Note: words.Line(note)}
-	below := reopening{marked: selected.keys[0].ID}
+	reason := markedBy(by, note)
+	below := reopening{marking: true}
 	err = o.Store.WithHistoryLock(ctx, func(tx store.HistoryTx) error {
 		targets, err := selected.read(ctx, tx.ReadTx)
 		if err != nil {
 			return err
 		}
-		if err := plan.CheckMarkSuccess(targets[0]); err != nil {
+		check := func(targets []job.Target) error { return plan.CheckMarkSuccess(targets[0]) }
+		if result.Jobs, err = mark(ctx, tx, &below, targets, reason, check); err != nil {
 			return err
 		}
-		if err := below.walkFrom(ctx, tx.ReadTx, targets); err != nil {
-			return err
-		}
-		stopped, err := below.reopenEnded(ctx, tx)
-		if err != nil {
-			return err
-		}
-		marked := below.plan.Marked()
-		if err := plan.CheckMarkSuccess(marked); err != nil { // it may have moved since the walk
-			return err
-		}
-		if err := stopped.MarkSucceeded(ctx, marked.Key(), reason); err != nil {
-			return err
-		}
-		if err := below.reopenRest(ctx, stopped); err != nil {
-			return err
-		}
-		result.Jobs = []job.Target{marked}
-		return tx.Audit(ctx, by.Actor, access.MarkSuccess, marked.Name(), reason.Note)
+		return tx.Audit(ctx, by.Actor, access.MarkSuccess, result.Jobs[0].Name(), reason.Note)
 	})
 	result.Revived = below.revived()
 	return result, err
+}
+
+// mark returns the jobs as it last found them. It checks them twice, since they may move until it stops all jobs.
+func mark(
+	ctx context.Context, tx store.HistoryTx, below *reopening, targets []job.Target, reason job.Reason, check func([]job.Target) error,
+) ([]job.Target, error) {
+	if err := check(targets); err != nil {
+		return nil, err
+	}
+	if err := below.walkFrom(ctx, tx.ReadTx, job.Keys(targets), plan.EffectRerun); err != nil {
+		return nil, err
+	}
+	stopped, err := below.reopenEnded(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	marked := below.plan.Marked()
+	if err := check(marked); err != nil {
+		return nil, err
+	}
+	marked = slices.DeleteFunc(marked, func(t job.Target) bool { return !job.MarkSuccess.Allows(t.Was) })
+	if err := stopped.MarkSucceeded(ctx, job.Keys(marked), reason); err != nil {
+		return nil, err
+	}
+	return marked, below.reopenRest(ctx, stopped)
+}
+
+// MarkRange has a task's scheduled times in a range count as succeeded, whether or not they have jobs, and revives
+// what they blocked.
+func (o *Ops) MarkRange(ctx context.Context, by access.Caller, name string, request apitypes.MarkRangeRequest) (apitypes.ActionResult, error) {
+	r := &rangeMark{request: request, reason: markedBy(by, request.Reason), below: reopening{marking: true}, result: apitypes.NewActionResult()}
+	err := by.Authorize(access.MarkSuccess)
+	if err != nil {
+		return r.result, err
+	}
+	if r.task, err = o.names().FindTask(ctx, name); err != nil {
+		return r.result, err
+	}
+	err = o.Store.WithHistoryLock(ctx, func(tx store.HistoryTx) error {
+		if err := r.write(ctx, tx); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, by.Actor, access.MarkSuccess, fmt.Sprintf("%s --from %s --to %s", r.task.Name, request.From, request.To), r.reason.Note)
+	})
+	if err != nil {
+		return r.result, err
+	}
+	// The mark stands even if this fails, and a node then follows it up within a second.
+	revived, _ := o.FollowUpResults(ctx)
+	r.result.Revived = append(r.below.revived(), revived...)
+	job.SortByTime(r.result.Revived)
+	return r.result, nil
+}
+
+// rangeMark is a mark of a range that is under way.
+type rangeMark struct {
+	request apitypes.MarkRangeRequest
+	task    job.TaskInfo
+	reason  job.Reason
+	below   reopening
+	result  apitypes.ActionResult
+}
+
+func (r *rangeMark) write(ctx context.Context, tx store.HistoryTx) error {
+	now, err := tx.Now(ctx)
+	if err != nil {
+		return err
+	}
+	timeline, err := tx.Timeline(ctx, r.task.ID)
+	if err != nil {
+		return err
+	}
+	spans, err := plan.MarkedSpans(r.request, r.task, timeline, now)
+	if err != nil {
+		return err
+	}
+	times, err := plan.MarkedTimes(spans, timeline)
+	if err != nil {
+		return err
+	}
+	unsuccessful := 0
+	if err := tx.EachWithoutSuccess(ctx, times, func(job.Parent) { unsuccessful++ }); err != nil {
+		return err
+	}
+	targets, err := tx.ResultsIn(ctx, spans)
+	if err != nil {
+		return err
+	}
+	r.result.Assumed = max(unsuccessful-len(targets), 0)
+
+	if err := tx.MarkPurged(ctx, spans); err != nil {
+		return err
+	}
+	if err := tx.AssumeSuccess(ctx, spans, "it was "+r.reason.String()); err != nil {
+		return err
+	}
+	check := func(targets []job.Target) error { return plan.CheckMarkRange(timeline, times, targets) }
+	marked, err := mark(ctx, tx, &r.below, targets, r.reason, check)
+	r.result.Jobs = append(r.result.Jobs, marked...)
+	return err
 }

@@ -16,14 +16,14 @@ import (
 // million jobs, and must not hold up dealing for that long. The dealer never changes a job that has
 // ended, so those are found and reopened first, without the deal lock. Only then does the rerun stop
 // the jobs. It looks again at the unfinished ones that it came to, walks on from any that has moved
-// meanwhile, and reopens the rest. A mark-success and a backfill's retry take the same three steps:
-// walkFrom, reopenEnded and reopenRest.
+// meanwhile, and reopens the rest. A mark-success, a backfill's retry and a revival take the same
+// three steps: walkFrom, reopenEnded and reopenRest.
 
 // reopening is an action on some jobs, and on those below them.
 type reopening struct {
 	downstream bool
-	afresh     bool   // the reruns keep no finished partition
-	marked     job.ID // the root of a mark-success, or 0
+	afresh     bool // the reruns keep no finished partition
+	marking    bool // the roots are marked successful, and not reopened
 
 	plan     *plan.Rerun
 	byState  map[plan.JobState][]job.ID
@@ -38,20 +38,20 @@ func (r *reopening) walk(ctx context.Context, tx store.ReadTx, starts []plan.Wal
 }
 
 // walkFrom finds the jobs that are affected, and changes nothing.
-func (r *reopening) walkFrom(ctx context.Context, tx store.ReadTx, roots []job.Target) error {
-	walk, err := r.walk(ctx, tx, plan.StartsAt(roots))
+func (r *reopening) walkFrom(ctx context.Context, tx store.ReadTx, roots []job.Key, effect plan.RerunEffect) error {
+	walk, err := r.walk(ctx, tx, plan.StartsAt(roots, effect))
 	if err != nil {
 		return err
 	}
 	r.byState = walk.UnfinishedByState()
-	r.plan = plan.NewRerun(walk, r.downstream, r.marked)
+	r.plan = plan.NewRerun(walk, roots, r.downstream, r.marking)
 	return nil
 }
 
 // reopenEnded reopens the jobs that have ended, stops all jobs, and catches up with those that have moved meanwhile.
 func (r *reopening) reopenEnded(ctx context.Context, tx store.HistoryTx) (stopped store.StoppedTx, err error) {
 	r.ended = r.plan.Ended()
-	r.reopened.Add(r.ended)
+	r.reopened.Add(r.ended, false)
 	if err := tx.ReopenEnded(ctx, r.ended, r.afresh); err != nil {
 		return stopped, err
 	}
@@ -75,7 +75,7 @@ func (r *reopening) reopenEnded(ctx context.Context, tx store.HistoryTx) (stoppe
 
 // reopenRest reopens the other jobs, and has the dealer look at all of them.
 func (r *reopening) reopenRest(ctx context.Context, tx store.StoppedTx) error {
-	r.reopened.Add(r.rest)
+	r.reopened.Add(r.rest, true)
 	if err := tx.OpenDays(ctx, slices.Collect(maps.Keys(r.reopened.Days))...); err != nil {
 		return err
 	}

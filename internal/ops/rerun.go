@@ -3,9 +3,11 @@ package ops
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
+	"taierd/internal/job"
 	"taierd/internal/plan"
 	"taierd/internal/store"
 	"taierd/internal/words"
@@ -27,11 +29,13 @@ func (o *Ops) Rerun(ctx context.Context, by access.Caller, request apitypes.Reru
 	}
 
 	if request.DryRun {
-		err = o.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) error { return r.workOut(ctx, tx) })
-		return r.result, err
+		if err := o.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) error { return r.workOut(ctx, tx) }); err != nil {
+			return r.result, err
+		}
+		return r.result, o.countStale(ctx, &r.result)
 	}
 	err = o.Store.WithHistoryLock(ctx, func(tx store.HistoryTx) error {
-		if err := r.workOut(ctx, tx.ReadTx); err != nil {
+		if err := r.workOut(ctx, tx.ReadTx); err != nil || len(r.roots.Jobs) == 0 {
 			return err
 		}
 		if err := r.write(ctx, tx); err != nil {
@@ -42,7 +46,18 @@ func (o *Ops) Rerun(ctx context.Context, by access.Caller, request apitypes.Reru
 	// After the commit, since sorting a million jobs would hold up dealing.
 	r.result.Jobs = r.below.rerun()
 	r.result.Revived = r.below.revived()
+	if err == nil && o.countStale(ctx, &r.result) != nil {
+		r.result.Warnings = append(r.result.Warnings, "the jobs that it leaves stale could not be counted; `taierd jobs --stale` lists them")
+	}
 	return r.result, err
+}
+
+// countStale counts the succeeded jobs that a rerun leaves on old input.
+func (o *Ops) countStale(ctx context.Context, result *apitypes.ActionResult) error {
+	stale := plan.NewStaleCount(result.Jobs, result.Revived)
+	err := o.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) error { return tx.EachSucceededBelow(ctx, stale.Spans, stale.Add) })
+	result.Stale = stale.Count
+	return err
 }
 
 // rerun is one that is under way.
@@ -60,14 +75,17 @@ func (r *rerun) workOut(ctx context.Context, tx store.ReadTx) error {
 	if err != nil {
 		return err
 	}
-	killedBackfills, err := tx.KilledBackfills(ctx)
-	if err != nil {
+	facts := plan.RootFacts{Unmendable: r.selection.unmendable}
+	if facts.KilledBackfills, err = tx.KilledBackfills(ctx); err != nil {
 		return err
 	}
-	if r.roots, err = plan.ChooseRoots(r.request.Selection, picked, killedBackfills); err != nil {
+	if facts.Mended, err = tx.MendedAmong(ctx, picked); err != nil {
 		return err
 	}
-	if err := r.below.walkFrom(ctx, tx, r.roots.Jobs); err != nil {
+	if r.roots, err = plan.ChooseRoots(r.request.Selection, picked, facts); err != nil {
+		return err
+	}
+	if err := r.below.walkFrom(ctx, tx, job.Keys(r.roots.Jobs), plan.EffectRerun); err != nil {
 		return err
 	}
 	affected := r.below.plan.All()
@@ -90,6 +108,10 @@ func (r *rerun) write(ctx context.Context, tx store.HistoryTx) error {
 		if err := tx.KeepPartitions(ctx, r.result.Jobs); err != nil {
 			return err
 		}
+	}
+	ended := slices.DeleteFunc(slices.Concat(r.result.Jobs, r.result.Revived), func(t job.Target) bool { return !t.Was.Final() })
+	if err := tx.RewireRerun(ctx, ended); err != nil {
+		return err
 	}
 	stopped, err := r.below.reopenEnded(ctx, tx)
 	if err != nil {

@@ -16,6 +16,8 @@ type selection struct {
 	apitypes.Selection
 	keys   []job.Key
 	filter store.JobFilter
+	// unmendable holds the stale jobs that a rerun would leave stale.
+	unmendable map[job.ID]bool
 }
 
 // resolve checks a selection. Of what a filter matches, only the jobs in one of some statuses count.
@@ -28,7 +30,9 @@ func (o *Ops) resolve(ctx context.Context, given apitypes.Selection, statuses ..
 		s.keys, err = o.findJobs(ctx, given.Jobs)
 		return s, err
 	}
-	s.filter, err = o.names().ResolveFilter(ctx, given.Filter)
+	resolved, err := o.names().ResolveFilter(ctx, given.Filter)
+	s.filter = resolved.JobFilter
+	s.unmendable = resolved.Unmendable
 	s.filter.OnlyDue = plan.OnlyDueJobs(given.Filter)
 	s.filter.Statuses = slices.DeleteFunc(slices.Clone(statuses), func(status job.Status) bool {
 		return given.Status != "" && status != given.Status

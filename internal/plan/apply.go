@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"taierd/internal/apitypes"
@@ -23,14 +24,23 @@ type Apply struct {
 	Result apitypes.ApplyResult
 
 	// What is to be written.
-	Edits     []TaskEdit
-	Queues    []task.Queue
-	Calendars []task.Calendar
+	Edits       []TaskEdit
+	Queues      []task.Queue
+	Calendars   []task.Calendar
+	NameChanges []NameChange // in the order in which to make them
+	// The queues and calendars that pass to the apply's Source, whether or not they change.
+	ClaimedQueues, ClaimedCalendars []string
+	// BackEdges are those of all tasks, after the apply.
+	BackEdges []task.BackEdge
 
 	given        *apitypes.Definitions
 	context      ApplyContext
 	oldCalendars map[string]StoredCalendar
-	history      map[job.TaskID]cycle.Timeline // of the retimed tasks, before the edit
+	history      map[job.TaskID]cycle.Timeline   // before the edit
+	schedules    map[scheduleKey]*cycle.Schedule // after the edit
+	handovers    map[job.TaskID]handover
+	lookahead    lookahead
+	renamed      map[string]*StoredTask // by their former names
 }
 
 // ApplyContext is where and when an apply happens.
@@ -39,6 +49,8 @@ type ApplyContext struct {
 	Zone cycle.Zone // the cluster's
 	// Node is what the node that takes the apply offers, and allows. If it is nil, none of that is checked.
 	Node *task.Node
+	// Yields leaves alone what a named source has applied, where another apply would be refused.
+	Yields bool
 }
 
 // TaskEdit is a new version of a task.
@@ -49,6 +61,7 @@ type TaskEdit struct {
 	Removed bool
 
 	Retimed          bool // it fires at other times
+	Added            bool // it is new, or was removed
 	Replanned        bool // its jobs that have not started must be built again
 	FrozenChanged    bool // the edit adds `frozen: true`, or takes it away
 	OverlapChanged   bool
@@ -59,13 +72,31 @@ type TaskEdit struct {
 const unsavedCalendar = -1
 
 // NewApply checks definitions against a catalog, which it uses up. If they have problems, the error is a task.Problems.
-// CheckReaders, CheckJobLimit and SetHistory come next.
+// CheckReaders, CheckJobLimit, SetBuilt and SetResults come next.
 func NewApply(catalog *Catalog, d *apitypes.Definitions, context ApplyContext) (*Apply, error) {
 	if d.IfRevision != nil && *d.IfRevision != catalog.Revision {
 		return nil, refusal.Conflict(fmt.Sprintf(
 			"the tasks have changed since the plan: it saw revision %d, and the newest is %d; plan again",
 			*d.IfRevision, catalog.Revision))
 	}
+	if strings.ContainsRune(d.Source, 0) {
+		return nil, refusal.Invalid("source holds a NUL character")
+	}
+	a := &Apply{
+		Catalog: catalog, given: d, context: context, oldCalendars: maps.Clone(catalog.Calendars),
+		schedules: map[scheduleKey]*cycle.Schedule{}, handovers: map[job.TaskID]handover{}, renamed: map[string]*StoredTask{},
+	}
+	a.Result = apitypes.ApplyResult{
+		Revision: catalog.Revision, Warnings: task.Problems{}, Renamed: []apitypes.Rename{},
+		Added: []string{}, Changed: []string{}, Removed: []string{}, Queues: []string{}, Calendars: []string{},
+	}
+	if context.Yields {
+		a.yieldToOwners()
+	}
+	if err := a.renameTasks(); err != nil {
+		return nil, err
+	}
+
 	against := catalog.untouchedBy(d)
 	against.Zone = context.Zone
 	against.Today = context.Zone.Day(context.Now)
@@ -75,14 +106,14 @@ func NewApply(catalog *Catalog, d *apitypes.Definitions, context ApplyContext) (
 		return nil, problems
 	}
 
-	a := &Apply{Catalog: catalog, given: d, context: context, oldCalendars: maps.Clone(catalog.Calendars)}
-	a.Result = apitypes.ApplyResult{
-		Revision: catalog.Revision, Warnings: append(task.Problems{}, warnings...),
-		Added: []string{}, Changed: []string{}, Removed: []string{}, Queues: []string{}, Calendars: []string{},
+	if err := a.checkOwners(); err != nil {
+		return nil, err
 	}
+	a.Result.Warnings = append(a.Result.Warnings, warnings...)
+	a.BackEdges = d.BackEdges(&against.Stored)
 	a.diffQueues()
 	a.diffCalendars()
-	a.diffTasks(against.Removed)
+	a.diffTasks(against)
 	a.warnOfReplacedTasks()
 	return a, nil
 }
@@ -111,36 +142,38 @@ func (a *Apply) diffCalendars() {
 		if !exists || !sameJSON(old.Days, calendar.Calendar) {
 			a.Calendars = append(a.Calendars, calendar)
 			a.Result.Calendars = append(a.Result.Calendars, calendar.Name)
-			a.Catalog.Calendars[calendar.Name] = StoredCalendar{ID: unsavedCalendar, Days: calendar.Calendar}
+			a.Catalog.Calendars[calendar.Name] = StoredCalendar{ID: unsavedCalendar, Days: calendar.Calendar, Source: old.Source}
 		}
 	}
 }
 
-func (a *Apply) diffTasks(removed []string) {
-	seen := map[string]bool{}
+func (a *Apply) diffTasks(against task.Context) {
 	for i := range a.given.Tasks {
 		t := &a.given.Tasks[i]
-		seen[t.Name] = true
 		old := a.Catalog.findOrAdd(t.Name)
 		edit := a.nextVersion(old, t, false)
 		switch {
 		case old.Removed:
 			a.addEdit(edit, &a.Result.Added)
-		case edit.Retimed || !sameJSON(&old.Spec, &t.Spec):
+		case edit.Retimed || old.formerName != "" || !sameJSON(&old.Spec, &t.Spec):
 			a.addEdit(edit, &a.Result.Changed)
 		default:
 			a.Result.Unchanged++
 		}
 	}
-	for _, name := range removed {
-		seen[name] = true
+	for _, name := range against.Removed {
 		old := a.Catalog.Tasks[name]
 		a.addEdit(a.nextVersion(old, &old.Task, true), &a.Result.Removed)
 	}
-	// A changed calendar changes the tasks that use it, wherever they are defined.
-	for _, old := range a.Catalog.Live {
-		if !seen[old.Name] && old.CalendarID != a.Catalog.Calendars[old.Calendar].ID {
-			a.addEdit(a.nextVersion(old, &old.Task, false), &a.Result.Changed)
+	// Tasks follow their calendars, and their parents' names and schedules, wherever they are defined.
+	for i := range against.Stored.Tasks {
+		t := &against.Stored.Tasks[i]
+		old := a.Catalog.Tasks[t.Name]
+		newCalendar := old.CalendarID != a.Catalog.Calendars[t.Calendar].ID
+		if newCalendar || !slices.Equal(old.Depends, t.Depends) || t.FollowsParent() && !sameJSON(old.Fires(), t.Fires()) {
+			edit := a.nextVersion(old, t, false)
+			edit.HasFirstDefaults = old.HasFirstDefaults
+			a.addEdit(edit, &a.Result.Changed)
 		}
 	}
 	slices.Sort(a.Result.Changed)
@@ -154,7 +187,8 @@ func (a *Apply) addEdit(edit TaskEdit, names *[]string) {
 func (a *Apply) nextVersion(old *StoredTask, t *task.Task, removed bool) TaskEdit {
 	edit := TaskEdit{Task: t, ID: old.ID, Version: old.Version + 1, Removed: removed}
 	newCalendar := old.CalendarID != a.Catalog.Calendars[t.Calendar].ID
-	edit.Retimed = old.Removed != removed || newCalendar || !sameJSON(old.Timing, t.Timing)
+	edit.Retimed = old.Removed != removed || newCalendar || !sameJSON(old.Fires(), t.Fires())
+	edit.Added = old.Removed
 	edit.Replanned = edit.Retimed || !slices.Equal(old.Depends, t.Depends) ||
 		old.Queue != t.Queue || old.Priority != t.Priority || old.Deadline != t.Deadline
 	edit.FrozenChanged = old.Frozen != t.Frozen || old.Removed && t.Frozen
@@ -200,18 +234,26 @@ func (a *Apply) CheckReaders(olderNodes []string) error {
 		because, words.List(olderNodes, 10)))
 }
 
-// SetHistory takes the stored timelines of the retimed tasks, and adds the warnings that depend on them.
-func (a *Apply) SetHistory(timelines map[job.TaskID]cycle.Timeline) {
-	a.history = timelines
-	a.warnOfRunsToday()
+// Assumed returns the times that count as succeeded, up to when the apply was planned.
+func (a *Apply) Assumed() (spans []job.TaskSpan) {
+	for _, id := range a.EditedTasks(a.assumesDone) {
+		spans = append(spans, job.TaskSpan{Task: id, Span: cycle.Span{To: a.context.Now}})
+	}
+	return spans
 }
 
-// timelineAfter returns a retimed task's timeline after its edit.
-func (a *Apply) timelineAfter(edit TaskEdit) cycle.Timeline {
-	era := cycle.Era{
-		From:     a.context.Now,
-		Schedule: schedule(edit.Timing, edit.Calendar, a.Catalog.Calendars),
-		Removed:  edit.Removed,
+// AssumedSince returns the rest of those, for an apply that takes effect at a later time.
+func (a *Apply) AssumedSince(now time.Time) (spans []job.TaskSpan) {
+	meanwhile := cycle.Span{From: a.context.Now, To: now}
+	for _, id := range a.EditedTasks(a.assumesDone) {
+		if _, fired := a.lookahead.after[id].Newest().Last(meanwhile.From, meanwhile.To); fired {
+			spans = append(spans, job.TaskSpan{Task: id, Span: meanwhile})
+		}
 	}
-	return append(slices.Clone(a.history[edit.ID]), era)
+	return spans
+}
+
+// assumesDone holds for a task that is added, or that gets its first schedule, by an apply that assumes so.
+func (a *Apply) assumesDone(edit TaskEdit) bool {
+	return a.given.AssumeDone && edit.IsScheduled() && (edit.Added || !a.Catalog.Tasks[edit.Name].IsScheduled())
 }

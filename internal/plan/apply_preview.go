@@ -40,17 +40,26 @@ func (a *Apply) affected() []TaskEdit {
 	return affected
 }
 
-// PreviewNeeds returns the tasks whose jobs, and those whose timelines, Preview must be given.
-func (a *Apply) PreviewNeeds() (jobsOf, timelinesOf []job.TaskID) {
+// BuiltNeeds returns the tasks whose jobs, and those whose timelines, SetBuilt must be given.
+func (a *Apply) BuiltNeeds() (jobsOf, timelinesOf []job.TaskID) {
 	for _, edit := range a.affected() {
-		jobsOf = append(jobsOf, edit.ID)
-		timelinesOf = append(timelinesOf, edit.ID)
+		if edit.Version != 1 { // a new task has neither
+			jobsOf = append(jobsOf, edit.ID)
+			timelinesOf = append(timelinesOf, edit.ID)
+		}
 		for _, dependency := range slices.Concat(edit.Depends, a.Catalog.Tasks[edit.Name].Depends) {
-			timelinesOf = append(timelinesOf, a.Catalog.Tasks[dependency.Task].ID)
+			if parent := a.stored(dependency.Task); parent.Version > 0 {
+				timelinesOf = append(timelinesOf, parent.ID)
+			}
 		}
 	}
 	slices.Sort(timelinesOf)
 	return jobsOf, slices.Compact(timelinesOf)
+}
+
+// stored finds a task by the name that it has after the apply, or else by the one that it had before.
+func (a *Apply) stored(name string) *StoredTask {
+	return cmp.Or(a.Catalog.Tasks[name], a.renamed[name])
 }
 
 // applyPreview works out what becomes of built jobs.
@@ -63,20 +72,16 @@ type applyPreview struct {
 }
 
 // Preview says what the apply would do to each task and its built jobs, with the values that a view shows.
-func (a *Apply) Preview(built BuiltState, view task.View) apitypes.ApplyPlan {
-	p := &applyPreview{Apply: a, built: built, view: view, after: maps.Clone(built.Timelines)}
-	for _, edit := range a.Edits {
-		if edit.Retimed {
-			p.after[edit.ID] = a.timelineAfter(edit)
-		}
-	}
-	for _, day := range slices.Sorted(maps.Keys(built.Days)) {
+func (a *Apply) Preview(view task.View) apitypes.ApplyPlan {
+	p := &applyPreview{Apply: a, built: a.lookahead.built, view: view, after: a.lookahead.after}
+	for _, day := range slices.Sorted(maps.Keys(p.built.Days)) {
 		if day >= a.context.Zone.Day(a.context.Now) {
 			p.daysAhead = append(p.daysAhead, day)
 		}
 	}
 
 	preview := apitypes.ApplyPlan{ApplyResult: a.Result, Limits: []task.Difference{}, Tasks: []apitypes.TaskPlan{}}
+	preview.CalendarPlans = a.calendarPlans()
 	for _, queue := range a.Queues {
 		from, to := limitText(a.Catalog.Queues[queue.Name].Limit), limitText(queue.Limit)
 		preview.Limits = append(preview.Limits, task.Difference{Field: queue.Name, From: from, To: to})
@@ -89,6 +94,33 @@ func (a *Apply) Preview(built BuiltState, view task.View) apitypes.ApplyPlan {
 	}
 	slices.SortFunc(preview.Tasks, func(a, b apitypes.TaskPlan) int { return strings.Compare(a.Name, b.Name) })
 	return preview
+}
+
+// calendarPlans compares the dates that either version of a calendar names, and those of the coming year.
+func (a *Apply) calendarPlans() []apitypes.CalendarPlan {
+	plans := []apitypes.CalendarPlan{}
+	for _, calendar := range a.Calendars {
+		old, existed := a.oldCalendars[calendar.Name]
+		if !existed {
+			continue
+		}
+		days := slices.Concat(old.Days.Include, old.Days.Exclude, calendar.Include, calendar.Exclude)
+		for ahead := range cycle.Day(cycle.LoadDays) {
+			days = append(days, a.context.Zone.Day(a.context.Now)+ahead)
+		}
+		slices.Sort(days)
+		before, after := old.Days.Test(), calendar.Test()
+		change := apitypes.CalendarPlan{Name: calendar.Name, Added: []cycle.Day{}, Removed: []cycle.Day{}}
+		for _, day := range slices.Compact(days) {
+			if after(day) && !before(day) {
+				change.Added = append(change.Added, day)
+			} else if before(day) && !after(day) {
+				change.Removed = append(change.Removed, day)
+			}
+		}
+		plans = append(plans, change)
+	}
+	return plans
 }
 
 func limitText(limit *int32) *string {
@@ -113,7 +145,9 @@ func (p *applyPreview) previewTask(edit TaskEdit) apitypes.TaskPlan {
 		result.Action = apitypes.AddTask
 	default:
 		result.Action = apitypes.ChangeTask
-		result.Changes = p.view.Diff(&old.Spec, &edit.Spec)
+		was := old.Spec
+		was.Name = cmp.Or(old.formerName, old.Name)
+		result.Changes = p.view.Diff(&was, &edit.Spec)
 	}
 
 	p.countBuiltJobs(edit, &result)
@@ -123,17 +157,16 @@ func (p *applyPreview) previewTask(edit TaskEdit) apitypes.TaskPlan {
 	if edit.Retimed {
 		p.countNewJobs(edit, &result)
 	}
-	after := p.after[edit.ID]
-	result.Next = append(result.Next, after[len(after)-1].Schedule.Next(p.context.Now, 3)...)
+	result.Next = append(result.Next, p.after[edit.ID].Next(p.context.Now, 3)...)
 	if len(result.Next) > 0 && (edit.Replanned || result.Rewired.Count > 0) {
 		result.Notes = append(result.Notes, p.absentParents(edit, result.Next[0])...)
 	}
 	return result
 }
 
-// firesAt reports whether a task has a job at some time. The timeline is nil for a task that is new.
+// firesAt reports whether a task has a job at some time. The timeline is zero for a task that is new.
 func firesAt(timeline cycle.Timeline, at time.Time) bool {
-	return timeline != nil && timeline.Exists(at) && len(timeline.ScheduledTimes(at, at.Add(time.Second))) > 0
+	return !timeline.IsZero() && timeline.Exists(at) && timeline.Has(at)
 }
 
 func (p *applyPreview) countBuiltJobs(edit TaskEdit, result *apitypes.TaskPlan) {
@@ -168,7 +201,7 @@ func (p *applyPreview) countNewJobs(edit TaskEdit, result *apitypes.TaskPlan) {
 }
 
 type previewEdge struct {
-	parent string
+	parent job.TaskID
 	at     time.Time
 	rule   job.Rule
 }
@@ -179,9 +212,9 @@ func (p *applyPreview) edges(
 ) map[previewEdge]bool {
 	edges := map[previewEdge]bool{}
 	for _, dependency := range depends {
-		parent := p.Catalog.Tasks[dependency.Task].ID
-		for _, parentAt := range dependency.Match.Parents(timelines[child], timelines[parent], at) {
-			edges[previewEdge{parent: dependency.Task, at: parentAt, rule: dependency.Rule}] = true
+		parent := p.stored(dependency.Task).ID
+		for _, parentAt := range dependency.On(timelines[parent]).Parents(timelines[child], at) {
+			edges[previewEdge{parent: parent, at: parentAt, rule: dependency.Rule}] = true
 		}
 	}
 	return edges
@@ -189,35 +222,28 @@ func (p *applyPreview) edges(
 
 // absentParents says, once for each parent task, why a scheduled time that a job needs has no job.
 func (p *applyPreview) absentParents(edit TaskEdit, at time.Time) (notes []string) {
-	edges := slices.Collect(maps.Keys(p.edges(p.after, edit.ID, edit.Depends, at)))
-	slices.SortFunc(edges, func(a, b previewEdge) int {
-		return cmp.Or(strings.Compare(a.parent, b.parent), a.at.Compare(b.at))
-	})
-	noted := ""
-	for _, edge := range edges {
-		timeline := p.after[p.Catalog.Tasks[edge.parent].ID]
-		absence := p.absence(timeline, edge.at, at)
-		if absence == "" || edge.parent == noted {
-			continue
+	noted := map[job.TaskID]bool{}
+	note := func(parent job.Parent, consequence string) {
+		if !noted[parent.Task] {
+			noted[parent.Task] = true
+			notes = append(notes, "parent "+parent.Name()+" "+parent.Absence.Explain()+consequence)
 		}
-		noted = edge.parent
-		parentZone := timeline[len(timeline)-1].Schedule.Zone()
-		notes = append(notes, "parent "+job.Name(edge.parent, parentZone, edge.at)+" "+absence.Explain())
+	}
+	if blocked := p.lookahead.firstBlocked[edit.ID]; blocked.at.Equal(at) {
+		for _, parent := range blocked.lacking {
+			note(parent, ", which blocks it")
+		}
+	}
+	for _, dependency := range edit.Depends {
+		id := p.stored(dependency.Task).ID
+		for _, parentAt := range dependency.On(p.after[id]).Parents(p.after[edit.ID], at) {
+			// A parent of the child's own day is built together with it.
+			day := p.context.Zone.Day(parentAt)
+			if _, begun := p.built.Days[day]; !begun && day != p.context.Zone.Day(at) && parentAt.After(p.context.Now) {
+				slot := job.TaskTime{Task: id, At: parentAt}
+				note(job.Parent{TaskTime: slot, TaskName: dependency.Task, Zone: p.after[id].ZoneAt(parentAt), Absence: job.Unbuilt}, "")
+			}
+		}
 	}
 	return notes
-}
-
-// absence is empty if the parent has a job, or will be built together with its child.
-func (p *applyPreview) absence(parent cycle.Timeline, parentAt, childAt time.Time) job.Absence {
-	day := p.context.Zone.Day(parentAt)
-	status, begun := p.built.Days[day]
-	switch {
-	case !parent.Exists(parentAt):
-		return job.Never
-	case status == apitypes.DayMissed:
-		return job.Missed
-	case !begun && day != p.context.Zone.Day(childAt):
-		return job.Unbuilt
-	}
-	return ""
 }

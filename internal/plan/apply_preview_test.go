@@ -18,7 +18,8 @@ func previewAtNoon(t *testing.T, d *apitypes.Definitions) apitypes.ApplyPlan {
 	catalog := catalogOf(t, define("extract", "0 2 * * *"), define("report", "0 3 * * *", dependsOn("extract", cycle.Latest)))
 	stored := timelinesOf(catalog)
 	unstarted := map[job.TaskID][]time.Time{1: {at(today+1, 2)}, 2: {at(today+1, 3)}}
-	a := applyAtNoon(t, catalog, d)
+	a, err := NewApply(catalog, d, ApplyContext{Now: noon, Zone: cycle.UTC})
+	checkError(t, "the apply", err, nil)
 
 	// It gets only what it asks for, as from the store.
 	built := BuiltState{
@@ -29,19 +30,25 @@ func previewAtNoon(t *testing.T, d *apitypes.Definitions) apitypes.ApplyPlan {
 		Unstarted:    map[job.TaskID][]time.Time{},
 		OtherPending: map[job.TaskID][]time.Time{2: {noon}},
 	}
-	needJobs, needTimelines := a.PreviewNeeds()
+	needJobs, needTimelines := a.BuiltNeeds()
 	for _, id := range needJobs {
 		built.Unstarted[id] = unstarted[id]
 	}
 	for _, id := range needTimelines {
 		built.Timelines[id] = stored[id]
 	}
-	return a.Preview(built, task.View{})
+	var jobless []job.Parent
+	asked, _ := a.SetBuilt(built)
+	for _, slot := range asked {
+		jobless = append(jobless, job.Parent{TaskTime: slot, TaskName: "extract", Absence: job.Missed})
+	}
+	a.SetResults(jobless, job.FirstJobs{})
+	return a.Preview(task.View{})
 }
 
 func TestWhatAPreviewSaysOfBuiltJobs(t *testing.T) {
 	withoutReport := definitions(define("extract", "0 2 * * *"))
-	withoutReport.Prune = []string{"etl"}
+	withoutReport.Prune = []string{"/etl"}
 
 	for name, c := range map[string]struct {
 		given *apitypes.Definitions
@@ -92,11 +99,11 @@ func TestAPreviewNotesTheParentsOfTheNextJobThatHaveNoJob(t *testing.T) {
 		},
 		"a new parent has no earlier jobs, and is noted once": {
 			tasks: []task.Task{define("audit", "0 18 * * *", dependsOn("clicks", cycle.SameDay)), define("clicks", "@hourly")},
-			want:  []string{"parent clicks@2027-03-01T00:00 " + job.Never.Explain()},
+			want:  []string{"parent clicks@2027-03-01T00:00 has no job, which blocks it"},
 		},
 		"a parent in a missed day is noted": {
 			tasks: []task.Task{define("audit", "0 18 * * *", dependsOn("extract", cycle.PreviousDay))},
-			want:  []string{"parent extract@2027-02-28T02:00 " + job.Missed.Explain()},
+			want:  []string{"parent extract@2027-02-28T02:00 " + job.Missed.Explain() + ", which blocks it"},
 		},
 		"a parent in another day that is not built is noted": {
 			tasks: []task.Task{define("audit", "0 18 * * 5", dependsOn("extract", cycle.PreviousDay))},

@@ -18,9 +18,9 @@ func TestWhatAnApplyChanges(t *testing.T) {
 	extract := define("extract", "0 2 * * *")
 	weekly := define("weekly", "0 3 * * *", func(t *task.Task) {
 		t.Calendar = "mondays"
-		t.Source = "etl2/weekly.yaml"
+		t.Source = "/etl2/weekly.yaml"
 	})
-	moved := define("extract", "0 2 * * *", func(t *task.Task) { t.Source = "etl/other.yaml" })
+	moved := define("extract", "0 2 * * *", func(t *task.Task) { t.Source = "/etl/other.yaml" })
 
 	for name, c := range map[string]struct {
 		given task.Set
@@ -36,13 +36,13 @@ func TestWhatAnApplyChanges(t *testing.T) {
 			given: task.Set{Tasks: []task.Task{define("weekly", "@daily"), define("extract", "@daily")}},
 			want:  "changed: extract weekly",
 		},
-		"pruning a folder spares one whose name only starts alike": {prune: []string{"etl"}, want: "removed: extract"},
-		"a folder may end in a slash":                              {prune: []string{"etl2/"}, want: "removed: weekly"},
+		"pruning a folder spares one whose name only starts alike": {prune: []string{"/etl"}, want: "removed: extract"},
+		"a folder may end in a slash":                              {prune: []string{"/etl2/"}, want: "removed: weekly"},
 		"a file can be pruned": {
-			prune: []string{"etl/main.yaml"}, want: "removed: extract",
+			prune: []string{"/etl/main.yaml"}, want: "removed: extract",
 		},
 		"pruning spares what is given": {
-			given: task.Set{Tasks: []task.Task{extract}}, prune: []string{"etl"},
+			given: task.Set{Tasks: []task.Task{extract}}, prune: []string{"/etl"},
 		},
 		"a queue counts if it is new, or has another limit": {
 			given: task.Set{Queues: []task.Queue{{Name: "default"}, {Name: "warehouse"}, {Name: "gpu"}}},
@@ -117,7 +117,7 @@ func TestAnApplyIsRefusedIfItsPlanIsOutOfDate(t *testing.T) {
 func TestAnApplyCannotPruneTheParentOfATaskThatStays(t *testing.T) {
 	child := define("report", "@daily", dependsOn("extract", cycle.Latest), func(t *task.Task) { t.Source = "bi.yaml" })
 	catalog := catalogOf(t, define("extract", "@daily"), child)
-	_, err := NewApply(catalog, &apitypes.Definitions{Prune: []string{"etl"}}, ApplyContext{Now: noon})
+	_, err := NewApply(catalog, &apitypes.Definitions{Prune: []string{"/etl"}}, ApplyContext{Now: noon})
 	if problems, _ := errors.AsType[task.Problems](err); len(problems) != 1 {
 		t.Errorf("got %v, want one problem", err)
 	}
@@ -130,7 +130,7 @@ func TestAnApplyIsRefusedWhileANodeWouldMisreadIt(t *testing.T) {
 		`task "load" uses a shell with no #! line, which an older taierd would misread; `+
 			`first upgrade or stop these nodes: a, b`))
 
-	removal := applyAtNoon(t, catalogOf(t, define("load", "@daily")), &apitypes.Definitions{Prune: []string{"etl"}})
+	removal := applyAtNoon(t, catalogOf(t, define("load", "@daily")), &apitypes.Definitions{Prune: []string{"/etl"}})
 	if removal.Format() >= a.Format() {
 		t.Errorf("a removal needs the format %d", removal.Format())
 	}
@@ -138,7 +138,7 @@ func TestAnApplyIsRefusedWhileANodeWouldMisreadIt(t *testing.T) {
 
 func TestWarningsOfAnApplyAtNoon(t *testing.T) {
 	fromAnotherFile := func(t *task.Task) {
-		t.Source = "copy.yaml"
+		t.Source = "/copy.yaml"
 		t.Shell = "false"
 	}
 	for name, c := range map[string]struct {
@@ -147,13 +147,11 @@ func TestWarningsOfAnApplyAtNoon(t *testing.T) {
 		prune  []string
 		want   string
 	}{
-		"a move within the afternoon is harmless": {before: "0 14 * * *", after: define("load", "0 15 * * *")},
-		"a move from the morning to the afternoon runs twice": {
-			before: "0 9 * * *", after: define("load", "0 15 * * *"),
-			want: `tasks.0.schedule: task "load": with this edit it runs twice today, at its old time and at its new one`,
-		},
-		"a move from the afternoon to the morning never runs": {
-			before: "0 15 * * *", after: define("load", "0 9 * * *"),
+		"a move within the afternoon is harmless":               {before: "0 14 * * *", after: define("load", "0 15 * * *")},
+		"so is a move from the morning, which starts tomorrow":  {before: "0 9 * * *", after: define("load", "0 15 * * *")},
+		"so is a move to the morning, which keeps today's time": {before: "0 15 * * *", after: define("load", "0 9 * * *")},
+		"a move of several times to the morning never runs": {
+			before: "0 15,16 * * *", after: define("load", "0 8,9 * * *"),
 			want: `tasks.0.schedule: task "load": with this edit it does not run at all today`,
 		},
 		"more runs than either schedule has are counted": {
@@ -162,10 +160,10 @@ func TestWarningsOfAnApplyAtNoon(t *testing.T) {
 		},
 		"a task of another file is replaced": {
 			before: "@daily", after: define("load", "@daily", fromAnotherFile),
-			want: `tasks.0.name: task "load": it replaces a task of that name from etl/main.yaml`,
+			want: `tasks.0.name: task "load": it replaces a task of that name from /etl/main.yaml`,
 		},
 		"that is harmless if the other file is pruned": {
-			before: "@daily", after: define("load", "@daily", fromAnotherFile), prune: []string{"etl"},
+			before: "@daily", after: define("load", "@daily", fromAnotherFile), prune: []string{"/etl"},
 		},
 	} {
 		given := definitions(c.after)

@@ -14,7 +14,7 @@ func (a *Apply) warnOfReplacedTasks() {
 	for i, t := range a.given.Tasks {
 		oldSource := a.Catalog.Tasks[t.Name].Source
 		_, changed := slices.BinarySearch(a.Result.Changed, t.Name)
-		if changed && oldSource != t.Source && oldSource != "" && !prunes(a.given, oldSource) {
+		if changed && oldSource != t.Source && oldSource != "" && !a.given.TakeOver && !prunes(a.given, oldSource) {
 			a.Result.Warnings = append(a.Result.Warnings, task.Problem{
 				Location: task.Location(fmt.Sprintf("tasks.%d.name", i)),
 				Message:  fmt.Sprintf("task %q: it replaces a task of that name from %s", t.Name, oldSource),
@@ -31,7 +31,7 @@ func (a *Apply) warnOfRunsToday() {
 		positions[&a.given.Tasks[i]] = i
 	}
 	for _, edit := range a.Edits {
-		if !edit.Retimed || edit.Removed || a.Catalog.Tasks[edit.Name].Removed {
+		if !edit.Retimed || edit.Removed || edit.Added || a.history[edit.ID].IsZero() || a.handover(edit, a.context.Now) != nil {
 			continue
 		}
 		message := a.runsTodayWarning(edit)
@@ -50,18 +50,15 @@ func (a *Apply) warnOfRunsToday() {
 func (a *Apply) runsTodayWarning(edit TaskEdit) string {
 	today := edit.Timezone.Day(a.context.Now)
 	runs := func(timeline cycle.Timeline) int {
-		instances, _ := cycle.Expand(timeline, nil, edit.Timezone, today) // it fails only on edges
+		instances, _ := cycle.Expand(timeline, nil, edit.Timezone.Span(today)) // it fails only on edges
 		return len(instances)
 	}
-	before, after := a.history[edit.ID], a.timelineAfter(edit)
-	oldSchedule, newSchedule := before[len(before)-1].Schedule, after[len(after)-1].Schedule
-	usual := max(runs(cycle.Always(oldSchedule)), runs(cycle.Always(newSchedule)))
+	before, after := a.history[edit.ID], a.lookahead.after[edit.ID]
+	usual := max(runs(cycle.Always(before.Newest())), runs(cycle.Always(after.Newest())))
 
 	switch total := runs(after); {
 	case total == 0 && runs(before) > 0:
 		return "with this edit it does not run at all today"
-	case total == 2 && usual == 1:
-		return "with this edit it runs twice today, at its old time and at its new one"
 	case total > usual:
 		return fmt.Sprintf("with this edit it runs %d times today, which is more than either schedule says", total)
 	}

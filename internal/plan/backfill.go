@@ -34,159 +34,208 @@ func CheckBackfillName(name string) error {
 	return nil
 }
 
-// BackfillPlanner works out a backfill. After NewBackfillPlanner come AddDownstream if that was asked for,
-// then CountJobs, AddOutsideParent and Finish.
+// BackfillPlanner works out a backfill. Its steps, after NewBackfillPlanner, are:
+//
+//  1. ChooseTimes;
+//  2. for a backfill of what is missing, NextToCheck and AddIfMissing, until nothing is left to check;
+//  3. CountJobs, AddOutsideParent for each of OutsideParents, and AddJobBelow for each job below it;
+//  4. Finish.
 type BackfillPlanner struct {
 	BackfillScope
 	Plan    apitypes.BackfillPlan
-	Overlap bool
+	Request apitypes.BackfillRequest
 
-	zone          cycle.Zone // the cluster's
-	days          map[cycle.Day]bool
+	zone     cycle.Zone          // the cluster's
+	named    map[job.TaskID]bool // by name, and not only by a pattern
+	excluded map[job.TaskID]bool
+	until    *cycle.Day
+
+	tasks  map[job.TaskID]*backfillTask // all that it may come to
+	firsts job.FirstJobs
+	days   map[cycle.Day]bool
+	chosen int // how many times have been listed
+
+	unchecked     []job.TaskTime
 	outside       map[job.TaskTime]bool // the parents that it has no job for
-	cutOff        []string              // the tasks that only frozen ones lead to
-	namedFrozen   []job.TaskID          // the frozen tasks that were named, and so run all the same
+	neverRan      neverRan
 	brokenParents []string
 }
 
-// NewBackfillPlanner takes the live tasks that the request's names and patterns fit, by id.
+// backfillTask is a task that a backfill may take times of.
+type backfillTask struct {
+	*Blueprint
+	choices cycle.Timeline
+	// times holds those that have been looked at one by one, and whether each is taken. It is nil for a plain range.
+	times map[int64]bool
+	// carried says that a loop has led the backfill on to later times of it.
+	carried bool
+}
+
+// NewBackfillPlanner takes the live tasks that the request's names and patterns fit, by id, and those that it excludes.
 func NewBackfillPlanner(
-	r apitypes.BackfillRequest, tasks []job.TaskInfo, zone cycle.Zone, now time.Time,
+	r apitypes.BackfillRequest, tasks, excluded []job.TaskInfo, zone cycle.Zone, now time.Time,
 ) (*BackfillPlanner, error) {
 	if len(tasks) == 0 {
 		return nil, refusal.Conflict("those tasks were removed")
 	}
 	today := tasks[0].Zone.Day(now)
-	p := &BackfillPlanner{Overlap: r.Overlap, zone: zone, days: map[cycle.Day]bool{}, outside: map[job.TaskTime]bool{}}
-	p.Fill = cycle.Fill{From: r.From.On(today), To: r.To.On(today), At: now}
+	p := &BackfillPlanner{
+		Request: r, zone: zone, named: map[job.TaskID]bool{}, excluded: map[job.TaskID]bool{},
+		tasks: map[job.TaskID]*backfillTask{}, days: map[cycle.Day]bool{}, outside: map[job.TaskTime]bool{}, neverRan: neverRan{},
+	}
+	p.Fill = cycle.Fill{At: now, AsScheduled: r.Missing}
+	p.Range = cycle.Range{From: r.From, To: r.To, Today: today}
+	if r.Until != nil {
+		p.until = new(r.Until.On(today))
+	}
 	p.Plan = apitypes.BackfillPlan{
-		Name: task.Name(r.Name), From: p.From, To: p.To,
-		Parallel: cmp.Or(r.Parallel, defaultParallel), NewestFirst: r.NewestFirst,
-		Tasks: map[string]int{}, Missing: []string{}, Frozen: []string{}, Notes: []string{},
+		Name: task.Name(r.Name), From: r.From.Day.On(today), To: r.To.Day.On(today),
+		Parallel: cmp.Or(r.Parallel, defaultParallel), NewestFirst: r.NewestFirst, Tasks: map[string]int{},
+		Ranges: []apitypes.TaskRange{}, Missing: []string{}, Frozen: []string{}, NotRedone: []string{}, Notes: []string{},
 	}
-	p.chooseTasks(tasks, r.Tasks)
-
-	meansOtherDays := func(t job.TaskInfo) bool {
-		return r.From.On(t.Zone.Day(now)) != p.From || r.To.On(t.Zone.Day(now)) != p.To
+	for _, t := range excluded {
+		p.excluded[t.ID] = true
 	}
-	switch {
-	case len(p.Tasks) == 0:
-		return nil, refusal.Conflict("only frozen tasks match; name them, or unfreeze them: " + words.List(p.Plan.Frozen, 10))
-	case p.To < p.From:
-		return nil, refusal.Invalid(fmt.Sprintf("the range ends on %s, before it starts on %s", p.To, p.From))
-	case p.To-p.From >= maxBackfillDays:
-		return nil, refusal.Invalid("the range is longer than 36,600 days, which is the limit")
-	case slices.ContainsFunc(tasks, meansOtherDays):
-		return nil, refusal.Invalid("it is not the same day in all of these tasks' zones now; give the days as dates")
-	case p.To >= today:
+	typed := map[string]bool{}
+	for _, text := range r.Tasks {
+		typed[task.Name(text)] = true
+	}
+	for _, t := range tasks {
+		p.named[t.ID] = typed[t.Name]
+		if p.mayTake(t.ID, t.Name, t.Frozen, t.Redoable) {
+			p.Tasks = append(p.Tasks, t.ID)
+		}
+	}
+	if err := p.checkRequest(tasks); err != nil {
+		return nil, err
+	}
+	if p.Range.In(tasks[0].Zone).To.After(now) && !r.Missing {
 		p.note("slots whose time has not come are left to their cycle jobs")
 	}
 	return p, nil
 }
 
+func (p *BackfillPlanner) checkRequest(tasks []job.TaskInfo) error {
+	r := p.Request
+	meansOtherDays := func(t job.TaskInfo) bool {
+		today := t.Zone.Day(p.At)
+		return r.From.Day.On(today) != p.Plan.From || r.To.Day.On(today) != p.Plan.To
+	}
+	switch wrongRange := p.Range.Check(); {
+	case len(p.Tasks) == 0 && len(p.Plan.Frozen) > 0:
+		return refusal.Conflict("only frozen tasks match; name them, or unfreeze them: " + words.List(p.Plan.Frozen, 10))
+	case len(p.Tasks) == 0 && len(p.Plan.NotRedone) > 0:
+		return refusal.Conflict("only tasks with backfill: false match; name them: " + words.List(p.Plan.NotRedone, 10))
+	case len(p.Tasks) == 0:
+		return refusal.Invalid("all of those tasks are excluded")
+	case wrongRange != nil:
+		return refusal.Invalid(wrongRange.Error())
+	case p.Plan.To-p.Plan.From >= maxBackfillDays:
+		return refusal.Invalid("the range is longer than 36,600 days, which is the limit")
+	case slices.ContainsFunc(tasks, meansOtherDays):
+		return refusal.Invalid("it is not the same day in all of these tasks' zones now; give the days as dates")
+	case p.until != nil && !r.Downstream:
+		return refusal.Invalid("until says how far downstream is followed, so give downstream too")
+	case p.until != nil && *p.until < p.Plan.To:
+		return refusal.Invalid(fmt.Sprintf("until is %s, which is before the range ends on %s", p.until, p.Plan.To))
+	case r.Missing && (r.Downstream || r.AssumeDone):
+		return refusal.Invalid("missing runs the parents that have no job, and what they block then goes on by itself; " +
+			"give it without downstream and assume_done")
+	}
+	return nil
+}
+
 func (p *BackfillPlanner) note(text string) { p.Plan.Notes = append(p.Plan.Notes, text) }
 
-// chooseTasks takes a frozen task only if it was named.
-func (p *BackfillPlanner) chooseTasks(tasks []job.TaskInfo, typed []string) {
-	for _, t := range tasks {
-		switch {
-		case !t.Frozen:
-			p.Tasks = append(p.Tasks, t.ID)
-		case slices.ContainsFunc(typed, func(text string) bool { return task.Name(text) == t.Name }):
-			p.Tasks = append(p.Tasks, t.ID)
-			p.namedFrozen = append(p.namedFrozen, t.ID)
-		default:
-			p.Plan.Frozen = append(p.Plan.Frozen, t.Name)
-		}
+// mayTake lists a task that it refuses. It takes one that is frozen, or has backfill: false, only if that was named.
+func (p *BackfillPlanner) mayTake(id job.TaskID, name string, frozen, redoable bool) bool {
+	switch {
+	case p.excluded[id]:
+		return false
+	case p.named[id]:
+		return true
+	case frozen:
+		p.Plan.Frozen = append(p.Plan.Frozen, name)
+	case !redoable:
+		p.Plan.NotRedone = append(p.Plan.NotRedone, name)
 	}
-}
-
-// ChildTask is a task below those that were chosen.
-type ChildTask struct {
-	ID      job.TaskID
-	Name    string
-	Frozen  bool
-	Parents []job.TaskID
-}
-
-// AddDownstream takes every task below the chosen ones. It stops at a frozen task, since what lies only below that
-// would run on its old output.
-func (p *BackfillPlanner) AddDownstream(below []ChildTask) {
-	children := map[job.TaskID][]job.TaskID{} // without the frozen ones
-	for _, child := range below {
-		if child.Frozen && !slices.Contains(p.namedFrozen, child.ID) {
-			p.Plan.Frozen = append(p.Plan.Frozen, child.Name)
-			continue
-		}
-		for _, parent := range child.Parents {
-			children[parent] = append(children[parent], child.ID)
-		}
-	}
-
-	included := map[job.TaskID]bool{}
-	for next := slices.Clone(p.Tasks); len(next) > 0; next = next[1:] {
-		if id := next[0]; !included[id] {
-			included[id] = true
-			next = append(next, children[id]...)
-		}
-	}
-	p.Tasks = slices.Sorted(maps.Keys(included))
-
-	for _, child := range below {
-		if !included[child.ID] && !child.Frozen {
-			p.cutOff = append(p.cutOff, child.Name)
-		}
-	}
-	slices.Sort(p.cutOff)
+	return !frozen && redoable
 }
 
 func (p *BackfillPlanner) noteLeftOutTasks() {
-	slices.Sort(p.Plan.Frozen)
-	p.Plan.Frozen = slices.Compact(p.Plan.Frozen)
+	p.Plan.Frozen = slices.Compact(slices.Sorted(slices.Values(p.Plan.Frozen)))
+	p.Plan.Frozen = append([]string{}, p.Plan.Frozen...)
+	p.Plan.NotRedone = slices.Compact(slices.Sorted(slices.Values(p.Plan.NotRedone)))
+	p.Plan.NotRedone = append([]string{}, p.Plan.NotRedone...)
 	if len(p.Plan.Frozen) > 0 {
 		p.note("these tasks are frozen, and are left out unless they are named: " + words.List(p.Plan.Frozen, 20))
 	}
-	if len(p.cutOff) > 0 {
-		p.note("these are left out with them, since they lie only below those: " + words.List(p.cutOff, 20))
+	if len(p.Plan.NotRedone) > 0 {
+		p.note("these tasks have backfill: false, and are left out unless they are named: " + words.List(p.Plan.NotRedone, 20))
 	}
+}
+
+// Format returns the task format that a node must read in order to build the backfill. The first release knows only
+// whole days of some tasks.
+func (p *BackfillPlanner) Format() task.Format {
+	if r := p.Request; r.Downstream || r.Missing || !r.From.IsDay() || !r.To.IsDay() {
+		return task.SecondFormat
+	}
+	return task.FirstFormat
+}
+
+// CheckBuilders refuses the backfill if there are nodes that do not read its Format.
+func CheckBuilders(olderNodes []string) error {
+	if len(olderNodes) == 0 {
+		return nil
+	}
+	return refusal.Conflict("an older taierd would build this backfill wrongly; give only tasks and whole days, " +
+		"or first upgrade or stop these nodes: " + words.List(olderNodes, 10))
 }
 
 // Days returns the cluster's days that have a job of the backfill.
 func (p *BackfillPlanner) Days() []cycle.Day { return slices.Sorted(maps.Keys(p.days)) }
 
-// OutsideParents returns the parents that the backfill has no job for, the earliest first.
-func (p *BackfillPlanner) OutsideParents() []job.TaskTime {
-	return slices.SortedFunc(maps.Keys(p.outside), func(a, b job.TaskTime) int {
-		return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Task, b.Task))
-	})
+// TaskSpans returns the times that the backfill covers.
+func (p *BackfillPlanner) TaskSpans() (spans []job.TaskSpan) {
+	for _, id := range p.Tasks {
+		spans = append(spans, job.SpansOf(id, p.Spans[id])...)
+	}
+	return spans
 }
 
-// AddOutsideParent takes one of OutsideParents, and notes it if it has no job or is broken.
-func (p *BackfillPlanner) AddOutsideParent(parent job.Parent) {
-	const mostListed = 100
-	switch {
-	case parent.Status.Broken():
-		p.brokenParents = append(p.brokenParents, parent.Name())
-	case parent.Status == "":
-		p.Plan.MissingCount++
-		if len(p.Plan.Missing) < mostListed {
-			p.Plan.Missing = append(p.Plan.Missing, parent.Name())
+// TaskFill is the days of one task that a backfill covers.
+type TaskFill struct {
+	Task job.TaskID
+	cycle.PastFill
+}
+
+// Fills returns the first and last day of each task that has a job.
+func (p *BackfillPlanner) Fills() (fills []TaskFill) {
+	for _, id := range p.Tasks {
+		if first, last, found := p.firstAndLast(id); found {
+			choices := p.tasks[id].choices
+			fills = append(fills, TaskFill{Task: id, PastFill: cycle.PastFill{At: p.At, First: choices.DayOf(first), Last: choices.DayOf(last)}})
 		}
 	}
+	return fills
 }
 
-// Finish completes the plan.
-func (p *BackfillPlanner) Finish() {
-	if p.brokenParents != nil {
-		const text = "these parents outside it did not succeed, and block the jobs that need them to: "
-		p.note(text + words.List(p.brokenParents, 5))
+func (p *BackfillPlanner) firstAndLast(id job.TaskID) (first, last time.Time, found bool) {
+	hull, choices := p.Spans[id].Hull(), p.tasks[id].choices
+	for first := range choices.Each(hull) {
+		last, _ = choices.Before(hull.To)
+		return first, last, true
 	}
+	return first, last, false
 }
 
 // FreezeExceptions returns an exception for each frozen task that was named, given the id that the backfill has got.
 func (p *BackfillPlanner) FreezeExceptions(id job.BackfillID) (exceptions []FreezeException) {
-	for _, named := range p.namedFrozen {
-		exceptions = append(exceptions, FreezeException{Task: named, Backfill: id})
+	for _, taken := range p.Tasks {
+		if p.tasks[taken].Frozen {
+			exceptions = append(exceptions, FreezeException{Task: taken, Backfill: id})
+		}
 	}
 	return exceptions
 }

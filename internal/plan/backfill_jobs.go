@@ -1,11 +1,14 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
-	"time"
+	"strings"
 
+	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
 	"taierd/internal/refusal"
@@ -13,66 +16,64 @@ import (
 	"taierd/internal/words"
 )
 
-// CountJobs works out the jobs and edges of the backfill's tasks. That can take long, so it stops when ctx ends.
-func (p *BackfillPlanner) CountJobs(ctx context.Context, blueprints []*Blueprint) error {
+// CountJobs works out the jobs and edges of the times that were chosen. That can take long, so it stops when ctx ends.
+func (p *BackfillPlanner) CountJobs(ctx context.Context) error {
+	p.settleSpans()
 	p.noteLeftOutTasks()
-	if err := p.countFireTimes(ctx, blueprints); err != nil {
+	counts, err := p.countTimes(ctx)
+	if err != nil {
 		return err
 	}
-	if err := p.followEdges(ctx, blueprints); err != nil {
+	if err := p.listTasks(counts); err != nil {
 		return err
 	}
-	p.noteSerialTasks(blueprints)
+	if err := p.followEdges(ctx); err != nil {
+		return err
+	}
+	p.noteCarriedTasks()
+	p.noteSerialTasks()
 	return nil
 }
 
-// countFireTimes is quick to refuse, since it expands no edge and each schedule only once.
-func (p *BackfillPlanner) countFireTimes(ctx context.Context, blueprints []*Blueprint) error {
-	counts := map[*cycle.Schedule]int{}
-	var idle []string
-	for _, b := range blueprints {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if b.Err != nil {
-			return fmt.Errorf("task %q: %w", b.Name, b.Err)
-		}
-		schedule := p.Schedule(b.Timeline)
-		count, known := counts[schedule]
-		if !known {
-			count = p.countDays(b)
-			counts[schedule] = count
-		}
-		p.Plan.Tasks[b.Name] = count
-		p.Plan.Jobs += count
-		if p.Plan.Jobs > task.MaxJobs {
-			return refusal.Invalid("that range has more than 5,000,000 jobs, which is the limit")
-		}
-		if count == 0 {
-			idle = append(idle, b.Name)
+// countTimes counts each task's times, and notes the cluster's days that have any. It is quick to refuse, since it
+// expands no edge, and tasks that share their one schedule and their span only once.
+func (p *BackfillPlanner) countTimes(ctx context.Context) (map[job.TaskID]int, error) {
+	type shared struct {
+		schedule *cycle.Schedule
+		span     cycle.Span
+	}
+	known := map[shared]int{}
+	counts := map[job.TaskID]int{}
+	total := 0
+	clear(p.days)
+	for _, id := range p.Tasks {
+		t := p.tasks[id]
+		for _, span := range p.Spans[id] {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			key := shared{schedule: t.choices.Newest(), span: span}
+			count, isKnown := known[key]
+			if !isKnown || t.choices.WasEdited() {
+				count = p.countDays(t.choices, span)
+			}
+			if !t.choices.WasEdited() {
+				known[key] = count
+			}
+			counts[id] += count
+			if total += count; total > task.MaxJobs {
+				return nil, errTooManyJobs
+			}
 		}
 	}
-
-	p.Plan.Days = len(p.days)
-	whyIdle := fmt.Sprintf("no slot from %s to %s has come for %s, by its schedule, start, end and calendar",
-		p.From, p.To, words.List(idle, 5))
-	if p.Plan.Jobs == 0 {
-		return refusal.Conflict("there is nothing to backfill: " + whyIdle)
-	}
-	if idle != nil {
-		p.note(whyIdle)
-	}
-	return nil
+	return counts, nil
 }
 
-// countDays notes the cluster's days on which a task fires, and returns how often it does. It stops past the limit.
-func (p *BackfillPlanner) countDays(b *Blueprint) (count int) {
-	schedule := p.Schedule(b.Timeline)
-	from, to := p.Span(b.Timeline)
-	for day := p.zone.Day(from); day <= p.zone.Day(to) && count <= task.MaxJobs; day++ {
-		start := slices.MaxFunc([]time.Time{from, p.zone.Start(day)}, time.Time.Compare)
-		end := slices.MinFunc([]time.Time{to, p.zone.Start(day + 1)}, time.Time.Compare)
-		if fires := len(schedule.Fires(start, end)); fires > 0 {
+// countDays notes the cluster's days on which a task fires in a span, and returns how often it does. It stops past the limit.
+func (p *BackfillPlanner) countDays(choices cycle.Timeline, span cycle.Span) (count int) {
+	for day := p.zone.Day(span.From); day <= p.zone.Day(span.To) && count <= task.MaxJobs; day++ {
+		part := span.Within(p.zone.Span(day))
+		if fires := len(choices.ScheduledTimes(part.From, part.To)); fires > 0 {
 			count += fires
 			p.days[day] = true
 		}
@@ -80,73 +81,112 @@ func (p *BackfillPlanner) countDays(b *Blueprint) (count int) {
 	return count
 }
 
-// span is the times [from, to) that a backfill covers of one task.
-type span struct{ from, to time.Time }
-
-func (s span) holds(at time.Time) bool { return !at.Before(s.from) && at.Before(s.to) }
-
-// followEdges finds the parents outside the backfill, and makes it go oldest first if one of its days needs another.
-func (p *BackfillPlanner) followEdges(ctx context.Context, blueprints []*Blueprint) error {
-	spans := map[job.TaskID]span{}
-	for _, b := range blueprints {
-		from, to := p.Span(b.Timeline)
-		spans[b.Task] = span{from: from, to: to}
+// listTasks puts each task's jobs in the plan, and refuses a backfill that has none.
+func (p *BackfillPlanner) listTasks(counts map[job.TaskID]int) error {
+	var idle []string
+	for _, id := range p.Tasks {
+		t := p.tasks[id]
+		p.Plan.Tasks[t.Name] = counts[id]
+		p.Plan.Jobs += counts[id]
+		first, last, found := p.firstAndLast(id)
+		if !found {
+			idle = append(idle, t.Name)
+			continue
+		}
+		p.Plan.Ranges = append(p.Plan.Ranges,
+			apitypes.TaskRange{Task: t.Name, Timezone: t.choices.ZoneAt(last), Jobs: counts[id], First: first, Last: last})
 	}
-	var chained []string
-	for _, b := range blueprints {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		needsEarlierDay, err := p.followEdgesOf(b, spans)
-		if err != nil {
-			return err
-		}
-		if needsEarlierDay {
-			chained = append(chained, b.Name)
-		}
+	slices.SortFunc(p.Plan.Ranges, func(a, b apitypes.TaskRange) int { return strings.Compare(a.Task, b.Task) })
+	p.Plan.Days = len(p.days)
+
+	from, to := p.Request.From.On(p.Range.Today), p.Request.To.On(p.Range.Today)
+	whyIdle := fmt.Sprintf("no slot from %s to %s has come for %s, by its schedule, start, end and calendar", from, to, words.List(idle, 5))
+	switch {
+	case p.Plan.Jobs == 0 && p.Request.Missing:
+		whyNone := fmt.Sprintf("no slot from %s to %s, and no parent of one, lacks a job that it may run", from, to)
+		return refusal.Conflict(strings.Join(append([]string{"there is nothing to backfill: " + whyNone}, p.Plan.Notes...), "; "))
+	case p.Plan.Jobs == 0:
+		return refusal.Conflict("there is nothing to backfill: " + whyIdle)
+	case idle != nil:
+		p.note(whyIdle)
 	}
-	if chained != nil {
-		p.Plan.NewestFirst = false
-		p.note("it goes oldest first, since jobs of these tasks need an earlier day of it: " + words.List(chained, 5))
+	for _, fill := range p.Fills() {
+		p.Plan.From = min(p.Plan.From, fill.First)
+		p.Plan.To = max(p.Plan.To, fill.Last)
 	}
 	return nil
 }
 
-func (p *BackfillPlanner) followEdgesOf(b *Blueprint, spans map[job.TaskID]span) (needsEarlierDay bool, _ error) {
-	if len(b.Depends) == 0 {
-		return false, nil
-	}
-	for day := range p.days {
-		planned, err := b.Day(p.zone, day, &p.BackfillScope)
-		if err != nil {
-			return false, refusal.Invalid(fmt.Sprintf("task %q on %s: %v", b.Name, day, err))
+// eachJob visits the jobs of the tasks that have parents, each task's in order.
+func (p *BackfillPlanner) eachJob(ctx context.Context, visit func(*Blueprint, cycle.Day, cycle.Instance) error) error {
+	days := p.Days()
+	for _, id := range p.Tasks {
+		b := p.tasks[id].Blueprint
+		if len(b.Depends) == 0 {
+			continue
 		}
-		for _, instance := range planned.Instances {
-			for _, edge := range instance.Edges {
-				parent := b.Depends[edge.Upstream].Parent
-				if !spans[parent].holds(edge.At) {
-					p.outside[job.TaskTime{Task: parent, At: edge.At}] = true
-				} else if p.zone.Day(edge.At) < day {
-					needsEarlierDay = true
+		for _, day := range days {
+			planned, err := b.Day(p.zone, day, &p.BackfillScope)
+			if err != nil {
+				return refusal.Invalid(fmt.Sprintf("task %q on %s: %v", b.Name, day, err))
+			}
+			for _, instance := range planned.Instances {
+				if err := cmp.Or(ctx.Err(), visit(planned.Blueprint, day, instance)); err != nil {
+					return err
 				}
 			}
-			if len(p.outside) > task.MaxJobs {
-				return false, refusal.Invalid("its jobs have more than 5,000,000 parents outside it, which is the limit")
-			}
 		}
 	}
-	return needsEarlierDay, nil
+	return nil
+}
+
+// followEdges finds the parents outside the backfill, and makes it go oldest first if one of its days needs another.
+func (p *BackfillPlanner) followEdges(ctx context.Context) error {
+	chained := map[string]bool{}
+	err := p.eachJob(ctx, func(b *Blueprint, day cycle.Day, instance cycle.Instance) error {
+		for _, edge := range instance.Edges {
+			parent := b.Depends[edge.Upstream].Parent
+			if !p.Spans[parent].Holds(edge.At) {
+				p.outside[job.TaskTime{Task: parent, At: edge.At}] = true
+			} else if p.zone.Day(edge.At) < day {
+				chained[b.Name] = true
+			}
+		}
+		if len(p.outside) > task.MaxJobs {
+			return refusal.Invalid("its jobs have more than 5,000,000 parents outside it, which is the limit")
+		}
+		return nil
+	})
+	if len(chained) > 0 {
+		p.Plan.NewestFirst = false
+		p.note("it goes oldest first, since jobs of these tasks need an earlier day of it: " + words.List(slices.Sorted(maps.Keys(chained)), 5))
+	}
+	return err
+}
+
+// noteCarriedTasks says why the backfill reaches far past its range.
+func (p *BackfillPlanner) noteCarriedTasks() {
+	var carried []string
+	for _, id := range p.Tasks {
+		if p.tasks[id].carried {
+			carried = append(carried, p.tasks[id].Name)
+		}
+	}
+	slices.Sort(carried)
+	if carried != nil && p.until == nil {
+		p.note("these tasks depend on their own earlier jobs, which carries it on to today unless you give --until: " + words.List(carried, 5))
+	}
 }
 
 // noteSerialTasks says why days that are open at once may still run one after another.
-func (p *BackfillPlanner) noteSerialTasks(blueprints []*Blueprint) {
-	if p.Overlap || p.Plan.Parallel == 1 || p.Plan.Days == 1 {
+func (p *BackfillPlanner) noteSerialTasks() {
+	if p.Request.Overlap || p.Plan.Parallel == 1 || p.Plan.Days == 1 {
 		return
 	}
 	var serial []string
-	for _, b := range blueprints {
-		if b.Overlap != job.OverlapAllow {
-			serial = append(serial, b.Name)
+	for _, id := range p.Tasks {
+		if t := p.tasks[id]; t.Overlap != job.OverlapAllow {
+			serial = append(serial, t.Name)
 		}
 	}
 	if serial != nil {

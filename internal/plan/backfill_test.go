@@ -11,7 +11,7 @@ import (
 	"taierd/internal/refusal"
 )
 
-func dayRef(text string) (ref cycle.DayRef) {
+func timeRef(text string) (ref cycle.TimeRef) {
 	if err := ref.UnmarshalText([]byte(text)); err != nil {
 		panic(err)
 	}
@@ -19,12 +19,12 @@ func dayRef(text string) (ref cycle.DayRef) {
 }
 
 func backfillOf(from, to string, typed ...string) apitypes.BackfillRequest {
-	return apitypes.BackfillRequest{From: dayRef(from), To: dayRef(to), Tasks: typed}
+	return apitypes.BackfillRequest{From: timeRef(from), To: timeRef(to), Tasks: typed}
 }
 
 func newPlanner(t *testing.T, request apitypes.BackfillRequest, tasks ...job.TaskInfo) *BackfillPlanner {
 	t.Helper()
-	planner, err := NewBackfillPlanner(request, tasks, cycle.UTC, noon)
+	planner, err := NewBackfillPlanner(request, tasks, nil, cycle.UTC, noon)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,9 +36,16 @@ func plannerFor(t *testing.T, request apitypes.BackfillRequest, blueprints ...*B
 	t.Helper()
 	var tasks []job.TaskInfo
 	for _, b := range blueprints {
-		tasks = append(tasks, job.TaskInfo{ID: b.Task, Name: b.Name})
+		tasks = append(tasks, job.TaskInfo{ID: b.Task, Name: b.Name, Frozen: b.Frozen, Redoable: b.Redoable})
 	}
 	return newPlanner(t, request, tasks...)
+}
+
+func countJobs(ctx context.Context, planner *BackfillPlanner, blueprints ...*Blueprint) error {
+	if err := planner.ChooseTimes(ctx, blueprints, job.FirstJobs{}); err != nil {
+		return err
+	}
+	return planner.CountJobs(ctx)
 }
 
 func TestNamesOfBackfills(t *testing.T) {
@@ -56,7 +63,7 @@ func TestBackfillsThatAreRefusedAtOnce(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	load := []job.TaskInfo{{ID: 1, Name: "load"}}
+	load := []job.TaskInfo{{ID: 1, Name: "load", Redoable: true}}
 	twoZones := []job.TaskInfo{load[0], {ID: 2, Name: "far", Zone: auckland}}
 
 	for name, c := range map[string]struct {
@@ -84,19 +91,27 @@ func TestBackfillsThatAreRefusedAtOnce(t *testing.T) {
 		},
 		"dates mean the same in every zone": {request: backfillOf("2027-02-01", "2027-02-02"), tasks: twoZones},
 	} {
-		_, err := NewBackfillPlanner(c.request, c.tasks, cycle.UTC, noon)
+		_, err := NewBackfillPlanner(c.request, c.tasks, nil, cycle.UTC, noon)
 		checkError(t, name, err, c.want)
 	}
 }
 
-func TestDownstreamStopsAtAFrozenTaskUnlessItIsNamed(t *testing.T) {
-	extract := job.TaskInfo{ID: 1, Name: "extract"}
-	frozen := job.TaskInfo{ID: 2, Name: "frozen", Frozen: true}
-	below := []ChildTask{
-		{ID: 2, Name: "frozen", Frozen: true, Parents: []job.TaskID{1}},
-		{ID: 3, Name: "only_below_frozen", Parents: []job.TaskID{2}},
-		{ID: 4, Name: "below_both", Parents: []job.TaskID{1, 2, 4}},
+// below returns a task that runs at 03:00, after the latest job of each of some parents.
+func below(id job.TaskID, name string, parents ...*Blueprint) *Blueprint {
+	child := blueprint(id, name, "0 3 * * *")
+	for _, parent := range parents {
+		child.Depends = append(child.Depends, Dependency{Parent: parent.Task, Match: cycle.Latest, Rule: job.RuleSuccess})
+		child.Upstreams = append(child.Upstreams, cycle.Upstream{Timeline: parent.Timeline, Match: cycle.Latest})
+		child.LeadsBack = append(child.LeadsBack, false)
 	}
+	return child
+}
+
+func TestDownstreamStopsAtAFrozenTaskUnlessItIsNamed(t *testing.T) {
+	extract := blueprint(1, "extract", "@daily")
+	frozen := below(2, "frozen", extract)
+	frozen.Frozen = true
+	all := []*Blueprint{extract, frozen, below(3, "only_below_frozen", frozen), below(4, "below_both", extract, frozen)}
 	for name, c := range map[string]struct {
 		typed      []string
 		tasks      []job.TaskID
@@ -105,21 +120,17 @@ func TestDownstreamStopsAtAFrozenTaskUnlessItIsNamed(t *testing.T) {
 	}{
 		"a pattern leaves it out, with what only it leads to": {
 			typed: []string{"*"}, tasks: []job.TaskID{1, 4},
-			notes: []string{
-				"these tasks are frozen, and are left out unless they are named: frozen",
-				"these are left out with them, since they lie only below those: only_below_frozen",
-			},
+			notes: []string{"these tasks are frozen, and are left out unless they are named: frozen"},
 		},
 		"its name takes it in, and lets it start": {
 			typed: []string{"extract", "frozen"}, tasks: []job.TaskID{1, 2, 3, 4},
 			notes: []string{}, exceptions: []FreezeException{{Task: 2, Backfill: 9}},
 		},
 	} {
-		planner := newPlanner(t, backfillOf("yesterday", "yesterday", c.typed...), extract, frozen)
-		planner.AddDownstream(below)
-		if err := planner.CountJobs(t.Context(), []*Blueprint{blueprint(1, "extract", "@daily")}); err != nil {
-			t.Fatal(err)
-		}
+		request := backfillOf("yesterday", "yesterday", c.typed...)
+		request.Downstream = true
+		planner := plannerFor(t, request, extract, frozen)
+		checkError(t, name, countJobs(t.Context(), planner, all...), nil)
 		checkEqual(t, name, planner.Tasks, c.tasks)
 		checkEqual(t, name, planner.Plan.Notes, c.notes)
 		checkEqual(t, name, planner.FreezeExceptions(9), c.exceptions)
@@ -131,12 +142,16 @@ func TestABackfillCountsTheJobsWhoseTimeHasCome(t *testing.T) {
 		blueprint(1, "hourly", "@hourly"), blueprint(2, "evening", "0 20 * * *"), blueprint(3, "yearly", "0 0 1 1 *"),
 	}
 	planner := plannerFor(t, backfillOf("yesterday", "tomorrow"), blueprints...)
-	if err := planner.CountJobs(t.Context(), blueprints); err != nil {
+	if err := countJobs(t.Context(), planner, blueprints...); err != nil {
 		t.Fatal(err)
 	}
 	checkEqual(t, "days", planner.Days(), []cycle.Day{today - 1, today})
 	checkEqual(t, "plan", planner.Plan, apitypes.BackfillPlan{
-		From: today - 1, To: today + 1, Days: 2, Jobs: 37, Parallel: 4, Missing: []string{}, Frozen: []string{},
+		From: today - 1, To: today + 1, Days: 2, Jobs: 37, Parallel: 4, Missing: []string{}, Frozen: []string{}, NotRedone: []string{},
+		Ranges: []apitypes.TaskRange{
+			{Task: "evening", Timezone: cycle.UTC, Jobs: 1, First: at(today-1, 20), Last: at(today-1, 20)},
+			{Task: "hourly", Timezone: cycle.UTC, Jobs: 36, First: at(today-1, 0), Last: at(today, 11)},
+		},
 		Tasks: map[string]int{"hourly": 36, "evening": 1, "yearly": 0},
 		Notes: []string{
 			"slots whose time has not come are left to their cycle jobs",
@@ -169,7 +184,7 @@ func TestBackfillsThatAreRefusedForTheirJobs(t *testing.T) {
 		"a task cannot be read": {blueprints: []*Blueprint{unreadable}, want: unreadable.Err},
 	} {
 		planner := plannerFor(t, backfillOf("2027-02-01", "2027-02-28"), c.blueprints...)
-		checkError(t, name, planner.CountJobs(t.Context(), c.blueprints), c.want)
+		checkError(t, name, countJobs(t.Context(), planner, c.blueprints...), c.want)
 	}
 }
 
@@ -177,7 +192,7 @@ func TestCountingABackfillsJobsStopsWithItsRequest(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	load := blueprint(1, "load", "@daily")
-	err := plannerFor(t, backfillOf("yesterday", "yesterday"), load).CountJobs(ctx, []*Blueprint{load})
+	err := countJobs(ctx, plannerFor(t, backfillOf("yesterday", "yesterday"), load), load)
 	checkError(t, "a request that has ended", err, context.Canceled)
 }
 
@@ -204,7 +219,7 @@ func TestWhereABackfillsEdgesLead(t *testing.T) {
 		request := backfillOf("2027-02-27", "2027-02-28")
 		request.NewestFirst = true
 		planner := plannerFor(t, request, c.blueprints...)
-		if err := planner.CountJobs(t.Context(), c.blueprints); err != nil {
+		if err := countJobs(t.Context(), planner, c.blueprints...); err != nil {
 			t.Fatal(err)
 		}
 		notes := []string{}
@@ -233,7 +248,7 @@ func TestWhenABackfillSaysThatItsTasksRunOneJobAtATime(t *testing.T) {
 		request := backfillOf("2027-02-27", "2027-02-28")
 		c.edit(&request)
 		planner := plannerFor(t, request, load)
-		if err := planner.CountJobs(t.Context(), []*Blueprint{load}); err != nil {
+		if err := countJobs(t.Context(), planner, load); err != nil {
 			t.Fatal(err)
 		}
 		checkEqual(t, name, planner.Plan.Notes, c.want)
@@ -241,18 +256,28 @@ func TestWhenABackfillSaysThatItsTasksRunOneJobAtATime(t *testing.T) {
 }
 
 func TestABackfillListsTheParentsOutsideItThatAreMissingOrBroken(t *testing.T) {
-	planner := plannerFor(t, backfillOf("yesterday", "yesterday"), blueprint(1, "report", "@daily"))
-	for _, status := range []job.Status{job.Failed, job.Running, job.Skipped} {
-		planner.AddOutsideParent(job.Parent{TaskName: string(status), TaskTime: job.TaskTime{At: noon}, Status: status})
+	report := childOf(blueprint(1, "ticks", "*/10 * * * *"), cycle.PreviousDay)
+	planner := plannerFor(t, backfillOf("yesterday", "yesterday"), report)
+	checkError(t, "counting", countJobs(t.Context(), planner, report), nil)
+	statuses := []job.Status{job.Failed, job.Running, job.Skipped}
+	for i, slot := range planner.OutsideParents() {
+		parent := job.Parent{TaskName: "ticks", TaskTime: slot, Absence: job.Missing}
+		if i < len(statuses) {
+			parent.Status, parent.Absence = statuses[i], ""
+		}
+		planner.AddOutsideParent(parent)
 	}
-	for range 101 {
-		planner.AddOutsideParent(job.Parent{TaskName: "missing"})
-	}
-	planner.Finish()
+	_, err := planner.Finish(t.Context())
 
+	checkError(t, "finishing", err, nil)
 	checkEqual(t, "listed as missing", len(planner.Plan.Missing), 100)
-	checkEqual(t, "counted as missing", planner.Plan.MissingCount, 101)
+	checkEqual(t, "counted as missing", planner.Plan.MissingCount, 141)
+	checkEqual(t, "blocked", planner.Plan.Blocked, apitypes.Blocked{
+		Count:   1,
+		First:   []apitypes.BlockedJob{{Job: "report@2027-02-28T03:00", Parent: "ticks@2027-02-27T00:30", Cause: "has no job"}},
+		CatchUp: "taierd backfill ticks --from 2027-02-27T00:30 --to 2027-02-27T23:50 --missing",
+	})
 	checkEqual(t, "notes", planner.Plan.Notes, []string{
-		"these parents outside it did not succeed, and block the jobs that need them to: failed@2027-03-01T12:00",
+		"these parents outside it did not succeed, and block the jobs that need them to: ticks@2027-02-27T00:00",
 	})
 }

@@ -31,18 +31,22 @@ type StoredTask struct {
 	CalendarID int32 // 0 for none
 	// HasFirstDefaults says that the first release wrote it, and that its defaults have been written into it.
 	HasFirstDefaults bool
+	// formerName is set if the apply in hand renames it.
+	formerName string
 }
 
 // StoredQueue is a queue.
 type StoredQueue struct {
-	ID    job.QueueID
-	Limit *int32
+	ID     job.QueueID
+	Limit  *int32
+	Source string // empty unless a named source applied it
 }
 
 // StoredCalendar is the newest version of a calendar.
 type StoredCalendar struct {
-	ID   int32
-	Days cycle.Calendar
+	ID     int32
+	Days   cycle.Calendar
+	Source string // empty unless a named source applied it
 }
 
 // NewCatalog returns a catalog with no definitions.

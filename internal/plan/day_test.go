@@ -65,18 +65,19 @@ func TestOnlyJobsOfATaskWithADeadlineGetOne(t *testing.T) {
 }
 
 func TestWhichScheduleABackfillsJobMatchesItsParentBy(t *testing.T) {
-	// Until this morning extract ran at 02:00, and since then at 01:00.
-	extract := blueprint(1, "extract", "0 2 * * *")
-	extract.Timeline = append(extract.Timeline, cycle.Era{From: at(today, 9), Schedule: always("0 1 * * *")[0].Schedule})
-
+	yesterday := cycle.Range{From: cycle.DayAsRef(today - 1), To: cycle.DayAsRef(today - 1)}
 	for name, c := range map[string]struct {
-		tasks []job.TaskID
-		want  time.Time
+		present string // until this morning extract ran at 02:00
+		tasks   []job.TaskID
+		want    time.Time
 	}{
-		"its present one if it is backfilled too": {tasks: []job.TaskID{1, 2}, want: at(today-1, 1)},
-		"otherwise the one that it had then":      {tasks: []job.TaskID{2}, want: at(today-1, 2)},
+		"its present one if it is backfilled too":         {present: "0 1,13 * * *", tasks: []job.TaskID{1, 2}, want: at(today-1, 1)},
+		"the time that it had then, if it fires as often": {present: "0 1 * * *", tasks: []job.TaskID{1, 2}, want: at(today-1, 2)},
+		"the one that it had then if it is not":           {present: "0 1,13 * * *", tasks: []job.TaskID{2}, want: at(today-1, 2)},
 	} {
-		scope := &BackfillScope{Fill: cycle.Fill{From: today - 1, To: today - 1, At: noon}, Tasks: c.tasks}
+		extract := blueprint(1, "extract", "0 2 * * *")
+		extract.Timeline = extract.Timeline.With(cycle.Era{Applied: at(today, 9), Schedule: always(c.present).Newest()})
+		scope := &BackfillScope{Fill: cycle.Fill{At: noon}, Range: yesterday, Tasks: c.tasks}
 		planned, err := childOf(extract, cycle.Latest).Day(cycle.UTC, today-1, scope)
 		checkError(t, name, err, nil)
 		checkEqual(t, name, planned.Instances, []cycle.Instance{{At: at(today-1, 3), Edges: []cycle.Edge{{At: c.want}}}})

@@ -31,9 +31,9 @@ func timing(cron string) cycle.Timing {
 
 func always(cron string) cycle.Timeline { return cycle.Always(cycle.NewSchedule(timing(cron), nil)) }
 
-// define returns a task of the file etl/main.yaml.
+// define returns a task of the file /etl/main.yaml.
 func define(name, cron string, edits ...func(*task.Task)) task.Task {
-	t := task.Task{Source: "etl/main.yaml", Spec: task.Spec{Name: name, Timing: timing(cron), Body: task.Body{Shell: "true"}}}
+	t := task.Task{Source: "/etl/main.yaml", Spec: task.Spec{Name: name, Timing: timing(cron), Body: task.Body{Shell: "true"}}}
 	for _, edit := range edits {
 		edit(&t)
 	}
@@ -88,7 +88,7 @@ func applyAtNoon(t *testing.T, c *Catalog, d *apitypes.Definitions) *Apply {
 	if err != nil {
 		t.Fatal(err)
 	}
-	a.SetHistory(history)
+	a.SetBuilt(BuiltState{Timelines: history})
 	return a
 }
 
@@ -119,7 +119,7 @@ func describeLists(labels []string, lists ...[]string) string {
 
 // blueprint returns that of a task in the queue 1 that has always had one schedule.
 func blueprint(id job.TaskID, name, cron string) *Blueprint {
-	return &Blueprint{Task: id, Name: name, Revision: 5, Queue: 1, Overlap: job.OverlapAllow, Timeline: always(cron)}
+	return &Blueprint{Task: id, Name: name, Revision: 5, Queue: 1, Overlap: job.OverlapAllow, Redoable: true, Timeline: always(cron)}
 }
 
 // childOf returns the blueprint of the task 2, report, which runs at 03:00.
@@ -127,6 +127,7 @@ func childOf(parent *Blueprint, match cycle.Match) *Blueprint {
 	child := blueprint(2, "report", "0 3 * * *")
 	child.Depends = []Dependency{{Parent: parent.Task, Match: match, Rule: job.RuleSuccess}}
 	child.Upstreams = []cycle.Upstream{{Timeline: parent.Timeline, Match: match}}
+	child.LeadsBack = []bool{false}
 	return child
 }
 
@@ -134,6 +135,7 @@ func childOf(parent *Blueprint, match cycle.Match) *Blueprint {
 func target(id job.ID, status job.Status, edits ...func(*job.Target)) job.Target {
 	t := job.Target{
 		ID: id, Task: fmt.Sprint("t", id), TaskID: job.TaskID(id), Kind: job.Cycle, Day: today, ScheduledAt: noon, Was: status,
+		TaskRedoable: true,
 	}
 	for _, edit := range edits {
 		edit(&t)

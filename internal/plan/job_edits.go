@@ -51,12 +51,13 @@ func (j Job) edgeDigest() (digest EdgeDigest) {
 type BuiltJob struct {
 	ID job.ID
 	job.TaskTime
-	Manual   bool
-	Started  bool // it has had an attempt
-	Status   job.Status
-	Queue    job.QueueID
-	Priority int32
-	Edges    EdgeDigest // read only if it has not started
+	Manual    bool
+	Attempted bool
+	Started   bool // it has had an attempt since its last rerun
+	Status    job.Status
+	Queue     job.QueueID
+	Priority  int32
+	Edges     EdgeDigest // read only if it has not started
 }
 
 // JobEdit is what one built job needs in order to follow its task's plan. It always gets the plan's queue and priority.
@@ -77,11 +78,11 @@ func (e JobEdit) LosesEdges() bool { return e.Drop || e.Rewire }
 func (e JobEdit) Needed() bool { return e.LosesEdges() || e.Recheck || e.Move }
 
 // edit compares a built job with its plan. A job that ended without starting gets the new edges too, since a rerun
-// may open it. One that has started keeps its own.
+// may open it. One that has started keeps its own until then.
 func (j Job) edit(built BuiltJob) JobEdit {
 	edit := JobEdit{Job: j}
 	pending := built.Status.Pending()
-	if pending && !built.Started && !built.Manual && j.Instance == nil {
+	if pending && !built.Attempted && !built.Manual && j.Instance == nil {
 		edit.Drop = true
 		edit.EdgeWrites = built.Edges.count
 		return edit
@@ -134,4 +135,18 @@ func (w *DayWrite) Reconcile(built []BuiltJob) (steps [][]JobEdit) {
 		steps = append(steps, step)
 	}
 	return steps
+}
+
+// RewireRerun returns the edits that give jobs which are about to be rerun the parents that their tasks have now,
+// since a rerun runs the newest body. stored holds the edges that they have.
+func RewireRerun(
+	jobs []job.Target, blueprints map[job.TaskID]*Blueprint, backfills map[job.BackfillID]*BackfillScope, stored map[job.ID]EdgeDigest,
+) (edits []JobEdit) {
+	for _, j := range jobs {
+		planned := blueprints[j.TaskID].job(j.ID, j.ScheduledAt, backfills[j.Backfill])
+		if planned.Instance != nil && planned.edgeDigest() != stored[j.ID] {
+			edits = append(edits, JobEdit{Job: planned, Rewire: true})
+		}
+	}
+	return edits
 }

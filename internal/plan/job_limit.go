@@ -32,16 +32,16 @@ func (a *Apply) CheckJobLimit() error {
 	busiest := busiestOf(retimed)
 	return refusal.Invalid(fmt.Sprintf("that makes %d jobs on %s, and the limit is %d (the setting max_jobs_per_day); "+
 		"of the tasks that it changes, %q fires most often, with the schedule %q",
-		jobs, day, limit, busiest.Name, busiest.Schedule))
+		jobs, day, limit, busiest.Name, busiest.Fires().Schedule))
 }
 
 // mostJobsPerDay is an upper bound that is cheap, and nearly always enough.
 func (a *Apply) mostJobsPerDay(retimed []TaskEdit) (bound int64) {
 	for _, t := range a.Catalog.Live {
-		bound += int64(t.MostPerDay())
+		bound += int64(t.Fires().MostPerDay())
 	}
 	for _, edit := range retimed {
-		bound += int64(edit.MostPerDay())
+		bound += int64(edit.Fires().MostPerDay())
 	}
 	return bound
 }
@@ -71,9 +71,9 @@ func (a *Apply) loads(retimed []TaskEdit) (before, after cycle.Load) {
 func busiestOf(edits []TaskEdit) TaskEdit {
 	busiest, most := edits[0], -1
 	for _, edit := range edits {
-		if !edit.Removed && edit.MostPerDay() > most {
+		if !edit.Removed && edit.Fires().MostPerDay() > most {
 			busiest = edit
-			most = edit.MostPerDay()
+			most = edit.Fires().MostPerDay()
 		}
 	}
 	return busiest
@@ -90,9 +90,9 @@ type scheduleCount struct {
 }
 
 func (s scheduleCounts) add(t *task.Spec) {
-	key := scheduleKey{timing: asJSON(t.Timing), calendar: t.Calendar}
+	key := scheduleKey{timing: asJSON(t.Fires()), calendar: t.Calendar}
 	if s[key] == nil {
-		s[key] = &scheduleCount{timing: t.Timing}
+		s[key] = &scheduleCount{timing: t.Fires()}
 	}
 	s[key].tasks++
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"taierd/internal/cycle"
@@ -11,14 +12,19 @@ import (
 // Those that had ended are written first. The rest may still move, so they are settled under the deal lock.
 type Rerun struct {
 	downstream bool
-	marked     job.ID // a root that is not reopened itself, or 0
+	marked     map[job.ID]bool // the roots that are not reopened themselves
 	// ended has the jobs that the walk found ended, and rest all the others.
 	ended, rest map[job.ID]*ReachedJob
 }
 
-// NewRerun sorts out what a walk from the roots has found. marked is the root of a mark-success, or else 0.
-func NewRerun(walk *Walk, downstream bool, marked job.ID) *Rerun {
-	r := &Rerun{downstream: downstream, marked: marked, ended: map[job.ID]*ReachedJob{}, rest: map[job.ID]*ReachedJob{}}
+// NewRerun sorts out what a walk from the roots has found. The roots of a mark-success are not reopened.
+func NewRerun(walk *Walk, roots []job.Key, downstream, marking bool) *Rerun {
+	r := &Rerun{downstream: downstream, marked: map[job.ID]bool{}, ended: map[job.ID]*ReachedJob{}, rest: map[job.ID]*ReachedJob{}}
+	if marking {
+		for _, root := range roots {
+			r.marked[root.ID] = true
+		}
+	}
 	for id, j := range walk.jobs {
 		if j.Was.Final() {
 			r.ended[id] = j
@@ -26,7 +32,38 @@ func NewRerun(walk *Walk, downstream bool, marked job.ID) *Rerun {
 			r.rest[id] = j
 		}
 	}
+	if downstream {
+		r.rerunEachTimeOnce(roots)
+	}
 	return r
+}
+
+// rerunEachTimeOnce leaves a backfill's job alone if it is no root, and the cycle job or a newer one of its time is rerun.
+func (r *Rerun) rerunEachTimeOnce(roots []job.Key) {
+	ofBackfills := map[taskSecond][]*ReachedJob{}
+	for _, j := range r.ended {
+		if j.Kind == job.Backfill && j.effect == EffectRerun {
+			key := secondOf(j.TaskID, j.ScheduledAt)
+			ofBackfills[key] = append(ofBackfills[key], j)
+		}
+	}
+	if len(ofBackfills) == 0 {
+		return
+	}
+	isRoot := map[job.ID]bool{}
+	for _, root := range roots {
+		isRoot[root.ID] = true
+	}
+	for _, j := range r.ended {
+		if j.effect != EffectRerun || j.Kind == job.Manual {
+			continue
+		}
+		for _, other := range ofBackfills[secondOf(j.TaskID, j.ScheduledAt)] {
+			if other != j && !isRoot[other.ID] && (j.Kind == job.Cycle || isRoot[j.ID] || j.ID > other.ID) {
+				other.effect = EffectNone
+			}
+		}
+	}
 }
 
 // Affected is some of a rerun's jobs, each list by scheduled time. The lists hold pointers, since each copy of
@@ -35,7 +72,7 @@ type Affected struct {
 	Rerun     []*ReachedJob
 	Revived   []*ReachedJob
 	Rechecked []*ReachedJob
-	frozen    []*ReachedJob // left as they are
+	leftOut   []*ReachedJob
 }
 
 // Ended returns the affected jobs that had ended when the walk found them.
@@ -51,7 +88,7 @@ func (r *Rerun) affectedAmong(sets ...map[job.ID]*ReachedJob) (a Affected) {
 	var jobs []*ReachedJob
 	for _, set := range sets {
 		for _, j := range set {
-			if j.ID != r.marked && j.effect != EffectNone {
+			if !r.marked[j.ID] && j.effect != EffectNone {
 				jobs = append(jobs, j)
 			}
 		}
@@ -65,8 +102,8 @@ func (r *Rerun) affectedAmong(sets ...map[job.ID]*ReachedJob) (a Affected) {
 			a.Rerun = append(a.Rerun, j)
 		case j.effect == EffectRevive:
 			a.Revived = append(a.Revived, j)
-		case j.effect == EffectFrozen:
-			a.frozen = append(a.frozen, j)
+		case j.effect == EffectLeftOut:
+			a.leftOut = append(a.leftOut, j)
 		}
 	}
 	return a
@@ -76,6 +113,7 @@ func (r *Rerun) affectedAmong(sets ...map[job.ID]*ReachedJob) (a Affected) {
 // What that finds goes to AddWalk.
 func (r *Rerun) Rejudge(moved []WalkedJob) (starts []WalkStart) {
 	for _, now := range moved {
+		now.IsResult = r.rest[now.ID].IsResult
 		effect := EffectNone
 		for _, arrival := range r.rest[now.ID].arrivals {
 			effect = max(effect, arrival.EffectOn(now, r.downstream))
@@ -91,7 +129,7 @@ func (r *Rerun) AddWalk(walk *Walk) {
 	for id, j := range walk.jobs {
 		known := r.rest[id]
 		if ended := r.ended[id]; ended != nil {
-			if ended.ID != r.marked && ended.effect >= EffectRevive {
+			if !r.marked[id] && ended.effect >= EffectRevive {
 				continue
 			}
 			known = ended
@@ -104,12 +142,13 @@ func (r *Rerun) AddWalk(walk *Walk) {
 	}
 }
 
-// Marked returns the root of a mark-success, as it was last found.
-func (r *Rerun) Marked() job.Target {
-	if j := r.rest[r.marked]; j != nil {
-		return j.Target
+// Marked returns the roots of a mark-success, as they were last found, by scheduled time.
+func (r *Rerun) Marked() (targets []job.Target) {
+	for id := range r.marked {
+		targets = append(targets, cmp.Or(r.rest[id], r.ended[id]).Target)
 	}
-	return r.ended[r.marked].Target
+	job.SortByTime(targets)
+	return targets
 }
 
 // Targets returns jobs as an action's result lists them.
@@ -171,14 +210,17 @@ type ReopenedDays struct {
 	BackfillDays map[BackfillDay]bool
 }
 
-// Add notes the days of the jobs that are reopened.
-func (r *ReopenedDays) Add(a Affected) {
+// Add notes the days of the jobs that are reopened. With whileOpen, all of those days must be open for that.
+func (r *ReopenedDays) Add(a Affected, whileOpen bool) {
 	if r.Days == nil {
 		r.Days = map[cycle.Day]bool{}
 		r.BackfillDays = map[BackfillDay]bool{}
 	}
 	for _, j := range a.Reopened() {
-		r.Days[j.Day] = true
+		// A backfill's job that had ended is parked, and its day opens when its turn comes.
+		if j.Backfill == 0 || whileOpen {
+			r.Days[j.Day] = true
+		}
 		if j.Backfill != 0 {
 			r.BackfillDays[BackfillDay{Backfill: j.Backfill, Day: j.Day}] = true
 		}

@@ -1,10 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"taierd/internal/apitypes"
+	"taierd/internal/cycle"
 	"taierd/internal/job"
 	"taierd/internal/words"
 )
@@ -34,7 +36,8 @@ func (p *RerunPreview) IsReopened(parent job.Parent) bool { return p.reopened[pa
 // AddParent notes a parent that will still block its child after the rerun.
 func (p *RerunPreview) AddParent(child job.ID, parent job.Parent) {
 	if parent.Effect() == job.Blocks && !p.IsReopened(parent) {
-		entry := fmt.Sprintf("%s (parent %s is %s)", p.reopened[child].Name(), parent.Name(), parent.Status)
+		state := cmp.Or(parent.Absence.Explain(), "is "+string(parent.Status))
+		entry := fmt.Sprintf("%s (parent %s %s)", p.reopened[child].Name(), parent.Name(), state)
 		p.blocked = append(p.blocked, entry)
 	}
 }
@@ -48,10 +51,20 @@ func (p *RerunPreview) Result() apitypes.ActionResult {
 		}
 	}
 
-	frozen := slices.Concat(p.roots.frozen, Targets(p.affected.frozen))
-	job.SortByTime(frozen)
-	frozen = slices.CompactFunc(frozen, func(a, b job.Target) bool { return a.ID == b.ID })
+	leftOut := slices.Concat(p.roots.leftOut, Targets(p.affected.leftOut))
+	job.SortByTime(leftOut)
+	var frozen, notRedone []job.Target
+	for _, j := range slices.CompactFunc(leftOut, func(a, b job.Target) bool { return a.ID == b.ID }) {
+		if j.TaskFrozen {
+			frozen = append(frozen, j)
+		} else {
+			notRedone = append(notRedone, j)
+		}
+	}
 	warn("left as they are, since their tasks are frozen: ", frozen)
+	warn("left as they are, since their tasks have backfill: false; to run one again, name it: ", notRedone)
+	warn("left as they are, since only jobs of tasks with backfill: false make them stale: ", p.roots.unmendable)
+	warn("left out, since another job of their slot has succeeded since: ", p.roots.mended)
 
 	var excepted []job.Target
 	for _, j := range result.Jobs {
@@ -61,9 +74,37 @@ func (p *RerunPreview) Result() apitypes.ActionResult {
 	}
 	warn("these will run though their tasks are frozen: ", excepted)
 	if p.blocked != nil {
-		const text = "these will be upstream_failed until the parent is rerun or marked too: "
+		const text = "these will be upstream_failed until the parent has a success too: "
 		result.Warnings = append(result.Warnings, text+words.List(p.blocked, 10))
 	}
 	warn("left out, since their backfill was killed or another job of their slot is rerun: ", p.roots.duplicates)
 	return result
+}
+
+// StaleCount counts the succeeded jobs that a rerun leaves on old input.
+type StaleCount struct {
+	// Spans are the times that are made again.
+	Spans []job.TaskSpan
+	Count int
+
+	redone map[taskSecond]bool
+}
+
+// NewStaleCount takes the jobs that run again. It is followed by Add for each succeeded job below its Spans.
+func NewStaleCount(reopened ...[]job.Target) *StaleCount {
+	c := &StaleCount{redone: map[taskSecond]bool{}}
+	for _, j := range slices.Concat(reopened...) {
+		if j.Kind != job.Manual {
+			c.redone[secondOf(j.TaskID, j.ScheduledAt)] = true
+			c.Spans = append(c.Spans, job.TaskSpan{Task: j.TaskID, Span: cycle.Through(j.ScheduledAt, j.ScheduledAt)})
+		}
+	}
+	return c
+}
+
+// Add counts a job, unless it runs again itself.
+func (c *StaleCount) Add(below job.TaskTime) {
+	if !c.redone[secondOf(below.Task, below.At)] {
+		c.Count++
+	}
 }

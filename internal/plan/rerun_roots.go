@@ -18,7 +18,7 @@ var RerunStatuses = append([]job.Status{job.Running}, job.Rerun.From...)
 // CheckRerun refuses a request that is wrong whatever jobs there are.
 func CheckRerun(r apitypes.RerunRequest) error {
 	if r.Task != "" && r.Filter == (apitypes.Filter{Task: r.Task}) {
-		return refusal.Invalid("that would rerun the task's whole history; give a day or a status too")
+		return refusal.Invalid("that would rerun the task's whole history; give a day, a range or a status too")
 	}
 	if r.AllPartitions && r.KeepPartitions {
 		return refusal.Invalid("all_partitions and keep_partitions contradict each other; give one")
@@ -30,31 +30,54 @@ func CheckRerun(r apitypes.RerunRequest) error {
 type RerunRoots struct {
 	Jobs       []job.Target
 	duplicates []job.Target // their backfill was killed, or another job of their scheduled time is rerun
-	frozen     []job.Target
+	mended     []job.Target // they are broken, and another job of their scheduled time has succeeded since
+	leftOut    []job.Target // their tasks are frozen, or have backfill: false
+	unmendable []job.Target // they would still be stale
+}
+
+// RootFacts is what decides which of the jobs that a filter picks are rerun.
+type RootFacts struct {
+	KilledBackfills []job.BackfillID
+	Mended          map[job.ID]bool
+	// Unmendable holds the stale jobs that lie only below tasks with backfill: false.
+	Unmendable map[job.ID]bool
 }
 
 // ChooseRoots takes the jobs that a selection picked, by scheduled time and id. It overwrites picked.
-func ChooseRoots(selection apitypes.Selection, picked []job.Target, killedBackfills []job.BackfillID) (RerunRoots, error) {
+func ChooseRoots(selection apitypes.Selection, picked []job.Target, facts RootFacts) (RerunRoots, error) {
 	removed := func(t job.Target) bool { return t.TaskRemoved }
 	if i := slices.IndexFunc(picked, removed); i >= 0 && selection.Named() {
 		return RerunRoots{}, refusal.Conflict(fmt.Sprintf("task %q was removed", picked[i].Task))
 	}
 	roots := RerunRoots{Jobs: slices.DeleteFunc(picked, removed)}
-	if len(roots.Jobs) == 0 {
+	if len(roots.Jobs) == 0 && !selection.Stale { // to find nothing stale is a success
 		return roots, noMatch(selection.Filter, "rerun")
 	}
-	if !selection.Named() && selection.Backfill == "" {
-		roots.duplicates = roots.leaveOut(duplicateAmong(roots.Jobs, killedBackfills))
+	// Each stale job gives its own time's result, so there are no duplicates among those.
+	if !selection.Named() && selection.Backfill == "" && !selection.Stale {
+		if selection.Status != "" {
+			roots.mended = roots.leaveOut(func(t job.Target) bool { return facts.Mended[t.ID] })
+		}
+		if len(roots.Jobs) == 0 {
+			return roots, refusal.Conflict("another job has succeeded in place of each that matches: " + job.Names(roots.mended))
+		}
+		roots.duplicates = roots.leaveOut(duplicateAmong(roots.Jobs, facts.KilledBackfills))
 		if len(roots.Jobs) == 0 {
 			return roots, refusal.Conflict("only jobs of killed backfills match; name the backfill with --backfill")
 		}
 	}
 	if !selection.Named() && !namesOneTask(selection.Task) {
-		roots.frozen = roots.leaveOut(func(t job.Target) bool { return t.TaskFrozen })
-		if len(roots.Jobs) == 0 {
-			const advice = "only jobs of frozen tasks match; name those jobs or their task, or unfreeze it: "
-			return roots, refusal.Conflict(advice + job.Names(roots.frozen))
+		roots.leftOut = roots.leaveOut(func(t job.Target) bool {
+			return t.TaskFrozen || !t.TaskRedoable && (t.Was == job.Succeeded || facts.Mended[t.ID])
+		})
+		roots.unmendable = roots.leaveOut(func(t job.Target) bool { return facts.Unmendable[t.ID] })
+	}
+	if len(roots.Jobs) == 0 && !selection.Stale {
+		advice := "only jobs of frozen tasks match; name those jobs or their task, or unfreeze it: "
+		if !roots.leftOut[0].TaskFrozen {
+			advice = "only jobs of tasks with backfill: false match; name those jobs or their task: "
 		}
+		return roots, refusal.Conflict(advice + job.Names(roots.leftOut))
 	}
 	return roots, refuseJobs(roots.Jobs, "it will run without a rerun", job.Status.Pending)
 }

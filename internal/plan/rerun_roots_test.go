@@ -19,7 +19,7 @@ func TestRerunsThatAreWrongWhateverJobsThereAre(t *testing.T) {
 	}{
 		"a task alone is too much": {
 			request: apitypes.RerunRequest{Selection: apitypes.Selection{Filter: apitypes.Filter{Task: "load"}}},
-			want:    refusal.Invalid("that would rerun the task's whole history; give a day or a status too"),
+			want:    refusal.Invalid("that would rerun the task's whole history; give a day, a range or a status too"),
 		},
 		"a task and a status are allowed": {request: apitypes.RerunRequest{Selection: byTask("load")}},
 		"names are allowed":               {request: apitypes.RerunRequest{Selection: byName, AllPartitions: true}},
@@ -100,7 +100,7 @@ func TestWhichJobsARerunStartsFrom(t *testing.T) {
 			want: []job.ID{1}, exceptions: []FreezeException{{Task: 1, Job: 1}},
 		},
 	} {
-		roots, err := ChooseRoots(c.selection, c.picked, []job.BackfillID{killedBackfill})
+		roots, err := ChooseRoots(c.selection, c.picked, RootFacts{KilledBackfills: []job.BackfillID{killedBackfill}})
 		checkError(t, name, err, c.err)
 		if err == nil {
 			checkEqual(t, name, idsOf(roots.Jobs), c.want)

@@ -68,7 +68,7 @@ func TestWhatARerunMeansForAChild(t *testing.T) {
 			by: underEnded, child: inherited(job.UpstreamFailed), downstream: EffectRerun,
 		},
 		"a frozen task's success is left as it is": {
-			by: belowARerun, child: ownStatus(job.Succeeded, taskFrozen), downstream: EffectFrozen,
+			by: belowARerun, child: ownStatus(job.Succeeded, taskFrozen), downstream: EffectLeftOut,
 		},
 		"a frozen task's blocked job only waits again": {
 			by: belowARerun, child: inherited(job.UpstreamFailed, taskFrozen), plain: EffectRevive, downstream: EffectRevive,
@@ -110,9 +110,9 @@ func TestARerunSortsOutWhatItsWalkFound(t *testing.T) {
 		visit{job: target(5, job.Queued), effect: EffectRerun}, // it has not run, so it only waits again
 		visit{job: target(6, job.Waiting), effect: EffectRecheck},
 		visit{job: target(7, job.Waiting), effect: EffectNone},
-		visit{job: target(8, job.Succeeded), effect: EffectFrozen},
+		visit{job: target(8, job.Succeeded), effect: EffectLeftOut},
 	)
-	r := NewRerun(walk, true, 0)
+	r := NewRerun(walk, nil, true, false)
 
 	checkEqual(t, "all", describeAffected(r.All()), "rerun: t2 t1 t4; revived: t3; rechecked: t5 t6")
 	checkEqual(t, "before the deal lock", describeAffected(r.Ended()), "rerun: t2 t1; revived: t3")
@@ -126,10 +126,10 @@ func TestARerunSortsOutWhatItsWalkFound(t *testing.T) {
 	})
 
 	var reopened ReopenedDays
-	reopened.Add(r.Ended())
-	reopened.Add(r.Rest())
+	reopened.Add(r.Ended(), false)
+	reopened.Add(r.Rest(), true)
 	checkEqual(t, "days with work to do", reopened, ReopenedDays{
-		Days:         map[cycle.Day]bool{today - 1: true, today: true},
+		Days:         map[cycle.Day]bool{today: true},
 		BackfillDays: map[BackfillDay]bool{{Backfill: 3, Day: today - 1}: true},
 	})
 }
@@ -152,7 +152,7 @@ func TestAChildThatMovesDuringARerunIsJudgedAgain(t *testing.T) {
 	} {
 		walk := walkOf(t,
 			visit{job: target(1, job.Failed), effect: EffectRerun}, visit{job: target(2, job.Queued), effect: EffectRecheck})
-		r := NewRerun(walk, c.downstream, 0)
+		r := NewRerun(walk, nil, c.downstream, false)
 		starts := r.Rejudge([]WalkedJob{c.now})
 		r.AddWalk(walkOf(t, visit{job: c.now.Target, effect: starts[0].Effect}))
 
@@ -165,7 +165,7 @@ func TestAFurtherWalkReopensNoJobTwiceAndWeakensNoEffect(t *testing.T) {
 	r := NewRerun(walkOf(t,
 		visit{job: target(1, job.UpstreamFailed), effect: EffectRevive},
 		visit{job: target(2, job.Retrying), effect: EffectRerun},
-	), true, 0)
+	), nil, true, false)
 	r.AddWalk(walkOf(t,
 		visit{job: target(1, job.Waiting), effect: EffectRecheck}, // it waits, since it has just been reopened
 		visit{job: target(2, job.Retrying), effect: EffectNone},
@@ -177,14 +177,14 @@ func TestAFurtherWalkReopensNoJobTwiceAndWeakensNoEffect(t *testing.T) {
 func TestAMarkedJobIsNotReopenedItself(t *testing.T) {
 	for _, status := range []job.Status{job.Failed, job.Retrying} {
 		root := target(1, status)
-		start := StartsAt([]job.Target{root})[0]
+		start := StartsAt([]job.Key{root.Key()}, EffectRerun)[0]
 		walk := walkOf(t,
 			visit{job: root, effect: start.Effect},
 			visit{job: target(2, job.UpstreamFailed), effect: EffectRevive},
 		)
-		r := NewRerun(walk, false, root.ID)
+		r := NewRerun(walk, []job.Key{root.Key()}, false, true)
 		checkEqual(t, string(status), describeAffected(r.All()), "revived: t2")
-		checkEqual(t, string(status), r.Marked(), root)
+		checkEqual(t, string(status), r.Marked(), []job.Target{root})
 	}
 }
 
@@ -195,7 +195,7 @@ func TestPastFiveHundredRechecksTheWaitingJobsAreLeftToLaterRounds(t *testing.T)
 	}
 	visits = append(visits, visit{job: target(502, job.Queued), effect: EffectRecheck}) // which could start before then
 
-	now, later := NewRerun(walkOf(t, visits...), false, 0).Rest().Split()
+	now, later := NewRerun(walkOf(t, visits...), nil, false, false).Rest().Split()
 	checkEqual(t, "written now", len(now.Rechecked), 501)
 	checkEqual(t, "left for later", later, []job.ID{501})
 }
@@ -213,14 +213,14 @@ func TestAWalkStopsAfterAMillionAffectedJobs(t *testing.T) {
 }
 
 func TestARerunWarnsOfWhatItLeavesOutAndOfWhatStaysBlocked(t *testing.T) {
-	roots := RerunRoots{frozen: []job.Target{target(4, job.Failed)}, duplicates: []job.Target{target(5, job.Failed)}}
+	roots := RerunRoots{leftOut: []job.Target{target(4, job.Failed, taskFrozen)}, duplicates: []job.Target{target(5, job.Failed)}}
 	walk := walkOf(t,
 		visit{job: target(1, job.Failed, taskFrozen), effect: EffectRerun},
 		visit{job: target(2, job.UpstreamFailed), effect: EffectRevive},
-		visit{job: target(3, job.Succeeded), effect: EffectFrozen},
-		visit{job: target(4, job.Failed), effect: EffectFrozen},
+		visit{job: target(3, job.Succeeded, taskFrozen), effect: EffectLeftOut},
+		visit{job: target(4, job.Failed, taskFrozen), effect: EffectLeftOut},
 	)
-	preview := NewRerunPreview(roots, NewRerun(walk, true, 0).All())
+	preview := NewRerunPreview(roots, NewRerun(walk, nil, true, false).All())
 	for _, parent := range []job.Parent{
 		{TaskName: "revived", Job: job.Key{ID: 2}, Status: job.UpstreamFailed, Rule: job.RuleSuccess},
 		{TaskName: "only_has_to_end", Job: job.Key{ID: 6}, Status: job.Failed, Rule: job.RuleEnded},
@@ -237,7 +237,7 @@ func TestARerunWarnsOfWhatItLeavesOutAndOfWhatStaysBlocked(t *testing.T) {
 	checkEqual(t, "warnings", result.Warnings, []string{
 		"left as they are, since their tasks are frozen: t3@2027-03-01T12:00, t4@2027-03-01T12:00",
 		"these will run though their tasks are frozen: t1@2027-03-01T12:00",
-		"these will be upstream_failed until the parent is rerun or marked too: " +
+		"these will be upstream_failed until the parent has a success too: " +
 			"t1@2027-03-01T12:00 (parent broken@2027-03-01T12:00 is killed)",
 		"left out, since their backfill was killed or another job of their slot is rerun: t5@2027-03-01T12:00",
 	})

@@ -15,7 +15,7 @@ type RerunEffect int
 const (
 	EffectNone    RerunEffect = iota
 	EffectRecheck             // it has not started, and what it knew of a parent is out of date
-	EffectFrozen              // it would be rerun, but its task is frozen
+	EffectLeftOut             // it would be rerun, but its task is frozen, or has backfill: false
 	EffectRevive              // it owes its final status to a job that changes, and waits again
 	EffectRerun
 )
@@ -26,6 +26,9 @@ type WalkedJob struct {
 	Looked    bool // the dealer has seen it since it fell due
 	HasReason bool
 	Inherited bool // its parents gave it its final status
+	// These two are read only where they matter to EffectOn.
+	IsResult bool // it gives the result of its scheduled time
+	Mended   bool // it is an inherited cycle job, and a backfill's job has succeeded in its place
 }
 
 // Arrival is an edge by which a walk came to a job. The zero Arrival stands for a root.
@@ -40,18 +43,21 @@ func (a Arrival) EffectOn(child WalkedJob, downstream bool) RerunEffect {
 	if a.ParentEffect == EffectNone {
 		return EffectRerun
 	}
-	// A rerun stays within the cycle jobs, or within one backfill. A job that a policy skipped stays skipped.
-	inScope := downstream && a.ParentEffect == EffectRerun && child.Backfill == a.ParentBackfill && !child.TaskRemoved
+	// A rerun leaves the cycle jobs, or its backfill, only for a job that gives a result. One that a policy skipped stays skipped.
+	isNear := child.Backfill == a.ParentBackfill || child.IsResult
+	inScope := downstream && a.ParentEffect == EffectRerun && isNear && !child.TaskRemoved
 	hasBeenDue := child.Looked || child.Was.Final()
 	skippedByPolicy := child.Was == job.Skipped && !child.Inherited
 	wanted := inScope && hasBeenDue && !skippedByPolicy
 
 	switch {
+	case wanted && !child.TaskRedoable && (child.Was == job.Succeeded || child.Mended):
+		return EffectLeftOut
 	case wanted && !child.TaskFrozen:
 		return EffectRerun
 	case wanted && !child.Inherited:
-		return EffectFrozen
-	case wanted, child.Inherited && a.Rule.CanBeInherited():
+		return EffectLeftOut
+	case (wanted || child.Inherited && a.Rule.CanBeInherited()) && !child.Mended:
 		return EffectRevive
 	case child.Was == job.Queued, child.Was == job.Waiting && child.HasReason:
 		return EffectRecheck
@@ -65,11 +71,11 @@ type WalkStart struct {
 	Effect RerunEffect
 }
 
-// StartsAt returns the starts of a walk from its roots.
-func StartsAt(roots []job.Target) []WalkStart {
+// StartsAt returns the starts of a walk from its roots, which are rerun, marked or revived.
+func StartsAt(roots []job.Key, effect RerunEffect) []WalkStart {
 	starts := make([]WalkStart, len(roots))
 	for i, root := range roots {
-		starts[i] = WalkStart{Key: root.Key(), Effect: EffectRerun}
+		starts[i] = WalkStart{Key: root, Effect: effect}
 	}
 	return starts
 }

@@ -19,14 +19,16 @@ const ErrTooManyTargets = refusal.Conflict("that is more than 1,000,000 jobs, wh
 // CheckSelection refuses a selection that gives both names and a filter, or neither.
 func CheckSelection(selection apitypes.Selection) error {
 	if selection.Named() == (selection.Filter != apitypes.Filter{}) {
-		return refusal.Invalid("name some jobs, or give a filter of day, task, status or backfill, but not both")
+		return refusal.Invalid("name some jobs, or give a filter of day, from, to, task, status, backfill or stale, but not both")
 	}
 	return nil
 }
 
 // OnlyDueJobs reports whether an action's filter picks only the jobs whose time has come.
 // Without that, a kill by task or by status would reach into tomorrow.
-func OnlyDueJobs(filter apitypes.Filter) bool { return filter.Day == nil && filter.Backfill == "" }
+func OnlyDueJobs(filter apitypes.Filter) bool {
+	return filter.Day == nil && filter.To == nil && filter.Backfill == ""
+}
 
 // noMatch refuses a filter that picks nothing. done is the action's participle, such as "killed".
 func noMatch(filter apitypes.Filter, done string) error {

@@ -11,12 +11,12 @@ import (
 
 var (
 	byName   = apitypes.Selection{Jobs: []string{"1"}}
-	byDay    = apitypes.Selection{Filter: apitypes.Filter{Day: new(dayRef("today"))}}
+	byDay    = apitypes.Selection{Filter: apitypes.Filter{Day: new(timeRef("today").Day)}}
 	byStatus = apitypes.Selection{Filter: apitypes.Filter{Status: job.Failed}}
 )
 
 func TestASelectionIsEitherNamesOrAFilter(t *testing.T) {
-	const refused = refusal.Invalid("name some jobs, or give a filter of day, task, status or backfill, but not both")
+	const refused = refusal.Invalid("name some jobs, or give a filter of day, from, to, task, status, backfill or stale, but not both")
 	checkError(t, "names", CheckSelection(byName), nil)
 	checkError(t, "a filter", CheckSelection(byStatus), nil)
 	checkError(t, "neither", CheckSelection(apitypes.Selection{}), refused)

@@ -40,7 +40,9 @@ func Replan(
 // Edit compares the job with its plan. An edit that does not fit in a round is left to the builder.
 func (j StaleJob) Edit(stored EdgeDigest) (edit JobEdit, fits bool) {
 	c := j.Candidate
-	built := BuiltJob{ID: c.ID, TaskTime: c.TaskTime, Status: c.Status, Queue: c.Queue, Priority: c.Priority, Edges: stored}
+	built := BuiltJob{
+		ID: c.ID, TaskTime: c.TaskTime, Attempted: c.Attempted, Status: c.Status, Queue: c.Queue, Priority: c.Priority, Edges: stored,
+	}
 	edit = j.planned.edit(built)
 	return edit, edit.EdgeWrites <= EdgesPerStep
 }

@@ -115,3 +115,17 @@ func (r Reader) CriticalPath(ctx context.Context, ref string) (result apitypes.C
 	addEstimates(result.Bars, f)
 	return result, err
 }
+
+// Status reads the cluster's state, and counts the stale jobs.
+func (r Reader) Status(ctx context.Context) (apitypes.Status, error) {
+	status, err := r.Store.Status(ctx)
+	if err != nil {
+		return status, err
+	}
+	err = r.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) error {
+		stale, err := tx.StaleJobs(ctx, apitypes.MostStaleCounted)
+		status.Stale = len(stale)
+		return err
+	})
+	return status, err
+}

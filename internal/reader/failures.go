@@ -96,7 +96,7 @@ func (s *failureSearch) addEarlierRoots(ctx context.Context) error {
 }
 
 func (s *failureSearch) addRootOf(ctx context.Context, blockedJob job.Key) error {
-	path, _, err := climb(ctx, s.tx, blockedJob)
+	path, absent, err := climb(ctx, s.tx, blockedJob)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func (s *failureSearch) addRootOf(ctx context.Context, blockedJob job.Key) error
 	if err != nil {
 		return err
 	}
-	if !explain.IsHeldByParents(path, now) {
+	if !explain.IsHeldByParents(path, absent, now) {
 		path = path[:1]
 	}
 	root := path[len(path)-1]

@@ -1,11 +1,13 @@
 package reader
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"taierd/internal/apitypes"
+	"taierd/internal/cycle"
 	"taierd/internal/explain"
 	"taierd/internal/job"
 	"taierd/internal/refusal"
@@ -36,6 +38,12 @@ func (r Reader) JobDetail(ctx context.Context, ref string) (detail apitypes.JobD
 	detail.Version = version.Number
 	times.Workdays = version.Calendar
 
+	version.Timezone = detail.Timezone
+	if version.NeedsTimeline(detail.ScheduledAt) {
+		if times.Timeline, err = r.timelineOf(ctx, detail.Job); err != nil {
+			return detail, err
+		}
+	}
 	shown := r.view.Show(&version.Spec)
 	detail.Command = r.secrets.Mask(shown.Command(times))
 	detail.Params = shown.Values(times)
@@ -44,6 +52,18 @@ func (r Reader) JobDetail(ctx context.Context, ref string) (detail apitypes.JobD
 	}
 	detail.Stages, err = r.stages(ctx, detail.Key(), &version.Spec)
 	return detail, err
+}
+
+func (r Reader) timelineOf(ctx context.Context, j apitypes.Job) (timeline cycle.Timeline, _ error) {
+	err := r.Store.Snapshot(ctx, func(tx store.ReadTx) error {
+		targets, err := tx.Targets(ctx, []job.Key{j.Key()})
+		if err != nil || len(targets) == 0 {
+			return cmp.Or(err, error(errJustDropped))
+		}
+		timeline, err = tx.TimelineOfJob(ctx, targets[0].TaskID, targets[0].Backfill)
+		return err
+	})
+	return timeline, err
 }
 
 func (r Reader) stages(ctx context.Context, key job.Key, spec *task.Spec) ([]stage.Summary, error) {

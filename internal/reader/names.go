@@ -11,6 +11,7 @@ import (
 	"taierd/internal/cycle"
 	"taierd/internal/explain"
 	"taierd/internal/job"
+	"taierd/internal/plan"
 	"taierd/internal/refusal"
 	"taierd/internal/store"
 	"taierd/internal/task"
@@ -123,8 +124,25 @@ func (n Names) FindBuild(ctx context.Context, day cycle.Day) (apitypes.Build, er
 	return page[0], nil
 }
 
+// ResolvedFilter is a filter with ids in place of its names.
+type ResolvedFilter struct {
+	store.JobFilter
+	// Unmendable holds the stale jobs that lie only below tasks with backfill: false.
+	Unmendable map[job.ID]bool
+}
+
 // ResolveFilter turns the names in a filter into ids.
-func (n Names) ResolveFilter(ctx context.Context, f apitypes.Filter) (resolved store.JobFilter, err error) {
+func (n Names) ResolveFilter(ctx context.Context, f apitypes.Filter) (resolved ResolvedFilter, err error) {
+	if f.From != nil || f.To != nil {
+		if resolved.Ranges, err = n.findRanges(ctx, f.From, f.To); err != nil {
+			return resolved, err
+		}
+	}
+	if f.Stale {
+		if err := n.addStaleJobs(ctx, &resolved); err != nil {
+			return resolved, err
+		}
+	}
 	if f.Day != nil {
 		day, err := n.FindDay(ctx, *f.Day)
 		if err != nil {
@@ -148,7 +166,42 @@ func (n Names) ResolveFilter(ctx context.Context, f apitypes.Filter) (resolved s
 	return resolved, err
 }
 
-// FindJob returns the one job that a name or an id fits.
+// findRanges reads a range in each zone that a job may have. An end that is not given is open.
+func (n Names) findRanges(ctx context.Context, from, to *cycle.TimeRef) (map[cycle.Zone]cycle.Span, error) {
+	now, err := n.Store.Now(ctx)
+	if err != nil {
+		return nil, err
+	}
+	zones, err := n.Store.Zones(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ranges := map[cycle.Zone]cycle.Span{}
+	for _, zone := range append(zones, n.Store.Zone()) {
+		times := cycle.OpenRange(from, to, zone.Day(now))
+		if err := times.Check(); err != nil {
+			return nil, refusal.Invalid(err.Error())
+		}
+		ranges[zone] = times.In(zone)
+	}
+	return ranges, nil
+}
+
+func (n Names) addStaleJobs(ctx context.Context, resolved *ResolvedFilter) error {
+	return n.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) error {
+		stale, err := tx.StaleJobs(ctx, plan.MaxTargets+1)
+		resolved.IDs = []job.ID{}
+		resolved.Unmendable = map[job.ID]bool{}
+		for _, j := range stale {
+			resolved.IDs = append(resolved.IDs, j.ID)
+			resolved.Unmendable[j.ID] = !j.Mendable
+		}
+		return err
+	})
+}
+
+// FindJob returns the one job that a name or an id fits. Of the jobs of one scheduled time, a name fits the one that
+// gives its result.
 func (n Names) FindJob(ctx context.Context, typed string) (apitypes.Job, error) {
 	ref, err := job.ParseRef(typed)
 	if err != nil {
@@ -168,7 +221,7 @@ func (n Names) FindJob(ctx context.Context, typed string) (apitypes.Job, error) 
 
 func (n Names) fittingJobs(ctx context.Context, ref job.Ref) ([]apitypes.Job, error) {
 	if ref.Task == "" {
-		return n.Store.Jobs(ctx, store.JobQuery{IDs: []job.ID{ref.ID}})
+		return n.Store.Jobs(ctx, store.JobQuery{JobFilter: store.JobFilter{IDs: []job.ID{ref.ID}}})
 	}
 	t, err := n.FindTask(ctx, ref.Task)
 	if err != nil {
@@ -179,10 +232,38 @@ func (n Names) fittingJobs(ctx context.Context, ref job.Ref) ([]apitypes.Job, er
 		return nil, err
 	}
 	day := ref.Day.On(t.Zone.Day(now))
-	jobs, err := n.Store.Jobs(ctx, store.JobQuery{
-		JobFilter: store.JobFilter{Tasks: []job.TaskID{t.ID}}, From: new(t.Zone.Start(day)), To: new(t.Zone.Start(day + 1)),
-	})
-	return explain.FittingJobs(ref, jobs), err
+	jobs, err := n.jobsOfDay(ctx, t, day, ref.Clock == "")
+	if err != nil {
+		return nil, err
+	}
+	fits := explain.FittingJobs(ref, jobs)
+	if len(fits) < 2 || !explain.ShareOneTime(fits) {
+		return fits, nil
+	}
+	result, err := n.Store.ResultOf(ctx, job.TaskTime{Task: t.ID, At: fits[0].ScheduledAt})
+	return []apitypes.Job{explain.ResultAmong(fits, result.ID)}, err
+}
+
+// jobsOfDay returns a task's jobs of one day, each by its own zone. With asAsked, a time that a clock change has
+// pushed over midnight counts for the day that asked for it.
+func (n Names) jobsOfDay(ctx context.Context, t job.TaskInfo, day cycle.Day, asAsked bool) ([]apitypes.Job, error) {
+	span := cycle.Through(t.Zone.Start(day), t.Zone.Start(day+1))
+	if t.Rezoned {
+		span = cycle.Span{From: t.Zone.Start(day - 2), To: t.Zone.Start(day + 3)}
+	}
+	jobs, err := n.Store.Jobs(ctx, store.JobQuery{JobFilter: store.JobFilter{Tasks: []job.TaskID{t.ID}}, From: &span.From, To: &span.To})
+	if err != nil {
+		return nil, err
+	}
+	var timeline cycle.Timeline
+	if asAsked && slices.ContainsFunc(jobs, func(j apitypes.Job) bool { return j.Timezone.SkipsTo(j.ScheduledAt) }) {
+		if timeline, err = n.Store.Timeline(ctx, t.ID); err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(jobs, func(j apitypes.Job) bool {
+		return task.Times{Scheduled: j.ScheduledAt, Timeline: timeline}.DayIn(j.Timezone) != day
+	}), nil
 }
 
 func (n Names) noSuchJob(ctx context.Context, ref job.Ref) error {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"taierd/internal/apitypes"
-	"taierd/internal/cycle"
 	"taierd/internal/job"
 	"taierd/internal/refusal"
 	"taierd/internal/stage"
@@ -46,7 +45,11 @@ func (r Reader) TaskDetail(ctx context.Context, name string) (detail apitypes.Ta
 	detail.Removed = version.Removed
 	detail.Next = []time.Time{}
 	if !version.Removed {
-		detail.Next = append(detail.Next, cycle.NewSchedule(shown.Timing, version.Calendar).Next(now, nextTimes)...)
+		timeline, err := r.Store.Timeline(ctx, t.ID)
+		if err != nil {
+			return detail, err
+		}
+		detail.Next = append(detail.Next, timeline.Next(now, nextTimes)...)
 	}
 	var file strings.Builder
 	if err := taskfile.WriteYAML(&file, task.Set{Tasks: []task.Task{shown}}); err != nil {
@@ -104,7 +107,7 @@ func (r Reader) Export(ctx context.Context, typed []string, version int) (set ta
 		if err != nil {
 			return set, err
 		}
-		tasks = append(tasks, task.Task{Spec: *r.view.Show(&old.Spec)})
+		tasks = append(tasks, task.Task{Spec: *r.view.Show(new(old.ToApply().Spec))})
 	} else {
 		named, err := r.FindLiveTasks(ctx, typed...)
 		if err != nil {

@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -48,7 +49,7 @@ func withVerdict(x apitypes.Explanation, verdict explain.Verdict) apitypes.Expla
 
 // climb returns the path from a job up to its root, and the parent with no job that the root waits for or owes its
 // status to, if any. One query covers any length of plain edges, and the gate takes each step that it cannot.
-func climb(ctx context.Context, tx store.ReadTx, from job.Key) (path []job.Target, absent *job.Parent, _ error) {
+func climb(ctx context.Context, tx store.ReadTx, from job.Key) (path []job.Target, absent *explain.AbsentParent, _ error) {
 	for {
 		steps, topInherited, err := tx.Climb(ctx, from)
 		if err != nil {
@@ -72,7 +73,7 @@ func climb(ctx context.Context, tx store.ReadTx, from job.Key) (path []job.Targe
 		case culprit == nil:
 			return path, nil, nil
 		case culprit.Job.ID == 0:
-			return path, culprit, nil
+			return path, &explain.AbsentParent{Parent: *culprit, Through: gate.LastLacking(culprit.Task)}, nil
 		case slices.ContainsFunc(path, func(t job.Target) bool { return t.ID == culprit.Job.ID }): // a loop
 			return path, nil, nil
 		}
@@ -80,20 +81,45 @@ func climb(ctx context.Context, tx store.ReadTx, from job.Key) (path []job.Targe
 	}
 }
 
+// resultInPlaceOf returns a job, and the one to explain: the job itself, unless another job of its scheduled time
+// has given that a different result since.
+func resultInPlaceOf(ctx context.Context, tx store.ReadTx, key job.Key) (asked job.Target, result job.Key, _ error) {
+	targets, err := tx.Targets(ctx, []job.Key{key})
+	if err != nil || len(targets) == 0 {
+		return asked, key, cmp.Or(err, error(errJustDropped))
+	}
+	asked = targets[0]
+	if !asked.Was.Final() || asked.Kind == job.Manual {
+		return asked, key, nil
+	}
+	result, err = tx.ResultOf(ctx, job.TaskTime{Task: asked.TaskID, At: asked.ScheduledAt})
+	if err != nil || result.ID == 0 || result == key {
+		return asked, key, err
+	}
+	if targets, err = tx.Targets(ctx, []job.Key{result}); err != nil || !explain.Replaces(targets[0].Was, asked.Was) {
+		return asked, key, err
+	}
+	return asked, result, nil
+}
+
 func explainJob(ctx context.Context, tx store.ReadTx, key job.Key, x apitypes.Explanation) (_ apitypes.Explanation, err error) {
 	facts := explain.RootFacts{Shadow: tx.Shadow()}
-	if x.Path, facts.Absent, err = climb(ctx, tx, key); err != nil {
+	asked, result, err := resultInPlaceOf(ctx, tx, key)
+	if err != nil {
+		return x, err
+	}
+	if x.Path, facts.Absent, err = climb(ctx, tx, result); err != nil {
 		return x, err
 	}
 	if facts.Now, err = tx.Now(ctx); err != nil {
 		return x, err
 	}
-	if !explain.IsHeldByParents(x.Path, facts.Now) {
+	if !explain.IsHeldByParents(x.Path, facts.Absent, facts.Now) {
 		x.Path = x.Path[:1]
 		facts.Absent = nil
 	}
 	first, root := x.Path[0], x.Path[len(x.Path)-1]
-	jobs, err := tx.JobsByKey(ctx, []job.Key{first.Key(), root.Key()})
+	jobs, err := tx.JobsByKey(ctx, []job.Key{key, root.Key()})
 	if err != nil {
 		return x, err
 	}
@@ -101,7 +127,7 @@ func explainJob(ctx context.Context, tx store.ReadTx, key job.Key, x apitypes.Ex
 	x.Root = &jobs[len(jobs)-1]
 	facts.Job = *x.Root
 
-	err = tx.EachParent(ctx, first, func(p job.Parent) { x.Parents = explain.AddParentNote(x.Parents, first.Kind, p) })
+	err = tx.EachParent(ctx, first, func(p job.Parent) { x.Parents = explain.AddParentNote(x.Parents, p) })
 	if err != nil {
 		return x, err
 	}
@@ -116,12 +142,18 @@ func explainJob(ctx context.Context, tx store.ReadTx, key job.Key, x apitypes.Ex
 		facts.Day, err = tx.DayFacts(ctx, facts.Absent.Task, facts.Absent.Job.Day)
 	} else if job.Start.Allows(root.Was) {
 		facts.Line, err = tx.LineFacts(ctx, root.Key())
+	} else if root.Was == job.Succeeded {
+		facts.Stale, err = tx.StaleBecause(ctx, root.ID)
+		x.Stale = facts.Stale
 	}
 	if err != nil {
 		return x, err
 	}
 
 	verdict := facts.Judge()
+	if result != key {
+		verdict = verdict.InPlaceOf(asked, first)
+	}
 	if verdict.Holders != explain.NoHolders {
 		x.Holders, err = tx.ActiveTargets(ctx, holdersFilter(verdict.Holders, root, facts.Line.Queue))
 	}
@@ -171,18 +203,22 @@ func (r Reader) whyNoJob(ctx context.Context, typed string, notFound error) (ver
 		if len(unreadable) > 0 {
 			return notFound
 		}
-		times, first, err := explain.ScheduledTimes(ref, t, timelines[t.ID], now, notFound)
+		times, err := explain.ScheduledTimes(ref, t, timelines[t.ID], now, notFound)
 		if err != nil {
 			return err
 		}
 
-		purged, err := tx.PurgedResult(ctx, t.ID, times)
+		kept, err := tx.KeptResult(ctx, t.ID, times)
 		if err != nil {
 			return err
 		}
-		if purged != nil {
-			verdict = purged.Judge(t)
+		if kept != nil {
+			verdict = kept.Judge(t)
 			return nil
+		}
+		first, err := explain.FirstWithinLife(times, timelines[t.ID], notFound)
+		if err != nil {
+			return err
 		}
 		day, err := tx.DayFacts(ctx, t.ID, tx.Zone().Day(first))
 		verdict = day.JudgeUnbuilt(job.Name(t.Name, t.Zone, first))

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"maps"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -12,6 +13,14 @@ import (
 	"taierd/internal/plan"
 	"taierd/internal/task"
 )
+
+// SaveOwners gives the queues and calendars that an apply claims its source.
+func (tx ApplyTx) SaveOwners(ctx context.Context, apply *plan.Apply) error {
+	return tx.exec(ctx, "saving the sources of queues and calendars", `
+		WITH queues AS (UPDATE schedule_queue SET source = @source WHERE name = ANY(@queues))
+		UPDATE schedule_calendar SET source = @source WHERE name = ANY(@calendars)`,
+		args{"source": apply.Source(), "queues": apply.ClaimedQueues, "calendars": apply.ClaimedCalendars})
+}
 
 // SaveSources notes tasks that moved between files, which makes no new version.
 func (tx ApplyTx) SaveSources(ctx context.Context, tasks []task.Task) error {
@@ -26,7 +35,7 @@ func (tx ApplyTx) SaveSources(ctx context.Context, tasks []task.Task) error {
 
 // RaiseFormat keeps out, from now on, the nodes that do not read a task format. Its row lock makes a node that is
 // joining either show in NodesBelowFormat afterwards, or see the new format.
-func (tx ApplyTx) RaiseFormat(ctx context.Context, format task.Format) error {
+func (tx Tx) RaiseFormat(ctx context.Context, format task.Format) error {
 	return tx.exec(ctx, "raising the task format", `UPDATE schedule_task_format SET format = $1 WHERE format < $1`, format)
 }
 
@@ -46,7 +55,8 @@ func (tx ApplyTx) SaveDefinitions(ctx context.Context, apply *plan.Apply, revisi
 		queues: maps.Clone(apply.Catalog.Queues), calendars: maps.Clone(apply.Catalog.Calendars),
 	}
 	steps := []func(context.Context) error{
-		w.saveQueues, w.saveCalendars, w.saveTasks, w.saveFreezes, w.saveVersions, w.saveDepends, w.analyze, w.outdateChildren,
+		w.saveQueues, w.saveCalendars, w.saveNames, w.saveTasks, w.saveFreezes, w.saveVersions, w.saveDepends, w.saveBackEdges,
+		w.analyze, w.outdateChildren,
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -73,8 +83,8 @@ func (w applyWriter) saveQueues(ctx context.Context) error {
 func (w applyWriter) saveCalendars(ctx context.Context) error {
 	for _, calendar := range w.Calendars {
 		var saved plan.StoredCalendar
-		err := w.db.QueryRow(ctx, `INSERT INTO schedule_calendar (name, days) VALUES ($1, $2) RETURNING id`,
-			calendar.Name, asJSON(calendar.Calendar)).Scan(&saved.ID)
+		err := w.db.QueryRow(ctx, `INSERT INTO schedule_calendar (name, days, source) VALUES ($1, $2, $3) RETURNING id`,
+			calendar.Name, asJSON(calendar.Calendar), w.calendars[calendar.Name].Source).Scan(&saved.ID)
 		if err != nil {
 			return wrap("saving a calendar", err)
 		}
@@ -83,24 +93,34 @@ func (w applyWriter) saveCalendars(ctx context.Context) error {
 	return nil
 }
 
+func (w applyWriter) saveNames(ctx context.Context) error {
+	var batch pgx.Batch
+	for _, change := range w.NameChanges {
+		batch.Queue(`UPDATE schedule_task_shade SET name = $2 WHERE id = $1`, change.ID, change.Name)
+	}
+	return wrap("renaming tasks", w.send(ctx, &batch))
+}
+
 func (w applyWriter) saveTasks(ctx context.Context) error {
 	type edit = plan.TaskEdit
 	return w.exec(ctx, "saving tasks", `
 		INSERT INTO schedule_task_shade AS t (
 			id, name, version, plan_revision, removed, source, timezone, queue_id, priority, catchup, overlap, needs_slot,
-			owner, deadline, alerts, meta)
+			owner, deadline, alerts, meta, redoable)
 		SELECT id, name, version, CASE WHEN replanned THEN @revision::bigint ELSE 0 END, removed, source, timezone, queue_id, priority,
-		       catchup, overlap, needs_slot, owner, deadline, ARRAY(SELECT json_array_elements_text(alerts::json)), meta::json
+		       catchup, overlap, needs_slot, owner, deadline, ARRAY(SELECT json_array_elements_text(alerts::json)), meta::json, redoable
 		FROM unnest(@ids::integer[], @names::text[], @versions::integer[], @replanned::boolean[], @removed::boolean[], @sources::text[],
 		            @zones::text[], @queues::integer[], @priorities::integer[], @catchups::text[], @overlaps::text[],
-		            @needs_slot::boolean[], @owners::text[], @deadlines::text[], @alerts::text[], @meta::text[])
+		            @needs_slot::boolean[], @owners::text[], @deadlines::text[], @alerts::text[], @meta::text[],
+		            @redoable::boolean[])
 		     e (id, name, version, replanned, removed, source, timezone, queue_id, priority, catchup, overlap,
-		        needs_slot, owner, deadline, alerts, meta)
+		        needs_slot, owner, deadline, alerts, meta, redoable)
 		ON CONFLICT (id) DO UPDATE SET
 			version = excluded.version, plan_revision = GREATEST(t.plan_revision, excluded.plan_revision),
 			removed = excluded.removed, source = excluded.source, timezone = excluded.timezone, queue_id = excluded.queue_id,
 			priority = excluded.priority, catchup = excluded.catchup, overlap = excluded.overlap, needs_slot = excluded.needs_slot,
-			owner = excluded.owner, deadline = excluded.deadline, alerts = excluded.alerts, meta = excluded.meta`,
+			owner = excluded.owner, deadline = excluded.deadline, alerts = excluded.alerts, meta = excluded.meta,
+			redoable = excluded.redoable, rezoned = t.rezoned OR t.timezone <> excluded.timezone`,
 		args{
 			"revision":   w.revision,
 			"ids":        column(w.Edits, func(e edit) job.TaskID { return e.ID }),
@@ -118,6 +138,7 @@ func (w applyWriter) saveTasks(ctx context.Context) error {
 			"owners":     column(w.Edits, func(e edit) string { return e.Owner }),
 			"deadlines":  column(w.Edits, func(e edit) task.Deadline { return e.Deadline }),
 			"alerts":     column(w.Edits, func(e edit) string { return asJSON(append([]string{}, e.Alerts...)) }),
+			"redoable":   column(w.Edits, func(e edit) bool { return e.MayBeRedone() }),
 			"meta":       column(w.Edits, func(e edit) string { return asJSON(e.Meta) }),
 		})
 }
@@ -139,7 +160,7 @@ func (w applyWriter) saveVersions(ctx context.Context) error {
 		var timing *string
 		var calendar *int32
 		if e.Retimed {
-			timing = new(asJSON(e.Timing))
+			timing = new(asJSON(e.Fires()))
 		}
 		if e.Calendar != "" {
 			calendar = new(w.calendars[e.Calendar].ID)
@@ -163,12 +184,25 @@ func (w applyWriter) saveDepends(ctx context.Context) error {
 			continue
 		}
 		for _, d := range e.Depends {
-			rows = append(rows, []any{e.ID, w.Apply.Catalog.Tasks[d.Task].ID, string(d.Match), string(d.Rule)})
+			rows = append(rows, []any{e.ID, w.Apply.Catalog.Tasks[d.Task].ID, string(d.Match), string(d.Rule), d.Offset.String()})
 		}
 	}
-	columns := []string{"task_id", "parent_task_id", "match", "rule"}
+	columns := []string{"task_id", "parent_task_id", "match", "rule", "time_offset"}
 	_, err := w.db.CopyFrom(ctx, pgx.Identifier{"schedule_task_task_shade"}, columns, pgx.CopyFromRows(rows))
 	return wrap("saving dependencies", err)
+}
+
+func (w applyWriter) saveBackEdges(ctx context.Context) error {
+	idOf := func(name string) job.TaskID { return w.Apply.Catalog.Tasks[name].ID }
+	return w.exec(ctx, "saving the edges that lead back", `
+		WITH wanted AS (SELECT * FROM unnest($1::integer[], $2::integer[], $3::text[]::edge_match[])), gone AS (
+			DELETE FROM schedule_back_edge WHERE (task_id, parent_task_id, match) IN (TABLE schedule_back_edge EXCEPT TABLE wanted)
+		)
+		INSERT INTO schedule_back_edge TABLE wanted EXCEPT TABLE schedule_back_edge`,
+		pgx.QueryExecModeDescribeExec,
+		column(w.BackEdges, func(e task.BackEdge) job.TaskID { return idOf(e.Child) }),
+		column(w.BackEdges, func(e task.BackEdge) job.TaskID { return idOf(e.Task) }),
+		column(w.BackEdges, func(e task.BackEdge) string { return string(e.Match) }))
 }
 
 func (w applyWriter) analyze(ctx context.Context) error {
@@ -187,14 +221,33 @@ func (w applyWriter) outdateChildren(ctx context.Context) error {
 		pgx.QueryExecModeDescribeExec, retimed, w.revision)
 }
 
-// TakeEffect records the time from which a revision holds. Since the jobs are stopped, none starts under the old
-// definitions after that time.
-func (tx StoppedTx) TakeEffect(ctx context.Context, revision apitypes.Revision, by access.Actor, commit string) error {
+// Revision is an apply as it takes effect.
+type Revision struct {
+	Number    apitypes.Revision
+	At        time.Time
+	By        access.Actor
+	Commit    string
+	Handovers []plan.TaskHandover
+}
+
+// TakeEffect records the time from which a revision holds, which must have been read since the jobs were stopped.
+// So none starts under the old definitions after that time.
+func (tx StoppedTx) TakeEffect(ctx context.Context, r Revision) error {
 	return tx.exec(ctx, "recording the apply", `
 		WITH hastened AS (
 			-- A removed task's retries need not wait their delay to be killed.
-			UPDATE schedule_open_job j SET due_at = schedule_now()
+			UPDATE schedule_open_job j SET due_at = @at
 			WHERE status = 'retrying' AND due_at IS NOT NULL AND (SELECT removed FROM schedule_task_shade WHERE id = j.task_id)
+		), handovers AS (
+			INSERT INTO schedule_handover (task_id, version, old_until, new_from)
+			SELECT * FROM unnest(@tasks::integer[], @versions::integer[], @old_untils::timestamptz[], @new_froms::timestamptz[])
 		)
-		INSERT INTO schedule_apply (revision, applied_at, actor, commit) VALUES ($1, schedule_now(), $2, $3)`, revision, by, commit)
+		INSERT INTO schedule_apply (revision, applied_at, actor, commit) VALUES (@revision, @at, @by, @commit)`,
+		args{
+			"revision": r.Number, "at": r.At, "by": r.By, "commit": r.Commit,
+			"tasks":      column(r.Handovers, func(h plan.TaskHandover) job.TaskID { return h.Task }),
+			"versions":   column(r.Handovers, func(h plan.TaskHandover) int32 { return h.Version }),
+			"old_untils": column(r.Handovers, func(h plan.TaskHandover) time.Time { return h.OldUntil }),
+			"new_froms":  column(r.Handovers, func(h plan.TaskHandover) time.Time { return h.NewFrom }),
+		})
 }

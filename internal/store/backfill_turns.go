@@ -54,7 +54,7 @@ func (tx DealTx) advanceBackfill(ctx context.Context, b activeBackfill) (bool, e
 	case plan.OpenNextDays:
 		rows, _ = tx.db.Query(ctx, openNextDays, args{"backfill": b.ID, "count": b.Parallel - days.Open, "newest_first": b.NewestFirst})
 	case plan.OpenAwaitedDay:
-		rows, _ = tx.db.Query(ctx, openAwaitedDay, args{"backfill": b.ID})
+		rows, _ = tx.db.Query(ctx, openAwaitedDay, args{"backfill": b.ID, "zone": tx.Zone().String()})
 	}
 	opened, err := pgx.CollectRows(rows, pgx.RowTo[date])
 	if err != nil || len(opened) == 0 {
@@ -72,23 +72,27 @@ const openNextDays = `
 		ORDER BY schedule_turn(day, @newest_first) LIMIT @count))
 	RETURNING day`
 
-// openAwaitedDay opens a pending day that a job of an open day waits for, if no job of the open days can move.
+// openAwaitedDay opens a pending day that a job of an open day waits for, directly or through other jobs,
+// if no job of the open days can move.
 const openAwaitedDay = `
-	WITH unfinished AS NOT MATERIALIZED (
+	WITH RECURSIVE unfinished AS NOT MATERIALIZED (
 		SELECT j.* FROM schedule_backfill_day d, LATERAL (
 			SELECT id, day, status, due_at, watch_task_id, watch_at FROM schedule_open_job
 			WHERE backfill_id = @backfill AND backfill_id > 0 AND day = d.day AND status IN ('waiting', 'queued', 'running', 'retrying')
 			OFFSET 0
 		) j WHERE d.backfill_id = @backfill AND d.state = 'open'
+	), awaited (task_id, at) AS (
+		SELECT watch_task_id, watch_at FROM unfinished
+		WHERE NOT EXISTS (SELECT FROM unfinished WHERE status <> 'waiting' OR due_at IS NOT NULL)
+		UNION
+		SELECT j.* FROM awaited a, LATERAL (
+			SELECT watch_task_id, watch_at FROM schedule_open_job WHERE task_id = a.task_id AND scheduled_at = a.at OFFSET 0
+		) j WHERE j.watch_task_id IS NOT NULL
 	)
 	UPDATE schedule_backfill_day SET state = 'open' WHERE backfill_id = @backfill AND day = (
-		SELECT e.parent_day FROM unfinished j, LATERAL (
-			SELECT parent_day FROM schedule_open_edge
-			WHERE job_id = j.id AND day = j.day AND parent_task_id = j.watch_task_id AND parent_at = j.watch_at OFFSET 0
-		) e
-		WHERE NOT EXISTS (SELECT FROM unfinished WHERE status <> 'waiting' OR due_at IS NOT NULL)
-		  AND j.watch_task_id = ANY((SELECT task_ids FROM schedule_backfill WHERE id = @backfill)::integer[])
-		  AND (SELECT state FROM schedule_backfill_day WHERE backfill_id = @backfill AND day = e.parent_day) = 'pending'
+		SELECT awaited_day FROM awaited a, LATERAL (SELECT (a.at AT TIME ZONE @zone)::date AS awaited_day) its
+		WHERE a.task_id = ANY((SELECT task_ids FROM schedule_backfill WHERE id = @backfill)::integer[])
+		  AND (SELECT state FROM schedule_backfill_day WHERE backfill_id = @backfill AND day = awaited_day) = 'pending'
 		LIMIT 1)
 	RETURNING day`
 

@@ -87,24 +87,60 @@ func (r Reader) KilledBackfills(ctx context.Context) (ids []job.BackfillID, _ er
 
 func (r Reader) backfillScope(ctx context.Context, id job.BackfillID) (*plan.BackfillScope, error) {
 	scope := &plan.BackfillScope{ID: id}
-	err := r.db.QueryRow(ctx, `SELECT task_ids, first_day, last_day, created_at, newest_first FROM schedule_backfill WHERE id = $1`, id).
-		Scan(&scope.Tasks, (*date)(&scope.From), (*date)(&scope.To), &scope.At, &scope.NewestFirst)
+	var first, last cycle.Day
+	var batch pgx.Batch
+	batch.Queue(`SELECT task_ids, first_day, last_day, created_at, newest_first, as_scheduled FROM schedule_backfill WHERE id = $1`, id).
+		QueryRow(into(&scope.Tasks, (*date)(&first), (*date)(&last), &scope.At, &scope.NewestFirst, &scope.AsScheduled))
+	batch.Queue(`SELECT task_id, from_at, to_at FROM schedule_backfill_span WHERE backfill_id = $1 ORDER BY task_id, from_at`, id).
+		Query(each(func(row pgx.Row) error {
+			var span job.TaskSpan
+			err := row.Scan(&span.Task, &span.From, &span.To)
+			if scope.Spans == nil {
+				scope.Spans = map[job.TaskID]cycle.Spans{}
+			}
+			scope.Spans[span.Task] = append(scope.Spans[span.Task], span.Span)
+			return err
+		}))
+	err := r.send(ctx, &batch)
+	scope.Range = cycle.Range{From: cycle.DayAsRef(first), To: cycle.DayAsRef(last)}
 	return scope, wrap("reading a backfill", err)
 }
 
-// TasksBelow returns every task that depends on one of some tasks, directly or not.
-func (r Reader) TasksBelow(ctx context.Context, tasks []job.TaskID) ([]plan.ChildTask, error) {
-	rows, _ := r.db.Query(ctx, `
+// backfillScopes reads each of some backfills once. It passes over 0.
+func (r Reader) backfillScopes(ctx context.Context, ids []job.BackfillID) (scopes map[job.BackfillID]*plan.BackfillScope, err error) {
+	scopes = map[job.BackfillID]*plan.BackfillScope{}
+	for _, id := range ids {
+		if id != 0 && scopes[id] == nil {
+			if scopes[id], err = r.backfillScope(ctx, id); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return scopes, nil
+}
+
+// TasksBelow returns some tasks, and every task that depends on one of them, directly or not.
+func (r Reader) TasksBelow(ctx context.Context, tasks []job.TaskID) (below []job.TaskID, _ error) {
+	err := r.db.QueryRow(ctx, `
 		WITH RECURSIVE below (id) AS (
-			SELECT task_id FROM schedule_task_task_shade WHERE parent_task_id = ANY($1)
+			SELECT unnest($1::integer[])
 			UNION
 			SELECT d.task_id FROM below, LATERAL (SELECT task_id FROM schedule_task_task_shade WHERE parent_task_id = below.id OFFSET 0) d
 		)
-		SELECT t.id, t.name, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL,
-		       ARRAY(SELECT parent_task_id FROM schedule_task_task_shade WHERE task_id = t.id)
-		FROM below, LATERAL (SELECT * FROM schedule_task_shade WHERE id = below.id OFFSET 0) t`, tasks)
-	below, err := pgx.CollectRows(rows, pgx.RowToStructByPos[plan.ChildTask])
+		SELECT ARRAY(TABLE below)`, tasks).Scan(&below)
 	return below, wrap("reading the tasks below", err)
+}
+
+// TasksAbove returns some tasks, and every task that one of them depends on, directly or not.
+func (r Reader) TasksAbove(ctx context.Context, tasks []job.TaskID) (above []job.TaskID, _ error) {
+	err := r.db.QueryRow(ctx, `
+		WITH RECURSIVE above (id) AS (
+			SELECT unnest($1::integer[])
+			UNION
+			SELECT d.parent_task_id FROM above, LATERAL (SELECT * FROM schedule_task_task_shade WHERE task_id = above.id OFFSET 0) d
+		)
+		SELECT ARRAY(TABLE above)`, tasks).Scan(&above)
+	return above, wrap("reading the tasks above", err)
 }
 
 // AddBackfill records a backfill, whose jobs the master then builds. It returns the name that it got, and an id of 0
@@ -117,10 +153,10 @@ func (tx Tx) AddBackfill(ctx context.Context, b *plan.BackfillPlanner, by access
 	_, err := found(tx.db.QueryRow(ctx, `
 		WITH next AS (SELECT nextval(pg_get_serial_sequence('schedule_backfill', 'id')) AS id), added AS (
 			INSERT INTO schedule_backfill
-				(id, name, task_ids, first_day, last_day, parallel, newest_first, overlap, jobs, actor, created_at)
+				(id, name, task_ids, first_day, last_day, parallel, newest_first, overlap, as_scheduled, jobs, actor, created_at)
 			OVERRIDING SYSTEM VALUE
 			SELECT id, COALESCE(NULLIF(@name, ''), 'backfill-' || id),
-			       @tasks, @from, @to, @parallel, @newest_first, @overlap, @jobs, @by, @at
+			       @tasks, @from, @to, @parallel, @newest_first, @overlap, @as_scheduled, @jobs, @by, @at
 			FROM next
 			ON CONFLICT DO NOTHING RETURNING id, name
 		), days AS (
@@ -128,10 +164,32 @@ func (tx Tx) AddBackfill(ctx context.Context, b *plan.BackfillPlanner, by access
 		)
 		SELECT id, name FROM added`,
 		args{
-			"name": b.Plan.Name, "tasks": b.Tasks, "from": date(b.From), "to": date(b.To), "days": toDates(b.Days()), "jobs": b.Plan.Jobs,
-			"parallel": b.Plan.Parallel, "newest_first": b.Plan.NewestFirst, "overlap": b.Overlap, "by": by, "at": b.At,
+			"name": b.Plan.Name, "tasks": b.Tasks, "from": date(b.Plan.From), "to": date(b.Plan.To), "days": toDates(b.Days()),
+			"jobs": b.Plan.Jobs, "as_scheduled": b.AsScheduled,
+			"parallel": b.Plan.Parallel, "newest_first": b.Plan.NewestFirst, "overlap": b.Request.Overlap, "by": by, "at": b.At,
 		}).Scan(&id, &name))
-	return id, name, wrap("saving a backfill", err)
+	if err != nil || id == 0 {
+		return 0, "", wrap("saving a backfill", err)
+	}
+	return id, name, tx.saveBackfillTimes(ctx, id, b)
+}
+
+func (tx Tx) saveBackfillTimes(ctx context.Context, id job.BackfillID, b *plan.BackfillPlanner) error {
+	fills := b.Fills()
+	arguments := spanArrays(b.TaskSpans())
+	maps.Copy(arguments, args{
+		"backfill":   id,
+		"filled":     column(fills, func(f plan.TaskFill) job.TaskID { return f.Task }),
+		"first_days": column(fills, func(f plan.TaskFill) date { return date(f.First) }),
+		"last_days":  column(fills, func(f plan.TaskFill) date { return date(f.Last) }),
+	})
+	return tx.exec(ctx, "saving a backfill's times", `
+		WITH spans AS (
+			INSERT INTO schedule_backfill_span (backfill_id, task_id, from_at, to_at)
+			SELECT @backfill, * FROM unnest(@tasks::integer[], @froms::timestamptz[], @tos::timestamptz[])
+		)
+		INSERT INTO schedule_past_fill (backfill_id, task_id, first_day, last_day)
+		SELECT @backfill, * FROM unnest(@filled::integer[], @first_days::date[], @last_days::date[])`, arguments)
 }
 
 // BackfillState reads a backfill for an action on it.
@@ -174,12 +232,13 @@ func (tx StoppedTx) UnkillBackfill(ctx context.Context, id job.BackfillID) error
 }
 
 // ReopenBackfillDays has some days that were done await their turns again, and their backfills go on.
+// In a day that has its turn now, the jobs that were reopened are due at once.
 func (tx StoppedTx) ReopenBackfillDays(ctx context.Context, reopened map[plan.BackfillDay]bool) error {
 	if len(reopened) == 0 {
 		return nil
 	}
 	days := slices.Collect(maps.Keys(reopened))
-	return tx.exec(ctx, "reopening the days of backfills", `
+	err := tx.exec(ctx, "reopening the days of backfills", `
 		WITH days AS (
 			UPDATE schedule_backfill_day d SET state = 'pending' FROM unnest($1::integer[], $2::date[]) k (id, day)
 			WHERE d.backfill_id = k.id AND d.day = k.day AND d.state = 'done'
@@ -187,4 +246,17 @@ func (tx StoppedTx) ReopenBackfillDays(ctx context.Context, reopened map[plan.Ba
 		UPDATE schedule_backfill SET ended_at = NULL, state = CASE WHEN state = 'killed' THEN 'running' ELSE state END WHERE id = ANY($1)`,
 		column(days, func(d plan.BackfillDay) job.BackfillID { return d.Backfill }),
 		column(days, func(d plan.BackfillDay) date { return date(d.Day) }))
+	if err != nil {
+		return err
+	}
+	if err := tx.updateOpenDays(ctx); err != nil {
+		return err
+	}
+	backfills := column(days, func(d plan.BackfillDay) job.BackfillID { return d.Backfill })
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(backfills))) {
+		if err := tx.UnparkOpenDays(ctx, id); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -19,7 +19,7 @@ const selectCandidates = `
 	       CASE WHEN j.status = 'retrying' THEN (SELECT needs_slot FROM schedule_task_version WHERE task_id = t.id AND version = j.version)
 	            ELSE t.needs_slot END AS needs_slot,
 	       -- A day that is built up to the newest apply has no stale job.
-	       (j.attempt = 0
+	       (j.started_at IS NULL
 	        AND (j.backfill_id > 0 OR j.day <> ALL(ARRAY(
 	            SELECT day FROM schedule_job_graph_trigger
 	            WHERE schedule_is_open(day) AND status = 'built' AND revision = (SELECT max(revision) FROM schedule_apply))))

@@ -26,18 +26,18 @@ func (tx ReadTx) Catalog(ctx context.Context) (catalog *plan.Catalog, err error)
 		return nil, err
 	}
 	var batch pgx.Batch
-	batch.Queue(`SELECT name, id, job_limit FROM schedule_queue`).Query(each(func(row pgx.Row) error {
+	batch.Queue(`SELECT name, id, job_limit, source FROM schedule_queue`).Query(each(func(row pgx.Row) error {
 		var name string
 		var queue plan.StoredQueue
-		err := row.Scan(&name, &queue.ID, &queue.Limit)
+		err := row.Scan(&name, &queue.ID, &queue.Limit, &queue.Source)
 		catalog.Queues[name] = queue
 		return err
 	}))
-	const newestCalendars = `SELECT DISTINCT ON (name) name, id, days FROM schedule_calendar ORDER BY name, id DESC`
+	const newestCalendars = `SELECT DISTINCT ON (name) name, id, days, source FROM schedule_calendar ORDER BY name, id DESC`
 	batch.Queue(newestCalendars).Query(each(func(row pgx.Row) error {
 		var name string
 		var calendar plan.StoredCalendar
-		err := row.Scan(&name, &calendar.ID, &calendar.Days)
+		err := row.Scan(&name, &calendar.ID, &calendar.Days, &calendar.Source)
 		catalog.Calendars[name] = calendar
 		return err
 	}))
@@ -62,7 +62,7 @@ func (r Reader) NodesBelowFormat(ctx context.Context, format task.Format) ([]str
 	return nodes, wrap("reading the nodes' task formats", err)
 }
 
-// BuiltState reads the pending jobs of some tasks, and the timelines of others, for an apply's preview.
+// BuiltState reads the pending jobs of some tasks, and the timelines of others, for an apply.
 func (tx ReadTx) BuiltState(ctx context.Context, jobsOf, timelinesOf []job.TaskID) (plan.BuiltState, error) {
 	timelines, unreadable, err := tx.Timelines(ctx, timelinesOf)
 	if err != nil {

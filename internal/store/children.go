@@ -13,17 +13,14 @@ import (
 func (tx ReadTx) Children(ctx context.Context, of job.Target, limit int) ([]apitypes.Neighbour, error) {
 	rows, _ := tx.db.Query(ctx, `
 		SELECT c.id, t.name, c.scheduled_at, t.timezone, c.status::text, e.rule::text
-		FROM (SELECT * FROM schedule_job_job WHERE day >= @first_day AND parent_task_id = @task AND parent_at = @at OFFSET 0) e,
+		FROM (SELECT * FROM schedule_job_job WHERE parent_task_id = @task AND parent_at = @at OFFSET 0) e,
 		     LATERAL (
-		         SELECT * FROM schedule_job WHERE day >= @first_day AND id = e.job_id AND day = e.day AND backfill_id = @backfill OFFSET 0
+		         SELECT * FROM schedule_job WHERE id = e.job_id AND day = e.day AND backfill_id = @backfill OFFSET 0
 		     ) c,
-		     LATERAL (SELECT name, timezone FROM schedule_task_shade WHERE id = c.task_id OFFSET 0) t
+		     schedule_task_at(c.task_id, c.scheduled_at, c.timezone) t
 		LIMIT @most`,
 		pgx.QueryExecModeDescribeExec,
-		args{
-			"first_day": date(of.Day - 1), // by same_day, a child in another zone may lie in the day before
-			"task":      of.TaskID, "at": of.ScheduledAt, "backfill": of.Backfill, "most": limit,
-		})
+		args{"task": of.TaskID, "at": of.ScheduledAt, "backfill": of.Backfill, "most": limit})
 	children, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (n apitypes.Neighbour, err error) {
 		err = row.Scan((*int64)(&n.ID), &n.Task, &n.ScheduledAt, zoneName{&n.Timezone}, (*string)(&n.Status), (*string)(&n.Rule))
 		return n, err

@@ -1,11 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"taierd/internal/cycle"
 	"taierd/internal/job"
 	"taierd/internal/task"
 )
@@ -20,6 +22,7 @@ type Attempt struct {
 type Claim struct {
 	Attempt
 	task.Times
+	Kind      job.Kind
 	Session   Session
 	Counts    job.RetryCounts
 	NeedsSlot bool
@@ -31,17 +34,33 @@ type Claim struct {
 	KeptFrom int
 	// CountedFrom is the first since a failure or a rerun.
 	CountedFrom int
+	task        job.TaskID
+	backfill    job.BackfillID
+	zone        cycle.Zone // zero if it is the version's own
 	spec        []byte
 }
 
 // Spec returns the version of the task that the job is pinned to, but for its schedule and its parents.
-func (c *Claim) Spec() (*task.Spec, error) { return task.DecodeToRun(c.spec) }
+// It has the zone that the job was built in.
+func (c *Claim) Spec() (*task.Spec, error) {
+	spec, err := task.DecodeToRun(c.spec)
+	spec.Timezone = cmp.Or(c.zone, spec.Timezone)
+	return spec, err
+}
+
+// TimelineOfClaim returns the timeline that a claim's dates may depend on.
+func (r Reader) TimelineOfClaim(ctx context.Context, c Claim) (cycle.Timeline, error) {
+	return r.TimelineOfJob(ctx, c.task, c.backfill)
+}
 
 func scanClaim(row pgx.CollectableRow) (c Claim, err error) {
 	var failures, losses, reruns, keptFrom, countedFrom pgtype.Int4 // NULL in most rows, which keeps them small
 	var queue pgtype.Text
+	var backfill *job.BackfillID
 	err = row.Scan(&c.ID, (*date)(&c.Day), &c.Number, &c.Scheduled, &c.Started, &c.Session, &failures, &losses,
-		&c.Version, &reruns, &keptFrom, &countedFrom, &c.NeedsSlot, &c.Staged, &c.spec, &queue, &c.Workdays)
+		&c.Version, &reruns, &keptFrom, &countedFrom, &c.NeedsSlot, &c.Staged, &c.spec, &queue, &c.Workdays,
+		&c.task, &backfill, zoneName{&c.zone})
+	c.Kind, c.backfill = kindOf(backfill)
 	c.Counts = job.RetryCounts{Failures: int(failures.Int32), Losses: int(losses.Int32)}
 	c.Reruns = int(reruns.Int32)
 	c.KeptFrom = max(int(keptFrom.Int32), 1)
@@ -56,7 +75,8 @@ func (s *Store) OpenClaims(ctx context.Context, session Session) (claims []Claim
 		SELECT j.id, j.day, j.attempt, j.scheduled_at, j.attempt_started_at, j.session_id, j.failures, j.losses,
 		       j.version, j.reruns, j.kept_from, j.counted_from, v.needs_slot, v.staged, v.spec,
 		       (SELECT name FROM schedule_queue WHERE v.staged AND id = j.queue_id) AS queue,
-		       (SELECT days FROM schedule_calendar WHERE id = v.calendar_id) AS workdays
+		       (SELECT days FROM schedule_calendar WHERE id = v.calendar_id) AS workdays,
+		       j.task_id, j.backfill_id, (SELECT timezone FROM schedule_task_at(j.task_id, j.scheduled_at, j.timezone))
 		FROM schedule_open_job j, LATERAL (SELECT * FROM schedule_task_version WHERE task_id = j.task_id AND version = j.version OFFSET 0) v
 		WHERE j.status = 'running'
 		  AND (j.session_id = $1 OR (SELECT ended_at IS NOT NULL FROM schedule_node_session WHERE id = j.session_id))`

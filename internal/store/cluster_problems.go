@@ -55,3 +55,35 @@ func (s *Store) RaiseClusterProblem(ctx context.Context, a Outgoing, problem pol
 		return tx.raise(ctx, a)
 	})
 }
+
+// MissedDays returns the missed days that no alert has told of, once the outage has been gone through to its end.
+// It returns nil if there are none.
+func (r Reader) MissedDays(ctx context.Context) (*policy.MissedDays, error) {
+	var missed policy.MissedDays
+	some, err := found(r.db.QueryRow(ctx, `
+		SELECT first, last, days, EXISTS (SELECT FROM schedule_task_shade WHERE NOT removed AND timezone <> $1),
+		       ARRAY(SELECT DISTINCT unnest(alerts) FROM schedule_task_shade WHERE NOT removed),
+		       ARRAY(SELECT name FROM schedule_task_shade WHERE NOT removed AND deadline <> '' ORDER BY name)
+		FROM (
+			SELECT min(day) AS first, max(day) AS last, count(*) AS days FROM schedule_job_graph_trigger WHERE status = 'missed' AND NOT told
+		) untold
+		WHERE EXISTS (SELECT FROM schedule_job_graph_trigger WHERE day = last + 1)`, r.Zone().String(),
+	).Scan((*date)(&missed.First), (*date)(&missed.Last), &missed.Count, &missed.OtherZones, &missed.TaskChannels, &missed.WithDeadlines))
+	if !some {
+		return nil, wrap("looking for missed days", err)
+	}
+	return &missed, nil
+}
+
+// RaiseMissedDays raises the alert that some days were missed.
+func (s *Store) RaiseMissedDays(ctx context.Context, a Outgoing, missed policy.MissedDays) error {
+	return s.withWatchLock(ctx, func(tx watchTx) error {
+		err := tx.exec(ctx, "noting that missed days were told", `
+			UPDATE schedule_job_graph_trigger SET told = true WHERE status = 'missed' AND day BETWEEN $1 AND $2`,
+			date(missed.First), date(missed.Last))
+		if err != nil {
+			return err
+		}
+		return tx.raise(ctx, a)
+	})
+}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -41,6 +42,9 @@ func (s *Store) DueDays(ctx context.Context, triggerDay cycle.Day) ([]DueDay, er
 	})
 	return days, wrap("finding the days to build", err)
 }
+
+// dayOf returns the cluster's day that holds a time.
+func (r Reader) dayOf(at time.Time) date { return date(r.Zone().Day(at)) }
 
 // dayArgs are a day, its first instant, and the first of the next.
 func (r Reader) dayArgs(day cycle.Day) args {

@@ -26,12 +26,16 @@ func (tx ReadTx) BrokenGroups(ctx context.Context, day cycle.Day, limit int) (gr
 	query := `
 		SELECT ids[1], ids, count(*) OVER () FROM (
 			SELECT task_id, backfill_id, array_agg(id ORDER BY scheduled_at, id) AS ids, min(scheduled_at) AS at
-			FROM schedule_job WHERE day = $1 AND schedule_is_broken(status) AND status <> 'upstream_failed'
+			FROM schedule_job j WHERE day = $1 AND schedule_is_broken(status) AND status <> 'upstream_failed'
+			  -- Another job of its scheduled time may have succeeded since.
+			  AND (backfill_id IS NULL OR NOT EXISTS (
+			      SELECT FROM schedule_parent_job(j.task_id, j.scheduled_at, j.day, 0, only_days => @only_day) WHERE status = 'succeeded'))
 			GROUP BY task_id, status, backfill_id
 		) g
 		ORDER BY (SELECT 1 FROM schedule_job_job WHERE parent_task_id = task_id AND parent_at = at AND backfill_id IS NOT NULL LIMIT 1),
 		         at, ids[1]
 		LIMIT $2`
+	query = substitute(query, "@only_day", daysConstant([]cycle.Day{day}))
 	open, err := tx.isOpen(ctx, day)
 	if err != nil {
 		return nil, 0, err
@@ -75,7 +79,8 @@ func (tx ReadTx) BlockedBelow(ctx context.Context, blockers []Blocker, onlyDay *
 				SELECT job_id, day FROM schedule_open_edge WHERE parent_task_id = p.task_id AND parent_at = p.scheduled_at
 				AND schedule_parent_effect(rule, 'failed') = 'blocks' OFFSET 0
 			) e, LATERAL (SELECT * FROM schedule_open_job WHERE id = e.job_id AND day = e.day OFFSET 0) c
-			WHERE c.backfill_id = p.backfill_id AND c.status IN ('waiting', 'upstream_failed')
+			-- A backfill's attempt gives the result that cycle jobs wait for too.
+			WHERE (c.backfill_id = p.backfill_id OR c.backfill_id = 0 AND p.status = 'failed') AND c.status IN ('waiting', 'upstream_failed')
 		)
 		SELECT root, id, task_id FROM below WHERE status IN ('waiting', 'upstream_failed') LIMIT NULLIF(@most, 0)`
 	if onlyDay != nil {
@@ -101,8 +106,9 @@ func (tx ReadTx) BlockedBelow(ctx context.Context, blockers []Blocker, onlyDay *
 func (tx ReadTx) OtherBlockedJob(ctx context.Context, day cycle.Day, known []job.ID) (id *job.ID, _ error) {
 	const query = `
 		SELECT (
-			SELECT id FROM schedule_job WHERE day = $1 AND id NOT IN (SELECT unnest($2::bigint[])) AND (
+			SELECT id FROM schedule_job j WHERE day = $1 AND id NOT IN (SELECT unnest($2::bigint[])) AND (
 				status = 'upstream_failed' OR status = 'waiting' AND reason_code = 'parent_failed' AND reason_hash = hashtext(reason))
+			  AND NOT EXISTS (SELECT FROM schedule_parent_job(j.task_id, j.scheduled_at, $1, 0) WHERE status = 'succeeded')
 			LIMIT 1)`
 	err := tx.db.QueryRow(ctx, tx.onDay(query, day, "schedule_job"), pgx.QueryExecModeDescribeExec, date(day), known).Scan(&id)
 	return id, wrap("looking for a blocked job", err)

@@ -172,8 +172,11 @@ func (r *graphReader) readJobs(ctx context.Context, day cycle.Day) (cycleJobs da
 		       COALESCE(watch_task_id, 0), COALESCE(date_part('epoch', watch_at), 0), (backfill_id = 0) IS TRUE AS is_cycle,
 		       (status = 'upstream_failed' OR reason_code = 'parent_failed' AND reason_hash = hashtext(reason)) IS TRUE AS blocked,
 		       (reason_code = 'parent_not_built' AND reason_hash = hashtext(reason)) IS TRUE AS unbuilt
-		FROM schedule_job
-		WHERE day = $1 AND status NOT IN ('succeeded', 'skipped') AND (COALESCE(backfill_id, 0) = 0 OR status = 'running')`
+		FROM schedule_job j
+		WHERE day = $1 AND status NOT IN ('succeeded', 'skipped') AND (COALESCE(backfill_id, 0) = 0 OR status = 'running')
+		  -- A backfill may have done the work of one that is broken.
+		  AND CASE WHEN backfill_id = 0 AND ended_at IS NOT NULL AND (SELECT EXISTS (SELECT FROM schedule_backfill_day WHERE day = $1))
+		           THEN (SELECT status <> 'succeeded' FROM schedule_parent_job(j.task_id, j.scheduled_at, $1, 0)) ELSE true END`
 	rows, _ := r.db.Query(ctx, r.onDay(query, day, "schedule_job"), date(day))
 
 	scanned := forecast.Job{Key: job.Key{Day: day}, Deadline: forecast.Never}

@@ -97,12 +97,14 @@ const takeEndedJobs = `
 			FROM schedule_incident WHERE mended_id IS NULL
 		) f ORDER BY task_id, backfill_id, children, untold > 0 DESC, at DESC, scheduled_at DESC
 	),
-	-- The first success since then: of that scheduled time or a later one or, in a backfill, of the same job.
+	-- The first success since then: of that scheduled time or, outside backfills, of a later job of the same kind.
 	mends AS (
-		SELECT DISTINCT ON (task_id, backfill_id, children) task_id, backfill_id, children, e.job_id, e.scheduled_at
-		FROM failures f JOIN ended e USING (task_id, backfill_id)
-		WHERE e.failed_attempt IS NULL AND e.at >= f.at AND e.scheduled_at >= f.scheduled_at AND (e.backfill_id <= 0 OR e.job_id = f.job_id)
-		ORDER BY task_id, backfill_id, children, e.at
+		SELECT DISTINCT ON (task_id, f.backfill_id, children) task_id, f.backfill_id, children, e.job_id, e.scheduled_at
+		FROM failures f JOIN ended e USING (task_id)
+		WHERE e.failed_attempt IS NULL AND e.at >= f.at AND (
+			e.scheduled_at = f.scheduled_at AND (e.backfill_id < 0) = (f.backfill_id < 0)
+			OR e.scheduled_at > f.scheduled_at AND e.backfill_id = f.backfill_id AND e.backfill_id <= 0)
+		ORDER BY task_id, f.backfill_id, children, e.at
 	)
 	INSERT INTO schedule_incident AS i (
 		task_id, backfill_id, children, job_id, day, attempt, scheduled_at, failed_at, untold, mended_id, mended_at)

@@ -19,12 +19,13 @@ import (
 func (s *Store) BuiltJobs(ctx context.Context, pass Pass, tasks []job.TaskID) (jobs []plan.BuiltJob, err error) {
 	err = s.IndexedSnapshot(ctx, func(tx ReadTx) error {
 		rows, _ := tx.db.Query(ctx, `
-			SELECT id, task_id, scheduled_at, backfill_id IS NULL, attempt > 0, status, queue_id, priority FROM schedule_job
+			SELECT id, task_id, scheduled_at, backfill_id IS NULL, attempt > 0, started_at IS NOT NULL, status, queue_id, priority
+			FROM schedule_job
 			WHERE day = $1 AND task_id = ANY($2) AND COALESCE(backfill_id, 0) = $3 ORDER BY scheduled_at`,
 			pgx.QueryExecModeDescribeExec, date(pass.Day), tasks, pass.backfillID())
 		var j plan.BuiltJob
 		var unstarted []job.ID
-		fields := []any{&j.ID, &j.Task, &j.At, &j.Manual, &j.Started, &j.Status, &j.Queue, &j.Priority}
+		fields := []any{&j.ID, &j.Task, &j.At, &j.Manual, &j.Attempted, &j.Started, &j.Status, &j.Queue, &j.Priority}
 		_, err := pgx.ForEachRow(rows, fields, func() error {
 			jobs = append(jobs, j)
 			if !j.Started {
@@ -48,14 +49,14 @@ func (s *Store) BuiltJobs(ctx context.Context, pass Pass, tasks []job.TaskID) (j
 func (tx ReadTx) edgeDigests(ctx context.Context, day cycle.Day, ids []job.ID) (map[job.ID]plan.EdgeDigest, error) {
 	const query = `
 		SELECT e.* FROM unnest($1::bigint[]) id, LATERAL (
-			SELECT job_id, parent_task_id, parent_at, match, rule FROM schedule_job_job WHERE job_id = id OFFSET 0
+			SELECT job_id, parent_task_id, parent_at, match, COALESCE(twin, 0), rule FROM schedule_job_job WHERE job_id = id OFFSET 0
 		) e`
 	rows, _ := tx.db.Query(ctx, tx.onDay(query, day, "schedule_job_job"), ids)
 	digests := map[job.ID]plan.EdgeDigest{}
 	var id job.ID
 	var on plan.Dependency
 	var parentAt time.Time
-	_, err := pgx.ForEachRow(rows, []any{&id, &on.Parent, &parentAt, &on.Match, &on.Rule}, func() error {
+	_, err := pgx.ForEachRow(rows, []any{&id, &on.Parent, &parentAt, &on.Match, &on.Twin, &on.Rule}, func() error {
 		digest := digests[id]
 		digest.Add(on, parentAt)
 		digests[id] = digest
@@ -124,7 +125,7 @@ func editedIDs(edits []plan.JobEdit, wanted func(plan.JobEdit) bool) (ids []job.
 
 // startedAmong returns the jobs that were to lose their edges, and have started.
 func (tx ReadTx) startedAmong(ctx context.Context, day cycle.Day, edits []plan.JobEdit) ([]job.ID, error) {
-	const query = `SELECT id FROM schedule_job WHERE id = ANY($1) AND attempt > 0`
+	const query = `SELECT id FROM schedule_job WHERE id = ANY($1) AND started_at IS NOT NULL`
 	rows, _ := tx.db.Query(ctx, tx.onDay(query, day, "schedule_job"), editedIDs(edits, plan.JobEdit.LosesEdges))
 	started, err := pgx.CollectRows(rows, pgx.RowTo[job.ID])
 	return started, wrap("looking for jobs that have started", err)

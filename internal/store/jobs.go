@@ -17,11 +17,11 @@ func (r Reader) JobsByKey(ctx context.Context, jobs []job.Key) ([]apitypes.Job, 
 	keys := splitKeys(jobs)
 	rows, _ := r.db.Query(ctx, `
 		SELECT id, task, kind, scheduled_at, day, timezone, status, reason, reason_code, queue, node, attempts, exit_code,
-		       started_at, ended_at, backfill, marked
+		       started_at, ended_at, backfill, marked, owner
 		FROM report.jobs WHERE id = ANY($1) AND day = ANY($2)`, pgx.QueryExecModeDescribeExec, keys.ids, keys.distinctDays())
 	read, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (j apitypes.Job, err error) {
 		err = row.Scan(&j.ID, &j.Task, &j.Kind, &j.ScheduledAt, (*date)(&j.Day), zoneName{&j.Timezone}, &j.Status, &j.Reason, &j.ReasonCode,
-			&j.Queue, &j.Node, &j.Attempts, &j.ExitCode, &j.StartedAt, &j.EndedAt, &j.Backfill, &j.Marked)
+			&j.Queue, &j.Node, &j.Attempts, &j.ExitCode, &j.StartedAt, &j.EndedAt, &j.Backfill, &j.Marked, &j.Owner)
 		return j, err
 	})
 	positions := make(map[job.ID]int, len(jobs))
@@ -35,7 +35,6 @@ func (r Reader) JobsByKey(ctx context.Context, jobs []job.Key) ([]apitypes.Job, 
 // JobQuery picks a page of jobs.
 type JobQuery struct {
 	JobFilter
-	IDs      []job.ID   // if any, only these
 	From, To *time.Time // of their scheduled times: from the first, and before the second
 	// AfterTime and AfterID are those of the last job of the page before.
 	AfterTime time.Time
@@ -53,21 +52,16 @@ func (r Reader) Jobs(ctx context.Context, q JobQuery) ([]apitypes.Job, error) {
 		lastDay = new(date(r.Zone().Day(*q.To)))
 	}
 	rows, _ := r.db.Query(ctx, `
-		SELECT id, day FROM schedule_job
-		WHERE (@day::date IS NULL OR day = @day)
-		  AND (@tasks::integer[] IS NULL OR task_id = ANY(@tasks))
-		  AND (@backfill::integer = 0 OR backfill_id = @backfill AND backfill_id > 0)
-		  AND (@statuses::job_status[] IS NULL OR status = ANY(@statuses))
-		  AND (@ids::bigint[] IS NULL OR id = ANY(@ids))
-		  AND (@from::timestamptz IS NULL OR scheduled_at >= @from AND scheduled_at < @to AND day <= @last_day)
+		WITH filtered AS (`+selectFiltered+`)
+		SELECT id, day FROM filtered
+		WHERE (@from::timestamptz IS NULL OR scheduled_at >= @from AND scheduled_at < @to AND day <= @last_day)
 		  AND (scheduled_at, id) > (@after_time, @after_id) AND day >= @first_day
 		ORDER BY scheduled_at, id LIMIT NULLIF(@most, 0)`,
 		pgx.QueryExecModeDescribeExec,
-		args{
-			"day": (*date)(q.Day), "tasks": q.Tasks, "backfill": q.Backfill, "statuses": statusArray(q.Statuses), "ids": q.IDs,
+		r.filterArgs(q.JobFilter, args{
 			"from": q.From, "to": q.To, "first_day": date(firstDay), "last_day": lastDay,
 			"after_time": q.AfterTime, "after_id": q.AfterID, "most": q.Limit,
-		})
+		}))
 	keys, err := pgx.CollectRows(rows, scanKey)
 	if err != nil {
 		return nil, wrap("finding jobs", err)
@@ -78,8 +72,9 @@ func (r Reader) Jobs(ctx context.Context, q JobQuery) ([]apitypes.Job, error) {
 // AddManualJob makes a job of a task that is due at a time, and has no parents. Its day must have its partitions.
 func (tx Tx) AddManualJob(ctx context.Context, key job.Key, task job.TaskID, at time.Time) error {
 	return tx.exec(ctx, "adding a manual job", `
-		INSERT INTO schedule_job (id, day, scheduled_at, due_at, backfill_id, task_id, queue_id, priority)
-		SELECT $1, $2, $3, $3, NULL, id, queue_id, priority FROM schedule_task_shade WHERE id = $4`, key.ID, date(key.Day), at, task)
+		INSERT INTO schedule_job (id, day, scheduled_at, due_at, backfill_id, task_id, queue_id, priority, timezone)
+		SELECT $1, $2, $3, $3, NULL, id, queue_id, priority, timezone FROM schedule_task_shade WHERE id = $4`,
+		key.ID, date(key.Day), at, task)
 }
 
 // Attempts returns a job's attempts, in order.

@@ -83,7 +83,10 @@ func (s *Store) EndPass(ctx context.Context, pass Pass, written int, failures ma
 		if err := tx.send(ctx, &batch); err != nil {
 			return wrap("ending a build", err)
 		}
-		return tx.lockAndOpen(ctx, pass.Day) // again, in case a sweep found it empty
+		if err := tx.lockAndOpen(ctx, pass.Day); err != nil { // again, in case a sweep found it empty
+			return err
+		}
+		return tx.exec(ctx, "waking the children of times that got no job", wakeChildrenOfUnbuilt, tx.dayArgs(pass.Day))
 	})
 }
 
@@ -96,6 +99,17 @@ const wakeChildrenOfBroken = `
 		SELECT task_id, scheduled_at, cycle_status FROM schedule_purged_slot
 	) p, LATERAL (SELECT FROM schedule_job_job WHERE parent_task_id = p.task_id AND parent_at = p.scheduled_at LIMIT 1) child
 	WHERE schedule_is_broken(p.status)
+	HAVING count(*) > 0`
+
+// wakeChildrenOfUnbuilt is for the jobs that have waited for a day to be built, and whose parent it has no job for.
+const wakeChildrenOfUnbuilt = `
+	INSERT INTO schedule_wakeup (task_ids, slots, broken)
+	SELECT array_agg(task_id), array_agg(at), array_agg(false) FROM (
+		SELECT DISTINCT watch_task_id AS task_id, watch_at AS at FROM schedule_open_job
+		WHERE watch_task_id IS NOT NULL AND watch_at >= @start AND watch_at < @end AND reason_code = 'parent_not_built'
+	) awaited
+	WHERE NOT EXISTS (
+		SELECT FROM schedule_open_job WHERE task_id = awaited.task_id AND scheduled_at = awaited.at AND day = @day AND backfill_id = 0 OFFSET 0)
 	HAVING count(*) > 0`
 
 // DueBackfillDay is a day of a backfill that the builder has work on.

@@ -16,22 +16,27 @@ const keepTotals = `
 	ON CONFLICT (day, backfill_id, queue_id, status) DO UPDATE
 	SET jobs = t.jobs + excluded.jobs, attempts = t.attempts + excluded.attempts, run_time = t.run_time + excluded.run_time`
 
+// keepResults writes a scheduled time's one result to both columns, since a node of the first release reads either.
 const keepResults = `
 	INSERT INTO schedule_purged_slot AS p (task_id, scheduled_at, day, cycle_status, newest_status)
-	SELECT task_id, scheduled_at, day,
-	       -- In a day that was purged before, a backfill's success mends the cycle job.
-	       CASE WHEN bool_or(status = 'succeeded') AND EXISTS (
-	                SELECT FROM schedule_job_graph_trigger WHERE day = $1 AND purged_at IS NOT NULL AND status = 'built')
-	            THEN 'succeeded' ELSE min(status) FILTER (WHERE backfill_id = 0) END,
-	       (array_agg(status ORDER BY id DESC))[1]
-	FROM schedule_job j WHERE day = $1 AND backfill_id IS NOT NULL
-	GROUP BY task_id, scheduled_at, day
-	-- A success needs a row only to replace an earlier result, or to stand out among forgotten ones.
-	HAVING bool_or(status <> 'succeeded')
-	    OR (task_id, scheduled_at) IN (SELECT task_id, scheduled_at FROM schedule_purged_slot WHERE day = $1)
-	    OR scheduled_at <= (SELECT until FROM schedule_forgotten_result WHERE task_id = j.task_id)
-	ON CONFLICT (day, task_id, scheduled_at) DO UPDATE
-	SET newest_status = excluded.newest_status, cycle_status = COALESCE(excluded.cycle_status, p.cycle_status)`
+	SELECT task_id, scheduled_at, day, status, status FROM (
+		SELECT DISTINCT ON (task_id, scheduled_at) task_id, scheduled_at, day, status,
+		       bool_or(backfill_id = 0) OVER (PARTITION BY task_id, scheduled_at) AS has_cycle_job
+		FROM schedule_job, schedule_result_rank(backfill_id, attempt, marked, inherited, reruns, ended_at, attempt_ended_at) rank
+		WHERE day = $1 AND backfill_id IS NOT NULL AND rank IS NOT NULL
+		ORDER BY task_id, scheduled_at, rank DESC, id DESC
+	) j
+	-- A success needs a row only where none would mean that there was no job, or an earlier or a forgotten result.
+	WHERE status <> 'succeeded'
+	   OR NOT has_cycle_job AND (SELECT status FROM schedule_without_job(task_id, scheduled_at, day)) IS DISTINCT FROM 'succeeded'
+	   OR scheduled_at <= (SELECT until FROM schedule_forgotten_result WHERE task_id = j.task_id)
+	ON CONFLICT (day, task_id, scheduled_at) DO UPDATE SET newest_status = excluded.newest_status, cycle_status = excluded.cycle_status`
+
+// forgetUnread drops the notes of remade times that no job is left to have read.
+const forgetUnread = `
+	DELETE FROM schedule_remade_slot r WHERE NOT EXISTS (
+		SELECT FROM schedule_input
+		WHERE parent_task_id = r.task_id AND parent_at = r.scheduled_at AND read_at < r.made_at AND day <> $1 OFFSET 0)`
 
 // keepLastJobs notes the job that a task's edge to itself would find, if it looks past all that come later.
 const keepLastJobs = `
@@ -46,7 +51,7 @@ const keepDeadlines = `
 	FROM schedule_verdict v WHERE d.day = $1 AND v.day = $1 AND v.job_id = d.job_id`
 
 func (tx PurgeTx) keepRemains(ctx context.Context, day cycle.Day) error {
-	for _, statement := range []string{keepTotals, keepResults, keepLastJobs, keepDeadlines} {
+	for _, statement := range []string{keepTotals, keepResults, keepLastJobs, keepDeadlines, forgetUnread} {
 		if err := tx.exec(ctx, "keeping what outlives a day", statement, pgx.QueryExecModeDescribeExec, date(day)); err != nil {
 			return err
 		}
@@ -66,7 +71,7 @@ func (tx Tx) TrimRemains(ctx context.Context, oldestProgress, oldestResults cycl
 		WITH deleted AS (
 			DELETE FROM schedule_purged_slot p
 			WHERE day < $1 AND day IN (SELECT day FROM schedule_job_graph_trigger WHERE status = 'built')
-			  -- Without its row, a scheduled time that only a backfill had would hold nobody back.
+			  -- Without its row, a scheduled time that only a backfill had would have no result.
 			  AND schedule_existed(p.task_id, p.scheduled_at)
 			  -- A success among forgotten results is a backfill's, and stays.
 			  AND (cycle_status = 'succeeded' AND newest_status = 'succeeded'

@@ -113,23 +113,31 @@ func TestSQLKnowsWhichJobOfATaskIsNext(t *testing.T) {
 
 // addChildrenInEveryState gives job 1, of task 1, a child for each combination of the facts that a walk reads.
 func addChildrenInEveryState(t *testing.T, db *pgtest.Database) (children map[job.ID]plan.WalkedJob, rules map[job.ID]job.Rule) {
-	addTasks(db, 4)
+	addTasks(db, 5)
 	addBackfill(db, "other", false)
 	db.Exec(`
 		UPDATE schedule_task_shade SET removed = true WHERE id = 3;
 		UPDATE schedule_task_shade SET frozen_at = '2027-02-01' WHERE id = 4;
+		UPDATE schedule_task_shade SET redoable = false WHERE id = 5;
+		INSERT INTO schedule_backfill_day (backfill_id, day) VALUES (1, '2027-03-01');
 		INSERT INTO schedule_job (id, task_id, scheduled_at, day, queue_id, priority, status, ended_at)
 		VALUES (1, 1, '2027-03-01', '2027-03-01', 1, 0, 'failed', '2027-03-01');
 		CREATE TABLE cases AS
 		SELECT 1 + row_number() OVER () AS id, *, status NOT IN ('waiting', 'queued', 'running', 'retrying') AS final
 		FROM unnest(enum_range(NULL::job_status)) status, unnest(enum_range(NULL::edge_rule)) rule,
-		     generate_series(2, 4) task, generate_series(0, 1) backfill,
+		     generate_series(2, 5) task, generate_series(0, 1) backfill, unnest('{t,f}'::boolean[]) replaced,
 		     unnest('{t,f}'::boolean[]) looked, unnest('{t,f}'::boolean[]) has_reason, unnest('{t,f}'::boolean[]) inherited
 		WHERE NOT inherited OR status IN ('upstream_failed', 'skipped');
 		INSERT INTO schedule_job (id, task_id, scheduled_at, day, queue_id, priority, status, backfill_id, looked, inherited, reason, ended_at)
 		SELECT id, task, timestamptz '2027-03-01' + id * interval '1 second', '2027-03-01', 1, 0, status, backfill, looked, inherited,
 		       CASE WHEN has_reason THEN 'some' END, CASE WHEN final THEN now() END
 		FROM cases;
+		-- Another job of the same time has succeeded since, or else the child gives that time's result.
+		UPDATE schedule_job SET attempt = 1, attempt_ended_at = '2027-03-01' WHERE ended_at IS NOT NULL;
+		INSERT INTO schedule_job (id, task_id, scheduled_at, day, queue_id, priority, status, backfill_id, marked, ended_at)
+		SELECT 100000 + id, task, timestamptz '2027-03-01' + id * interval '1 second', '2027-03-01', 1, 0, 'succeeded', 1 - backfill, true,
+		       '2027-03-02'
+		FROM cases WHERE replaced;
 		INSERT INTO schedule_job_job (job_id, day, parent_task_id, parent_at, parent_day, match, rule)
 		SELECT id, '2027-03-01', 1, '2027-03-01', '2027-03-01', (enum_range(NULL::edge_match))[1], rule FROM cases`)
 
@@ -138,8 +146,13 @@ func addChildrenInEveryState(t *testing.T, db *pgtest.Database) (children map[jo
 	var c plan.WalkedJob
 	var rule job.Rule
 	rows, _ := db.Pool.Query(t.Context(), `
-		SELECT id, status::text, rule::text, task = 3, task = 4, backfill, looked, has_reason, inherited FROM cases`)
-	facts := []any{&c.ID, &c.Was, &rule, &c.TaskRemoved, &c.TaskFrozen, &c.Backfill, &c.Looked, &c.HasReason, &c.Inherited}
+		SELECT id, status::text, rule::text, task = 3, task = 4, backfill, looked, has_reason, inherited,
+		       task <> 5, NOT replaced OR NOT final AND backfill = 0, replaced AND inherited AND backfill = 0
+		FROM cases`)
+	facts := []any{
+		&c.ID, &c.Was, &rule, &c.TaskRemoved, &c.TaskFrozen, &c.Backfill, &c.Looked, &c.HasReason, &c.Inherited,
+		&c.TaskRedoable, &c.IsResult, &c.Mended,
+	}
 	_, err := pgx.ForEachRow(rows, facts, func() error {
 		children[c.ID] = c
 		rules[c.ID] = rule

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,12 +13,12 @@ import (
 	"taierd/internal/job"
 )
 
-// scanTarget reads the ten columns that each query for targets starts with, and then any more.
+// scanTarget reads the eleven columns that each query for targets starts with, and then any more.
 func scanTarget(row pgx.Row, more ...any) (t job.Target, err error) {
 	var backfill *job.BackfillID
 	fields := []any{
 		&t.ID, (*date)(&t.Day), &t.TaskID, &t.ScheduledAt, &backfill, &t.Was,
-		&t.Task, zoneName{&t.Timezone}, &t.TaskRemoved, &t.TaskFrozen,
+		&t.Task, zoneName{&t.Timezone}, &t.TaskRemoved, &t.TaskFrozen, &t.TaskRedoable,
 	}
 	err = row.Scan(append(fields, more...)...)
 	t.Kind, t.Backfill = kindOf(backfill)
@@ -33,10 +35,10 @@ func (tx ReadTx) Targets(ctx context.Context, jobs []job.Key) ([]job.Target, err
 	keys := splitKeys(jobs)
 	rows, _ := tx.db.Query(ctx, `
 		SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status,
-		       t.name, t.timezone, t.removed, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL
+		       t.name, t.timezone, t.removed, t.frozen, t.redoable
 		FROM unnest($1::bigint[], $2::date[]) k (id, day),
 		     LATERAL (SELECT * FROM schedule_job WHERE id = k.id AND day = k.day OFFSET 0) j,
-		     LATERAL (SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t
+		     schedule_task_at(j.task_id, j.scheduled_at, j.timezone) t
 		ORDER BY j.scheduled_at, j.id`, keys.ids, keys.days)
 	return collectTargets(rows)
 }
@@ -47,30 +49,79 @@ type JobFilter struct {
 	Tasks    []job.TaskID // nil for any
 	Statuses []job.Status // nil for any
 	Backfill job.BackfillID
+	IDs      []job.ID // nil for any
+	// Ranges has the span of times that counts in each zone. It is nil for any time.
+	Ranges map[cycle.Zone]cycle.Span
 	// OnlyDue leaves out the jobs whose scheduled time has not come.
 	OnlyDue bool
+}
+
+// filterArgs are the arguments that each query with a JobFilter has.
+func (r Reader) filterArgs(f JobFilter, more args) args {
+	zones := slices.Collect(maps.Keys(f.Ranges))
+	froms := column(zones, func(zone cycle.Zone) time.Time { return f.Ranges[zone].From })
+	tos := column(zones, func(zone cycle.Zone) time.Time { return f.Ranges[zone].To })
+	all := args{
+		"day": (*date)(f.Day), "tasks": f.Tasks, "backfill": f.Backfill, "statuses": statusArray(f.Statuses), "ids": f.IDs,
+		"zones": column(zones, cycle.Zone.String), "range_froms": froms, "range_tos": tos, "range_first": nil, "range_last": nil,
+	}
+	if len(zones) > 0 {
+		all["range_first"] = r.dayOf(slices.MinFunc(froms, time.Time.Compare))
+		all["range_last"] = r.dayOf(slices.MaxFunc(tos, time.Time.Compare))
+	}
+	maps.Copy(all, more)
+	return all
+}
+
+// selectFiltered is wrapped, whole, by each query with a JobFilter.
+const selectFiltered = `
+	SELECT * FROM schedule_job j
+	WHERE (@day::date IS NULL OR day = @day)
+	  AND (@tasks::integer[] IS NULL OR task_id = ANY(@tasks))
+	  AND (@backfill::integer = 0 OR backfill_id = @backfill AND backfill_id > 0)
+	  AND (@statuses::job_status[] IS NULL OR status = ANY(@statuses))
+	  AND (@ids::bigint[] IS NULL OR id = ANY(@ids))
+	  AND (@range_first::date IS NULL OR day BETWEEN @range_first AND @range_last::date AND EXISTS (
+	      SELECT FROM schedule_task_at(j.task_id, j.scheduled_at, j.timezone) t,
+	                  unnest(@zones::text[], @range_froms::timestamptz[], @range_tos::timestamptz[]) r (zone, from_at, to_at)
+	      WHERE r.zone = t.timezone AND j.scheduled_at >= r.from_at AND j.scheduled_at < r.to_at))`
+
+// Zones returns every zone that a task has had.
+func (r Reader) Zones(ctx context.Context) ([]cycle.Zone, error) {
+	rows, _ := r.db.Query(ctx, `
+		SELECT timezone FROM schedule_task_shade
+		UNION
+		SELECT timezone FROM schedule_zone WHERE task_id IN (SELECT id FROM schedule_task_shade WHERE rezoned)`)
+	zones, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (zone cycle.Zone, err error) {
+		err = row.Scan(zoneName{&zone})
+		return zone, err
+	})
+	return zones, wrap("listing zones", err)
+}
+
+// MendedAmong returns those of some jobs that are broken, and in whose place another job has succeeded.
+func (tx ReadTx) MendedAmong(ctx context.Context, jobs []job.Target) (mended map[job.ID]bool, _ error) {
+	broken := slices.DeleteFunc(slices.Clone(jobs), func(t job.Target) bool { return !t.Was.Broken() || t.Kind == job.Manual })
+	keys := keysOf(broken, job.Target.Key)
+	err := tx.db.QueryRow(ctx, `
+		SELECT COALESCE(json_object_agg(j.id, true), '{}')
+		FROM unnest($1::bigint[], $2::date[], $3::integer[], $4::timestamptz[]) j (id, day, task_id, at),
+		     schedule_parent_job(j.task_id, j.at, j.day, 0) result
+		WHERE j.day IN (SELECT day FROM schedule_backfill_day) AND result.status = 'succeeded'`,
+		keys.ids, keys.days, column(broken, func(t job.Target) job.TaskID { return t.TaskID }),
+		column(broken, func(t job.Target) time.Time { return t.ScheduledAt })).Scan(&mended)
+	return mended, wrap("looking for failures that have been mended", err)
 }
 
 // MatchingTargets returns up to some of the jobs that a filter picks, by scheduled time.
 func (tx ReadTx) MatchingTargets(ctx context.Context, f JobFilter, limit int) ([]job.Target, error) {
 	rows, _ := tx.db.Query(ctx, `
-		SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status,
-		       t.name, t.timezone, t.removed, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL
-		FROM (
-			SELECT * FROM schedule_job
-			WHERE (@day::date IS NULL OR day = @day)
-			  AND (@tasks::integer[] IS NULL OR task_id = ANY(@tasks))
-			  AND (@backfill::integer = 0 OR backfill_id = @backfill AND backfill_id > 0)
-			  AND (@statuses::job_status[] IS NULL OR status = ANY(@statuses))
-			  AND (NOT @only_due OR scheduled_at <= (SELECT schedule_now()))
-			LIMIT @most
-		) j, LATERAL (SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t
+		WITH filtered AS (`+selectFiltered+`)
+		SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status, t.name, t.timezone, t.removed, t.frozen, t.redoable
+		FROM (SELECT * FROM filtered WHERE NOT @only_due OR scheduled_at <= (SELECT schedule_now()) LIMIT @most) j,
+		     schedule_task_at(j.task_id, j.scheduled_at, j.timezone) t
 		ORDER BY j.scheduled_at, j.id`,
-		pgx.QueryExecModeDescribeExec,
-		args{
-			"day": (*date)(f.Day), "tasks": f.Tasks, "backfill": f.Backfill, "statuses": statusArray(f.Statuses),
-			"only_due": f.OnlyDue, "most": limit,
-		})
+		pgx.QueryExecModeDescribeExec, tx.filterArgs(f, args{"only_due": f.OnlyDue, "most": limit}))
 	return collectTargets(rows)
 }
 
@@ -100,8 +151,8 @@ type ActiveFilter struct {
 func (tx ReadTx) ActiveTargets(ctx context.Context, f ActiveFilter) ([]job.Target, error) {
 	rows, _ := tx.db.Query(ctx, `
 		SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status,
-		       t.name, t.timezone, t.removed, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL
-		FROM schedule_open_job j, LATERAL (SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t
+		       t.name, t.timezone, t.removed, t.frozen, t.redoable
+		FROM schedule_open_job j, schedule_task_at(j.task_id, j.scheduled_at, j.timezone) t
 		WHERE j.status IN ('running', 'retrying') AND (NOT @only_running OR j.status = 'running')
 		  AND (@tasks::integer[] IS NULL OR j.task_id = ANY(@tasks))
 		  AND (@at::timestamptz IS NULL OR j.scheduled_at = @at)

@@ -26,10 +26,11 @@ func likeOrAny(pattern string) string { return cmp.Or(like(pattern), "%") }
 // MatchingTasks returns those that a name or a pattern fits, removed ones too.
 func (r Reader) MatchingTasks(ctx context.Context, pattern string) ([]job.TaskInfo, error) {
 	rows, _ := r.db.Query(ctx, `
-		SELECT id, name, timezone, removed, frozen_at IS NOT NULL AND unfrozen_at IS NULL FROM schedule_task_shade WHERE name LIKE $1`,
+		SELECT id, name, timezone, removed, frozen_at IS NOT NULL AND unfrozen_at IS NULL, redoable, rezoned
+		FROM schedule_task_shade WHERE name LIKE $1`,
 		pgx.QueryExecModeDescribeExec, like(pattern))
 	tasks, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (t job.TaskInfo, err error) {
-		err = row.Scan(&t.ID, &t.Name, zoneName{&t.Zone}, &t.Removed, &t.Frozen)
+		err = row.Scan(&t.ID, &t.Name, zoneName{&t.Zone}, &t.Removed, &t.Frozen, &t.Redoable, &t.Rezoned)
 		return t, err
 	})
 	return tasks, wrap("looking tasks up", err)
@@ -62,14 +63,25 @@ type TaskVersion struct {
 	Number   int
 	Removed  bool // this version is its removal
 	Calendar *cycle.Calendar
+
+	presentName, renamedFrom string // of the newest version
+}
+
+// ToApply returns the version as a definition of its task, which may have been renamed since.
+func (v TaskVersion) ToApply() task.Task {
+	t := task.Task{Spec: v.AsWritten(), Source: v.Source}
+	t.Name = v.presentName
+	t.RenamedFrom = v.renamedFrom
+	return t
 }
 
 // TaskVersion takes 0 for the newest. The version must exist.
 func (r Reader) TaskVersion(ctx context.Context, name string, number int) (v TaskVersion, _ error) {
 	err := r.db.QueryRow(ctx, `
-		SELECT v.spec, t.source, v.version, v.removed, (SELECT days FROM schedule_calendar WHERE id = v.calendar_id)
+		SELECT v.spec, t.source, v.version, v.removed, (SELECT days FROM schedule_calendar WHERE id = v.calendar_id),
+		       t.name, (SELECT COALESCE(spec ->> 'renamed_from', '') FROM schedule_task_version WHERE task_id = t.id AND version = t.version)
 		FROM schedule_task_shade t JOIN schedule_task_version v ON v.task_id = t.id AND v.version = COALESCE(NULLIF($2, 0), t.version)
-		WHERE t.name = $1`, name, number).Scan(&v.Spec, &v.Source, &v.Number, &v.Removed, &v.Calendar)
+		WHERE t.name = $1`, name, number).Scan(&v.Spec, &v.Source, &v.Number, &v.Removed, &v.Calendar, &v.presentName, &v.renamedFrom)
 	return v, wrap("reading a task", err)
 }
 

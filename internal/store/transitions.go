@@ -15,6 +15,7 @@ import (
 //
 // One that ends jobs also appends a row to schedule_wakeup, which is how their children hear of it (wakeup.go).
 // One that makes jobs succeed or fail appends a row to schedule_ending too, for alerts and the forecast (incidents.go).
+// A success that may replace an earlier result also appends one to schedule_new_result (new_results.go).
 // A reason is written with its code, and with the hash that says that the code is this reason's.
 
 // queueChanges writes the changes of a round that start no attempt.
@@ -74,12 +75,14 @@ func (tx DealTx) queueStarts(batch *pgx.Batch, session Session, starts []*job.Ca
 			FROM unnest(@ids::bigint[], @days::date[], @versions::integer[]) c (id, day, version)
 			WHERE j.id = c.id AND j.day = c.day
 			RETURNING j.id, j.day, j.task_id, j.attempt, j.scheduled_at, j.attempt_started_at, j.session_id, j.failures, j.losses,
-			          j.queue_id, j.version, j.reruns, j.kept_from, j.counted_from
+			          j.queue_id, j.version, j.reruns, j.kept_from, j.counted_from, j.backfill_id, j.timezone
 		)
 		SELECT j.id, j.day, j.attempt, j.scheduled_at, j.attempt_started_at, j.session_id, j.failures, j.losses,
 		       j.version, j.reruns, j.kept_from, j.counted_from, v.needs_slot, v.staged, v.spec,
 		       CASE WHEN v.staged THEN (SELECT name FROM schedule_queue WHERE id = j.queue_id) END AS queue,
-		       CASE WHEN v.calendar_id IS NOT NULL THEN (SELECT days FROM schedule_calendar WHERE id = v.calendar_id) END AS workdays
+		       CASE WHEN v.calendar_id IS NOT NULL THEN (SELECT days FROM schedule_calendar WHERE id = v.calendar_id) END AS workdays,
+		       j.task_id, j.backfill_id,
+		       CASE WHEN j.version > 1 THEN (SELECT timezone FROM schedule_task_at(j.task_id, j.scheduled_at, j.timezone)) END AS timezone
 		FROM started j, LATERAL (SELECT * FROM schedule_task_version WHERE task_id = j.task_id AND version = j.version OFFSET 0) v`
 	keys := keysOf(starts, func(c *job.Candidate) job.Key { return c.Key })
 	batch.Queue(tx.narrow(query, "schedule_job", keys), args{
@@ -112,7 +115,7 @@ func (tx Tx) queueCompletions(batch *pgx.Batch, completions []Completion) {
 			            @statuses::text[], @reasons::text[], @codes::text[], @delays::interval[], @failures::integer[], @losses::integer[])
 			     c (id, day, attempt, outcome, exit_code, cause, status, reason, code, delay, failures, losses)
 			WHERE j.id = c.id AND j.day = c.day AND j.attempt = c.attempt AND j.outcome = 'running'
-			RETURNING j.id, j.day, j.task_id, j.backfill_id, j.scheduled_at, j.status, j.attempt, j.ended_at,
+			RETURNING j.id, j.day, j.task_id, j.backfill_id, j.scheduled_at, j.status, j.attempt, j.ended_at, j.counted_from,
 			          date_part('epoch', j.attempt_ended_at - j.attempt_started_at) AS seconds
 		), noted AS (
 			INSERT INTO schedule_ending (at, job_ids, days, task_ids, backfill_ids, slots, failed, seconds)
@@ -120,6 +123,13 @@ func (tx Tx) queueCompletions(batch *pgx.Batch, completions []Completion) {
 			       array_agg(scheduled_at), array_agg(CASE WHEN status = 'failed' THEN attempt END),
 			       array_agg(CASE WHEN status = 'succeeded' THEN seconds END)
 			FROM changed WHERE status IN ('succeeded', 'failed') HAVING count(*) > 0
+		), remade AS (
+			-- A job that was ever put back to waiting has counted_from.
+			INSERT INTO schedule_new_result (made_at, task_ids, firsts, lasts, job_ids, days, backfill_ids)
+			SELECT max(ended_at), array_agg(task_id), array_agg(scheduled_at), array_agg(scheduled_at), array_agg(id), array_agg(day),
+			       array_agg(backfill_id)
+			FROM changed WHERE status = 'succeeded' AND (backfill_id > 0 OR backfill_id = 0 AND counted_from IS NOT NULL)
+			HAVING count(*) > 0
 		)
 		INSERT INTO schedule_wakeup (task_ids, slots, broken)
 		SELECT array_agg(task_id), array_agg(scheduled_at), array_agg(schedule_is_broken(status))
@@ -180,28 +190,33 @@ func (tx DealTx) killLateBuilt(ctx context.Context, day plan.BackfillDay) error 
 		args{"backfill": day.Backfill, "day": date(day.Day), "reason": reason.String(), "code": reason.Code})
 }
 
-// MarkSucceeded makes a job succeeded without running it. The caller also holds the history lock.
-func (tx StoppedTx) MarkSucceeded(ctx context.Context, key job.Key, reason job.Reason) error {
-	if err := tx.keepVerdicts(ctx, splitKeys([]job.Key{key})); err != nil {
+// MarkSucceeded makes jobs succeeded without running them. The caller also holds the history lock.
+func (tx StoppedTx) MarkSucceeded(ctx context.Context, jobs []job.Key, reason job.Reason) error {
+	keys := splitKeys(jobs)
+	if err := tx.keepVerdicts(ctx, keys); err != nil {
 		return err
 	}
-	return tx.exec(ctx, "marking a job successful", `
+	return tx.exec(ctx, "marking jobs successful", `
 		WITH changed AS (
-			UPDATE schedule_job SET
+			UPDATE schedule_job j SET
 				status = 'succeeded', reason = @reason, reason_code = @code, reason_hash = hashtext(@reason),
-				marked = true, inherited = NULL, ended_at = schedule_now(),
+				marked = true, inherited = NULL, ended_at = (SELECT schedule_now()),
 				due_at = NULL, ready = false, watch_task_id = NULL, watch_at = NULL
-			WHERE id = @id AND day = @day
-			RETURNING id, day, task_id, backfill_id, scheduled_at
+			FROM unnest(@ids::bigint[], @days::date[]) k (id, day) WHERE j.id = k.id AND j.day = k.day
+			RETURNING j.id, j.day, j.task_id, j.backfill_id, j.scheduled_at
 		), noted AS (
 			INSERT INTO schedule_ending (at, job_ids, days, task_ids, backfill_ids, slots, failed, seconds)
-			SELECT schedule_now(), ARRAY[id], ARRAY[day], ARRAY[task_id], ARRAY[COALESCE(backfill_id, -1)],
-			       ARRAY[scheduled_at], '{NULL}', '{NULL}'
-			FROM changed
+			SELECT schedule_now(), array_agg(id), array_agg(day), array_agg(task_id), array_agg(COALESCE(backfill_id, -1)),
+			       array_agg(scheduled_at), array_agg(NULL::integer), array_agg(NULL::real)
+			FROM changed HAVING count(*) > 0
+		), mended AS (
+			INSERT INTO schedule_new_result (task_ids, firsts, lasts, job_ids, days, backfill_ids)
+			SELECT array_agg(task_id), array_agg(scheduled_at), array_agg(scheduled_at), array_agg(id), array_agg(day), array_agg(backfill_id)
+			FROM changed WHERE backfill_id > 0 HAVING count(*) > 0
 		)
 		INSERT INTO schedule_wakeup (task_ids, slots, broken)
-		SELECT ARRAY[task_id], ARRAY[scheduled_at], ARRAY[false] FROM changed`,
-		args{"id": key.ID, "day": date(key.Day), "reason": reason.String(), "code": reason.Code})
+		SELECT array_agg(task_id), array_agg(scheduled_at), array_agg(false) FROM changed HAVING count(*) > 0`,
+		args{"ids": keys.ids, "days": keys.days, "reason": reason.String(), "code": reason.Code})
 }
 
 // ReopenEnded puts jobs that have ended back to waiting. With afresh, those that are rerun keep no finished partition.
@@ -218,7 +233,10 @@ func (tx Tx) reopen(ctx context.Context, table string, jobs plan.Affected, afres
 	const query = `
 		UPDATE schedule_job j SET
 			status = 'waiting', reason = NULL, reason_code = NULL, reason_hash = NULL,
-			due_at = LEAST(j.scheduled_at, (SELECT schedule_now())), ready = false, watch_task_id = NULL, watch_at = NULL,
+			-- A backfill's job stays parked until its day's turn.
+			due_at = CASE WHEN j.backfill_id > 0 THEN NULL ELSE LEAST(j.scheduled_at, (SELECT schedule_now())) END,
+			ready = false, watch_task_id = NULL, watch_at = NULL,
+			has_failed = j.status = 'failed' OR j.marked IS TRUE OR COALESCE(j.has_failed, CASE WHEN j.reruns IS NULL THEN false END),
 			queued_at = NULL, started_at = NULL, ended_at = NULL, inherited = NULL, marked = NULL,
 			failures = NULL, losses = NULL, counted_from = j.attempt + 1,
 			(queue_id, priority) = (SELECT queue_id, priority FROM schedule_task_shade WHERE id = j.task_id),

@@ -72,10 +72,15 @@ func daysConstant(days []cycle.Day) string {
 	return "'{" + strings.Join(column(days, cycle.Day.String), ",") + "}'::date[]"
 }
 
-// zoneName reads a cycle.Zone from a text column.
+// zoneName reads a cycle.Zone from a text column. NULL leaves it as it is.
 type zoneName struct{ to *cycle.Zone }
 
-func (z zoneName) ScanText(v pgtype.Text) error { return z.to.UnmarshalText([]byte(v.String)) }
+func (z zoneName) ScanText(v pgtype.Text) error {
+	if !v.Valid {
+		return nil
+	}
+	return z.to.UnmarshalText([]byte(v.String))
+}
 
 // kindOf reads the column backfill_id, which is 0 for a cycle job and NULL for a manual one.
 func kindOf(backfill *job.BackfillID) (job.Kind, job.BackfillID) {

@@ -11,10 +11,10 @@ import (
 
 // selectBelow walks down the edges. Each row is one arrival at a job.
 const selectBelow = `
-	WITH RECURSIVE below (id, day, task_id, scheduled_at, backfill_id, status, looked, has_reason, inherited,
-	                      effect, looked_past, via_effect, via_backfill_id, via_rule) AS (
+	WITH RECURSIVE below (id, day, task_id, scheduled_at, backfill_id, status, looked, has_reason, inherited, timezone,
+	                      is_result, mended, effect, looked_past, via_effect, via_backfill_id, via_rule) AS (
 		SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status, j.looked, j.reason IS NOT NULL, j.inherited IS TRUE,
-		       start.effect, false, 0, 0, ''
+		       j.timezone, false, false, start.effect, false, 0, 0, ''
 		FROM unnest(@ids::bigint[], @days::date[], @effects::integer[]) start (id, day, effect),
 		     LATERAL (SELECT * FROM schedule_job WHERE id = start.id AND day = start.day OFFSET 0) j
 		UNION
@@ -39,7 +39,7 @@ const selectBelow = `
 			-- The children of p, and its task's own that name a scheduled time with no job between p and the next.
 			-- How the walk came to a job that has ended does not matter, so those arrivals are made alike, and merge.
 			SELECT c.id, c.day, c.task_id, c.scheduled_at, c.backfill_id, c.status, c.looked, c.reason IS NOT NULL, c.inherited IS TRUE,
-			       child.effect, false,
+			       c.timezone, slot.is_result, slot.mended, child.effect, false,
 			       CASE WHEN c.ended_at IS NULL THEN p.effect ELSE 0 END,
 			       CASE WHEN c.ended_at IS NULL THEN p.backfill_id ELSE 0 END,
 			       CASE WHEN c.ended_at IS NULL THEN e.rule::text ELSE '' END
@@ -51,14 +51,25 @@ const selectBelow = `
 			) e,
 			LATERAL (SELECT * FROM schedule_job WHERE id = e.job_id AND day = e.day OFFSET 0) c,
 			LATERAL (
+				SELECT COALESCE(bool_or(id = c.id), false) AS is_result, COALESCE(bool_or(id <> c.id AND status = 'succeeded'), false)
+				       AND c.inherited IS TRUE AND c.backfill_id = 0 AS mended
+				FROM (
+					SELECT * FROM schedule_parent_job(c.task_id, c.scheduled_at, c.day, 0)
+					WHERE c.backfill_id <> p.backfill_id OR c.inherited AND c.day = ANY(ARRAY(SELECT DISTINCT day FROM schedule_backfill_day))
+					OFFSET 0
+				) result
+			) slot,
+			LATERAL (
 				-- This is plan.Arrival.EffectOn.
 				SELECT CASE
-					WHEN @downstream AND p.effect = @rerun AND c.backfill_id = p.backfill_id AND NOT t.removed
+					WHEN @downstream AND p.effect = @rerun AND (c.backfill_id = p.backfill_id OR slot.is_result) AND NOT t.removed
 					     AND (c.looked OR c.ended_at IS NOT NULL) AND (c.status <> 'skipped' OR c.inherited)
-					THEN CASE WHEN t.frozen_at IS NULL OR t.unfrozen_at IS NOT NULL THEN @rerun::integer
-					          WHEN c.inherited THEN @revive::integer
-					          ELSE @frozen::integer END
-					WHEN c.inherited AND schedule_can_be_inherited(e.rule) THEN @revive::integer
+					THEN CASE WHEN NOT t.redoable AND (c.status = 'succeeded' OR slot.mended) THEN @left_out::integer
+					          WHEN t.frozen_at IS NULL OR t.unfrozen_at IS NOT NULL THEN @rerun::integer
+					          WHEN c.inherited IS NOT TRUE THEN @left_out::integer
+					          WHEN NOT slot.mended THEN @revive::integer
+					          ELSE 0 END
+					WHEN c.inherited AND schedule_can_be_inherited(e.rule) AND NOT slot.mended THEN @revive::integer
 					WHEN c.status = 'queued' OR c.status = 'waiting' AND c.reason IS NOT NULL THEN @recheck::integer
 					ELSE 0
 				END AS effect
@@ -66,20 +77,21 @@ const selectBelow = `
 			) child
 			WHERE (c.task_id = p.task_id OR e.parent_at = p.scheduled_at AND NOT p.looked_past)
 			  AND (child.effect > 0 OR c.ended_at IS NULL)
-			  AND (c.backfill_id = p.backfill_id OR (SELECT state FROM schedule_backfill WHERE id = c.backfill_id) <> 'killed')
+			  AND (c.backfill_id IN (0, p.backfill_id) OR slot.is_result AND c.status = 'succeeded'
+			       OR (SELECT state FROM schedule_backfill WHERE id = c.backfill_id) <> 'killed')
 			UNION ALL
 			-- The job after a skipped or frozen one waits for p. The walk passes those one at a time,
 			-- since going from each job to all of the later ones would be quadratic.
 			SELECT next.id, next.day, p.task_id, next.scheduled_at, p.backfill_id, next.status, false, false, false,
-			       p.effect, true, 0, 0, ''
+			       NULL, false, false, p.effect, true, 0, 0, ''
 			WHERE schedule_is_looked_past(next.status) AND next.id NOT IN (SELECT unnest(@ids::bigint[]))
 		) step
 		WHERE p.effect >= @revive AND p.backfill_id IS NOT NULL
 	)
 	SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status,
-	       t.name, t.timezone, t.removed, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL,
-	       j.looked, j.has_reason, j.inherited, j.effect, j.via_effect, j.via_backfill_id, j.via_rule
-	FROM below j, LATERAL (SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t
+	       t.name, t.timezone, t.removed, t.frozen, t.redoable,
+	       j.looked, j.has_reason, j.inherited, j.is_result, j.mended, j.effect, j.via_effect, j.via_backfill_id, j.via_rule
+	FROM below j, schedule_task_at(j.task_id, j.scheduled_at, j.timezone) t
 	WHERE NOT j.looked_past LIMIT @most`
 
 // WalkDown follows edges down from some jobs. It visits them, the jobs that their rerun affects, and the unfinished
@@ -91,13 +103,14 @@ func (tx ReadTx) WalkDown(
 	rows, _ := tx.db.Query(ctx, selectBelow, args{
 		"ids": keys.ids, "days": keys.days, "downstream": downstream, "most": plan.MaxWalkSteps + 1,
 		"effects": column(starts, func(start plan.WalkStart) plan.RerunEffect { return start.Effect }),
-		"recheck": plan.EffectRecheck, "frozen": plan.EffectFrozen, "revive": plan.EffectRevive, "rerun": plan.EffectRerun,
+		"recheck": plan.EffectRecheck, "left_out": plan.EffectLeftOut, "revive": plan.EffectRevive, "rerun": plan.EffectRerun,
 	})
 	return forEach(rows, func(row pgx.Row) (err error) {
 		var j plan.WalkedJob
 		var effect plan.RerunEffect
 		var by plan.Arrival
-		j.Target, err = scanTarget(row, &j.Looked, &j.HasReason, &j.Inherited, &effect, &by.ParentEffect, &by.ParentBackfill, &by.Rule)
+		j.Target, err = scanTarget(row, &j.Looked, &j.HasReason, &j.Inherited, &j.IsResult, &j.Mended,
+			&effect, &by.ParentEffect, &by.ParentBackfill, &by.Rule)
 		if err != nil {
 			return wrap("walking down the edges", err)
 		}
@@ -111,9 +124,9 @@ func (tx StoppedTx) MovedJobs(ctx context.Context, byState map[plan.JobState][]j
 	for state, ids := range byState {
 		query := batch.Queue(`
 			SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status,
-			       t.name, t.timezone, t.removed, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL,
+			       t.name, t.timezone, t.removed, t.frozen, t.redoable,
 			       j.looked, j.reason IS NOT NULL, j.inherited IS TRUE
-			FROM schedule_job j, LATERAL (SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t
+			FROM schedule_job j, schedule_task_at(j.task_id, j.scheduled_at, j.timezone) t
 			WHERE j.day = @day AND j.id = ANY(@ids)
 			  AND (j.status::text, j.looked, j.reason IS NOT NULL) <> (@status, @looked, @has_reason)`,
 			args{"day": date(state.Day), "ids": ids, "status": state.Status, "looked": state.Looked, "has_reason": state.HasReason})

@@ -16,14 +16,14 @@ import (
 // or that lies in a closed day while the first job's is open.
 func (tx ReadTx) Climb(ctx context.Context, from job.Key) (path []job.Target, topInherited bool, _ error) {
 	query := `
-		WITH RECURSIVE up (id, day, task_id, scheduled_at, backfill_id, status, inherited, depth) AS (
-			SELECT id, day, task_id, scheduled_at, backfill_id, status, inherited, 0 FROM schedule_job WHERE id = $1 AND day = $2
+		WITH RECURSIVE up (id, day, task_id, scheduled_at, backfill_id, status, inherited, timezone, depth) AS (
+			SELECT id, day, task_id, scheduled_at, backfill_id, status, inherited, timezone, 0 FROM schedule_job WHERE id = $1 AND day = $2
 			UNION ALL
 			SELECT p.*, c.depth + 1 FROM up c, LATERAL (
-				SELECT p.id, p.day, p.task_id, p.scheduled_at, p.backfill_id, p.status, p.inherited
+				SELECT p.id, p.day, p.task_id, p.scheduled_at, p.backfill_id, p.status, p.inherited, p.timezone
 				FROM (SELECT * FROM schedule_job_job WHERE job_id = c.id AND day = c.day OFFSET 0) e,
 				     schedule_parent_job(e.parent_task_id, e.parent_at, e.parent_day, c.backfill_id, only_open => @only_open) p
-				WHERE NOT (p.task_id = c.task_id AND schedule_is_looked_past(p.status))
+				WHERE NOT p.is_promise AND NOT (p.task_id = c.task_id AND schedule_is_looked_past(p.status))
 				  AND CASE schedule_parent_effect(e.rule, p.status)
 				      WHEN 'holds' THEN c.status = 'waiting'
 				      WHEN 'skips' THEN c.status = 'skipped'
@@ -34,8 +34,8 @@ func (tx ReadTx) Climb(ctx context.Context, from job.Key) (path []job.Target, to
 			) p WHERE (c.status = 'waiting' OR c.inherited) AND c.depth < 100000
 		)
 		SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status,
-		       t.name, t.timezone, t.removed, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL, j.inherited IS TRUE
-		FROM up j, LATERAL (SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t ORDER BY depth`
+		       t.name, t.timezone, t.removed, t.frozen, t.redoable, j.inherited IS TRUE
+		FROM up j, schedule_task_at(j.task_id, j.scheduled_at, j.timezone) t ORDER BY depth`
 	open, err := tx.isOpen(ctx, from.Day)
 	if err != nil {
 		return nil, false, err
@@ -55,7 +55,7 @@ func (tx ReadTx) LineFacts(ctx context.Context, key job.Key) (facts explain.Line
 		SELECT j.due_at, j.ready, j.watch_task_id IS NOT NULL AS watching, q.id, q.job_limit,
 		       (SELECT count(*) FROM schedule_open_job WHERE status = 'running' AND queue_id = q.id) AS running,
 		       EXISTS (SELECT FROM schedule_queue_server WHERE queue_id = q.id) AS served,
-		       (j.attempt = 0 AND (SELECT plan_revision FROM schedule_task_shade WHERE id = j.task_id) > (
+		       (j.started_at IS NULL AND (SELECT plan_revision FROM schedule_task_shade WHERE id = j.task_id) > (
 		           SELECT revision FROM schedule_open_coverage WHERE task_id = j.task_id AND day = j.day AND backfill_id = j.backfill_id)
 		       ) IS TRUE AS stale
 		FROM schedule_job j JOIN schedule_queue q ON q.id = j.queue_id WHERE j.id = $1 AND j.day = $2`
@@ -68,18 +68,27 @@ func (tx ReadTx) LineFacts(ctx context.Context, key job.Key) (facts explain.Line
 	return facts, err
 }
 
-// PurgedResult returns what is kept of a task's purged job at one of some scheduled times, or nil if none was purged.
-// Of several, it takes one that did not succeed.
-func (r Reader) PurgedResult(ctx context.Context, task job.TaskID, times []time.Time) (*explain.PurgedResult, error) {
-	var result explain.PurgedResult
-	purged, err := found(r.db.QueryRow(ctx, `
-		SELECT at, p.status, p.id = 0 AND schedule_is_forgotten(@task, at, day)
-		FROM unnest(@times::timestamptz[], @days::date[]) scheduled (at, day), schedule_parent(@task, at, day, 0) p
+// KeptResult returns what is known of a task's work at one of some scheduled times that have no job, or nil if
+// none has a result. Of several, it takes one that did not succeed.
+func (r Reader) KeptResult(ctx context.Context, task job.TaskID, times []time.Time) (*explain.KeptResult, error) {
+	var result explain.KeptResult
+	kept, err := found(r.db.QueryRow(ctx, `
+		SELECT at, p.status, COALESCE(p.absence, ''), COALESCE((
+			SELECT reason FROM schedule_assumed_success WHERE task_id = @task AND to_at > at AND from_at <= at ORDER BY id LIMIT 1), '')
+		FROM unnest(@times::timestamptz[], @days::date[]) scheduled (at, day), schedule_without_job(@task, at, day) p
 		WHERE p.status IS NOT NULL ORDER BY p.status = 'succeeded', at LIMIT 1`,
-		args{"task": task, "times": times, "days": column(times, func(at time.Time) date { return date(r.Zone().Day(at)) })},
-	).Scan(&result.At, &result.Status, &result.Forgotten))
-	if !purged {
-		return nil, wrap("reading purged results", err)
+		args{"task": task, "times": times, "days": column(times, r.dayOf)},
+	).Scan(&result.At, &result.Status, &result.Absence, &result.Reason))
+	if !kept {
+		return nil, wrap("reading the results of times with no job", err)
 	}
 	return &result, nil
+}
+
+// ResultOf returns the job that gives the result of a scheduled time. Its id is 0 if there is none.
+func (r Reader) ResultOf(ctx context.Context, of job.TaskTime) (key job.Key, _ error) {
+	key.Day = r.Zone().Day(of.At)
+	err := r.db.QueryRow(ctx, `SELECT COALESCE((SELECT id FROM schedule_parent_job($1, $2, $3, 0)), 0)`,
+		pgx.QueryExecModeDescribeExec, of.Task, of.At, date(key.Day)).Scan(&key.ID)
+	return key, wrap("reading a scheduled time's result", err)
 }

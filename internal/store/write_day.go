@@ -108,8 +108,8 @@ func (tx Tx) copyJobs(ctx context.Context, pass Pass, jobs []plan.Job) error {
 	row := make([]any, len(columns))
 	row[6] = date(pass.Day)
 	if backfill := pass.Backfill; backfill != nil {
-		columns = append(columns, "backfill_id", "lane", "newest_first")
-		row = append(row, int32(backfill.ID), int16(job.LaneBackfill), backfill.NewestFirst)
+		columns = append(columns, "backfill_id", "lane", "newest_first", "timezone")
+		row = append(row, int32(backfill.ID), int16(job.LaneBackfill), backfill.NewestFirst, nil)
 	}
 	_, err := tx.db.CopyFrom(ctx, tx.partition("schedule_job", pass.Day), columns, pgx.CopyFromSlice(len(jobs), func(i int) ([]any, error) {
 		j := jobs[i]
@@ -120,6 +120,8 @@ func (tx Tx) copyJobs(ctx context.Context, pass Pass, jobs []plan.Job) error {
 		row[4] = j.Priority
 		if pass.Backfill == nil { // a backfill's jobs fall due when their day opens
 			row[5] = row[2]
+		} else {
+			row[10] = j.Timeline.ZoneAt(j.At).String()
 		}
 		return row, nil
 	}))
@@ -127,7 +129,7 @@ func (tx Tx) copyJobs(ctx context.Context, pass Pass, jobs []plan.Job) error {
 }
 
 func (tx Tx) copyEdges(ctx context.Context, day cycle.Day, jobs []plan.Job) error {
-	columns := []string{"job_id", "parent_task_id", "parent_at", "parent_day", "match", "rule", "day"}
+	columns := []string{"job_id", "parent_task_id", "parent_at", "parent_day", "match", "rule", "day", "twin"}
 	row := make([]any, len(columns))
 	row[6] = date(day)
 	next := 0 // among the edges of jobs[0]
@@ -148,6 +150,10 @@ func (tx Tx) copyEdges(ctx context.Context, day cycle.Day, jobs []plan.Job) erro
 		row[3] = date(tx.Zone().Day(edge.At))
 		row[4] = string(dependency.Match)
 		row[5] = string(dependency.Rule)
+		row[7] = nil
+		if dependency.Twin > 0 {
+			row[7] = dependency.Twin
+		}
 		return row, nil
 	}))
 	return err

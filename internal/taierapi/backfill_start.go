@@ -48,6 +48,9 @@ func (c *call) fillData(ctx context.Context, in fillRequest) (job.BackfillID, er
 	if err := cmp.Or(fromErr, toErr); err != nil {
 		return 0, fail(badParameters, "startDay and endDay: %v", err)
 	}
+	if request.Downstream { // Taier fills the tasks below over the same days
+		request.Until = &request.To.Day
+	}
 	if err := c.checkFill(ctx, in); err != nil {
 		return 0, err
 	}

@@ -16,6 +16,7 @@ type Context struct {
 	// Today starts the days on which the limit on edges is tried.
 	Today cycle.Day
 	// Stored is what a server holds already. The Set replaces what it names again.
+	// Check changes the stored tasks that follow a parent's new name or schedule.
 	Stored Set
 	// Removed names the tasks that go away with this Set.
 	Removed []string
@@ -50,13 +51,16 @@ type checker struct {
 	suggester
 	set                *Set
 	problems, warnings problemList
-	clipped            map[string]bool // the answers of Timing.ClipsAll, by timingKey
-	bodies             taskBodies      // of the task under check
+	clipped            map[string]bool          // the answers of Timing.ClipsAll, by timingKey
+	firing             map[scheduleID]bool      // the answers of everFires
+	daysTried          int                      // by everFires
+	repeats            map[repeatKey]*cycle.Day // the answers of repeatedOn
+	bodies             taskBodies               // of the task under check
 }
 
 // Check fills in the Set's defaults, and returns what is doubtful in it and what is wrong.
 func (s *Set) Check(c Context) (warnings, problems Problems) {
-	k := &checker{Context: c, set: s, clipped: map[string]bool{}}
+	k := &checker{Context: c, set: s, clipped: map[string]bool{}, firing: map[scheduleID]bool{}, repeats: map[repeatKey]*cycle.Day{}}
 	k.problems.keepsAll = !c.isOneApply()
 	k.checkSet()
 	return k.warnings.asWarnings(), k.problems.asErrors()
@@ -75,6 +79,10 @@ func (k *checker) checkSet() {
 	if k.problems.count > 0 {
 		return
 	}
+	g := newGraph(s, &k.Stored)
+	k.resolveRenames(g)
+	k.resolveSchedules(g)
+
 	defined := map[string]Location{}
 	for i, queue := range s.Queues {
 		it := k.item("queues", i, queue.Name)
@@ -98,7 +106,7 @@ func (k *checker) checkSet() {
 		it.checkTask(t)
 	}
 	if !k.problems.overflowed() {
-		k.checkGraph()
+		k.checkGraph(g)
 	}
 }
 

@@ -19,8 +19,7 @@ func (k *checker) task(g *graph, i int) item {
 func (k *checker) inSet(task int) bool { return task < len(k.set.Tasks) }
 
 // checkGraph checks what tasks say of each other, and of queues and calendars.
-func (k *checker) checkGraph() {
-	g := newGraph(k.set, &k.Stored)
+func (k *checker) checkGraph(g *graph) {
 	if len(g.tasks) > MaxTasks {
 		k.problems.add(TooManyTasks(len(g.tasks)))
 		return
@@ -51,7 +50,7 @@ func (k *checker) checkGraph() {
 			switch {
 			case exists:
 				if k.inSet(i) || k.inSet(parent) {
-					it.checkParent(field, t, g.tasks[parent])
+					k.checkParent(g, i, parent, field)
 				}
 			case removed[d.Task]:
 				it.refuse(field, "it depends on %q, which would be removed", d.Task)
@@ -64,15 +63,5 @@ func (k *checker) checkGraph() {
 	k.checkLoops(g)
 	if k.problems.count == 0 && len(k.Misread) == 0 && !k.Partial {
 		k.checkEdges(g)
-	}
-}
-
-func (it item) checkParent(field string, child, parent *Spec) {
-	switch {
-	case len(child.Schedule) == 0:
-	case len(parent.Schedule) == 0:
-		it.warn(field, "its parent %q has no schedule, so it never holds this task back", parent.Name)
-	case parent.End != nil && (child.End == nil || *parent.End < *child.End):
-		it.warn(field, "its parent %q ends on %s, and this task goes on without new input", parent.Name, parent.End)
 	}
 }

@@ -28,6 +28,18 @@ func (it item) checkTask(t *Task) {
 	it.checkHidden(t)
 	it.checkSecrets(t)
 	it.checkDepends(t.Depends)
+	it.checkDateParams(t)
+	it.checkRename(t)
+}
+
+func (it item) checkRename(t *Task) {
+	switch {
+	case t.RenamedFrom == "":
+	case t.RenamedFrom == t.Name:
+		it.refuse("renamed_from", "renamed_from is its own name; give the name that it had before")
+	case !IsName(t.RenamedFrom):
+		it.refuse("renamed_from", "renamed_from: %.128q is not a task's name", t.RenamedFrom)
+	}
 }
 
 func (it item) checkRetries(retries int32) {
@@ -47,7 +59,7 @@ func (it item) checkDeadline(t *Task) {
 	switch {
 	case t.Deadline == "0s":
 		it.refuse("deadline", "no job can meet a deadline of 0s")
-	case t.Deadline != "" && len(t.Schedule) == 0 && !it.misread():
+	case t.Deadline != "" && !t.IsScheduled() && !t.FollowsParent() && !it.misread():
 		it.warn("deadline", "only cycle jobs have deadlines, and it has no schedule")
 	}
 }
@@ -132,7 +144,7 @@ func (it item) checkDepends(depends []Dependency) {
 	seen := map[Dependency]bool{}
 	for i, d := range depends {
 		field := "depends." + strconv.Itoa(i)
-		withoutRule := Dependency{Task: d.Task, Match: d.Match}
+		withoutRule := Dependency{Task: d.Task, Match: d.Match, Offset: d.Offset}
 		switch {
 		case d.Task == "" && !it.misread():
 			it.refuse(field, "a dependency names no task")
@@ -149,11 +161,16 @@ func (it item) checkDepends(depends []Dependency) {
 
 func (it item) checkSchedule(t *Task) {
 	switch {
+	case len(t.Schedule) > 1 && slices.ContainsFunc(t.Schedule, cycle.Cron.IsWord):
+		it.refuse("schedule", "@parent and manual cannot be in a list of schedules")
+	case t.FollowsParent() && len(t.Depends) == 0 && !it.misread():
+		it.refuse("schedule", "its schedule is @parent, and it has no depends")
+	case t.FollowsParent(): // the parent's is checked
 	case len(t.Schedule) > maxSchedules:
 		it.refuse("schedule", "it has %d schedules; the limit is 1,000", len(t.Schedule))
-	case t.MostPerDay() > maxDailyFires:
+	case t.Fires().MostPerDay() > maxDailyFires:
 		it.refuse("schedule", "its schedules could fire more than 250,000 times in a day between them, which is the limit")
-	case t.Between != nil && !it.misread() && it.clipsAll(t.Timing):
+	case t.Between != nil && !it.misread() && it.clipsAll(t.Fires()):
 		it.warn("between", "between leaves out every time of its schedule, so it never fires")
 	}
 }

@@ -62,7 +62,7 @@ func TestParentThatEndsFirstIsAWarning(t *testing.T) {
   - {name: parent, virtual: true, schedule: "@daily", end: 2027-01-10}
   - {name: child, virtual: true, schedule: "@daily", depends: parent}
   - {name: short, virtual: true, schedule: "@daily", depends: parent, end: 2027-01-10}`)
-	want := `t.yaml:3: task "child": its parent "parent" ends on 2027-01-10, and this task goes on without new input`
+	want := `t.yaml:3: task "child": its parent "parent" ends on 2027-01-10, and after that this task is blocked`
 	if err != nil || warnings.Error() != want {
 		t.Errorf("got %v, %v", warnings, err)
 	}

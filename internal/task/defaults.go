@@ -31,7 +31,11 @@ func (s *Spec) complete(zone cycle.Zone) {
 	s.Name = Name(s.Name)
 	s.Calendar = Name(s.Calendar)
 	s.Queue = cmp.Or(Name(s.Queue), DefaultQueue)
-	s.Timezone = cmp.Or(s.Timezone, zone)
+	s.RenamedFrom = Name(s.RenamedFrom)
+	s.ParentSchedule = nil
+	if !s.FollowsParent() {
+		s.Timezone = cmp.Or(s.Timezone, zone)
+	}
 	s.RetryDelay = cmp.Or(s.RetryDelay, &defaultRetryDelay)
 	s.Catchup = cmp.Or(s.Catchup, job.CatchupAll)
 	s.Overlap = cmp.Or(s.Overlap, s.defaultOverlap())
@@ -41,18 +45,22 @@ func (s *Spec) complete(zone cycle.Zone) {
 	}
 	s.completeSteps()
 	s.Body.complete(Body{})
-	// These two are left out where they change nothing, so that older tasks keep their stored form.
+	// These are left out where they change nothing, so that older tasks keep their stored form.
 	if s.Background == BackgroundWait || !s.hasScript() {
 		s.Background = ""
 	}
 	if s.ChecksInputs() || s.Steps == nil {
 		s.CheckInputs = nil
 	}
+	if s.MayBeRedone() {
+		s.Backfill = nil
+	}
 	for i, d := range s.Depends {
 		s.Depends[i] = Dependency{
-			Task:  Name(d.Task),
-			Match: cmp.Or(d.Match, cycle.Latest),
-			Rule:  cmp.Or(d.Rule, job.RuleSuccess),
+			Task:   Name(d.Task),
+			Match:  cmp.Or(d.Match, cycle.Latest),
+			Offset: d.Offset,
+			Rule:   cmp.Or(d.Rule, job.RuleSuccess),
 		}
 	}
 }

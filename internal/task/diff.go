@@ -39,7 +39,11 @@ func (s *Spec) fields() map[string]*string {
 	addFields(fields, "", &rest)
 	var depends []string
 	for _, d := range s.Depends {
-		depends = append(depends, fmt.Sprintf("%s (%s, %s)", d.Task, d.Match, d.Rule))
+		offset := ""
+		if !d.Offset.IsZero() {
+			offset = ", offset " + d.Offset.String()
+		}
+		depends = append(depends, fmt.Sprintf("%s (%s, %s%s)", d.Task, d.Match, d.Rule, offset))
 	}
 	if depends != nil {
 		fields["depends"] = new(strings.Join(depends, "; "))

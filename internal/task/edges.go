@@ -33,7 +33,7 @@ func (k *checker) checkEdges(g *graph) {
 	}
 }
 
-// daysToTry returns the coming week. If the Set defines either end of a since_previous dependency, it adds the day
+// daysToTry returns the coming week. If the Set defines either end of a dependency on many days, it adds the day
 // of the task's next job: a plan lists that job's parents, and a year of them can be millions.
 func (k *checker) daysToTry(counter *edgeCounter, i int) (days []cycle.Day) {
 	g := counter.graph
@@ -45,15 +45,20 @@ func (k *checker) daysToTry(counter *edgeCounter, i int) (days []cycle.Day) {
 	for day := first; day < first+7; day++ {
 		days = append(days, day)
 	}
-	isNewSincePrevious := func(d Dependency) bool {
-		return d.Match == cycle.SincePrevious && (k.inSet(i) || k.inSet(g.index[d.Task]))
+	isNewOnManyDays := func(d Dependency) bool {
+		return d.spansManyDays() && (k.inSet(i) || k.inSet(g.index[d.Task]))
 	}
-	if slices.ContainsFunc(t.Depends, isNewSincePrevious) {
+	if slices.ContainsFunc(t.Depends, isNewOnManyDays) {
 		if next, found := counter.nextDay(g.scheduleOf(i), first); found && !slices.Contains(days, next) {
 			days = append(days, next)
 		}
 	}
 	return days
+}
+
+// spansManyDays reports whether one job may depend on more than a day of the parent's times.
+func (d Dependency) spansManyDays() bool {
+	return !slices.Contains([]cycle.Match{cycle.Latest, cycle.Previous, cycle.SameDay, cycle.PreviousDay}, d.Match)
 }
 
 // mostEdges is a cheap estimate, on the high side, of the edges of task i in a day.
@@ -66,6 +71,10 @@ func (g *graph) mostEdges(i int) (most int) {
 			most += own
 		case cycle.SameDay, cycle.PreviousDay:
 			most += own * parent * 2
+		case cycle.SameWeek, cycle.PreviousWeek:
+			most += own * parent * 8
+		case cycle.SameMonth, cycle.PreviousMonth:
+			most += own * parent * 32
 		case cycle.SincePrevious:
 			most += parent * 366
 		}
@@ -92,6 +101,7 @@ type dependencyDay struct {
 	child  scheduleDay
 	parent scheduleID
 	match  cycle.Match
+	offset cycle.Offset
 }
 
 func newEdgeCounter(g *graph, zone cycle.Zone) *edgeCounter {
@@ -113,6 +123,7 @@ func (c *edgeCounter) count(task int, day cycle.Day) (edges int) {
 			child:  scheduleDay{schedule: child, day: day},
 			parent: g.scheduleOf(g.index[d.Task]),
 			match:  d.Match,
+			offset: d.Offset,
 		}
 		if _, known := c.counts[key]; !known && c.work <= maxEdgeWork {
 			if !listed {
@@ -137,22 +148,28 @@ func (c *edgeCounter) countDependency(d dependencyDay, times []time.Time) int {
 	if len(times) == 0 {
 		return 0
 	}
-	switch d.match {
-	case cycle.SameDay, cycle.PreviousDay:
-		return c.edgesToDays(d, times)
-	case cycle.SincePrevious:
-		return c.edgesSincePrevious(d, times)
+	child := c.graph.schedules.timeline(d.child.schedule)
+	up := cycle.Upstream{Timeline: c.graph.schedules.timeline(d.parent), Match: d.match, Offset: d.offset}
+	window := func(at time.Time) cycle.Span { return up.Window(child, at) }
+	switch {
+	case d.match.Period() != nil:
+		return c.edgesToPeriods(d, window, times)
+	case d.match == cycle.SincePrevious:
+		return c.edgesSincePrevious(d, window, times)
 	default:
-		return c.edgesToOne(d.parent, d.match, times)
+		return c.edgesToOne(d, window, times)
 	}
 }
 
+// windowAt gives the span in which the parents of a child's job lie.
+type windowAt func(time.Time) cycle.Span
+
 // edgesToOne counts the child's jobs that have a parent. Once one has, every later one has.
-func (c *edgeCounter) edgesToOne(parent scheduleID, match cycle.Match, times []time.Time) int {
+func (c *edgeCounter) edgesToOne(d dependencyDay, window windowAt, times []time.Time) int {
 	hasParent := func(i int) bool {
-		found := match.Parents(nil, c.graph.schedules.timeline(parent), times[i])
-		c.chargeSearchBack(parent, times[i], found)
-		return len(found) > 0
+		found := window(times[i])
+		c.chargeSearchBack(d.parent, times[i], found.From)
+		return !found.IsEmpty()
 	}
 	if hasParent(0) {
 		return len(times)
@@ -163,33 +180,29 @@ func (c *edgeCounter) edgesToOne(parent scheduleID, match cycle.Match, times []t
 	return len(times) - sort.Search(len(times), hasParent)
 }
 
-// edgesToDays takes together the jobs that share a day in the child's zone, since they have the same parents.
-func (c *edgeCounter) edgesToDays(d dependencyDay, times []time.Time) (edges int) {
-	zone := c.graph.schedules.all[d.child.schedule].timing.Timezone
+// edgesToPeriods takes together the jobs that share a day, a week or a month, since they have the same parents.
+func (c *edgeCounter) edgesToPeriods(d dependencyDay, window windowAt, times []time.Time) (edges int) {
 	for len(times) > 0 {
-		day := zone.Day(times[0])
-		together := sort.Search(len(times), func(i int) bool { return zone.Day(times[i]) > day })
-		if d.match == cycle.PreviousDay {
-			day--
-		}
-		edges += together * c.countFires(d.parent, zone.Start(day), zone.Start(day+1))
+		shared := window(times[0])
+		together := sort.Search(len(times), func(i int) bool { return window(times[i]).From.After(shared.From) })
+		edges += together * c.countFires(d.parent, shared.From, shared.To)
 		times = times[together:]
 	}
 	return edges
 }
 
 // edgesSincePrevious counts one stretch of the parent's scheduled times, since each job takes over where the last one ended.
-func (c *edgeCounter) edgesSincePrevious(d dependencyDay, times []time.Time) (edges int) {
+func (c *edgeCounter) edgesSincePrevious(d dependencyDay, window windowAt, times []time.Time) (edges int) {
 	previous, found := c.graph.schedules.timeline(d.child.schedule).Before(times[0])
-	if found {
-		c.chargeSearchBack(d.child.schedule, times[0], []time.Time{previous})
-	} else {
-		c.chargeSearchBack(d.child.schedule, times[0], nil)
-		previous = times[0]
-		edges = c.edgesToOne(d.parent, cycle.Latest, times[:1])
+	c.chargeSearchBack(d.child.schedule, times[0], previous)
+	if !found {
+		edges = c.edgesToOne(d, window, times[:1])
+		times = times[1:]
 	}
-	last := times[len(times)-1]
-	return edges + c.countFires(d.parent, previous.Add(time.Second), last.Add(time.Second))
+	if len(times) == 0 {
+		return edges
+	}
+	return edges + c.countFires(d.parent, window(times[0]).From, window(times[len(times)-1]).To)
 }
 
 // countFires counts a schedule's fires in [from, to). It stops once they are past the limit on edges.
@@ -227,12 +240,12 @@ func (c *edgeCounter) nextDay(id scheduleID, from cycle.Day) (_ cycle.Day, found
 	return c.zone.Day(next[0]), true
 }
 
-// chargeSearchBack adds the work of a search for the last fire before a time, which found one fire or none.
-func (c *edgeCounter) chargeSearchBack(id scheduleID, before time.Time, found []time.Time) {
+// chargeSearchBack adds the work of a search for the last fire before a time, which found one fire, or the zero time for none.
+func (c *edgeCounter) chargeSearchBack(id scheduleID, before, found time.Time) {
 	s := c.graph.schedules.all[id]
 	var searchedTo cycle.Day // 1970-01-01
-	if len(found) > 0 {
-		searchedTo = c.zone.Day(found[0])
+	if !found.IsZero() {
+		searchedTo = c.zone.Day(found)
 	} else if s.timing.Start != nil {
 		searchedTo = *s.timing.Start
 	}

@@ -10,7 +10,7 @@ func CountAndExpandEdges(set *Set) func(task int, day cycle.Day) (counted, expan
 	g := newGraph(set, &Set{})
 	counter := newEdgeCounter(g, cycle.UTC)
 	return func(task int, day cycle.Day) (counted, expanded int, err error) {
-		instances, err := cycle.Expand(g.timeline(task), g.upstreams(task), cycle.UTC, day)
+		instances, err := cycle.Expand(g.timeline(task), g.upstreams(task), cycle.UTC.Span(day))
 		for _, instance := range instances {
 			expanded += len(instance.Edges)
 		}

@@ -2,11 +2,15 @@ package task
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+
+	"taierd/internal/cycle"
+	"taierd/internal/task/dateexpr"
 )
 
 // Format is a version of the stored form of tasks. A node ignores or rejects what a later format added.
@@ -17,8 +21,8 @@ type Format int32
 const (
 	// FirstFormat is that of the first release.
 	FirstFormat Format = 1
-	// safeDefaults is the format in which scripts are strict, SQL is one transaction, and requests are careful.
-	safeDefaults Format = 2
+	// SecondFormat has strict scripts, SQL as one transaction, careful requests, and more ways to depend on a parent.
+	SecondFormat Format = 2
 	// NewestFormat is the newest that this binary reads.
 	NewestFormat Format = 2
 )
@@ -26,13 +30,36 @@ const (
 // Format returns the oldest format that holds all that the task says, and a key or a default that needs it.
 func (s *Spec) Format() (format Format, because string) {
 	format, because = formatOf(reflect.ValueOf(s))
-	if format >= safeDefaults {
+	if format >= SecondFormat {
 		return format, because
 	}
-	if used := s.safeDefaultInUse(); used != "" {
-		return safeDefaults, used
+	if used := cmp.Or(s.safeDefaultInUse(), s.newerValueInUse()); used != "" {
+		return SecondFormat, used
 	}
 	return format, because
+}
+
+// newerValueInUse names a value that a node of the first release does not know, under a key that it does.
+func (s *Spec) newerValueInUse() string {
+	for _, c := range s.Schedule {
+		if c.IsWord() || c.CountsDays() {
+			return "the schedule " + c.String()
+		}
+	}
+	for _, d := range s.Depends {
+		if slices.Index(cycle.Matches, d.Match) >= slices.Index(cycle.Matches, cycle.SameWeek) {
+			return "the match " + string(d.Match)
+		}
+	}
+	for _, step := range []dateexpr.StepName{dateexpr.PreviousFire, dateexpr.UTC} {
+		if s.Uses(step) {
+			return "the step " + string(step)
+		}
+	}
+	if strings.Contains(s.Text(), VarKind) {
+		return VarKind
+	}
+	return ""
 }
 
 // safeDefaultInUse names something in the task that a node of the first release would run differently.
@@ -96,8 +123,9 @@ func formatOf(value reflect.Value) (format Format, key string) {
 func DecodeToRun(stored []byte) (*Spec, error) {
 	var spec struct {
 		Spec
-		Schedule json.RawMessage `json:"schedule"`
-		Depends  json.RawMessage `json:"depends"`
+		Schedule       json.RawMessage `json:"schedule"`
+		ParentSchedule json.RawMessage `json:"parent_schedule"`
+		Depends        json.RawMessage `json:"depends"`
 	}
 	decoder := json.NewDecoder(bytes.NewReader(stored))
 	decoder.DisallowUnknownFields()

@@ -53,7 +53,7 @@ func (g *graph) addCalendars(calendars []Calendar) {
 func (g *graph) scheduleOf(i int) scheduleID {
 	id, known := g.scheduleIDs[i]
 	if !known {
-		id = g.schedules.add(g.tasks[i].Timing, g.calendars[g.tasks[i].Calendar])
+		id = g.schedules.add(g.tasks[i].Fires(), g.calendars[g.tasks[i].Calendar])
 		g.scheduleIDs[i] = id
 	}
 	return id
@@ -68,7 +68,7 @@ func (g *graph) timeline(i int) cycle.Timeline { return g.schedules.timeline(g.s
 func (g *graph) upstreams(i int) []cycle.Upstream {
 	upstreams := make([]cycle.Upstream, len(g.tasks[i].Depends))
 	for j, d := range g.tasks[i].Depends {
-		upstreams[j] = cycle.Upstream{Timeline: g.timeline(g.index[d.Task]), Match: d.Match}
+		upstreams[j] = d.On(g.timeline(g.index[d.Task]))
 	}
 	return upstreams
 }

@@ -2,6 +2,7 @@ package task
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,43 +15,85 @@ import (
 // link is one dependency: entry number nth in the depends of task from, which names task to.
 type link struct {
 	from, to, nth int
-	match         cycle.Match
+	// match is the dependency's, or the one that its negative offset makes it as safe as.
+	match cycle.Match
+	ahead bool // it has a positive offset
+}
+
+func newLink(from, to, nth int, d Dependency) link {
+	l := link{from: from, to: to, nth: nth, match: d.Match, ahead: d.Offset.IsPositive()}
+	endsAtChild := d.Match == cycle.Latest || d.Match == cycle.Previous || d.Match == cycle.SincePrevious
+	switch {
+	case d.Offset.IsADayBack() && (endsAtChild || d.Match == cycle.SameDay):
+		l.match = cycle.PreviousDay
+	case d.Offset.IsNegative() && endsAtChild:
+		l.match = cycle.Previous
+	}
+	return l
+}
+
+func hasMatch(matches ...cycle.Match) func(link) bool {
+	return func(l link) bool { return slices.Contains(matches, l.match) }
 }
 
 // loopRule describes one kind of loop that is refused.
 type loopRule struct {
 	// excusedBy holds the matches of which one edge makes a loop pass this rule.
 	excusedBy []cycle.Match
-	// needsSameDay limits the rule to loops that have a same_day edge.
-	needsSameDay bool
-	why          string
+	// through limits the rule to the loops that have such a link. It is nil for all loops.
+	through func(link) bool
+	why     string
 	// find returns such a loop that starts with a given link, or nil.
 	find func(links [][]link, first link) []link
 }
 
-// checkLoops refuses every loop that does not always lead back in time. Those are:
-//   - a loop with neither a previous nor a previous_day edge;
-//   - one with a same_day edge, which looks ahead, and no previous_day edge to outweigh it;
-//   - one with a same_day edge and tasks in two zones, whose days overlap.
+// checkLoops refuses every loop that does not always lead back in time. An edge that looks ahead to the end of a day,
+// a week or a month must be outweighed by one that leaves that period. Periods of two zones overlap, as do weeks and months.
 func (k *checker) checkLoops(g *graph) {
 	zones := zoneSearch{graph: g, budget: 2_000_000, inOneZone: map[int]bool{}}
+	periodBack := []cycle.Match{cycle.PreviousDay, cycle.PreviousWeek, cycle.PreviousMonth}
 	rules := []loopRule{
 		{
-			excusedBy: []cycle.Match{cycle.Previous, cycle.PreviousDay},
+			through: func(l link) bool { return l.ahead },
+			why:     "and an edge of it has a positive offset",
+			find:    shortestLoop,
+		},
+		{
+			excusedBy: append([]cycle.Match{cycle.Previous}, periodBack...),
 			why:       "and no edge of it has match previous or previous_day",
 			find:      shortestLoop,
 		},
 		{
-			excusedBy:    []cycle.Match{cycle.PreviousDay},
-			needsSameDay: true,
-			why:          "and with a same_day edge it needs a previous_day edge too",
-			find:         shortestLoop,
+			excusedBy: periodBack,
+			through:   hasMatch(cycle.SameDay),
+			why:       "and with a same_day edge it needs a previous_day edge too",
+			find:      shortestLoop,
 		},
 		{
-			needsSameDay: true,
-			why:          "and with a same_day edge its tasks must share one time zone",
-			find:         zones.find,
+			excusedBy: []cycle.Match{cycle.PreviousWeek},
+			through:   hasMatch(cycle.SameWeek),
+			why:       "and with a same_week edge it needs a previous_week edge too",
+			find:      shortestLoop,
 		},
+		{
+			excusedBy: []cycle.Match{cycle.PreviousMonth},
+			through:   hasMatch(cycle.SameMonth),
+			why:       "and with a same_month edge it needs a previous_month edge too",
+			find:      shortestLoop,
+		},
+		{
+			through: hasMatch(cycle.SameWeek),
+			why:     "and it cannot have both a same_week and a same_month edge",
+			find:    newMixedSearch(),
+		},
+		{
+			through: hasMatch(cycle.SameDay, cycle.SameWeek, cycle.SameMonth),
+			why:     "and with a same_day, same_week or same_month edge its tasks must share one time zone",
+			find:    zones.find,
+		},
+	}
+	if !slices.ContainsFunc(g.linksOnLoops(nil), func(links []link) bool { return len(links) > 0 }) {
+		return
 	}
 	reported := map[int]bool{}
 	for _, rule := range rules {
@@ -63,7 +106,7 @@ func (k *checker) checkLoops(g *graph) {
 func (k *checker) refuseLoops(g *graph, rule loopRule, reported map[int]bool) {
 	links := g.linksOnLoops(rule.excusedBy)
 	for _, first := range slices.Concat(links...) {
-		if reported[first.from] || rule.needsSameDay && first.match != cycle.SameDay {
+		if reported[first.from] || rule.through != nil && !rule.through(first) {
 			continue
 		}
 		loop := rule.find(links, first)
@@ -83,8 +126,11 @@ func (g *graph) describeLoop(loop []link) string {
 	text.WriteString(g.tasks[loop[0].from].Name)
 	for _, l := range loop {
 		text.WriteString(" -> " + g.tasks[l.to].Name)
-		if l.match != cycle.Latest {
-			fmt.Fprintf(&text, " (%s)", l.match)
+		switch d := g.tasks[l.from].Depends[l.nth]; {
+		case !d.Offset.IsZero():
+			fmt.Fprintf(&text, " (%s, offset %s)", d.Match, d.Offset)
+		case d.Match != cycle.Latest:
+			fmt.Fprintf(&text, " (%s)", d.Match)
 		}
 	}
 	return text.String()
@@ -95,8 +141,9 @@ func (g *graph) linksOnLoops(without []cycle.Match) [][]link {
 	links := make([][]link, len(g.tasks))
 	for from, t := range g.tasks {
 		for nth, d := range t.Depends {
-			if to, exists := g.index[d.Task]; exists && !slices.Contains(without, d.Match) {
-				links[from] = append(links[from], link{from: from, to: to, nth: nth, match: d.Match})
+			to, exists := g.index[d.Task]
+			if l := newLink(from, to, nth, d); exists && !slices.Contains(without, l.match) {
+				links[from] = append(links[from], l)
 			}
 		}
 	}
@@ -105,6 +152,24 @@ func (g *graph) linksOnLoops(without []cycle.Match) [][]link {
 		links[task] = slices.DeleteFunc(links[task], func(l link) bool { return component[l.from] != component[l.to] })
 	}
 	return links
+}
+
+// BackEdge is a dependency by which a loop leads back in time.
+type BackEdge struct {
+	Child string
+	Dependency
+}
+
+// BackEdges returns those of the tasks that exist once a checked Set is applied.
+func (s *Set) BackEdges(stored *Set) (edges []BackEdge) {
+	g := newGraph(s, stored)
+	for _, l := range slices.Concat(g.linksOnLoops(nil)...) {
+		if l.match.LeadsBack() {
+			child := g.tasks[l.from]
+			edges = append(edges, BackEdge{Child: child.Name, Dependency: child.Depends[l.nth]})
+		}
+	}
+	return edges
 }
 
 // components gives each task the number of its component, by Tarjan's algorithm.
@@ -173,6 +238,25 @@ func shortestPath(links [][]link, from, to int) (path []link) {
 func shortestLoop(links [][]link, first link) []link {
 	back := shortestPath(links, first.to, first.from)
 	return append([]link{first}, back...)
+}
+
+// newMixedSearch returns a search for a loop through a given link and a same_month one. The loop may visit a task twice.
+func newMixedSearch() func(links [][]link, first link) []link {
+	searched := map[int]bool{}
+	return func(links [][]link, first link) []link {
+		if searched[first.from] {
+			return nil
+		}
+		for _, task := range slices.Sorted(maps.Keys(reachable(links, first.from))) {
+			searched[task] = true
+			if i := slices.IndexFunc(links[task], hasMatch(cycle.SameMonth)); i >= 0 {
+				second := links[task][i]
+				there := shortestPath(links, first.to, second.from)
+				return slices.Concat([]link{first}, there, []link{second}, shortestPath(links, second.to, first.from))
+			}
+		}
+		return nil
+	}
 }
 
 // zoneSearch looks for a loop through a given link and a second zone.

@@ -41,6 +41,30 @@ func (p Param) date() *dateexpr.Expr {
 type Times struct {
 	Scheduled, Started time.Time
 	Workdays           *cycle.Calendar // the task's calendar, if it has one
+	// Timeline is the task's. It may be zero unless NeedsTimeline holds.
+	Timeline cycle.Timeline
+}
+
+// DayIn returns the task's own day that the job is for.
+func (t Times) DayIn(zone cycle.Zone) cycle.Day { return cycle.DayOf(t.forDates(zone).Wall()) }
+
+func (t Times) forDates(zone cycle.Zone) dateexpr.Job {
+	return dateexpr.Job{Zone: zone, Scheduled: t.Scheduled, Started: t.Started, Workdays: t.Workdays, Timeline: t.Timeline}
+}
+
+// NeedsTimeline reports whether the dates of a job depend on more than its scheduled time.
+func (s *Spec) NeedsTimeline(scheduled time.Time) bool {
+	return s.Timezone.SkipsTo(scheduled) || s.Uses(dateexpr.PreviousFire)
+}
+
+// Uses reports whether one of the task's parameters has a step.
+func (s *Spec) Uses(step dateexpr.StepName) bool {
+	for _, p := range s.Params {
+		if date := p.date(); date != nil && date.Has(step) {
+			return true
+		}
+	}
+	return false
 }
 
 // sampleTimes fills in parameters where only the form of the result matters.
@@ -48,7 +72,7 @@ var sampleTimes = Times{Scheduled: time.Unix(1e9, 0), Started: time.Unix(1e9, 0)
 
 func (p Param) at(zone cycle.Zone, times Times) string {
 	if date := p.date(); date != nil {
-		return date.Evaluate(zone, times.Workdays, times.Scheduled, times.Started)
+		return date.Evaluate(times.forDates(zone))
 	}
 	return Literal(p.text)
 }

@@ -106,24 +106,24 @@ func (g *graph) previewTask(i int, days []cycle.Day, yield func(Preview, error) 
 	}
 	t := g.tasks[i]
 	params := t.allParams()
+	timeline := g.timeline(i)
 	upstreams := g.upstreams(i)
-	// With since_previous, Expand lists all the parents of a job before it counts them, and they can be millions.
-	sincePrevious := slices.ContainsFunc(t.Depends, func(d Dependency) bool { return d.Match == cycle.SincePrevious })
-	countFirst := sincePrevious && g.mostEdges(i) > cycle.MaxEdges
+	// Expand lists all the parents of a job before it counts them, and they can be millions.
+	countFirst := slices.ContainsFunc(t.Depends, Dependency.spansManyDays) && g.mostEdges(i) > cycle.MaxEdges
 	for _, day := range days {
 		var instances []cycle.Instance
 		var err error
 		if countFirst && newEdgeCounter(g, t.Timezone).exceeds(i, day) {
 			err = cycle.ErrTooManyEdges
 		} else {
-			instances, err = cycle.Expand(g.timeline(i), upstreams, t.Timezone, day)
+			instances, err = cycle.Expand(timeline, upstreams, t.Timezone.Span(day))
 		}
 		if err != nil {
 			yield(Preview{}, fmt.Errorf("task %q on %s: %w", t.Name, day, err))
 			return false
 		}
 		for _, instance := range instances {
-			if !yield(g.preview(t, params, instance), nil) {
+			if !yield(g.preview(t, timeline, params, instance), nil) {
 				return false
 			}
 		}
@@ -131,8 +131,8 @@ func (g *graph) previewTask(i int, days []cycle.Day, yield func(Preview, error) 
 	return true
 }
 
-func (g *graph) preview(t *Spec, params map[string]Param, instance cycle.Instance) Preview {
-	times := Times{Scheduled: instance.At, Started: instance.At, Workdays: g.calendars[t.Calendar]}
+func (g *graph) preview(t *Spec, timeline cycle.Timeline, params map[string]Param, instance cycle.Instance) Preview {
+	times := Times{Scheduled: instance.At, Started: instance.At, Workdays: g.calendars[t.Calendar], Timeline: timeline}
 	p := Preview{
 		Task:        t.Name,
 		ScheduledAt: instance.At,

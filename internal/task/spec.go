@@ -44,17 +44,19 @@ type Task struct {
 
 // Spec is a task as its author wrote it. Its JSON is also its stored form.
 type Spec struct {
-	Name  string `json:"name" doc:"Letters of any script, digits, _ . and -."`
-	Owner string `json:"owner,omitempty" doc:"Free text."`
+	Name        string `json:"name" doc:"Letters of any script, digits, _ . and -."`
+	RenamedFrom string `json:"renamed_from,omitempty" since:"2" doc:"Its former name. It keeps that task's jobs, versions and dependants."`
+	Owner       string `json:"owner,omitempty" doc:"Free text."`
 	cycle.Timing
-	Calendar   string          `json:"calendar,omitempty" doc:"It has no job on the days that this leaves out."`
-	Depends    []Dependency    `json:"depends,omitempty" doc:"Its parents."`
-	Queue      string          `json:"queue,omitempty"`
-	Priority   int32           `json:"priority,omitempty" doc:"Higher runs first."`
-	Retries    int32           `json:"retries,omitempty" doc:"More attempts after a failure or a timeout."`
-	RetryDelay *cycle.Duration `json:"retry_delay,omitempty" doc:"As in 90s or 1h30m. The default is 30s."`
-	Timeout    cycle.Duration  `json:"timeout,omitempty" doc:"Of one attempt."`
-	Deadline   Deadline        `json:"deadline,omitempty" doc:"A time of day (07:00), or a duration after the scheduled time (3h)."`
+	ParentSchedule []cycle.Cron    `json:"parent_schedule,omitempty" file:"-" since:"2" doc:"What @parent stands for. The server sets it."`
+	Calendar       string          `json:"calendar,omitempty" doc:"It has no job on the days that this leaves out."`
+	Depends        []Dependency    `json:"depends,omitempty" doc:"Its parents."`
+	Queue          string          `json:"queue,omitempty"`
+	Priority       int32           `json:"priority,omitempty" doc:"Higher runs first."`
+	Retries        int32           `json:"retries,omitempty" doc:"More attempts after a failure or a timeout."`
+	RetryDelay     *cycle.Duration `json:"retry_delay,omitempty" doc:"As in 90s or 1h30m. The default is 30s."`
+	Timeout        cycle.Duration  `json:"timeout,omitempty" doc:"Of one attempt."`
+	Deadline       Deadline        `json:"deadline,omitempty" doc:"A time of day (07:00), or a duration after the scheduled time (3h)."`
 
 	Catchup    job.Catchup `json:"catchup,omitempty" enum:"all,latest,none" doc:"Which missed slots run."`
 	Overlap    job.Overlap `json:"overlap,omitempty" enum:"allow,wait,skip" doc:"What a job does while another of the task runs. The default is wait, or allow if it is virtual."`
@@ -63,8 +65,9 @@ type Spec struct {
 
 	CheckInputs *bool `json:"check_inputs,omitempty" since:"1" doc:"With false, nothing notices that a step has changed its inputs."`
 
-	Alerts []string `json:"alerts,omitempty" doc:"Channels from the daemon's configuration."`
-	Frozen bool     `json:"frozen,omitempty" doc:"An apply that adds this freezes the task, and one that takes it away unfreezes it."`
+	Alerts   []string `json:"alerts,omitempty" doc:"Channels from the daemon's configuration."`
+	Backfill *bool    `json:"backfill,omitempty" since:"2" doc:"With false, its work is done again only when the task is named."`
+	Frozen   bool     `json:"frozen,omitempty" doc:"An apply that adds this freezes the task, and one that takes it away unfreezes it."`
 
 	Meta   map[string]string `json:"meta,omitempty" doc:"Notes for people and tools. They change nothing."`
 	Params map[string]Param  `json:"params,omitempty" doc:"Text or date expressions, for ${NAME} in the body."`
@@ -80,6 +83,9 @@ type Spec struct {
 
 // NeedsWorkerSlot reports whether a job needs a free worker slot on a node to start.
 func (s *Spec) NeedsWorkerSlot() bool { return !s.Virtual }
+
+// MayBeRedone reports whether a backfill or a rerun may take the task without naming it.
+func (s *Spec) MayBeRedone() bool { return s.Backfill == nil || *s.Backfill }
 
 // ChecksInputs reports whether its steps must see their inputs as those were made.
 func (s *Spec) ChecksInputs() bool { return s.CheckInputs == nil || *s.CheckInputs }
@@ -100,9 +106,15 @@ func (b *Background) UnmarshalText(text []byte) error {
 
 // Dependency is one entry of a task's depends.
 type Dependency struct {
-	Task  string      `json:"task"`
-	Match cycle.Match `json:"match,omitempty" enum:"latest,previous,same_day,previous_day,since_previous"`
-	Rule  job.Rule    `json:"rule,omitempty" enum:"success,ended"`
+	Task   string       `json:"task"`
+	Match  cycle.Match  `json:"match,omitempty" enum:"latest,previous,same_day,previous_day,since_previous,same_week,previous_week,same_month,previous_month"`
+	Offset cycle.Offset `json:"offset,omitzero" since:"2" doc:"How long after its data the parent fires, as in 1h or -1d."`
+	Rule   job.Rule     `json:"rule,omitempty" enum:"success,ended"`
+}
+
+// On returns the dependency as matching needs it, given its parent's timeline.
+func (d Dependency) On(parent cycle.Timeline) cycle.Upstream {
+	return cycle.Upstream{Timeline: parent, Match: d.Match, Offset: d.Offset}
 }
 
 // Deadline is a time of day, or a duration after the scheduled time.

@@ -13,6 +13,7 @@ const (
 	VarAttempt     = "TAIER_ATTEMPT"
 	VarScheduledAt = "TAIER_SCHEDULED_AT"
 	VarDay         = "TAIER_DAY"
+	VarKind        = "TAIER_KIND"
 
 	VarStep       = "TAIER_STEP"
 	VarPartition  = "TAIER_PARTITION"
@@ -34,7 +35,7 @@ func (v Variables) Fill(text string, escape func(string) string) string {
 
 // variables returns those that a body of the task will have, with made-up values.
 func (s *Spec) variables(inStep bool) Variables {
-	names := slices.Concat(s.Secrets, []string{VarTask, VarJobID, VarAttempt, VarScheduledAt, VarDay})
+	names := slices.Concat(s.Secrets, []string{VarTask, VarJobID, VarAttempt, VarScheduledAt, VarDay, VarKind})
 	if inStep {
 		names = append(names, VarStep, VarPartition, VarPartitions, VarTry, VarOutput, VarInputs)
 	}

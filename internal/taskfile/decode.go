@@ -185,14 +185,14 @@ func checkLength(of reflect.Type, text string) error {
 
 var fieldCache sync.Map
 
-// fieldsOf indexes a struct's fields by their JSON names.
+// fieldsOf indexes a struct's fields by their JSON names. It leaves out those that only the server sets.
 func fieldsOf(t reflect.Type) map[string][]int {
 	if known, ok := fieldCache.Load(t); ok {
 		return known.(map[string][]int)
 	}
 	fields := map[string][]int{}
 	for _, f := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
+		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" && f.Tag.Get("file") != "-" {
 			fields[name] = f.Index
 		}
 	}

@@ -58,6 +58,15 @@ func (k *defaultKey) in(spec *task.Spec) reflect.Value {
 	return reflect.ValueOf(spec).Elem().FieldByIndex(k.field)
 }
 
+// keysOfParent are those that a task with the schedule @parent takes from its parent, and so not from defaults.
+var keysOfParent = []string{"timezone", "between", "start", "end", "calendar"}
+
+func (k *defaultKey) saysFollowParent() bool {
+	var alone task.Spec
+	k.in(&alone).Set(k.value)
+	return alone.FollowsParent()
+}
+
 // inherited returns the defaults that reach a task, and how many bytes they add to a request.
 // own holds only what the task's node says.
 func inherited(d *decoder, defaults []*defaultKey, node *yaml.Node, own *task.Spec) (keys []*defaultKey, bytes int) {
@@ -65,11 +74,12 @@ func inherited(d *decoder, defaults []*defaultKey, node *yaml.Node, own *task.Sp
 		return nil, 0
 	}
 	written := entries(resolve(node))
+	followsParent := own.FollowsParent() || own.Schedule == nil && slices.ContainsFunc(defaults, (*defaultKey).saysFollowParent)
 	for _, key := range defaults {
 		field := key.in(own)
 		isWritten := slices.ContainsFunc(written, func(e entry) bool { return e.key.Value == key.name })
 		isMerged := field.Kind() == reflect.Map && !field.IsNil()
-		if isWritten && !isMerged {
+		if isWritten && !isMerged || followsParent && slices.Contains(keysOfParent, key.name) {
 			continue
 		}
 		added := key.bytes

@@ -32,6 +32,9 @@ func (f *Files) readDocument(file, source string, root *yaml.Node) {
 		lines:   lineFinder{},
 	}
 	sections := d.sections(root)
+	if list := sections["tasks"]; list != nil && !isNull(list) {
+		f.taskLists++
+	}
 	// These are copies, from which each node is dropped once it is read. That frees its memory.
 	queues := slices.Clone(items(sections["queues"]))
 	calendars := slices.Clone(items(sections["calendars"]))

@@ -17,6 +17,9 @@ func JSON(s task.Set) ([]byte, error) {
 	specs := make([]*task.Spec, len(s.Tasks))
 	for i := range s.Tasks {
 		specs[i] = &s.Tasks[i].Spec
+		if specs[i].FollowsParent() {
+			specs[i] = new(specs[i].AsWritten())
+		}
 	}
 	file := struct {
 		task.Set

@@ -20,6 +20,9 @@ type Files struct {
 	origins  map[task.Location]origin
 	problems task.Problems
 
+	taskLists  int      // the documents that have tasks, or say tasks: []
+	blankFiles []string // those that define nothing, and do not say so
+
 	expandedBytes  int  // of the YAML so far, with its aliases written out
 	requestBytes   int  // of the request that would apply what has been read
 	inheritedBytes int  // the part of that which defaults gave
@@ -103,6 +106,19 @@ func (f *Files) LeaveOut(names map[string]bool) {
 		}
 	}
 	f.Tasks = kept
+}
+
+// CheckPrune refuses files that may only seem to have no tasks, as when a step that writes one has failed.
+func (f *Files) CheckPrune() error {
+	const advice = "to remove its tasks with --prune, write tasks: [] in it"
+	var problems task.Problems
+	for _, name := range f.blankFiles {
+		problems.Add(task.Problem{File: name, Message: "it defines nothing; " + advice})
+	}
+	if problems == nil && f.taskLists == 0 {
+		problems.Add(task.Problem{Message: "no file has the key tasks; to remove all tasks of the source with --prune, write tasks: [] in one"})
+	}
+	return problems.Err()
 }
 
 // Err returns what kept the files from being read whole.

@@ -46,8 +46,12 @@ func (f *Files) parse(name string, content []byte) {
 		restore := limitHeap(values)
 		defer restore()
 	}
+	listsBefore, itemsBefore := f.taskLists, len(f.origins)
 	if err := f.readDocuments(name, text); err != nil {
 		f.problems.Add(syntaxProblem(name, text, values, err))
+	}
+	if f.taskLists == listsBefore && len(f.origins) == itemsBefore {
+		f.blankFiles = append(f.blankFiles, name)
 	}
 }
 

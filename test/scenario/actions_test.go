@@ -338,16 +338,15 @@ func TestPlanForeseesWhatApplyDoes(t *testing.T) {
 		got = append(got, fmt.Sprintf("%s %s %d +%d ~%d -%d", p.Action, p.Name, len(p.Changes), p.Added.Count, p.Rewired.Count, p.Dropped.Count))
 	}
 	w.equal(strings.Join(got, "; "),
-		"change a 2 +2 ~0 -1; rewire child 0 +0 ~2 -0; remove gone 0 +0 ~0 -2; change late 1 +1 ~0 -2; add new 0 +2 ~0 -0; add newer 0 +1 ~0 -0")
-	w.equal(plan.Tasks[0].Next[2].Format(time.DateTime), "2027-03-03 22:30:00")
-	w.equal(plan.Tasks[4].Notes, "[parent newer@2027-03-01T05:00 "+job.Never.Explain()+"]")
-	w.equal(plan.Warnings, `task "a": with this edit it runs twice today, at its old time and at its new one`+"\n"+
-		`task "late": with this edit it does not run at all today`)
+		"change a 2 +1 ~0 -1; rewire child 0 +0 ~1 -0; remove gone 0 +0 ~0 -2; change late 1 +1 ~0 -1; add new 0 +2 ~0 -0; add newer 0 +1 ~0 -0")
+	w.equal(plan.Tasks[0].Next[2].Format(time.DateTime), "2027-03-04 22:30:00")
+	w.equal(plan.Tasks[4].Notes, "[parent newer@2027-03-01T05:00 has no job, which blocks it]")
+	w.equal(plan.Blocked.CatchUp, "taierd backfill newer --from 2027-03-01T05:00 --to 2027-03-01T05:00 --missing")
 	w.Expect("1|8", `SELECT max(revision), (SELECT count(*) FROM report.jobs) FROM schedule_apply`)
 
 	d.IfRevision = &plan.Revision
 	check(t, second(w.ops.Apply(t.Context(), as("ana"), d)))
 	w.pass()
-	w.Expect("9|6", `SELECT count(*), count(*) FILTER (WHERE id > 8) FROM report.jobs`)
+	w.Expect("9|5", `SELECT count(*), count(*) FILTER (WHERE id > 8) FROM report.jobs`)
 	w.refused(second(w.ops.Apply(t.Context(), as("ben"), d)), "the tasks have changed since the plan")
 }

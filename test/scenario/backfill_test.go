@@ -6,12 +6,20 @@ import (
 	"testing"
 
 	"taierd/internal/apitypes"
+	"taierd/internal/cycle"
 	"taierd/internal/job"
 )
 
+func when(text string) (ref cycle.TimeRef) {
+	if err := ref.UnmarshalText([]byte(text)); err != nil {
+		panic(err)
+	}
+	return ref
+}
+
 // fill asks for a backfill of days of February 2027.
 func fill(name string, from, to int, tasks ...string) apitypes.BackfillRequest {
-	return apitypes.BackfillRequest{Name: name, Tasks: tasks, From: day(fmt.Sprint("2027/2/", from)), To: day(fmt.Sprint("2027/2/", to))}
+	return apitypes.BackfillRequest{Name: name, Tasks: tasks, From: when(fmt.Sprint("2027/2/", from)), To: when(fmt.Sprint("2027/2/", to))}
 }
 
 func (w *world) backfill(r apitypes.BackfillRequest, edits ...func(*apitypes.BackfillRequest)) apitypes.BackfillPlan {
@@ -30,6 +38,9 @@ func parallel(days int32) func(*apitypes.BackfillRequest) {
 	return func(r *apitypes.BackfillRequest) { r.Parallel = days }
 }
 
+func assumeDone(r *apitypes.BackfillRequest)  { r.AssumeDone = true }
+func downstream(r *apitypes.BackfillRequest)  { r.Downstream = true }
+func dryRun(r *apitypes.BackfillRequest)      { r.DryRun = true }
 func newestFirst(r *apitypes.BackfillRequest) { r.NewestFirst = true }
 
 func (w *world) progress(name, want string) {
@@ -52,7 +63,7 @@ func TestBackfillHasTheJobsThatItsDryRunCounted(t *testing.T) {
 	w.equal(fmt.Sprint(dry.Jobs, dry.Tasks, dry.Missing), "48 map[a:48] [up@2027-02-10T00:00 up@2027-02-11T00:00]")
 	w.Expect("0", `SELECT count(*) FROM schedule_backfill`)
 	w.freeze("a", true)
-	plan := w.backfill(fill("", 10, 11, "a"), func(r *apitypes.BackfillRequest) { r.Downstream = true })
+	plan := w.backfill(fill("", 10, 11, "a"), downstream, assumeDone)
 	w.equal(len(w.running), "48")
 	detail, err := w.read.JobDetail(t.Context(), "a@2027-02-11T23:15")
 	check(t, err)
@@ -104,7 +115,7 @@ func TestBackfillOrder(t *testing.T) {
 	}
 	w.equal(w.finish(), "[self@01T01:00 self@02T01:00 self@03T01:00]")
 	// Each of west's jobs needs the next day's turn.
-	w.backfill(fill("across", 5, 7, "a", "west"), parallel(1))
+	w.backfill(fill("across", 5, 7, "a", "west"), parallel(1), assumeDone)
 	w.finish()
 	w.progress("across", "succeeded map[succeeded:9] []")
 }
@@ -145,7 +156,7 @@ func TestOneSlotNeverRunsTwiceAtOnce(t *testing.T) {
 	w.progress("again", "succeeded map[succeeded:3] []")
 }
 
-func TestBackfillLeansOnTheNewestJobOfAnOutsideSlot(t *testing.T) {
+func TestABlockedBackfillGoesOnOnceItsOutsideParentHasASuccess(t *testing.T) {
 	w := begin(t, "2027-02-01 00:30")
 	w.apply(`tasks: [{name: p, schedule: "0 1 1 2 *"}, {name: c, schedule: "0 2 1 2 *", depends: p}]`)
 	w.at("2027-02-02 00:00")
@@ -155,9 +166,8 @@ func TestBackfillLeansOnTheNewestJobOfAnOutsideSlot(t *testing.T) {
 	}
 	w.progress("child", "failed map[upstream_failed:1] [2027-02-01]")
 	w.backfill(fill("parent", 1, 1, "p"))
-	check(t, second(w.ops.RetryBackfill(t.Context(), as("ana"), "child")))
-	w.deal()
 	w.equal(w.finish(), "[p@01T01:00 c@01T02:00]")
+	w.progress("child", "succeeded map[succeeded:1] []")
 	w.jobs("kind = 'cycle'", "c@01T02:00 upstream_failed; p@01T01:00 failed")
 }
 
@@ -192,7 +202,7 @@ func TestWrongBackfillsAreRefused(t *testing.T) {
 	w.apply(`tasks: [{name: orders, schedule: "0 1 * * *"}, {name: tick, schedule: "* * * * * ?", end: 2027-02-01}, {name: manual}]`)
 	w.backfill(fill("taken", 1, 1, "orders"))
 	between := func(task, from, to string) apitypes.BackfillRequest {
-		return apitypes.BackfillRequest{Tasks: []string{task}, From: day(from), To: day(to)}
+		return apitypes.BackfillRequest{Tasks: []string{task}, From: when(from), To: when(to)}
 	}
 	for want, r := range map[string]apitypes.BackfillRequest{
 		"before it starts":             fill("", 9, 1, "orders"),
@@ -216,7 +226,9 @@ func TestRerunByFilterTakesOneJobOfASlot(t *testing.T) {
 	w.finish()
 	w.backfill(fill("done", 1, 1, "a"))
 	w.finish()
-	w.refused(second(w.read.FindJob(t.Context(), "a@today")), "fits 2 jobs; give an id")
+	result, err := w.read.FindJob(t.Context(), "a@today")
+	check(t, err)
+	w.equal(result.Kind, "backfill")
 	w.backfill(fill("stopped", 1, 1, "b"))
 	check(t, second(w.ops.KillBackfill(t.Context(), as("ana"), "stopped")))
 	w.heed()
@@ -235,7 +247,7 @@ func TestBackfillDaysAreThoseOfItsTasks(t *testing.T) {
 	w.finish()
 	w.progress("feb", "failed map[failed:1 succeeded:1] [2027-02-10]")
 	w.refused(second(w.ops.StartBackfill(t.Context(), as("ana"),
-		apitypes.BackfillRequest{Tasks: []string{"*"}, From: day("yesterday"), To: day("yesterday")})), "give the days as dates")
+		apitypes.BackfillRequest{Tasks: []string{"*"}, From: when("yesterday"), To: when("yesterday")})), "give the days as dates")
 }
 
 func TestPlanCountsTheBackfillJobsThatARemovalKills(t *testing.T) {

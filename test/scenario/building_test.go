@@ -127,8 +127,7 @@ func TestDaysBeyondTheOutageLimitAreMissed(t *testing.T) {
   - {name: self, schedule: "0 13 * * *", depends: {task: self, match: previous}}`)
 	w.at("2027-03-06 00:30")
 	w.builds("01|built|1; 02|missed|0; 03|missed|0; 04|built|3; 05|built|3; 06|built|3")
-	w.reason("child@04T02:00", "skipped|its input was never made: parent parent@2027-03-03T01:00 lies in a missed day")
-	w.reason("self@04T13:00", "waiting|waiting for parent self@2027-03-01T13:00")
+	w.codes("day = '2027-03-04' AND task <> 'parent'", "child day_missed; self day_missed")
 }
 
 func TestReplacedMasterWritesNothing(t *testing.T) {

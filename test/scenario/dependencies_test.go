@@ -57,17 +57,6 @@ func TestFailureSpreadsAsChildrenFallDue(t *testing.T) {
 	w.reason("tomorrow@02T09:00", "waiting|parent a@2027-03-01T01:00 failed")
 }
 
-func TestChildNeverWaitsForAJobThatCannotExist(t *testing.T) {
-	w := begin(t, "2027-01-12 01:30")
-	w.apply(`tasks:
-  - {name: ended, schedule: "0 1 * * *", end: 2027-01-10}
-  - {name: new, schedule: "0 1 * * *"}
-  - {name: by_hand}
-  - {name: child, schedule: "0 2 * * *", depends: [ended, new, by_hand]}`)
-	w.at("2027-01-12 02:00")
-	w.due("child@12T02:00 running")
-}
-
 func TestSkipsSpreadButATaskLooksThroughItsOwn(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	w.apply(`tasks:

@@ -15,7 +15,7 @@ func TestApplyIsVersionedAllOrNothingAndANoOpWhenRepeated(t *testing.T) {
 	const first = `
 queues: {name: q, limit: 1}
 calendars: {name: c, weekdays: [mon]}
-tasks: [{name: a, schedule: "@daily", queue: q, calendar: c, shell: "a <b> \u2028"}, {name: b, depends: a}]`
+tasks: [{name: a, schedule: "@daily", queue: q, calendar: c, shell: "a <b> \u2028"}, {name: b, schedule: manual, depends: a}]`
 	w.define(first)
 	if again := w.define(first); !again.Empty() || again.Unchanged != 2 || again.Revision != 1 {
 		t.Errorf("got %+v", again)
@@ -86,7 +86,7 @@ func TestEditedCalendarReachesTasksDefinedElsewhere(t *testing.T) {
 	w.jobs("true", "a@02T09:00 waiting")
 	holiday := task.Calendar{Name: "work"}
 	holiday.Exclude = append(holiday.Exclude, cycle.Date(2027, 3, 2))
-	applied, err := w.ops.Apply(t.Context(), as("test"), apitypes.Definitions{Set: task.Set{Calendars: []task.Calendar{holiday}}})
+	applied, err := w.ops.Apply(t.Context(), as("test"), apitypes.Definitions{Set: task.Set{Calendars: []task.Calendar{holiday}}, Source: "test"})
 	if err != nil || fmt.Sprint(applied.Changed) != "[a]" {
 		t.Fatalf("got %+v, %v", applied, err)
 	}

@@ -112,7 +112,7 @@ func TestTheForecastOfARandomNightComesTrue(t *testing.T) {
 			w := begin(t, "2027-03-01 00:30")
 			w.dealer.FreeSlots = 2 + int(seed%2)
 			w.Exec(`UPDATE schedule_node_session SET slots = $1`, w.dealer.FreeSlots)
-			w.apply(text)
+			w.applyAssumingDone(text)
 			w.play(takes, march(1, 1, 0), march(1, 1, 20))
 			w.at("2027-03-01 22:00")
 			w.watch()

@@ -66,7 +66,7 @@ func TestABackfillLeavesOutTheFrozenTasksThatItDoesNotName(t *testing.T) {
   - {name: tell, schedule: "0 1 * * *", depends: publish}`)
 	plan := w.backfill(fill("one", 1, 1, "a"), func(r *apitypes.BackfillRequest) { r.Downstream = true })
 	w.equal(plan.Frozen, "[publish]")
-	w.equal(plan.Notes[1], "these are left out with them, since they lie only below those: tell")
+	w.equal(plan.Tasks, "map[a:1]")
 	w.equal(w.finish(), "[a@01T01:00]")
 	w.refused(second(w.ops.StartBackfill(t.Context(), as("ana"), fill("", 1, 1, "pub*"))), "only frozen tasks match")
 	w.backfill(fill("two", 2, 2, "a", "publish"), func(r *apitypes.BackfillRequest) { r.Downstream = true })
@@ -83,7 +83,7 @@ func TestABackfillLeavesOutTheFrozenTasksThatItDoesNotName(t *testing.T) {
 	w.equal(w.finish(), "[a@04T01:00]")
 
 	// So does a second freeze, of a task that the backfill named.
-	w.backfill(fill("four", 5, 6, "publish"), parallel(1))
+	w.backfill(fill("four", 5, 6, "publish"), parallel(1), assumeDone)
 	w.freeze("publish", true)
 	w.equal(w.finish(), "[publish@05T01:00]")
 	w.freeze("publish", true) // which has nothing left to stop

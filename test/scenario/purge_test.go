@@ -107,23 +107,21 @@ func TestAChildSeesTheResultOfAPurgedParent(t *testing.T) {
 	w.equal(x.Cause, "purged")
 
 	// A backfill of the purged day mends it, brings back no cycle job, and is purged in its turn.
-	w.backfill(apitypes.BackfillRequest{Name: "mend", Tasks: []string{"bad"}, From: day("2027-03-01"), To: day("2027-03-01")})
+	w.backfill(apitypes.BackfillRequest{Name: "mend", Tasks: []string{"bad"}, From: when("2027-03-01"), To: when("2027-03-01")})
 	w.apply(strings.Replace(tasks, "name: good,", "name: good, priority: 1,", 1))
-	w.equal(w.finish(), "[bad@01T01:00]")
+	w.equal(w.finish(), "[bad@01T01:00 of_bad@06T02:00]")
 	w.jobs("day = '2027-03-01'", "bad@01T01:00 succeeded")
-	x, err = w.read.Why(t.Context(), "of_bad@today")
-	check(t, err)
-	w.equal(x.Text, "of_bad@2027-03-06T02:00 is upstream_failed (parent bad@2027-03-01T01:00 failed), but no parent blocks it any longer")
-	w.backfill(apitypes.BackfillRequest{Tasks: []string{"bad"}, From: day("2027-03-01"), To: day("2027-03-01")})
-	w.fail("bad@01T01:00") // which does not undo the mend
+	w.StopClock("2027-03-06 02:01")
+	w.backfill(apitypes.BackfillRequest{Tasks: []string{"bad"}, From: when("2027-03-01"), To: when("2027-03-01")})
+	w.fail("bad@01T01:00") // which is then its result
 	w.rerun(apitypes.RerunRequest{Selection: named("of_bad@06T02:00")})
-	w.equal(w.finish(), "[of_bad@06T02:00]")
+	w.deal()
+	w.reason("of_bad@06T02:00", "upstream_failed|parent bad@2027-03-01T01:00 failed")
 	w.purge(keep(2, 0), "03-01 jobs 2: its last job ended on 2027-03-06; 03-03 jobs 0")
 	w.nights(6, 9)
 	w.purge(keep(2, 0), "03-01 jobs 2; 03-04 jobs 0; 03-05 jobs 0; 03-06 jobs 3")
 	w.progress("mend", "succeeded map[succeeded:1] []")
-	w.Expect("succeeded",
-		`SELECT status FROM schedule_parent((SELECT id FROM schedule_task_shade WHERE name = 'bad'), '2027-03-01 01:00Z', '2027-03-01', 0)`)
+	w.why("bad@01", apitypes.CausePurged, "its status was failed")
 }
 
 func TestLogsGoBeforeJobsAndEarlyBackfillsGoToo(t *testing.T) {
@@ -186,7 +184,7 @@ func TestTheDealerReadsOnlyTheOpenDays(t *testing.T) {
 	reads("05 06 ")
 
 	// Of a backfill, only the days whose turn it is. The others can still be explained, edited and killed.
-	w.backfill(apitypes.BackfillRequest{Name: "old", Tasks: []string{"a"}, From: day("2027-03-01"), To: day("2027-03-04"), Parallel: 1})
+	w.backfill(apitypes.BackfillRequest{Name: "old", Tasks: []string{"a"}, From: when("2027-03-01"), To: when("2027-03-04"), Parallel: 1})
 	reads("01 05 06 ")
 	x, err := w.read.Why(t.Context(), w.Text(`SELECT id FROM report.jobs WHERE kind = 'backfill' AND day = '2027-03-03'`))
 	check(t, err)

@@ -66,7 +66,7 @@ func TestWhatAPurgeLeavesIsTrimmedAndNeverTurnsIntoASuccess(t *testing.T) {
 	x, err := w.read.Why(t.Context(), "bad@2027-03-01")
 	check(t, err)
 	w.equal(x.Text, "bad@2027-03-01T01:00 has been purged, and is so old that its result is no longer kept")
-	w.backfill(apitypes.BackfillRequest{Tasks: []string{"bad"}, From: day("2027-03-01"), To: day("2027-03-01")})
+	w.backfill(apitypes.BackfillRequest{Tasks: []string{"bad"}, From: when("2027-03-01"), To: when("2027-03-01")})
 	w.finish()
 	w.rerun(apitypes.RerunRequest{Selection: named("of_bad@11T02:00")})
 	w.equal(w.finish(), "[of_bad@11T02:00]")
@@ -77,6 +77,6 @@ func TestWhatAPurgeLeavesIsTrimmedAndNeverTurnsIntoASuccess(t *testing.T) {
 		purge(1, 9)
 	}
 	w.Expect("0", `SELECT count(*) FROM report.jobs WHERE task = 'bad'`)
-	w.backfill(apitypes.BackfillRequest{Tasks: []string{"of_bad"}, From: day("2027-03-11"), To: day("2027-03-11")})
+	w.backfill(apitypes.BackfillRequest{Tasks: []string{"of_bad"}, From: when("2027-03-11"), To: when("2027-03-11")})
 	w.equal(w.finish(), "[of_bad@11T02:00]")
 }

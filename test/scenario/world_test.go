@@ -128,6 +128,16 @@ func (w *world) apply(text string) {
 	w.deal()
 }
 
+// applyAssumingDone is apply for tasks whose earlier work was done elsewhere.
+func (w *world) applyAssumingDone(text string) {
+	w.t.Helper()
+	d := w.definitions(text)
+	d.AssumeDone = true
+	check(w.t, second(w.ops.Apply(w.t.Context(), as("test"), d)))
+	w.pass()
+	w.deal()
+}
+
 func (w *world) pass() {
 	w.t.Helper()
 	for wait := time.Duration(0); wait == 0; {
@@ -146,13 +156,23 @@ func (w *world) deal() {
 		dealt, err := w.store.Deal(w.t.Context(), round)
 		check(w.t, err)
 		w.take(dealt)
-		if dealt.Next > 0 {
+		if dealt.Next > 0 && !w.followUp() {
 			break
 		}
 	}
 	if repairs, err := w.store.Sweep(w.t.Context()); err != nil || repairs != 0 {
 		w.t.Fatalf("the sweep repaired %d jobs: %v", repairs, err)
 	}
+}
+
+// followUp does what a node does with new results, and reports whether there were any.
+func (w *world) followUp() bool {
+	w.t.Helper()
+	if w.Text(`SELECT EXISTS (SELECT FROM schedule_new_result)`) == "f" {
+		return false
+	}
+	check(w.t, second(w.ops.FollowUpResults(w.t.Context())))
+	return true
 }
 
 func (w *world) take(dealt store.RoundResult) {

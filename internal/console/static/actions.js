@@ -53,6 +53,9 @@ export function ask(page, { question, verb, inputs, preview = () => null, run })
 
 export const warnings = (lines) => lines.map((line) => h('p.notice.warn', line));
 
+/** @param {number} stale how many succeeded jobs an action leaves on old input */
+export const staleWarning = (stale) => stale > 0 && warnings([`It leaves ${count(stale, 'job')} stale, on old input.`]);
+
 function touched(jobs, what) {
   return jobs.length > 0 && [
     h('h3', `${count(jobs.length, 'job')} ${what}`),
@@ -78,7 +81,10 @@ export function rerun(page, selection, { staged, done } = {}) {
     ],
     async preview(values) {
       const plan = await send(values, true);
-      return [warnings(plan.warnings), touched(plan.jobs, 'will run again'), touched(plan.revived, 'will no longer be blocked')];
+      return [
+        warnings(plan.warnings), staleWarning(plan.stale),
+        touched(plan.jobs, 'will run again'), touched(plan.revived, 'will no longer be blocked'),
+      ];
     },
     async run(values) {
       const acted = await send(values, false);

@@ -76,6 +76,7 @@ func convert(rows []*row, zone cycle.Zone) (*importer.Import, error) {
 	}
 	c.Note(noteEverywhere, "A child of a failed, killed or frozen job is upstream_failed, and revives when that is rerun.")
 	c.Note(noteEverywhere, "Slots that an outage missed are run afterwards, and an edit takes effect at once.")
+	c.settleUnscheduled()
 	err := c.freezeInvalidTasks()
 	return &c.Import, err
 }
@@ -219,6 +220,28 @@ func (c *converter) queue(theirs string) string {
 		c.Note(noteEverywhere, "Queue %s, for %q, has no limit until you give it one.", queue.Name, theirs)
 	}
 	return queue.Name
+}
+
+// settleUnscheduled says of each child with no schedule that it runs by hand, and frees the others from such parents.
+// Taier drew no edge to a task that had no jobs.
+func (c *converter) settleUnscheduled() {
+	scheduled := map[string]bool{}
+	for i := range c.Tasks {
+		scheduled[c.Tasks[i].Name] = c.Tasks[i].IsScheduled()
+	}
+	for i := range c.Tasks {
+		t := &c.Tasks[i]
+		if !t.IsScheduled() && len(t.Depends) > 0 {
+			t.Schedule = []cycle.Cron{cycle.ManualCron()}
+			continue
+		}
+		t.Depends = slices.DeleteFunc(t.Depends, func(d task.Dependency) bool {
+			if !scheduled[d.Task] {
+				c.Note(noteIdleParent, "%s: %s", t.Name, d.Task)
+			}
+			return !scheduled[d.Task]
+		})
+	}
 }
 
 // freezeInvalidTasks freezes the tasks that validate would refuse, and takes away what it objects to.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -109,19 +110,42 @@ func Parse(text string) (*Expr, error) {
 	return expr, nil
 }
 
-// Evaluate returns the expression's value for one job. workdays is the task's calendar, or nil.
-func (e *Expr) Evaluate(zone cycle.Zone, workdays *cycle.Calendar, scheduled, started time.Time) string {
-	var t time.Time
+// Job is what an expression is evaluated for.
+type Job struct {
+	Zone               cycle.Zone
+	Scheduled, Started time.Time
+	Workdays           *cycle.Calendar // the task's calendar, or nil
+	Timeline           cycle.Timeline  // the task's, or zero if it is not known
+}
+
+// Wall returns the job's scheduled time as its schedule asked for it.
+func (j Job) Wall() time.Time {
+	if j.Timeline.IsZero() || !j.Zone.SkipsTo(j.Scheduled) {
+		return j.Zone.In(j.Scheduled)
+	}
+	return j.Timeline.Wall(j.Scheduled)
+}
+
+// Evaluate returns the expression's value for one job.
+func (e *Expr) Evaluate(job Job) string {
+	at := moment{wall: job.Wall(), instant: job.Scheduled}
 	switch e.base {
 	case scheduledTime:
-		t = scheduled
 	case dayBefore:
-		t = shift{days: -1}.apply(zone, scheduled)
+		at = at.shifted(shift{days: -1})
 	case startTime:
-		t = started
+		at = momentOf(job.Zone.In(job.Started))
 	}
-	for _, move := range e.steps {
-		t = move(zone, workdays, t)
+	for _, step := range e.steps {
+		at = step.move(job, at)
 	}
-	return e.format(zone, t)
+	return e.format(at.zone(), at.wall)
 }
+
+// Has reports whether the expression has a step.
+func (e *Expr) Has(name StepName) bool {
+	return slices.ContainsFunc(e.steps, func(s step) bool { return s.name == name })
+}
+
+// IsOfStart reports whether the expression starts from the time at which an attempt starts.
+func (e *Expr) IsOfStart() bool { return e.base == startTime }

@@ -28,7 +28,7 @@ func evaluate(t *testing.T, zoneName, at, text string) (string, error) {
 		return text, nil
 	}
 	started := scheduled.Add(49 * time.Hour)
-	return expr.Evaluate(zone, nil, scheduled.UTC(), started.UTC()), nil
+	return expr.Evaluate(Job{Zone: zone, Scheduled: scheduled.UTC(), Started: started.UTC()}), nil
 }
 
 // Where Taier accepts an expression, the value here is the one that Taier gives.
@@ -169,7 +169,7 @@ func FuzzParam(f *testing.F) {
 			return
 		}
 		noWorkdays := &cycle.Calendar{Weekdays: []cycle.Weekday{}}
-		value := expr.Evaluate(zone, noWorkdays, at, at)
+		value := expr.Evaluate(Job{Zone: zone, Workdays: noWorkdays, Scheduled: at, Started: at})
 		if !utf8.ValidString(value) || len(value) > 10*len(text)+20 {
 			t.Fatalf("%q gives %q", text, value)
 		}

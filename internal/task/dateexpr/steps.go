@@ -13,59 +13,89 @@ import (
 	"taierd/internal/words"
 )
 
+// StepName is a step as it is written.
+type StepName string
+
+// The steps that other packages ask about.
+const (
+	PreviousFire StepName = "previous_fire"
+	UTC          StepName = "utc"
+)
+
 // step is one move of FORMAT | STEP | STEP.
-type step func(zone cycle.Zone, workdays *cycle.Calendar, t time.Time) time.Time
+type step struct {
+	name StepName
+	move move
+}
 
-// period returns the first day of the period that holds a day, and of the next.
-type period func(cycle.Day) (first, next cycle.Day)
+type move func(Job, moment) moment
 
-func months(length time.Month) period {
-	return func(d cycle.Day) (_, _ cycle.Day) {
-		year, month, _ := d.UTC().Date()
-		month -= (month - 1) % length
-		return cycle.Date(year, month, 1), cycle.Date(year, month+length, 1)
+// moment is the time that an expression has come to. Its two forms differ only for a scheduled time that a clock
+// change skipped, whose job fires at the end of the gap.
+type moment struct {
+	wall    time.Time // in the zone that it is read in
+	instant time.Time
+}
+
+func momentOf(t time.Time) moment { return moment{wall: t, instant: t} }
+
+func (m moment) zone() cycle.Zone { return cycle.ZoneOf(m.wall) }
+
+func (m moment) shifted(by shift) moment { return momentOf(by.apply(m.zone(), m.wall)) }
+
+var periods = map[string]cycle.Period{
+	"day": cycle.OneDay, "week": cycle.Week, "month": cycle.Months(1), "quarter": cycle.Months(3), "year": cycle.Months(12),
+}
+
+var namedMoves = func() map[string]move {
+	moves := map[string]move{
+		"previous_workday": workday(-1), "next_workday": workday(1), string(PreviousFire): previousFire, string(UTC): inUTC,
 	}
-}
-
-func week(d cycle.Day) (monday, next cycle.Day) {
-	monday = d - cycle.Day(daysSinceMonday(d.UTC()))
-	return monday, monday + 7
-}
-
-func oneDay(d cycle.Day) (first, next cycle.Day) { return d, d + 1 }
-
-var periods = map[string]period{"day": oneDay, "week": week, "month": months(1), "quarter": months(3), "year": months(12)}
-
-var namedSteps = func() map[string]step {
-	steps := map[string]step{"previous_workday": workday(-1), "next_workday": workday(1)}
 	for name, of := range periods {
-		steps["start_of_"+name] = func(zone cycle.Zone, _ *cycle.Calendar, t time.Time) time.Time {
-			first, _ := of(zone.Day(t))
-			return zone.Start(first)
+		moves["start_of_"+name] = func(_ Job, m moment) moment {
+			first, _ := of(cycle.DayOf(m.wall))
+			return momentOf(m.zone().In(m.zone().Start(first)))
 		}
-		steps["end_of_"+name] = func(zone cycle.Zone, _ *cycle.Calendar, t time.Time) time.Time {
-			_, next := of(zone.Day(t))
-			return zone.Start(next).Add(-time.Second)
+		moves["end_of_"+name] = func(_ Job, m moment) moment {
+			_, next := of(cycle.DayOf(m.wall))
+			return momentOf(m.zone().In(m.zone().Start(next).Add(-time.Second)))
 		}
 	}
-	return steps
+	return moves
 }()
+
+func inUTC(_ Job, m moment) moment { return momentOf(m.instant.UTC()) }
+
+// previousFire moves to the time that the job before had, as that job saw it. After utc, it stays in UTC.
+func previousFire(job Job, m moment) moment {
+	if job.Timeline.IsZero() {
+		return m
+	}
+	previous, found := job.Timeline.FireBefore(m.instant)
+	switch {
+	case !found:
+		return m
+	case m.zone() == cycle.UTC && job.Zone != cycle.UTC:
+		return momentOf(previous.UTC())
+	}
+	return moment{wall: job.Timeline.Wall(previous), instant: previous}
+}
 
 var mondayToFriday = &cycle.Calendar{Weekdays: []cycle.Weekday{1, 2, 3, 4, 5}}
 
 // workday moves to the next workday for a direction of 1, and to the one before for -1.
 // It falls back on Monday to Friday where a calendar has no day within ten years.
-func workday(direction int) step {
+func workday(direction int) move {
 	const tenYears = 3660
-	return func(zone cycle.Zone, workdays *cycle.Calendar, t time.Time) time.Time {
-		for _, calendar := range []*cycle.Calendar{cmp.Or(workdays, mondayToFriday), mondayToFriday} {
+	return func(job Job, m moment) moment {
+		for _, calendar := range []*cycle.Calendar{cmp.Or(job.Workdays, mondayToFriday), mondayToFriday} {
 			for days := direction; days*direction <= tenYears; days += direction {
-				if calendar.Allows(zone.Day(t) + cycle.Day(days)) {
-					return shift{days: days}.apply(zone, t)
+				if calendar.Allows(cycle.DayOf(m.wall) + cycle.Day(days)) {
+					return m.shifted(shift{days: days})
 				}
 			}
 		}
-		return t
+		return m
 	}
 }
 
@@ -97,18 +127,19 @@ func parseSteps(text string) ([]step, zonedFormat, error) {
 }
 
 func parseStep(text string) (step, error) {
-	if named, known := namedSteps[strings.ToLower(text)]; known {
-		return named, nil
+	name := strings.ToLower(text)
+	if named, known := namedMoves[name]; known {
+		return step{name: StepName(name), move: named}, nil
 	}
 	m := offsetStep.FindStringSubmatch(text)
 	if m == nil {
-		hint := words.Suggest(text, maps.Keys(namedSteps))
-		return nil, fmt.Errorf("%q is not a step such as -1d, start_of_week or previous_workday%s", text, hint)
+		hint := words.Suggest(text, maps.Keys(namedMoves))
+		return step{}, fmt.Errorf("%q is not a step such as -1d, start_of_week or previous_workday%s", text, hint)
 	}
 	count, unit := signed(m[1], m[2]), m[3]
 	by := shiftOf(count, unit)
 	if unit == "q" { // Taier's forms have no quarters
 		by = shift{months: 3 * count}
 	}
-	return func(zone cycle.Zone, _ *cycle.Calendar, t time.Time) time.Time { return by.apply(zone, t) }, nil
+	return step{name: StepName(text), move: func(_ Job, m moment) moment { return m.shifted(by) }}, nil
 }

@@ -1,4 +1,4 @@
-import { ask, warnings } from '../actions.js';
+import { ask, staleWarning, warnings } from '../actions.js';
 import { address, get, post } from '../api.js';
 import { h } from '../dom.js';
 import { addDays, cluster, count, number, time } from '../format.js';
@@ -25,6 +25,7 @@ function form(page) {
     start(page, {
       ...typed, name: typed.name.trim(), tasks: typed.tasks.split(/[\s,]+/).filter(Boolean), parallel: Number(typed.parallel),
       downstream: !!typed.downstream, newest_first: !!typed.newest_first, overlap: !!typed.overlap,
+      missing: !!typed.missing, assume_done: !!typed.assume_done,
     });
   };
   return h('form.filters', { onsubmit },
@@ -35,7 +36,15 @@ function form(page) {
     field('Name', { name: 'name', placeholder: 'Optional', size: 12 }),
     tick('Downstream', { name: 'downstream' }), tick('Newest first', { name: 'newest_first' }),
     tick('Let days of one task overlap', { name: 'overlap' }),
+    tick('Only what has no job', { name: 'missing' }), tick('Assume parents with no job are done', { name: 'assume_done' }),
     h('button.primary', { disabled: !mayAct(), title: mayAct() ? null : 'This needs the role operator' }, 'Dry run…'));
+}
+
+/** @param {{blocked: {count: number}, missing_parents: string[], missing_parents_count: number}} plan */
+function missingParents(plan) {
+  const parents = count(plan.missing_parents_count, 'parent slot');
+  const effect = plan.blocked.count > 0 ? `will block ${count(plan.blocked.count, 'job')}` : 'will count as done';
+  return `${parents} with no job ${effect}, such as ${plan.missing_parents.slice(0, 3).join(', ')}.`;
 }
 
 const start = (page, request) => ask(page, {
@@ -46,9 +55,12 @@ const start = (page, request) => ask(page, {
     return [
       h('p', `${count(plan.jobs, 'job')} of ${count(tasks.length, 'task')}, over ${count(plan.days, 'day')} from ${plan.from} to ${plan.to}.`),
       warnings(plan.notes),
-      plan.missing_parents_count > 0 && warnings([`${count(plan.missing_parents_count, 'parent slot')} with no job will hold nobody back, such as ${plan.missing_parents.slice(0, 3).join(', ')}.`]),
-      table(tasks.slice(0, 50), { Task: ([name]) => name, 'Jobs.number': ([, jobs]) => number(jobs) }),
-      tasks.length > 50 && h('p.quiet', `and ${number(tasks.length - 50)} more`),
+      plan.missing_parents_count > 0 && warnings([missingParents(plan)]),
+      staleWarning(plan.stale),
+      table(plan.ranges.slice(0, 50), {
+        Task: (r) => r.task, 'Jobs.number': (r) => number(r.jobs), 'First.when': (r) => time(r.first), 'Last.when': (r) => time(r.last),
+      }),
+      plan.ranges.length > 50 && h('p.quiet', `and ${number(plan.ranges.length - 50)} more`),
     ];
   },
   async run() {

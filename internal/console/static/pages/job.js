@@ -40,8 +40,10 @@ export function view({ job, why, neighbours, output }, page) {
 function explanation(job, why, page) {
   const { root, forecast } = why, elsewhere = root && root.id !== job.id;
   return h(`section.card.why.${tone(root?.status ?? job.status)}`, { 'aria-label': 'Why' },
-    elsewhere && h('p.quiet', `The root cause is ${why.path.length === 2 ? 'its parent' : `${number(why.path.length - 1)} jobs up`}:`),
+    elsewhere && why.path.length > 1 && h('p.quiet', `The root cause is ${why.path.length === 2 ? 'its parent' : `${number(why.path.length - 1)} jobs up`}:`),
     h('p.verdict', why.text),
+    ['parent_missing', 'day_missed'].includes(why.code) && h('p', why.advice),
+    why.stale && h('div.line', action('Rerun all stale jobs…', () => rerun(page, { stale: true }), { primary: true })),
     elsewhere && why.log.length > 0 && h('pre', { tabindex: 0 }, why.log.join('\n')),
     why.holders.length > 0 && h('p.holders', 'In its way: ', why.holders.map(jobLink)),
     forecast && h('p', badge(forecast.outlook), ' ', link(`/timeline/${forecast.job_id}`, `${forecast.task} is due at ${time(forecast.deadline_at)}`), `: ${forecast.text}.`),
