@@ -28,16 +28,18 @@ func (tl Timeline) HandOver(next *Schedule, now time.Time) (_ *Handover, validUn
 	validUntil = slices.MinFunc(slices.Concat(oldTimes, newTimes, []time.Time{now.Add(reach)}), time.Time.Compare)
 
 	h := Handover{OldUntil: now, NewFrom: now}
-	if last, found := tl.Before(now); found && (tl.Exists(last) || tl.wasBackfilled(last, tl.DayOf(last))) {
-		for len(newTimes) > 0 && next.DayOf(newTimes[0]) <= tl.DayOf(last) {
-			h.NewFrom = newTimes[0].Add(time.Second)
-			newTimes = newTimes[1:]
-		}
-	}
+	lastDone := tl.lastDayIn(Span{From: now.Add(-reach), To: now})
 	for _, old := range oldTimes {
-		if _, isPast := next.Last(next.startOf(tl.DayOf(old)), earliest(now, next.startOf(tl.DayOf(old)+1))); isPast {
+		day := tl.DayOf(old)
+		_, isPast := next.Last(next.startOf(day), earliest(now, next.startOf(day+1)))
+		if isPast || day <= lastDone {
 			h.OldUntil = old.Add(time.Second)
 		}
+	}
+	lastOld := tl.lastDayIn(Span{From: now.Add(-reach), To: h.OldUntil})
+	for len(newTimes) > 0 && next.DayOf(newTimes[0]) <= lastOld {
+		h.NewFrom = newTimes[0].Add(time.Second)
+		newTimes = newTimes[1:]
 	}
 	if h.OldUntil.Equal(now) && h.NewFrom.Equal(now) {
 		return nil, validUntil
@@ -47,6 +49,17 @@ func (tl Timeline) HandOver(next *Schedule, now time.Time) (_ *Handover, validUn
 		h.NewFrom = earliest(h.NewFrom, newTimes[0])
 	}
 	return &h, validUntil
+}
+
+// lastDayIn returns the latest day that has a job at a time in the span, or zero. After a move across the date line,
+// that need not be the day of the latest time.
+func (tl Timeline) lastDayIn(span Span) (last Day) {
+	for _, at := range tl.ScheduledTimes(span.From, span.To) {
+		if day := tl.DayOf(at); tl.Exists(at) || tl.wasBackfilled(at, day) {
+			last = max(last, day)
+		}
+	}
+	return last
 }
 
 // isDailyAtMost reports whether the schedule fires at most once on each of the days around one.

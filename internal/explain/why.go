@@ -23,6 +23,8 @@ type RootFacts struct {
 	Line LineFacts
 	// Stale says why a job that has succeeded is stale, if it is.
 	Stale string
+	// Redoable is false if its task has backfill: false.
+	Redoable bool
 }
 
 // AbsentParent is a parent that has no job.
@@ -116,11 +118,18 @@ func (f RootFacts) judgeAbsentParent() Verdict {
 	return f.Day.judge(fmt.Sprintf("%s has the parent %s, which %s", f.Job.Name(), parent.Name(), parent.Absence.Explain()))
 }
 
+func (f RootFacts) staleAdvice() string {
+	if !f.Redoable {
+		return fmt.Sprintf("Its task has backfill: false, so only `taierd rerun %d` runs it again.", f.Job.ID)
+	}
+	return "`taierd rerun --stale` runs all stale jobs again, in order."
+}
+
 func (f RootFacts) judgeSuccess() Verdict {
 	switch {
 	case f.Stale != "":
 		return f.verdict(apitypes.CauseSucceeded, "succeeded, but is stale: its parent %s", f.Stale).
-			advise("`taierd rerun --stale` runs all stale jobs again, in order.")
+			advise("%s `taierd mark-success %d` accepts it as it is.", f.staleAdvice(), f.Job.ID)
 	case f.Job.Marked:
 		return f.verdict(apitypes.CauseSucceeded, "was %s", f.reason())
 	case f.Shadow:

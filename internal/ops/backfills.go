@@ -166,9 +166,6 @@ func retryBackfill(ctx context.Context, tx store.HistoryTx, id job.BackfillID) e
 	if err := below.walkFrom(ctx, tx.ReadTx, job.Keys(retried), plan.EffectRerun); err != nil {
 		return err
 	}
-	if err := tx.RewireRerun(ctx, retried); err != nil {
-		return err
-	}
 	stopped, err := below.reopenEnded(ctx, tx)
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ func markedBy(by access.Caller, note string) job.Reason {
 }
 
 // MarkSuccess makes a job succeeded without running it, and revives what it blocked.
+// For a stale job, it says that its output is good as it is.
 func (o *Ops) MarkSuccess(ctx context.Context, by access.Caller, ref, note string) (apitypes.ActionResult, error) {
 	result := apitypes.NewActionResult()
 	if err := by.Authorize(access.MarkSuccess); err != nil {
@@ -34,14 +35,31 @@ func (o *Ops) MarkSuccess(ctx context.Context, by access.Caller, ref, note strin
 		if err != nil {
 			return err
 		}
-		check := func(targets []job.Target) error { return plan.CheckMarkSuccess(targets[0]) }
-		if result.Jobs, err = mark(ctx, tx, &below, targets, reason, check); err != nil {
+		isStale, err := isStale(ctx, tx.ReadTx, targets[0])
+		if err != nil {
+			return err
+		}
+		if isStale {
+			result.Jobs, err = targets, tx.AcceptStale(ctx, job.Keys(targets), reason)
+		} else {
+			check := func(targets []job.Target) error { return plan.CheckMarkSuccess(targets[0]) }
+			result.Jobs, err = mark(ctx, tx, &below, targets, reason, check)
+		}
+		if err != nil {
 			return err
 		}
 		return tx.Audit(ctx, by.Actor, access.MarkSuccess, result.Jobs[0].Name(), reason.Note)
 	})
 	result.Revived = below.revived()
 	return result, err
+}
+
+func isStale(ctx context.Context, tx store.ReadTx, target job.Target) (bool, error) {
+	if target.Was != job.Succeeded {
+		return false, nil
+	}
+	because, err := tx.StaleBecause(ctx, target.ID)
+	return because != "", err
 }
 
 // mark returns the jobs as it last found them. It checks them twice, since they may move until it stops all jobs.
@@ -132,6 +150,13 @@ func (r *rangeMark) write(ctx context.Context, tx store.HistoryTx) error {
 	}
 	r.result.Assumed = max(unsuccessful-len(targets), 0)
 
+	stale, err := tx.StaleIn(ctx, spans)
+	if err != nil {
+		return err
+	}
+	if err := tx.AcceptStale(ctx, job.Keys(stale), r.reason); err != nil {
+		return err
+	}
 	if err := tx.MarkPurged(ctx, spans); err != nil {
 		return err
 	}
@@ -140,6 +165,7 @@ func (r *rangeMark) write(ctx context.Context, tx store.HistoryTx) error {
 	}
 	check := func(targets []job.Target) error { return plan.CheckMarkRange(timeline, times, targets) }
 	marked, err := mark(ctx, tx, &r.below, targets, r.reason, check)
-	r.result.Jobs = append(r.result.Jobs, marked...)
+	r.result.Jobs = append(r.result.Jobs, slices.Concat(stale, marked)...)
+	job.SortByTime(r.result.Jobs)
 	return err
 }

@@ -52,6 +52,9 @@ func (r *reopening) walkFrom(ctx context.Context, tx store.ReadTx, roots []job.K
 func (r *reopening) reopenEnded(ctx context.Context, tx store.HistoryTx) (stopped store.StoppedTx, err error) {
 	r.ended = r.plan.Ended()
 	r.reopened.Add(r.ended, false)
+	if err := tx.RewireRerun(ctx, plan.Targets(slices.Concat(r.ended.Rerun, r.ended.Revived))); err != nil {
+		return stopped, err
+	}
 	if err := tx.ReopenEnded(ctx, r.ended, r.afresh); err != nil {
 		return stopped, err
 	}

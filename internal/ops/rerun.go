@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
@@ -108,10 +107,6 @@ func (r *rerun) write(ctx context.Context, tx store.HistoryTx) error {
 		if err := tx.KeepPartitions(ctx, r.result.Jobs); err != nil {
 			return err
 		}
-	}
-	ended := slices.DeleteFunc(slices.Concat(r.result.Jobs, r.result.Revived), func(t job.Target) bool { return !t.Was.Final() })
-	if err := tx.RewireRerun(ctx, ended); err != nil {
-		return err
 	}
 	stopped, err := r.below.reopenEnded(ctx, tx)
 	if err != nil {

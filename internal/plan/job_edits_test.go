@@ -69,7 +69,7 @@ func TestWhatABuiltJobNeedsAfterAnEdit(t *testing.T) {
 	} {
 		built := BuiltJob{
 			ID: 7, TaskTime: job.TaskTime{Task: 2, At: at(today, 3)}, Queue: 1, Edges: edgesTo(job.RuleSuccess, 2),
-			Status: c.status, Started: c.started, Manual: c.manual,
+			Status: c.status, Attempted: c.started, Started: c.started, Manual: c.manual,
 		}
 		c.differs(&built)
 		report := reportAfterExtract()

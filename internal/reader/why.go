@@ -145,6 +145,7 @@ func explainJob(ctx context.Context, tx store.ReadTx, key job.Key, x apitypes.Ex
 	} else if root.Was == job.Succeeded {
 		facts.Stale, err = tx.StaleBecause(ctx, root.ID)
 		x.Stale = facts.Stale
+		facts.Redoable = root.TaskRedoable
 	}
 	if err != nil {
 		return x, err

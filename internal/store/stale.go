@@ -63,3 +63,39 @@ func (tx ReadTx) EachSucceededBelow(ctx context.Context, spans []job.TaskSpan, v
 	})
 	return wrap("reading the jobs that would be left stale", err)
 }
+
+// StaleIn returns the stale jobs that are scheduled in some spans.
+func (tx ReadTx) StaleIn(ctx context.Context, spans []job.TaskSpan) ([]job.Target, error) {
+	if some, err := tx.anyRemade(ctx); err != nil || !some {
+		return nil, err
+	}
+	rows, _ := tx.db.Query(ctx, `
+		SELECT DISTINCT o.job_id, o.day FROM schedule_outdated o
+		JOIN unnest(@tasks::integer[], @froms::timestamptz[], @tos::timestamptz[]) s (task_id, from_at, to_at)
+		  ON s.task_id = o.task_id AND o.scheduled_at >= s.from_at AND o.scheduled_at < s.to_at
+		WHERE o.is_stale`, spanArrays(spans))
+	stale, err := pgx.CollectRows(rows, scanKey)
+	if err != nil {
+		return nil, wrap("reading stale jobs", err)
+	}
+	return tx.Targets(ctx, stale)
+}
+
+// AcceptStale marks jobs that have succeeded, so that they count as having read their parents just now.
+func (tx HistoryTx) AcceptStale(ctx context.Context, jobs []job.Key, reason job.Reason) error {
+	keys := splitKeys(jobs)
+	if err := tx.keepVerdicts(ctx, keys); err != nil {
+		return err
+	}
+	return tx.exec(ctx, "marking stale jobs", `
+		WITH changed AS (
+			UPDATE schedule_job j SET
+				reason = @reason, reason_code = @code, reason_hash = hashtext(@reason), marked = true, ended_at = (SELECT schedule_now())
+			FROM unnest(@ids::bigint[], @days::date[]) k (id, day) WHERE j.id = k.id AND j.day = k.day
+			RETURNING j.id, j.day, j.task_id, j.scheduled_at
+		)
+		INSERT INTO schedule_new_result (task_ids, firsts, lasts, job_ids, days, backfill_ids)
+		SELECT array_agg(task_id), array_agg(scheduled_at), array_agg(scheduled_at), array_agg(id), array_agg(day), array_agg(0)
+		FROM changed HAVING count(*) > 0`,
+		args{"ids": keys.ids, "days": keys.days, "reason": reason.String(), "code": reason.Code})
+}

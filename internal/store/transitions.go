@@ -203,7 +203,12 @@ func (tx StoppedTx) MarkSucceeded(ctx context.Context, jobs []job.Key, reason jo
 				marked = true, inherited = NULL, ended_at = (SELECT schedule_now()),
 				due_at = NULL, ready = false, watch_task_id = NULL, watch_at = NULL
 			FROM unnest(@ids::bigint[], @days::date[]) k (id, day) WHERE j.id = k.id AND j.day = k.day
-			RETURNING j.id, j.day, j.task_id, j.backfill_id, j.scheduled_at
+			RETURNING j.id, j.day, j.task_id, j.backfill_id, j.scheduled_at, j.attempt_ended_at
+		), remade AS (
+			-- What its last attempt wrote now counts as the slot's output.
+			INSERT INTO schedule_new_result (made_at, task_ids, firsts, lasts, job_ids, days, backfill_ids)
+			SELECT attempt_ended_at, ARRAY[task_id], ARRAY[scheduled_at], ARRAY[scheduled_at], ARRAY[id], ARRAY[day], ARRAY[0]
+			FROM changed WHERE attempt_ended_at IS NOT NULL AND backfill_id IS NOT NULL
 		), noted AS (
 			INSERT INTO schedule_ending (at, job_ids, days, task_ids, backfill_ids, slots, failed, seconds)
 			SELECT schedule_now(), array_agg(id), array_agg(day), array_agg(task_id), array_agg(COALESCE(backfill_id, -1)),

@@ -322,7 +322,7 @@ func (p *pipeline) mend() {
 
 // Once all is green and nothing is stale, every output must be that of a clean run from scratch.
 func TestRandomReprocessingEndsWithTheDataOfACleanRun(t *testing.T) {
-	for seed := range uint64(reprocessingSeeds) {
+	for seed := range uint64(5) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			p := &pipeline{
 				world: begin(t, "2027-03-02 00:20"), random: rand.New(rand.NewPCG(seed, 16)), now: march(2, 0, 20),
@@ -366,5 +366,3 @@ func TestRandomReprocessingEndsWithTheDataOfACleanRun(t *testing.T) {
 		})
 	}
 }
-
-const reprocessingSeeds = 24

@@ -134,7 +134,8 @@ func (d *Database) MoveTo(s *Server) {
 		d.Pool.Close()
 	}
 	d.URL = postgres.URL(s.dir, d.Name)
-	pool, err := pgxpool.New(context.Background(), d.URL+"&timezone=UTC")
+	// Compiling a view over tiny tables takes far longer than running it.
+	pool, err := pgxpool.New(context.Background(), d.URL+"&timezone=UTC&jit=off")
 	Check(d.t, err)
 	d.t.Cleanup(pool.Close)
 	d.Pool = pool
