@@ -407,7 +407,7 @@ COMMENT ON COLUMN report.tasks.version IS 'The version in force, from 1.';
 COMMENT ON COLUMN report.tasks.applied_at IS 'When that version took effect.';
 
 COMMENT ON COLUMN report.alerts.event IS
-    'failed, overrun, recovered, deadline_at_risk, deadline_missed, build_partial, build_overdue, days_missed, no_master, '
-    'node_lost or disk_low.';
+    'failed, overrun, recovered, deadline_at_risk, deadline_missed, parent_missing, build_partial, build_overdue, days_missed, '
+    'no_master, node_lost or disk_low.';
 
 UPDATE schema_migrations SET dirty = false;

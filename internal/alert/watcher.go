@@ -41,6 +41,8 @@ type Watcher struct {
 	// These are as of its last whole look at the jobs.
 	lastChanges int64
 	lastLook    time.Time
+	// lastParentsLook is when it last looked for jobs whose parents have none, which reads all blocked jobs.
+	lastParentsLook time.Time
 	// savedForecast is the one whose latest starts the dealer has been told.
 	savedForecast *forecast.Forecast
 }
@@ -90,6 +92,9 @@ func (w *Watcher) watchJobs(ctx context.Context, watch store.Watch) error {
 		return err
 	}
 	if err := w.watchOverruns(ctx, watch.Now); err != nil {
+		return err
+	}
+	if err := w.watchMissingParents(ctx, watch.Now); err != nil {
 		return err
 	}
 	allTold, err := w.watchIncidents(ctx, watch.Now, f)

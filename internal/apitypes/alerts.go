@@ -17,6 +17,7 @@ const (
 	Recovered      Event = "recovered"
 	DeadlineAtRisk Event = "deadline_at_risk"
 	DeadlineMissed Event = "deadline_missed"
+	ParentMissing  Event = "parent_missing"
 	BuildPartial   Event = "build_partial"
 	BuildOverdue   Event = "build_overdue"
 	DaysMissed     Event = "days_missed"

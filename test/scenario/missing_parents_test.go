@@ -227,3 +227,25 @@ func TestAParentScheduleFollowsItsEdits(t *testing.T) {
 	w.equal(w.finish(), "[a@01T04:00 b@01T04:00 c@01T04:00]")
 	w.Expect("Europe/Berlin", `SELECT DISTINCT timezone FROM report.jobs`)
 }
+
+func TestJobsWithoutTheirParentsAreToldOfOnceInEachRepeat(t *testing.T) {
+	w := begin(t, "2027-03-01 12:00")
+	w.apply(`tasks:
+  - {name: load, schedule: "0 2 * * *"}
+  - {name: a, schedule: "0,30 14 * * *", depends: load, alerts: pager}
+  - {name: b, schedule: "0 14 * * *", depends: load, alerts: pager}
+  - {name: below, schedule: "@parent", depends: b, alerts: pager}`)
+	w.at("2027-03-01 14:00")
+	w.at("2027-03-01 14:01")
+	w.raises("a@01T14:00 and 1 more are blocked, since their parents have no jobs")
+	w.lastAlertSays("b@2027-03-01T14:00: parent load@2027-03-01T02:00 has no job; `taierd backfill load")
+	w.failures("2027-03-01", "[b@2027-03-01T14:00 x1 blocks 2 a@2027-03-01T14:00 x1 blocks 1]")
+	w.at("2027-03-01 14:30")
+	w.at("2027-03-01 14:31")
+	w.raises("")
+	w.at("2027-03-01 15:02")
+	w.raises("a@01T14:30 is blocked, since a parent has no job")
+	w.at("2027-03-01 17:00")
+	w.raises("")
+	w.Expect("pager; pager", `SELECT channel FROM report.alerts`)
+}
