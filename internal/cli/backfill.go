@@ -142,6 +142,9 @@ func requireBackfillSucceeded(backfill apitypes.Backfill) error {
 	if backfill.Status == apitypes.BackfillSucceeded {
 		return nil
 	}
-	return fmt.Errorf("backfill %s is %s (%s); `taierd backfills retry %[1]s` reruns what did not succeed",
-		backfill.Name, backfill.Status, formatCounts(backfill.Counts))
+	advice := fmt.Sprintf("`taierd backfills retry %s` reruns what did not succeed", backfill.Name)
+	if backfill.Counts[job.Failed]+backfill.Counts[job.Killed]+backfill.Counts[job.Frozen] == 0 && backfill.Counts[job.UpstreamFailed] > 0 {
+		advice = fmt.Sprintf("`taierd jobs --backfill %s` names the parents that block it", backfill.Name)
+	}
+	return fmt.Errorf("backfill %s is %s (%s); %s", backfill.Name, backfill.Status, formatCounts(backfill.Counts), advice)
 }

@@ -177,7 +177,7 @@ func TestJobsRunWhileZooKeeperIsDown(t *testing.T) {
 	first.write("go", "")
 	f.MoveClock("2027-03-01 14:00")
 	first.expectChainsRan(10)
-	first.write("edit.yaml", `tasks: [{name: t00, virtual: true}]`)
+	first.write("edit.yaml", `tasks: [{name: t00, schedule: "@daily", virtual: true}]`)
 	first.prints("there is no master", "apply", "edit.yaml", "--json")
 
 	f.ensemble[0].Start()

@@ -23,15 +23,19 @@ tasks:
   - {name: extract, deadline: 1h, queue: one}
   - {name: orders, queue: one, retries: 1, retry_delay: 0s, shell: "test $TAIER_ATTEMPT = 2"}
   - {name: broken, shell: 'echo "a, \"b\""; false', alerts: pager}
+  - {name: summary, depends: extract}
   - {name: sales, depends: [extract, broken], deadline: 1s}
 ---
 tasks:
   - {name: split, schedule: "0 13 * * *", steps: [{name: s, partitions: 2, shell: "true"}]}`)
 	n.run("build", "--day", "today")
 	n.MoveClock("2027-03-01 13:00:05")
-	n.Await("5", `SELECT count(ended_at) FROM report.jobs`)
+	n.Await("6", `SELECT count(ended_at) FROM report.jobs`)
 	n.run("backfill", "extract", "--from", "yesterday", "--to", "yesterday", "--wait")
 	n.Await("1", `SELECT count(*) FROM report.alerts WHERE event = 'failed'`)
+	n.run("rerun", "extract@today")
+	n.Await("summary", `SELECT task FROM report.stale`)
+	n.Await("6", `SELECT count(ended_at) FROM report.jobs WHERE kind = 'cycle'`)
 	return n
 }
 

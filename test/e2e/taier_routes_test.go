@@ -114,6 +114,9 @@ func TestATaierScriptBackfillsPollsReadsALogAndReruns(t *testing.T) {
 
 	s.once("fill/fillData", `{"fillName": "all", "startDay": "2027-02-10", "endDay": "2027-02-10",
 		"fillDataInfo": {"rootTaskId": {"taskId": 12}}}`, `"data":2,`)
+	s.poll("fill/queryFillDataJobList", `{"fillId": 2, "taskName": "slo"}`, `"status":21,`) // its parents never ran
+	s.run("mark-success", "load", "--from", "2027-02-09", "--to", "2027-02-09")
+	s.run("mark-success", "extract", "--from", "2027-02-10", "--to", "2027-02-10")
 	s.poll("fill/queryFillDataJobList", `{"fillId": 2, "taskName": "slo"}`, `"status":4,`)
 	s.once("action/stopFillDataJobs", `{"fillId": 2}`, `"data":1,`)
 	s.poll("fill/queryFillDataList", `{"jobName": "all"}`, `"finishedJobSum":3,"doneJobSum":4,"allJobSum":4`)
