@@ -30,7 +30,8 @@ func (w *Watcher) watchMissedDays(ctx context.Context, now time.Time) error {
 	if missed == nil {
 		return err
 	}
-	d := &draft{Alert: apitypes.Alert{Key: fmt.Sprintf("%s-%s-%s", apitypes.DaysMissed, missed.First, missed.Last), Event: apitypes.DaysMissed}}
+	key := fmt.Sprintf("%s-%s-%s", apitypes.DaysMissed, missed.First, missed.Last)
+	d := &draft{Alert: apitypes.Alert{Key: key, Event: apitypes.DaysMissed}}
 	d.Title = fmt.Sprintf("An outage has left %s with no jobs, from %s to %s", words.Count(missed.Count, "day"), missed.First, missed.Last)
 	d.say("They lie further back than outage_days, so they were not built. Jobs that depend on them are blocked.")
 	if len(missed.WithDeadlines) > 0 {

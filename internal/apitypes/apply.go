@@ -16,7 +16,7 @@ type Definitions struct {
 	Prune      []string  `json:"prune,omitempty" doc:"Removes the stored tasks that this request leaves out, if their source is one of these or a path below one."`
 	Commit     string    `json:"commit,omitempty" doc:"Is recorded with the apply."`
 	IfRevision *Revision `json:"if_revision,omitempty" doc:"Refuses the apply unless this, from a plan, is still the newest revision."`
-	Source     string    `json:"source,omitempty" doc:"The named source of its queues and calendars. The default is the one that all its tasks have."`
+	Source     string    `json:"source,omitempty" doc:"The named source of its queues and calendars; by default, its tasks'."`
 	TakeOver   bool      `json:"take_over,omitempty" doc:"Replaces tasks, queues and calendars that another named source applied."`
 	AssumeDone bool      `json:"assume_done,omitempty" doc:"The earlier times of the tasks that it adds count as succeeded."`
 }

@@ -184,7 +184,8 @@ func printActionResult(w io.Writer, result apitypes.ActionResult, wording action
 
 func printStaleCount(w io.Writer, stale int) {
 	if stale > 0 {
-		fmt.Fprintf(w, "It leaves %s stale, on old input. Once it has ended, `taierd rerun --stale` mends that.\n", words.Count(stale, "job"))
+		const text = "It leaves %s stale, on old input. Once it has ended, `taierd rerun --stale` mends that.\n"
+		fmt.Fprintf(w, text, words.Count(stale, "job"))
 	}
 }
 

@@ -41,7 +41,9 @@ func TestAnEditOfADailyTimeLeavesTodayOneJob(t *testing.T) {
 		"with both times ahead takes the new":        {"0 15 * * *", "0 13 * * *", "03-02T13:00 03-03T13:00"},
 		"with both times past has run":               {"0 9 * * *", "0 10 * * *", "03-02T09:00 03-03T10:00"},
 		"to other weekdays drops today's":            {"0 15 * * *", "0 9 * * 3", "03-03T09:00"},
-		"of a frequent task holds at once":           {"0 9,15 * * *", "0 14,16 * * *", "03-02T09:00 03-02T14:00 03-02T16:00 03-03T14:00 03-03T16:00"},
+		"of a frequent task holds at once": {
+			"0 9,15 * * *", "0 14,16 * * *", "03-02T09:00 03-02T14:00 03-02T16:00 03-03T14:00 03-03T16:00",
+		},
 	} {
 		tl := edited(Always(scheduleOf(c.before)), scheduleOf(c.after), march(2, 12))
 		if got := walls(tl, tl.ScheduledTimes(march(2, 0), march(4, 0))); got != c.want {

@@ -49,7 +49,8 @@ func FittingJobs(ref job.Ref, jobs []apitypes.Job) []apitypes.Job {
 
 // ShareOneTime reports whether some jobs are all for one scheduled time, which then has one result.
 func ShareOneTime(jobs []apitypes.Job) bool {
-	return !slices.ContainsFunc(jobs, func(j apitypes.Job) bool { return j.Kind == job.Manual || !j.ScheduledAt.Equal(jobs[0].ScheduledAt) })
+	standsApart := func(j apitypes.Job) bool { return j.Kind == job.Manual || !j.ScheduledAt.Equal(jobs[0].ScheduledAt) }
+	return !slices.ContainsFunc(jobs, standsApart)
 }
 
 // ResultAmong returns the job that gives a scheduled time's result or, if none does, the newest.

@@ -75,7 +75,8 @@ func (o *Ops) workOutApply(ctx context.Context, tx store.ReadTx, by access.Calle
 		return nil, err
 	}
 	d.AssumeDone = d.AssumeDone || tx.Shadow() // a shadow stands beside a scheduler that has done the work
-	apply, err := plan.NewApply(catalog, d, plan.ApplyContext{Now: now, Zone: tx.Zone(), Node: o.Node, Yields: by.Actor == access.Daemon.Actor})
+	isAtStart := by.Actor == access.Daemon.Actor
+	apply, err := plan.NewApply(catalog, d, plan.ApplyContext{Now: now, Zone: tx.Zone(), Node: o.Node, Yields: isAtStart})
 	if err != nil {
 		return nil, err
 	}

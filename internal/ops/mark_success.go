@@ -89,8 +89,12 @@ func mark(
 
 // MarkRange has a task's scheduled times in a range count as succeeded, whether or not they have jobs, and revives
 // what they blocked.
-func (o *Ops) MarkRange(ctx context.Context, by access.Caller, name string, request apitypes.MarkRangeRequest) (apitypes.ActionResult, error) {
-	r := &rangeMark{request: request, reason: markedBy(by, request.Reason), below: reopening{marking: true}, result: apitypes.NewActionResult()}
+func (o *Ops) MarkRange(
+	ctx context.Context, by access.Caller, name string, request apitypes.MarkRangeRequest,
+) (apitypes.ActionResult, error) {
+	r := &rangeMark{
+		request: request, reason: markedBy(by, request.Reason), below: reopening{marking: true}, result: apitypes.NewActionResult(),
+	}
 	err := by.Authorize(access.MarkSuccess)
 	if err != nil {
 		return r.result, err
@@ -102,7 +106,8 @@ func (o *Ops) MarkRange(ctx context.Context, by access.Caller, name string, requ
 		if err := r.write(ctx, tx); err != nil {
 			return err
 		}
-		return tx.Audit(ctx, by.Actor, access.MarkSuccess, fmt.Sprintf("%s --from %s --to %s", r.task.Name, request.From, request.To), r.reason.Note)
+		target := fmt.Sprintf("%s --from %s --to %s", r.task.Name, request.From, request.To)
+		return tx.Audit(ctx, by.Actor, access.MarkSuccess, target, r.reason.Note)
 	})
 	if err != nil {
 		return r.result, err

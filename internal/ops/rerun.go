@@ -46,7 +46,8 @@ func (o *Ops) Rerun(ctx context.Context, by access.Caller, request apitypes.Reru
 	r.result.Jobs = r.below.rerun()
 	r.result.Revived = r.below.revived()
 	if err == nil && o.countStale(ctx, &r.result) != nil {
-		r.result.Warnings = append(r.result.Warnings, "the jobs that it leaves stale could not be counted; `taierd jobs --stale` lists them")
+		const warning = "the jobs that it leaves stale could not be counted; `taierd jobs --stale` lists them"
+		r.result.Warnings = append(r.result.Warnings, warning)
 	}
 	return r.result, err
 }

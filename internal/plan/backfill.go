@@ -215,7 +215,8 @@ func (p *BackfillPlanner) Fills() (fills []TaskFill) {
 	for _, id := range p.Tasks {
 		if first, last, found := p.firstAndLast(id); found {
 			choices := p.tasks[id].choices
-			fills = append(fills, TaskFill{Task: id, PastFill: cycle.PastFill{At: p.At, First: choices.DayOf(first), Last: choices.DayOf(last)}})
+			fill := cycle.PastFill{At: p.At, First: choices.DayOf(first), Last: choices.DayOf(last)}
+			fills = append(fills, TaskFill{Task: id, PastFill: fill})
 		}
 	}
 	return fills

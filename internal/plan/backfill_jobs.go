@@ -159,7 +159,8 @@ func (p *BackfillPlanner) followEdges(ctx context.Context) error {
 	})
 	if len(chained) > 0 {
 		p.Plan.NewestFirst = false
-		p.note("it goes oldest first, since jobs of these tasks need an earlier day of it: " + words.List(slices.Sorted(maps.Keys(chained)), 5))
+		p.note("it goes oldest first, since jobs of these tasks need an earlier day of it: " +
+			words.List(slices.Sorted(maps.Keys(chained)), 5))
 	}
 	return err
 }
@@ -174,7 +175,8 @@ func (p *BackfillPlanner) noteCarriedTasks() {
 	}
 	slices.Sort(carried)
 	if carried != nil && p.until == nil {
-		p.note("these tasks depend on their own earlier jobs, which carries it on to today unless you give --until: " + words.List(carried, 5))
+		p.note("these tasks depend on their own earlier jobs, which carries it on to today unless you give --until: " +
+			words.List(carried, 5))
 	}
 }
 

@@ -138,11 +138,12 @@ func explainJob(ctx context.Context, tx store.ReadTx, key job.Key, x apitypes.Ex
 		}
 		x.Log = explain.LastLines(tail)
 	}
-	if facts.Absent != nil {
+	switch {
+	case facts.Absent != nil:
 		facts.Day, err = tx.DayFacts(ctx, facts.Absent.Task, facts.Absent.Job.Day)
-	} else if job.Start.Allows(root.Was) {
+	case job.Start.Allows(root.Was):
 		facts.Line, err = tx.LineFacts(ctx, root.Key())
-	} else if root.Was == job.Succeeded {
+	case root.Was == job.Succeeded:
 		facts.Stale, err = tx.StaleBecause(ctx, root.ID)
 		x.Stale = facts.Stale
 		facts.Redoable = root.TaskRedoable

@@ -32,7 +32,8 @@ func (tx ReadTx) Blueprints(ctx context.Context, tasks []job.TaskID) (blueprints
 		SELECT task_id, parent_task_id, match, rule, time_offset,
 		       row_number() OVER (PARTITION BY task_id, parent_task_id, match ORDER BY time_offset) - 1 AS twin,
 		       task_id = parent_task_id OR EXISTS (
-		           SELECT FROM schedule_back_edge WHERE task_id = d.task_id AND parent_task_id = d.parent_task_id AND match = d.match OFFSET 0
+		           SELECT FROM schedule_back_edge
+		           WHERE task_id = d.task_id AND parent_task_id = d.parent_task_id AND match = d.match OFFSET 0
 		       ) AS leads_back
 		FROM schedule_task_task_shade d WHERE task_id = ANY($1)`, tasks,
 	).Query(each(func(row pgx.Row) error {

@@ -65,7 +65,8 @@ func (r Reader) MissedDays(ctx context.Context) (*policy.MissedDays, error) {
 		       ARRAY(SELECT DISTINCT unnest(alerts) FROM schedule_task_shade WHERE NOT removed),
 		       ARRAY(SELECT name FROM schedule_task_shade WHERE NOT removed AND deadline <> '' ORDER BY name)
 		FROM (
-			SELECT min(day) AS first, max(day) AS last, count(*) AS days FROM schedule_job_graph_trigger WHERE status = 'missed' AND NOT told
+			SELECT min(day) AS first, max(day) AS last, count(*) AS days
+			FROM schedule_job_graph_trigger WHERE status = 'missed' AND NOT told
 		) untold
 		WHERE EXISTS (SELECT FROM schedule_job_graph_trigger WHERE day = last + 1)`, r.Zone().String(),
 	).Scan((*date)(&missed.First), (*date)(&missed.Last), &missed.Count, &missed.OtherZones, &missed.TaskChannels, &missed.WithDeadlines))

@@ -80,7 +80,8 @@ func (tx ReadTx) BlockedBelow(ctx context.Context, blockers []Blocker, onlyDay *
 				AND schedule_parent_effect(rule, 'failed') = 'blocks' OFFSET 0
 			) e, LATERAL (SELECT * FROM schedule_open_job WHERE id = e.job_id AND day = e.day OFFSET 0) c
 			-- A backfill's attempt gives the result that cycle jobs wait for too.
-			WHERE (c.backfill_id = p.backfill_id OR c.backfill_id = 0 AND p.status = 'failed') AND c.status IN ('waiting', 'upstream_failed')
+			WHERE (c.backfill_id = p.backfill_id OR c.backfill_id = 0 AND p.status = 'failed')
+			  AND c.status IN ('waiting', 'upstream_failed')
 		)
 		SELECT root, id, task_id FROM below WHERE status IN ('waiting', 'upstream_failed') LIMIT NULLIF(@most, 0)`
 	if onlyDay != nil {

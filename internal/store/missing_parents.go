@@ -38,7 +38,8 @@ func (r Reader) UntoldMissingParents(ctx context.Context, now time.Time, repeat 
 			SELECT topic, max(at) AS at FROM schedule_alert
 			WHERE at >= (SELECT LEAST(min(ended_at), @a_repeat_ago) FROM blocked HAVING count(*) > 0) GROUP BY topic
 		), untold AS (
-			SELECT b.*, row_number() OVER (PARTITION BY topic ORDER BY scheduled_at, id) AS place FROM blocked b LEFT JOIN told USING (topic)
+			SELECT b.*, row_number() OVER (PARTITION BY topic ORDER BY scheduled_at, id) AS place
+			FROM blocked b LEFT JOIN told USING (topic)
 			WHERE b.seen_at <= @now AND (told.at IS NULL OR told.at < b.seen_at AND told.at < @a_repeat_ago)
 			  AND NOT EXISTS (SELECT FROM schedule_parent_job(b.task_id, b.scheduled_at, b.day, 0) WHERE status = 'succeeded')
 		)

@@ -134,7 +134,8 @@ const forgetRemade = `
 		     LATERAL (SELECT parent_task_id, parent_at FROM schedule_job_job WHERE job_id = j.id AND day = j.day OFFSET 0) e
 		WHERE EXISTS (SELECT FROM schedule_remade_slot)
 	) parent
-	WHERE r.task_id = parent.parent_task_id AND r.scheduled_at = parent.parent_at AND CASE WHEN parent.parent_at IS NOT NULL THEN NOT EXISTS (
+	WHERE r.task_id = parent.parent_task_id AND r.scheduled_at = parent.parent_at
+	  AND CASE WHEN parent.parent_at IS NOT NULL THEN NOT EXISTS (
 		SELECT FROM schedule_input WHERE parent_task_id = r.task_id AND parent_at = r.scheduled_at AND read_at < r.made_at OFFSET 0) END`
 
 // meetDeadlines lets a backfill's success count for the deadline of the cycle job that it stands in for.
@@ -172,10 +173,12 @@ func (tx Tx) ReviewKilledSlots(ctx context.Context, backfill job.BackfillID) err
 		SELECT array_agg(task_id), array_agg(first), array_agg(last) FROM (
 			SELECT e.parent_task_id AS task_id, min(e.parent_at) AS first, max(e.parent_at) AS last
 			FROM schedule_backfill_day d, LATERAL (
-				SELECT id, day, task_id, scheduled_at FROM schedule_job WHERE day = d.day AND status = 'upstream_failed' AND backfill_id = 0 OFFSET 0
+				SELECT id, day, task_id, scheduled_at FROM schedule_job
+				WHERE day = d.day AND status = 'upstream_failed' AND backfill_id = 0 OFFSET 0
 			) c, LATERAL (SELECT * FROM schedule_job_job WHERE job_id = c.id AND day = c.day OFFSET 0) e
 			WHERE d.backfill_id = $1 AND EXISTS (
-				SELECT FROM schedule_job WHERE task_id = c.task_id AND scheduled_at = c.scheduled_at AND day = c.day AND backfill_id = $1 OFFSET 0)
+				SELECT FROM schedule_job
+				WHERE task_id = c.task_id AND scheduled_at = c.scheduled_at AND day = c.day AND backfill_id = $1 OFFSET 0)
 			GROUP BY e.parent_task_id
 		) parents HAVING count(*) > 0`, backfill)
 }

@@ -77,7 +77,8 @@ const selectParents = `
 	       CASE WHEN kept.absence IS NULL THEN false ELSE e.parent_task_id = c.task_id OR EXISTS (
 	           SELECT FROM schedule_back_edge WHERE task_id = c.task_id AND parent_task_id = e.parent_task_id AND match = e.match OFFSET 0
 	       ) END AS leads_back
-	FROM unnest(@ids::bigint[], @days::date[], @tasks::integer[], @backfills::integer[]) WITH ORDINALITY c (id, day, task_id, backfill_id, n)
+	FROM unnest(@ids::bigint[], @days::date[], @tasks::integer[], @backfills::integer[])
+	     WITH ORDINALITY c (id, day, task_id, backfill_id, n)
 	CROSS JOIN LATERAL (
 		SELECT *, CASE WHEN @only_open THEN schedule_is_open(parent_day) ELSE parent_day = ANY(@only_days) END AS in_scope
 		FROM schedule_job_job WHERE job_id = c.id AND day = c.day OFFSET 0
@@ -87,7 +88,8 @@ const selectParents = `
 		WHERE e.in_scope OFFSET 0
 	) p ON true
 	LEFT JOIN LATERAL (
-		SELECT * FROM schedule_without_job(e.parent_task_id, e.parent_at, e.parent_day) WHERE e.in_scope AND p.is_promise IS NOT FALSE OFFSET 0
+		SELECT * FROM schedule_without_job(e.parent_task_id, e.parent_at, e.parent_day)
+		WHERE e.in_scope AND p.is_promise IS NOT FALSE OFFSET 0
 	) kept ON true
 	CROSS JOIN schedule_task_at(e.parent_task_id, e.parent_at, p.timezone) t`
 

@@ -109,7 +109,8 @@ const wakeChildrenOfUnbuilt = `
 		WHERE watch_task_id IS NOT NULL AND watch_at >= @start AND watch_at < @end AND reason_code = 'parent_not_built'
 	) awaited
 	WHERE NOT EXISTS (
-		SELECT FROM schedule_open_job WHERE task_id = awaited.task_id AND scheduled_at = awaited.at AND day = @day AND backfill_id = 0 OFFSET 0)
+		SELECT FROM schedule_open_job
+		WHERE task_id = awaited.task_id AND scheduled_at = awaited.at AND day = @day AND backfill_id = 0 OFFSET 0)
 	HAVING count(*) > 0`
 
 // DueBackfillDay is a day of a backfill that the builder has work on.

@@ -78,7 +78,9 @@ func (tx HistoryTx) RewireRerun(ctx context.Context, jobs []job.Target) error {
 	if err != nil || len(edited) == 0 {
 		return err
 	}
-	read, err := tx.Blueprints(ctx, slices.Compact(slices.Sorted(slices.Values(column(edited, func(t job.Target) job.TaskID { return t.TaskID })))))
+	tasks := column(edited, func(t job.Target) job.TaskID { return t.TaskID })
+	slices.Sort(tasks)
+	read, err := tx.Blueprints(ctx, slices.Compact(tasks))
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,8 @@ func (tx ReadTx) EachWithoutSuccess(ctx context.Context, times []job.TaskTime, v
 		return nil
 	}
 	rows, _ := tx.db.Query(ctx, `
-		SELECT e.task_id, t.name, t.timezone, e.at, COALESCE(p.status::text, kept.status::text, ''), COALESCE(kept.absence, ''), kept.last_day
+		SELECT e.task_id, t.name, t.timezone, e.at,
+		       COALESCE(p.status::text, kept.status::text, ''), COALESCE(kept.absence, ''), kept.last_day
 		FROM unnest(@tasks::integer[], @times::timestamptz[], @days::date[]) e (task_id, at, day)
 		LEFT JOIN schedule_parent_job(e.task_id, e.at, e.day, @new_backfill) p ON true
 		LEFT JOIN LATERAL (SELECT * FROM schedule_without_job(e.task_id, e.at, e.day) WHERE p.id IS NULL OFFSET 0) kept ON true

@@ -79,7 +79,8 @@ func (v TaskVersion) ToApply() task.Task {
 func (r Reader) TaskVersion(ctx context.Context, name string, number int) (v TaskVersion, _ error) {
 	err := r.db.QueryRow(ctx, `
 		SELECT v.spec, t.source, v.version, v.removed, (SELECT days FROM schedule_calendar WHERE id = v.calendar_id),
-		       t.name, (SELECT COALESCE(spec ->> 'renamed_from', '') FROM schedule_task_version WHERE task_id = t.id AND version = t.version)
+		       t.name, (SELECT COALESCE(spec ->> 'renamed_from', '') FROM schedule_task_version
+		                WHERE task_id = t.id AND version = t.version)
 		FROM schedule_task_shade t JOIN schedule_task_version v ON v.task_id = t.id AND v.version = COALESCE(NULLIF($2, 0), t.version)
 		WHERE t.name = $1`, name, number).Scan(&v.Spec, &v.Source, &v.Number, &v.Removed, &v.Calendar, &v.presentName, &v.renamedFrom)
 	return v, wrap("reading a task", err)

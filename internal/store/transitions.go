@@ -216,7 +216,8 @@ func (tx StoppedTx) MarkSucceeded(ctx context.Context, jobs []job.Key, reason jo
 			FROM changed HAVING count(*) > 0
 		), mended AS (
 			INSERT INTO schedule_new_result (task_ids, firsts, lasts, job_ids, days, backfill_ids)
-			SELECT array_agg(task_id), array_agg(scheduled_at), array_agg(scheduled_at), array_agg(id), array_agg(day), array_agg(backfill_id)
+			SELECT array_agg(task_id), array_agg(scheduled_at), array_agg(scheduled_at),
+			       array_agg(id), array_agg(day), array_agg(backfill_id)
 			FROM changed WHERE backfill_id > 0 HAVING count(*) > 0
 		)
 		INSERT INTO schedule_wakeup (task_ids, slots, broken)

@@ -55,7 +55,8 @@ const selectBelow = `
 				       AND c.inherited IS TRUE AND c.backfill_id = 0 AS mended
 				FROM (
 					SELECT * FROM schedule_parent_job(c.task_id, c.scheduled_at, c.day, 0)
-					WHERE c.backfill_id <> p.backfill_id OR c.inherited AND c.day = ANY(ARRAY(SELECT DISTINCT day FROM schedule_backfill_day))
+					WHERE c.backfill_id <> p.backfill_id
+					   OR c.inherited AND c.day = ANY(ARRAY(SELECT DISTINCT day FROM schedule_backfill_day))
 					OFFSET 0
 				) result
 			) slot,

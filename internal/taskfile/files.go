@@ -116,7 +116,8 @@ func (f *Files) CheckPrune() error {
 		problems.Add(task.Problem{File: name, Message: "it defines nothing; " + advice})
 	}
 	if problems == nil && f.taskLists == 0 {
-		problems.Add(task.Problem{Message: "no file has the key tasks; to remove all tasks of the source with --prune, write tasks: [] in one"})
+		const message = "no file has the key tasks; to remove all tasks of the source with --prune, write tasks: [] in one"
+		problems.Add(task.Problem{Message: message})
 	}
 	return problems.Err()
 }

@@ -338,7 +338,8 @@ func TestPlanForeseesWhatApplyDoes(t *testing.T) {
 		got = append(got, fmt.Sprintf("%s %s %d +%d ~%d -%d", p.Action, p.Name, len(p.Changes), p.Added.Count, p.Rewired.Count, p.Dropped.Count))
 	}
 	w.equal(strings.Join(got, "; "),
-		"change a 2 +1 ~0 -1; rewire child 0 +0 ~1 -0; remove gone 0 +0 ~0 -2; change late 1 +1 ~0 -1; add new 0 +2 ~0 -0; add newer 0 +1 ~0 -0")
+		"change a 2 +1 ~0 -1; rewire child 0 +0 ~1 -0; remove gone 0 +0 ~0 -2; "+
+			"change late 1 +1 ~0 -1; add new 0 +2 ~0 -0; add newer 0 +1 ~0 -0")
 	w.equal(plan.Tasks[0].Next[2].Format(time.DateTime), "2027-03-04 22:30:00")
 	w.equal(plan.Tasks[4].Notes, "[parent newer@2027-03-01T05:00 has no job, which blocks it]")
 	w.equal(plan.Blocked.CatchUp, "taierd backfill newer --from 2027-03-01T05:00 --to 2027-03-01T05:00 --missing")

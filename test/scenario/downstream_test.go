@@ -11,9 +11,14 @@ import (
 func rangesOf(plan apitypes.BackfillPlan) string {
 	var ranges []string
 	for _, r := range plan.Ranges {
-		ranges = append(ranges, fmt.Sprintf("%s %d %s to %s", r.Task, r.Jobs, r.First.UTC().Format("01-02T15"), r.Last.UTC().Format("01-02T15")))
+		const layout = "01-02T15"
+		ranges = append(ranges, fmt.Sprintf("%s %d %s to %s", r.Task, r.Jobs, r.First.UTC().Format(layout), r.Last.UTC().Format(layout)))
 	}
 	return strings.Join(ranges, "; ")
+}
+
+func until(last string) func(*apitypes.BackfillRequest) {
+	return func(r *apitypes.BackfillRequest) { r.Until = new(day(last)) }
 }
 
 const hourlyToMonthly = `tasks:
@@ -28,14 +33,15 @@ func TestDownstreamFollowsEdgesAndNotDates(t *testing.T) {
 	dry := func(from, to string, edits ...func(*apitypes.BackfillRequest)) string {
 		return rangesOf(w.backfill(onDays(from, to, "orders"), append(edits, downstream, dryRun)...))
 	}
-	w.equal(dry("2027-02-22T01:00", "2027-02-24T00:00"), "month 1 03-01T06 to 03-01T06; orders 48 02-22T01 to 02-24T00; rollup 2 02-23T01 to 02-24T01")
+	w.equal(dry("2027-02-22T01:00", "2027-02-24T00:00"),
+		"month 1 03-01T06 to 03-01T06; orders 48 02-22T01 to 02-24T00; rollup 2 02-23T01 to 02-24T01")
 	w.equal(dry("2027-02-27T05:00", "2027-02-27T05:00"),
 		"month 1 03-01T06 to 03-01T06; orders 1 02-27T05 to 02-27T05; rollup 1 02-28T01 to 02-28T01; sundays 1 02-28T06 to 02-28T06")
 	// Tomorrow's rollup, and April's report, will read the new data anyway.
 	w.equal(dry("2027-03-03T01:00", "2027-03-03T02:00"), "orders 2 03-03T01 to 03-03T02")
 
-	untilThe28th := func(r *apitypes.BackfillRequest) { r.Until = new(day("2027-02-28")) }
-	w.equal(dry("2027-02-26T05:00", "2027-02-26T05:00", untilThe28th), "orders 1 02-26T05 to 02-26T05; rollup 1 02-27T01 to 02-27T01")
+	w.equal(dry("2027-02-26T05:00", "2027-02-26T05:00", until("2027-02-28")),
+		"orders 1 02-26T05 to 02-26T05; rollup 1 02-27T01 to 02-27T01")
 	withoutRollups := func(r *apitypes.BackfillRequest) { r.Exclude = []string{"roll*"} }
 	w.equal(dry("2027-02-26T05:00", "2027-02-26T05:00", withoutRollups), "orders 1 02-26T05 to 02-26T05")
 
@@ -55,7 +61,7 @@ func TestASelfDependencyCarriesABackfillToToday(t *testing.T) {
 	w.equal(rangesOf(plan), "load 1 03-02T01 to 03-02T01; total 3 03-02T01 to 03-04T01")
 	w.contains(strings.Join(plan.Notes, "\n"), "which carries it on to today unless you give --until: total")
 
-	plan = w.backfill(onDays("2027-03-02", "2027-03-02", "load"), downstream, func(r *apitypes.BackfillRequest) { r.Until = new(day("2027-03-03")) })
+	plan = w.backfill(onDays("2027-03-02", "2027-03-02", "load"), downstream, until("2027-03-03"))
 	w.equal(plan.Stale, "1")
 	w.equal(w.finish(), "[load@02T01:00 total@02T01:00 total@03T01:00]")
 	w.staleJobs("total@04T01:00")

@@ -86,7 +86,8 @@ func TestEditedCalendarReachesTasksDefinedElsewhere(t *testing.T) {
 	w.jobs("true", "a@02T09:00 waiting")
 	holiday := task.Calendar{Name: "work"}
 	holiday.Exclude = append(holiday.Exclude, cycle.Date(2027, 3, 2))
-	applied, err := w.ops.Apply(t.Context(), as("test"), apitypes.Definitions{Set: task.Set{Calendars: []task.Calendar{holiday}}, Source: "test"})
+	onlyCalendar := apitypes.Definitions{Set: task.Set{Calendars: []task.Calendar{holiday}}, Source: "test"}
+	applied, err := w.ops.Apply(t.Context(), as("test"), onlyCalendar)
 	if err != nil || fmt.Sprint(applied.Changed) != "[a]" {
 		t.Fatalf("got %+v, %v", applied, err)
 	}

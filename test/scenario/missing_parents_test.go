@@ -219,7 +219,10 @@ func TestMissedDaysBlockTheirChildrenAndRaiseOneAlert(t *testing.T) {
 func TestAParentScheduleFollowsItsEdits(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	pipeline := func(timing string) string {
-		return "tasks:\n  - {name: a, " + timing + "}\n  - {name: b, schedule: '@parent', depends: a}\n  - {name: c, schedule: '@parent', depends: b}"
+		return `tasks:
+  - {name: a, ` + timing + `}
+  - {name: b, schedule: "@parent", depends: a}
+  - {name: c, schedule: "@parent", depends: b}`
 	}
 	w.apply(pipeline("schedule: '0 2 * * *'"))
 	w.apply(pipeline("schedule: '0 5 * * *', timezone: Europe/Berlin"))

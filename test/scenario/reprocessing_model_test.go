@@ -217,7 +217,8 @@ func dataDay(day int) cycle.TimeRef { return when(fmt.Sprint("2027-03-", day)) }
 
 func (p *pipeline) refill(t *dataTask, from, to int) (name string) {
 	request := apitypes.BackfillRequest{
-		Tasks: []string{t.name}, From: dataDay(from), To: dataDay(to), Downstream: p.random.IntN(2) == 0, Parallel: int32(1 + p.random.IntN(4)),
+		Tasks: []string{t.name}, From: dataDay(from), To: dataDay(to),
+		Downstream: p.random.IntN(2) == 0, Parallel: int32(1 + p.random.IntN(4)),
 	}
 	plan, err := p.ops.StartBackfill(p.t.Context(), as("ana"), request)
 	p.did("%s: %s from %d to %d, downstream %v: %v", plan.Name, t.name, from, to, request.Downstream, err)
@@ -288,7 +289,8 @@ func (p *pipeline) act() {
 // brokenResults names the jobs that give their slots' results, and that a person must rerun.
 func (p *pipeline) brokenResults() []string {
 	return strings.Fields(p.Text(`
-		SELECT COALESCE(string_agg(DISTINCT r.id::text, ' '), '') FROM schedule_job j, schedule_parent_job(j.task_id, j.scheduled_at, j.day, 0) r
+		SELECT COALESCE(string_agg(DISTINCT r.id::text, ' '), '')
+		FROM schedule_job j, schedule_parent_job(j.task_id, j.scheduled_at, j.day, 0) r
 		WHERE r.status IN ('failed', 'killed')`))
 }
 
@@ -299,7 +301,9 @@ func (p *pipeline) mend() {
 		for len(p.running) > 0 {
 			p.endSome(len(p.running), 0)
 		}
-		missing := apitypes.BackfillRequest{Tasks: []string{"*"}, From: dataDay(firstDataDay), To: when("today"), Missing: true, Parallel: 30}
+		missing := apitypes.BackfillRequest{
+			Tasks: []string{"*"}, From: dataDay(firstDataDay), To: when("today"), Missing: true, Parallel: 30,
+		}
 		broken := p.brokenResults()
 		switch {
 		case len(broken) > 0:
@@ -308,7 +312,7 @@ func (p *pipeline) mend() {
 		case p.allow(second(p.ops.StartBackfill(ctx, as("ana"), missing))):
 			p.did("backfill what is missing")
 		default:
-			mended, err := p.ops.Rerun(ctx, as("ana"), apitypes.RerunRequest{Selection: apitypes.Selection{Filter: apitypes.Filter{Stale: true}}})
+			mended, err := p.ops.Rerun(ctx, as("ana"), allStale)
 			check(p.t, err)
 			if len(mended.Jobs) == 0 {
 				return

@@ -180,7 +180,8 @@ func TestReportsRememberANightThatNeededAPerson(t *testing.T) {
 	w.rerun(apitypes.RerunRequest{Selection: named("paged@01", "redone@01")})
 	w.finish()
 	for _, view := range []string{"task_stats", "task_days"} {
-		w.Expect("flaky|0|1|0; paged|0|1|1; redone|0|0|0", `SELECT task, failed, failed_attempts, needed_person FROM report.`+view+` ORDER BY task`)
+		w.Expect("flaky|0|1|0; paged|0|1|1; redone|0|0|0",
+			`SELECT task, failed, failed_attempts, needed_person FROM report.`+view+` ORDER BY task`)
 	}
 	w.Expect("ana", `SELECT owner FROM report.jobs WHERE task = 'paged'`)
 }
