@@ -338,7 +338,7 @@ WHERE NOT t.removed;
 CREATE FUNCTION schedule_is_failure(outcome attempt_outcome) RETURNS boolean LANGUAGE sql IMMUTABLE
 RETURN outcome IN ('failed', 'timed_out', 'lost', 'unknown');
 
--- The jobs that have succeeded or failed, or that have had an attempt fail.
+-- The jobs that have succeeded or failed, and those that were rerun after a failure.
 CREATE OR REPLACE VIEW schedule_run AS
 SELECT day, task_id, status, CASE WHEN status = 'succeeded' AND marked IS NULL THEN attempt_ended_at - attempt_started_at END AS took,
        failed.attempts AS failed_attempts,
@@ -348,11 +348,11 @@ FROM schedule_job j, LATERAL (
         SELECT count(*) FROM schedule_job_attempt WHERE job_id = j.id AND day = j.day AND schedule_is_failure(outcome)
     ) END AS attempts
 ) failed
-WHERE status IN ('succeeded', 'failed') OR failed.attempts > 0;
+WHERE status IN ('succeeded', 'failed') OR has_failed;
 
 CREATE OR REPLACE VIEW report.task_days AS
 SELECT r.day, t.name AS task, t.owner, r.succeeded, r.failed,
-       round(r.failed::numeric / NULLIF(r.succeeded + r.failed, 0), 4) AS failure_rate,
+       round(r.failed::numeric / GREATEST(r.succeeded + r.failed, 1), 4) AS failure_rate,
        r.took[1] AS p50, r.took[2] AS p95, r.took[3] AS longest, r.failed_attempts, r.needed_person
 FROM (
     SELECT day, task_id, count(*) FILTER (WHERE status = 'succeeded') AS succeeded, count(*) FILTER (WHERE status = 'failed') AS failed,
@@ -362,7 +362,7 @@ FROM (
 ) r JOIN schedule_task_shade t ON t.id = r.task_id;
 
 CREATE OR REPLACE VIEW report.task_stats AS
-SELECT t.name AS task, t.owner, r.succeeded, r.failed, round(r.failed::numeric / NULLIF(r.succeeded + r.failed, 0), 4) AS failure_rate,
+SELECT t.name AS task, t.owner, r.succeeded, r.failed, round(r.failed::numeric / GREATEST(r.succeeded + r.failed, 1), 4) AS failure_rate,
        r.took[1] AS p50, r.took[2] AS p95, r.took[3] AS longest, r.failed_attempts, r.needed_person
 FROM (
     SELECT task_id, count(*) FILTER (WHERE status = 'succeeded') AS succeeded, count(*) FILTER (WHERE status = 'failed') AS failed,
@@ -377,9 +377,9 @@ COMMENT ON COLUMN report.jobs.reason_code IS 'The reason, for programs, such as 
 COMMENT ON COLUMN report.jobs.owner IS 'The task''s owner; empty if it has none.';
 COMMENT ON COLUMN report.jobs.timezone IS 'The zone that the task had when the job was built.';
 
-COMMENT ON VIEW report.task_days IS 'One row for each day and task with a job that succeeded or had an attempt fail.';
+COMMENT ON VIEW report.task_days IS 'One row for each day and task with a job that has succeeded or failed.';
 COMMENT ON VIEW report.task_stats IS
-    'One row for each task with a job that succeeded or had an attempt fail, over today and the 14 days before.';
+    'One row for each task with a job that has succeeded or failed, over today and the 14 days before.';
 COMMENT ON COLUMN report.task_days.failed_attempts IS 'How many attempts failed, timed out or were lost, whatever came after.';
 COMMENT ON COLUMN report.task_stats.failed_attempts IS 'How many attempts failed, timed out or were lost, whatever came after.';
 COMMENT ON COLUMN report.task_days.needed_person IS 'How many jobs failed for good, even if they were rerun since, or were marked.';

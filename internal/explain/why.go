@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"taierd/internal/apitypes"
+	"taierd/internal/cycle"
 	"taierd/internal/job"
 )
 
@@ -100,7 +101,8 @@ func (f RootFacts) Judge() Verdict {
 
 func (f RootFacts) judgeAbsentParent() Verdict {
 	parent := f.Absent
-	const advice = "Backfill that slot, and the job then goes on by itself."
+	const advice = "`taierd backfill %s --from %s --to %[2]s` runs that slot again, and the job then goes on by itself."
+	slot := cycle.TimeAsRef(parent.Zone, parent.At)
 	switch {
 	case parent.Absence.NeverRan():
 		cause := apitypes.CauseParentMissing
@@ -110,10 +112,11 @@ func (f RootFacts) judgeAbsentParent() Verdict {
 		return f.verdict(cause, "has the parent %s, which %s", parent.Name(), parent.Absence.Explain()).
 			advise("To mend it, %s.", parent.Remedy(parent.Through))
 	case parent.Absence == job.Forgotten:
-		return f.verdict(apitypes.CausePurged, "has the parent %s, which %s", parent.Name(), parent.Absence.Explain()).advise(advice)
+		return f.verdict(apitypes.CausePurged, "has the parent %s, which %s", parent.Name(), parent.Absence.Explain()).
+			advise(advice, parent.TaskName, slot)
 	case parent.Status != "":
 		const text = "has the parent %s, which has been purged; its status was %s"
-		return f.verdict(apitypes.CausePurged, text, parent.Name(), parent.Status).advise(advice)
+		return f.verdict(apitypes.CausePurged, text, parent.Name(), parent.Status).advise(advice, parent.TaskName, slot)
 	}
 	return f.Day.judge(fmt.Sprintf("%s has the parent %s, which %s", f.Job.Name(), parent.Name(), parent.Absence.Explain()))
 }

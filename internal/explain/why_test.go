@@ -119,6 +119,8 @@ func TestWhyOfAJobThatRunsOrIsNotDue(t *testing.T) {
 }
 
 func TestWhyOfAJobWhoseParentHasNoJob(t *testing.T) {
+	const backfillIt = "`taierd backfill extract --from 2027-03-01T12:00 --to 2027-03-01T12:00` runs that slot again, " +
+		"and the job then goes on by itself."
 	below := func(parent job.Parent, day apitypes.BuildStatus) func(*RootFacts) {
 		parent.TaskName = "extract"
 		parent.At = noon
@@ -133,12 +135,12 @@ func TestWhyOfAJobWhoseParentHasNoJob(t *testing.T) {
 		"a purged parent's status is given": {
 			facts: root(job.UpstreamFailed, "", below(job.Parent{Status: job.Killed}, apitypes.DayBuilt)),
 			cause: "purged", text: hasParent + "has been purged; its status was killed",
-			advice: "Backfill that slot, and the job then goes on by itself.",
+			advice: backfillIt,
 		},
 		"a forgotten parent is not said to have failed": {
 			facts: root(job.UpstreamFailed, "", below(job.Parent{Status: job.Failed, Absence: job.Forgotten}, apitypes.DayBuilt)),
 			cause: "purged", text: hasParent + "is so old that its result is no longer kept",
-			advice: "Backfill that slot, and the job then goes on by itself.",
+			advice: backfillIt,
 		},
 		"a missed day needs a backfill": {
 			facts: root(job.UpstreamFailed, "", below(job.Parent{Absence: job.Missed}, apitypes.DayMissed)),

@@ -192,6 +192,10 @@ func jsonLosses(path string, before, after any) []string {
 		if text, isText := after.(string); before == after || isText && before == strings.ReplaceAll(text, "#!/bin/sh\n", "") {
 			return nil
 		}
+		// The child of a purged parent no longer needs a rerun after the backfill.
+		if strings.HasPrefix(fmt.Sprint(before), "Backfill that slot") && strings.HasPrefix(fmt.Sprint(after), "`taierd backfill ") {
+			return nil
+		}
 	}
 	return []string{fmt.Sprintf("%s was %v, and is %v", path, before, after)}
 }
