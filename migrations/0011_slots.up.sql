@@ -257,26 +257,33 @@ FROM schedule_outdated p, LATERAL (
 
 -- Reports ---------------------------------------------------------------------
 
-CREATE VIEW report.stale AS
-SELECT DISTINCT ON (c.day, c.job_id) c.job_id, t.name AS task, c.scheduled_at, c.day,
-       format('%s@%s %s', parent.name,
-              regexp_replace(to_char(p.scheduled_at AT TIME ZONE zone.name, 'YYYY-MM-DD"T"HH24:MI:SS'), ':00$', ''),
-              CASE WHEN p.job_id IS NULL THEN 'was made again' WHEN p.is_stale THEN 'is stale'
-                   ELSE 'has an input that was made again' END) AS because
-FROM schedule_outdated p
-CROSS JOIN LATERAL (
-    SELECT * FROM schedule_input
-    WHERE parent_task_id = p.task_id AND parent_at = p.scheduled_at AND read_at < p.outdated_at AND status = 'succeeded' OFFSET 0
-) c
-CROSS JOIN LATERAL (SELECT name FROM schedule_task_shade WHERE id = c.task_id OFFSET 0) t
-CROSS JOIN LATERAL (SELECT name, timezone, rezoned FROM schedule_task_shade WHERE id = p.task_id OFFSET 0) parent
-CROSS JOIN LATERAL (
-    SELECT COALESCE(CASE WHEN parent.rezoned THEN (
-        SELECT timezone FROM schedule_zone WHERE task_id = p.task_id AND since <= p.scheduled_at AND kept_at <> p.scheduled_at
-        ORDER BY version DESC LIMIT 1
-    ) END, parent.timezone) AS name
-) zone
-ORDER BY c.day, c.job_id, p.job_id IS NOT NULL, p.scheduled_at, p.task_id;
+-- It is a function only to turn off JIT, which would spend half a minute compiling a scan of each day's partition.
+-- It runs as its owner, as a view does, and lies in the schema report so that only the readers of that can call it.
+CREATE FUNCTION report.stale_jobs() RETURNS TABLE (job_id bigint, task text, scheduled_at timestamptz, day date, because text)
+LANGUAGE sql STABLE SECURITY DEFINER SET jit = off SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    SELECT DISTINCT ON (c.day, c.job_id) c.job_id, t.name AS task, c.scheduled_at, c.day,
+           format('%s@%s %s', parent.name,
+                  regexp_replace(to_char(p.scheduled_at AT TIME ZONE zone.name, 'YYYY-MM-DD"T"HH24:MI:SS'), ':00$', ''),
+                  CASE WHEN p.job_id IS NULL THEN 'was made again' WHEN p.is_stale THEN 'is stale'
+                       ELSE 'has an input that was made again' END) AS because
+    FROM schedule_outdated p
+    CROSS JOIN LATERAL (
+        SELECT * FROM schedule_input
+        WHERE parent_task_id = p.task_id AND parent_at = p.scheduled_at AND read_at < p.outdated_at AND status = 'succeeded' OFFSET 0
+    ) c
+    CROSS JOIN LATERAL (SELECT name FROM schedule_task_shade WHERE id = c.task_id OFFSET 0) t
+    CROSS JOIN LATERAL (SELECT name, timezone, rezoned FROM schedule_task_shade WHERE id = p.task_id OFFSET 0) parent
+    CROSS JOIN LATERAL (
+        SELECT COALESCE(CASE WHEN parent.rezoned THEN (
+            SELECT timezone FROM schedule_zone WHERE task_id = p.task_id AND since <= p.scheduled_at AND kept_at <> p.scheduled_at
+            ORDER BY version DESC LIMIT 1
+        ) END, parent.timezone) AS name
+    ) zone
+    ORDER BY c.day, c.job_id, p.job_id IS NOT NULL, p.scheduled_at, p.task_id;
+END;
+
+CREATE VIEW report.stale AS SELECT * FROM report.stale_jobs();
 
 -- Some reasons depend on what is around a job, and change with no write to its row. Those are worked out here.
 -- It calls no function that reads a table, since a role that may only read the reports could not.
@@ -340,14 +347,12 @@ RETURN outcome IN ('failed', 'timed_out', 'lost', 'unknown');
 
 -- The jobs that have succeeded or failed, and those that were rerun after a failure.
 CREATE OR REPLACE VIEW schedule_run AS
-SELECT day, task_id, status, CASE WHEN status = 'succeeded' AND marked IS NULL THEN attempt_ended_at - attempt_started_at END AS took,
-       failed.attempts AS failed_attempts,
-       status = 'failed' OR marked IS TRUE OR COALESCE(has_failed, reruns > 0 AND failed.attempts > 0, false) AS needed_person
-FROM schedule_job j, LATERAL (
-    SELECT COALESCE(schedule_is_failure(j.outcome), false)::integer + CASE WHEN j.attempt < 2 THEN 0 ELSE (
-        SELECT count(*) FROM schedule_job_attempt WHERE job_id = j.id AND day = j.day AND schedule_is_failure(outcome)
-    ) END AS attempts
-) failed
+SELECT j.day, task_id, status, CASE WHEN status = 'succeeded' AND marked IS NULL THEN attempt_ended_at - attempt_started_at END AS took,
+       COALESCE(schedule_is_failure(j.outcome), false)::integer + COALESCE(earlier.failures, 0) AS failed_attempts,
+       status = 'failed' OR marked IS TRUE OR COALESCE(has_failed, reruns > 0 AND earlier.failures > 0, false) AS needed_person
+FROM schedule_job j LEFT JOIN (
+    SELECT day, job_id, count(*) AS failures FROM schedule_job_attempt WHERE schedule_is_failure(outcome) GROUP BY day, job_id
+) earlier ON earlier.day = j.day AND earlier.job_id = j.id
 WHERE status IN ('succeeded', 'failed') OR has_failed;
 
 CREATE OR REPLACE VIEW report.task_days AS

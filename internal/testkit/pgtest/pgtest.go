@@ -134,8 +134,7 @@ func (d *Database) MoveTo(s *Server) {
 		d.Pool.Close()
 	}
 	d.URL = postgres.URL(s.dir, d.Name)
-	// Compiling a view over tiny tables takes far longer than running it.
-	pool, err := pgxpool.New(context.Background(), d.URL+"&timezone=UTC&jit=off")
+	pool, err := pgxpool.New(context.Background(), d.URL+"&timezone=UTC")
 	Check(d.t, err)
 	d.t.Cleanup(pool.Close)
 	d.Pool = pool
