@@ -52,36 +52,88 @@ func TestAnEditOfADailyTimeLeavesTodayOneJob(t *testing.T) {
 	}
 }
 
-// However often a daily task's time and zone are edited, each of its days has one time, and a backfill redoes that one.
-func TestRandomEditsLeaveEachDayOneTime(t *testing.T) {
-	zones := []string{"UTC", "UTC", "Europe/Berlin", "Asia/Tokyo", "America/Los_Angeles", "Pacific/Kiritimati", "Pacific/Pago_Pago"}
+// history is a daily task that is edited and backfilled at random. It notes the time of each job that it has had.
+type history struct {
+	*rand.Rand
+	timeline Timeline
+	now      time.Time
+	minutes  []int // each schedule has its own, since two dates cannot share one instant
+	jobs     []time.Time
+	log      []string
+}
+
+func (h *history) daily() *Schedule {
+	zone := pick(h.Rand, "UTC", "UTC", "Europe/Berlin", "Asia/Tokyo", "America/Los_Angeles", "Pacific/Kiritimati", "Pacific/Pago_Pago")
+	cron := fmt.Sprintf("%d %d * * *", h.minutes[0], h.IntN(24))
+	h.minutes = h.minutes[1:]
+	h.log = append(h.log, fmt.Sprint(h.now, " ", cron, " ", zone))
+	return scheduleIn(zone, cron)
+}
+
+func (h *history) wait() {
+	then := h.now.Add(time.Duration(1+h.IntN(pick(h.Rand, 6, 60)*60))*time.Minute + time.Second)
+	for _, at := range h.timeline.ScheduledTimes(h.now, then) {
+		if h.timeline.Exists(at) {
+			h.jobs = append(h.jobs, at)
+		}
+	}
+	h.now = then
+}
+
+// backfill returns the times that it was planned with, and those that its days are then built with.
+func (h *history) backfill(first, last Day) (planned, built []time.Time) {
+	h.log = append(h.log, fmt.Sprint(h.now, " backfill ", first, " ", last))
+	fill := Fill{At: h.now}
+	choices := fill.Choices(h.timeline)
+	spans := Range{From: DayAsRef(first), To: DayAsRef(last)}.Of(choices).Within(Span{To: h.now})
+	timesIn := func(tl Timeline) (times []time.Time) {
+		for _, span := range spans {
+			times = append(times, tl.ScheduledTimes(span.From, span.To)...)
+		}
+		return times
+	}
+	planned = timesIn(choices)
+	if past, found := fill.Past(choices, spans); found {
+		h.timeline = NewTimeline(h.timeline.eras, append(h.timeline.fills, past)...)
+	}
+	h.jobs = append(h.jobs, planned...)
+	return planned, timesIn(fill.Timeline(h.timeline, spans))
+}
+
+// However a daily task's time and zone are edited, each of its days has one time, which all of that day's jobs share.
+func TestRandomEditsAndBackfillsLeaveEachDayOneTime(t *testing.T) {
 	for seed := range uint64(1000) {
 		r := rand.New(rand.NewPCG(seed, 4))
-		minutes, edits := r.Perm(60), -1 // each has its own minute, since two dates cannot share one instant
-		daily := func() *Schedule {
-			edits++
-			return scheduleIn(pick(r, zones...), fmt.Sprintf("%d %d * * *", minutes[r.IntN(15)+15*edits], r.IntN(24)))
+		h := &history{Rand: r, now: march(5, r.IntN(24)), minutes: r.Perm(60)}
+		fail := func(format string, args ...any) {
+			t.Fatalf("seed %d: %s, after\n%s", seed, fmt.Sprintf(format, args...), strings.Join(h.log, "\n"))
 		}
-		now := march(5, r.IntN(24))
-		tl := NewTimeline([]Era{{Applied: now, Schedule: daily()}})
-		now = now.Add(48 * time.Hour)
-		for range 1 + r.IntN(3) {
-			now = now.Add(time.Duration(r.IntN(60*60)) * time.Minute)
-			tl = edited(tl, daily(), now)
+		backfill := func(first, last Day) {
+			if planned, built := h.backfill(first, last); !slices.Equal(planned, built) {
+				fail("a backfill was planned with %v, and built with %v", planned, built)
+			}
 		}
+		h.timeline = NewTimeline([]Era{{Applied: h.now, Schedule: h.daily()}})
+		for range 1 + r.IntN(5) {
+			h.wait()
+			if first := Date(2027, 3, 2+r.IntN(6)); r.IntN(3) == 0 {
+				backfill(first, first+Day(r.IntN(4)))
+			} else {
+				h.timeline = edited(h.timeline, h.daily(), h.now)
+			}
+		}
+		for h.now.Before(march(22, 0)) {
+			h.wait()
+		}
+		backfill(Date(2027, 3, 1), Date(2027, 3, 19))
+
+		slices.SortFunc(h.jobs, time.Time.Compare)
+		h.jobs = slices.Compact(h.jobs)
 		for day := Date(2027, 3, 1); day < Date(2027, 3, 20); day++ {
-			var own, refilled []time.Time
-			choices := Fill{At: march(25, 0)}.Choices(tl)
-			for _, at := range tl.ScheduledTimes(march(0, 0), march(22, 0)) {
-				if tl.DayOf(at) == day {
-					own = append(own, at)
-				}
-			}
-			for _, span := range (Range{From: DayAsRef(day), To: DayAsRef(day)}).Of(choices) {
-				refilled = append(refilled, choices.ScheduledTimes(span.From, span.To)...)
-			}
-			if len(own) != 1 || !slices.Equal(own, refilled) {
-				t.Fatalf("seed %d: %s has the times %v, and a backfill takes %v", seed, day, own, refilled)
+			isOtherDay := func(at time.Time) bool { return h.timeline.DayOf(at) != day }
+			times := slices.DeleteFunc(h.timeline.ScheduledTimes(march(-1, 0), march(22, 0)), isOtherDay)
+			if jobs := slices.DeleteFunc(slices.Clone(h.jobs), isOtherDay); len(times) != 1 || !slices.Equal(times, jobs) {
+				fail("%s has the times %v, and jobs at %v", day, times, jobs)
 			}
 		}
 	}

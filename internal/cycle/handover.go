@@ -55,7 +55,7 @@ func (tl Timeline) HandOver(next *Schedule, now time.Time) (_ *Handover, validUn
 // that need not be the day of the latest time.
 func (tl Timeline) lastDayIn(span Span) (last Day) {
 	for _, at := range tl.ScheduledTimes(span.From, span.To) {
-		if day := tl.DayOf(at); tl.Exists(at) || tl.wasBackfilled(at, day) {
+		if day := tl.DayOf(at); tl.Exists(at) || anyTook(tl.fills, at, day) {
 			last = max(last, day)
 		}
 	}

@@ -38,7 +38,8 @@ type Timeline struct {
 type stretch struct {
 	Span
 	schedule *Schedule
-	absent   bool // the task did not exist, or had no schedule
+	applied  time.Time // of its era
+	absent   bool      // the task did not exist, or had no schedule
 }
 
 // Always is the timeline of a task that has always existed, with one schedule.
@@ -50,7 +51,7 @@ func NewTimeline(eras []Era, fills ...PastFill) Timeline {
 	end := forever
 	for _, era := range slices.Backward(eras) {
 		bounds := era.bounds()
-		s := stretch{Span: Span{From: bounds.NewFrom, To: end}, schedule: era.Schedule, absent: era.Removed}
+		s := stretch{Span: Span{From: bounds.NewFrom, To: end}, schedule: era.Schedule, applied: era.Applied, absent: era.Removed}
 		if later := len(tl.stretches) - 1; later >= 0 && !s.schedule.HasTimes() {
 			// A task that ran only by hand lacks the jobs of the schedule that it got later.
 			s.schedule = tl.stretches[later].schedule.In(s.schedule.Zone())
@@ -78,10 +79,11 @@ func (tl Timeline) With(era Era) Timeline {
 	return NewTimeline(append(slices.Clone(tl.eras), era), tl.fills...)
 }
 
-// asOf returns the timeline without the edits that came after a time.
+// asOf returns the timeline without the edits that came after a time, and without the backfills from that time on.
 func (tl Timeline) asOf(t time.Time) Timeline {
-	if eras := erasUpTo(tl.eras, t); len(eras) < len(tl.eras) {
-		return NewTimeline(eras, tl.fills...)
+	eras, fills := erasUpTo(tl.eras, t), fillsBefore(tl.fills, t)
+	if len(eras) < len(tl.eras) || len(eras) > 1 && len(fills) < len(tl.fills) {
+		return NewTimeline(eras, fills...)
 	}
 	return tl
 }

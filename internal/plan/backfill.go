@@ -210,13 +210,10 @@ type TaskFill struct {
 	cycle.PastFill
 }
 
-// Fills returns the first and last day of each task that has a job.
 func (p *BackfillPlanner) Fills() (fills []TaskFill) {
 	for _, id := range p.Tasks {
-		if first, last, found := p.firstAndLast(id); found {
-			choices := p.tasks[id].choices
-			fill := cycle.PastFill{At: p.At, First: choices.DayOf(first), Last: choices.DayOf(last)}
-			fills = append(fills, TaskFill{Task: id, PastFill: fill})
+		if past, found := p.Past(p.tasks[id].choices, p.Spans[id]); found {
+			fills = append(fills, TaskFill{Task: id, PastFill: past})
 		}
 	}
 	return fills
