@@ -9,6 +9,7 @@
 
 defaults:
   owner: examples
+  timezone: UTC # so that no minute's name comes twice when the clocks go back
   timeout: 5m
   params:
     out: $HOME/.cache/taierd-example # literal text, which the shell then expands

@@ -184,7 +184,7 @@ func printActionResult(w io.Writer, result apitypes.ActionResult, wording action
 
 func printStaleCount(w io.Writer, stale int) {
 	if stale > 0 {
-		const text = "It leaves %s stale, on old input. Once it has ended, `taierd rerun --stale` mends that.\n"
+		const text = "It leaves %s stale, on old input. Once it has ended, `taierd rerun --stale` redoes those that may be repeated.\n"
 		fmt.Fprintf(w, text, words.Count(stale, "job"))
 	}
 }

@@ -35,7 +35,7 @@ func printStatus(w io.Writer, status apitypes.Status) {
 		if status.Stale >= apitypes.MostStaleCounted {
 			count = "at least " + count
 		}
-		fmt.Fprintf(w, "Stale:  %s; `taierd jobs --stale` lists them, and `taierd rerun --stale` mends them\n", count)
+		fmt.Fprintf(w, "Stale:  %s; `taierd jobs --stale` lists them, and `taierd rerun --stale` redoes those that may be repeated\n", count)
 	}
 	fmt.Fprintln(w)
 	printNodes(w, status.Nodes...)

@@ -23,9 +23,6 @@ type DayFacts struct {
 func (d DayFacts) judge(text string) Verdict {
 	v := Verdict{Cause: apitypes.CauseDayNotBuilt, Text: text}
 	switch {
-	case d.Status == apitypes.DayMissed:
-		v.Cause = apitypes.CauseDayMissed
-		return v.advise("`taierd backfill` runs the slots of a missed day.")
 	case d.Failure != "":
 		v.Text += "; building it failed: " + d.Failure
 	case !d.HasMaster:
@@ -41,10 +38,12 @@ func (v Verdict) withoutMaster() Verdict {
 	return v.advise("Check ZooKeeper, and the nodes' logs.")
 }
 
-// JudgeUnbuilt explains a scheduled time, given by its name, that should have a job and has none.
-func (d DayFacts) JudgeUnbuilt(name string) Verdict {
+// JudgeUnbuilt explains a scheduled time that should have a job and has none.
+func (d DayFacts) JudgeUnbuilt(t job.TaskInfo, at time.Time) Verdict {
+	name := job.Name(t.Name, t.Zone, at)
 	if d.Status == apitypes.DayMissed {
-		return d.judge(name + " has no job, since its day was missed in an outage")
+		v := Verdict{Cause: apitypes.CauseDayMissed, Text: name + " has no job, since its day was missed in an outage"}
+		return v.advise("`taierd backfill %s --from %s --to %[2]s --missing` runs it.", t.Name, t.Zone.Day(at))
 	}
 	return d.judge(name + " has no job, since its day is not built yet")
 }

@@ -50,11 +50,11 @@ func TestWhyOfAScheduledTimeThatIsNotBuilt(t *testing.T) {
 			day: DayFacts{Status: apitypes.DayMissed},
 			want: Verdict{
 				Cause: "day_missed", Text: rootName + " has no job, since its day was missed in an outage",
-				Advice: "`taierd backfill` runs the slots of a missed day.",
+				Advice: "`taierd backfill load --from 2027-03-01 --to 2027-03-01 --missing` runs it.",
 			},
 		},
 	} {
-		if got := c.day.JudgeUnbuilt(rootName); got != c.want {
+		if got := c.day.JudgeUnbuilt(job.TaskInfo{Name: "load"}, noon); got != c.want {
 			t.Errorf("%s:\n got %+v\nwant %+v", name, got, c.want)
 		}
 	}

@@ -125,7 +125,7 @@ func (f RootFacts) staleAdvice() string {
 	if !f.Redoable {
 		return fmt.Sprintf("Its task has backfill: false, so only `taierd rerun %d` runs it again.", f.Job.ID)
 	}
-	return "`taierd rerun --stale` runs all stale jobs again, in order."
+	return "`taierd rerun --stale` runs the stale jobs again, in order, but stops at a task with backfill: false."
 }
 
 func (f RootFacts) judgeSuccess() Verdict {

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"iter"
 	"maps"
+	"slices"
 	"time"
 
 	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
 	"taierd/internal/task"
+	"taierd/internal/words"
 )
 
 // lookahead is what an apply has found out about the coming jobs of the tasks that it gives other parents.
@@ -186,6 +188,22 @@ func (a *Apply) SetResults(unsuccessful []job.Parent, firsts job.FirstJobs) {
 		}
 	}
 	a.Result.Blocked = blocked.result()
+	a.warnOfUnrepeatable(slices.Sorted(maps.Keys(blocked.parents.names)))
+}
+
+// warnOfUnrepeatable warns of the missing parents that another scheduler may have run, and that must not run twice.
+func (a *Apply) warnOfUnrepeatable(missing []string) {
+	mayBeRedone := map[string]bool{}
+	for _, name := range missing {
+		mayBeRedone[name] = a.Catalog.Tasks[name].MayBeRedone()
+	}
+	for _, edit := range a.Edits {
+		mayBeRedone[edit.Name] = edit.MayBeRedone()
+	}
+	if names := slices.DeleteFunc(missing, func(name string) bool { return mayBeRedone[name] }); len(names) > 0 {
+		const text = "these missing parents have backfill: false, so make sure that they did not run elsewhere before you catch up: "
+		a.Result.Warnings = append(a.Result.Warnings, task.Problem{Message: text + words.List(names, 10)})
+	}
 }
 
 // blockedAt is a job that will be blocked.

@@ -50,8 +50,12 @@ func (a *Apply) warnOfRunsToday() {
 func (a *Apply) runsTodayWarning(edit TaskEdit) string {
 	today := edit.Timezone.Day(a.context.Now)
 	runs := func(timeline cycle.Timeline) int {
-		instances, _ := cycle.Expand(timeline, nil, edit.Timezone.Span(today)) // it fails only on edges
-		return len(instances)
+		count := 0
+		for _, span := range (cycle.Range{From: cycle.DayAsRef(today), To: cycle.DayAsRef(today)}).Of(timeline) {
+			instances, _ := cycle.Expand(timeline, nil, span) // it fails only on edges
+			count += len(instances)
+		}
+		return count
 	}
 	before, after := a.history[edit.ID], a.lookahead.after[edit.ID]
 	usual := max(runs(cycle.Always(before.Newest())), runs(cycle.Always(after.Newest())))

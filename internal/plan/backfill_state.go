@@ -56,13 +56,13 @@ func RetriedJobs(broken []job.Target) ([]job.Target, error) {
 }
 
 // BackfillStatus returns the status that people see of a backfill, from the stored one and its jobs.
-func BackfillStatus(stored apitypes.BackfillStatus, building bool, jobs int, counts job.Counts) apitypes.BackfillStatus {
+func BackfillStatus(stored apitypes.BackfillStatus, building bool, counts job.Counts) apitypes.BackfillStatus {
 	switch {
 	case stored == apitypes.BackfillKilled && counts[job.Running] > 0: // they are being killed
 		return apitypes.BackfillRunning
 	case stored == apitypes.BackfillRunning && building:
 		return apitypes.BackfillBuilding
-	case stored == apitypes.BackfillKilled || counts.Of(job.Finals...) < jobs:
+	case stored == apitypes.BackfillKilled || building || counts.Of(job.Finals...) < counts.Of(job.Statuses...):
 		return stored
 	case counts.Of(job.BrokenStatuses...) > 0:
 		return apitypes.BackfillFailed

@@ -78,7 +78,7 @@ func TestWhichJobsABackfillsRetryReruns(t *testing.T) {
 	}
 }
 
-func TestTheStatusOfABackfillOfTwoJobs(t *testing.T) {
+func TestTheStatusOfABackfill(t *testing.T) {
 	for name, c := range map[string]struct {
 		stored, want apitypes.BackfillStatus
 		building     bool
@@ -103,7 +103,7 @@ func TestTheStatusOfABackfillOfTwoJobs(t *testing.T) {
 		},
 		"then it is killed, and not failed": {stored: "killed", counts: job.Counts{job.Killed: 2}, want: "killed"},
 	} {
-		checkEqual(t, name, BackfillStatus(c.stored, c.building, 2, c.counts), c.want)
+		checkEqual(t, name, BackfillStatus(c.stored, c.building, c.counts), c.want)
 	}
 }
 

@@ -77,7 +77,7 @@ func (p *RerunPreview) Result() apitypes.ActionResult {
 		const text = "these will be upstream_failed until the parent has a success too: "
 		result.Warnings = append(result.Warnings, text+words.List(p.blocked, 10))
 	}
-	warn("left out, since their backfill was killed or another job of their slot is rerun: ", p.roots.duplicates)
+	warn("these slots have further jobs that are left out, since each is rerun once, and never in a killed backfill: ", p.roots.duplicates)
 	return result
 }
 

@@ -239,6 +239,6 @@ func TestARerunWarnsOfWhatItLeavesOutAndOfWhatStaysBlocked(t *testing.T) {
 		"these will run though their tasks are frozen: t1@2027-03-01T12:00",
 		"these will be upstream_failed until the parent has a success too: " +
 			"t1@2027-03-01T12:00 (parent broken@2027-03-01T12:00 is killed)",
-		"left out, since their backfill was killed or another job of their slot is rerun: t5@2027-03-01T12:00",
+		"these slots have further jobs that are left out, since each is rerun once, and never in a killed backfill: t5@2027-03-01T12:00",
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
@@ -137,6 +138,9 @@ func (n Names) ResolveFilter(ctx context.Context, f apitypes.Filter) (resolved R
 		if resolved.Ranges, err = n.findRanges(ctx, f.From, f.To); err != nil {
 			return resolved, err
 		}
+		if resolved.Pushed, err = n.findPushed(ctx, f, resolved.Ranges); err != nil {
+			return resolved, err
+		}
 	}
 	if f.Stale {
 		if err := n.addStaleJobs(ctx, &resolved); err != nil {
@@ -185,6 +189,31 @@ func (n Names) findRanges(ctx context.Context, from, to *cycle.TimeRef) (map[cyc
 		ranges[zone] = times.In(zone)
 	}
 	return ranges, nil
+}
+
+// findPushed returns the times at the ends of a range of days that a clock change has pushed over midnight.
+func (n Names) findPushed(ctx context.Context, f apitypes.Filter, ranges map[cycle.Zone]cycle.Span) (pushed []job.TaskTime, _ error) {
+	for zone, span := range ranges {
+		for end, ref := range map[time.Time]*cycle.TimeRef{span.From: f.From, span.To: f.To} {
+			if ref == nil || !ref.IsDay() || !zone.SkipsTo(end) {
+				continue
+			}
+			tasks, err := n.Store.TasksWithJobsAt(ctx, end)
+			if err != nil {
+				return nil, err
+			}
+			timelines, _, err := n.Store.Timelines(ctx, tasks)
+			if err != nil {
+				return nil, err
+			}
+			for id, timeline := range timelines {
+				if timeline.ZoneAt(end) == zone && timeline.DayOf(end) < zone.Day(end) {
+					pushed = append(pushed, job.TaskTime{Task: id, At: end})
+				}
+			}
+		}
+	}
+	return pushed, nil
 }
 
 func (n Names) addStaleJobs(ctx context.Context, resolved *ResolvedFilter) error {

@@ -223,7 +223,7 @@ func (r Reader) whyNoJob(ctx context.Context, typed string, notFound error) (ver
 			return err
 		}
 		day, err := tx.DayFacts(ctx, t.ID, tx.Zone().Day(first))
-		verdict = day.JudgeUnbuilt(job.Name(t.Name, t.Zone, first))
+		verdict = day.JudgeUnbuilt(t, first)
 		return err
 	})
 	return verdict, err

@@ -67,6 +67,7 @@ func (r Reader) MissedDays(ctx context.Context) (*policy.MissedDays, error) {
 		FROM (
 			SELECT min(day) AS first, max(day) AS last, count(*) AS days
 			FROM schedule_job_graph_trigger WHERE status = 'missed' AND NOT told
+			  AND day_end > (SELECT applied_at FROM schedule_apply ORDER BY revision LIMIT 1) -- earlier days had no task
 		) untold
 		WHERE EXISTS (SELECT FROM schedule_job_graph_trigger WHERE day = last + 1)`, r.Zone().String(),
 	).Scan((*date)(&missed.First), (*date)(&missed.Last), &missed.Count, &missed.OtherZones, &missed.TaskChannels, &missed.WithDeadlines))

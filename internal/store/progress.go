@@ -37,15 +37,23 @@ func (tx Tx) undoProgress(ctx context.Context, rerun []*plan.ReachedJob) error {
 		ON CONFLICT (day, at, undone) DO UPDATE SET jobs = p.jobs + excluded.jobs`, days)
 }
 
-// CountDay counts a day's jobs of every kind, even if they have been purged.
+// isMended holds for a broken job j in whose place another job of its scheduled time has succeeded.
+const isMended = `(
+	j.status IN ('failed', 'upstream_failed', 'killed', 'frozen') AND j.backfill_id IS NOT NULL
+	AND j.day IN (SELECT day FROM schedule_backfill_day)
+	AND EXISTS (SELECT FROM schedule_parent_job(j.task_id, j.scheduled_at, j.day, 0) WHERE status = 'succeeded'))`
+
+// CountDay counts a day's jobs of every kind, even if they have been purged. It leaves out those that have been mended.
 func (r Reader) CountDay(ctx context.Context, day cycle.Day) (counts job.Counts, _ error) {
 	const query = `
 		SELECT COALESCE(json_object_agg(status, jobs), '{}') FROM (
 			SELECT status, sum(jobs) AS jobs FROM (
 				SELECT status, count(*) AS jobs FROM schedule_job WHERE day = @day GROUP BY status
 				UNION ALL
+				SELECT status, -count(*) FROM schedule_job j WHERE day = @day AND ` + isMended + ` GROUP BY status
+				UNION ALL
 				SELECT status, jobs FROM schedule_day_total WHERE day = @day
-			) parts GROUP BY status
+			) parts GROUP BY status HAVING sum(jobs) > 0
 		) sums`
 	err := r.db.QueryRow(ctx, substitute(query, "@day", dayConstant(day))).Scan(&counts)
 	return counts, wrap("counting a day's jobs", err)

@@ -52,6 +52,8 @@ type JobFilter struct {
 	IDs      []job.ID // nil for any
 	// Ranges has the span of times that counts in each zone. It is nil for any time.
 	Ranges map[cycle.Zone]cycle.Span
+	// Pushed holds the times at an end of a range that a clock change has pushed there from the day before.
+	Pushed []job.TaskTime
 	// OnlyDue leaves out the jobs whose scheduled time has not come.
 	OnlyDue bool
 }
@@ -64,6 +66,8 @@ func (r Reader) filterArgs(f JobFilter, more args) args {
 	all := args{
 		"day": (*date)(f.Day), "tasks": f.Tasks, "backfill": f.Backfill, "statuses": statusArray(f.Statuses), "ids": f.IDs,
 		"zones": column(zones, cycle.Zone.String), "range_froms": froms, "range_tos": tos, "range_first": nil, "range_last": nil,
+		"pushed_tasks": column(f.Pushed, func(t job.TaskTime) job.TaskID { return t.Task }),
+		"pushed_times": column(f.Pushed, func(t job.TaskTime) time.Time { return t.At }),
 	}
 	if len(zones) > 0 {
 		all["range_first"] = r.dayOf(slices.MinFunc(froms, time.Time.Compare))
@@ -83,8 +87,18 @@ const selectFiltered = `
 	  AND (@ids::bigint[] IS NULL OR id = ANY(@ids))
 	  AND (@range_first::date IS NULL OR day BETWEEN @range_first AND @range_last::date AND EXISTS (
 	      SELECT FROM schedule_task_at(j.task_id, j.scheduled_at, j.timezone) t,
-	                  unnest(@zones::text[], @range_froms::timestamptz[], @range_tos::timestamptz[]) r (zone, from_at, to_at)
-	      WHERE r.zone = t.timezone AND j.scheduled_at >= r.from_at AND j.scheduled_at < r.to_at))`
+	                  unnest(@zones::text[], @range_froms::timestamptz[], @range_tos::timestamptz[]) r (zone, from_at, to_at),
+	                  (SELECT j.scheduled_at - count(*) * interval '1 microsecond' AS at
+	                   FROM unnest(@pushed_tasks::integer[], @pushed_times::timestamptz[]) p (task_id, at)
+	                   WHERE p.task_id = j.task_id AND p.at = j.scheduled_at) asked
+	      WHERE r.zone = t.timezone AND asked.at >= r.from_at AND asked.at < r.to_at))`
+
+// TasksWithJobsAt returns those that have a job at some instant.
+func (r Reader) TasksWithJobsAt(ctx context.Context, at time.Time) ([]job.TaskID, error) {
+	rows, _ := r.db.Query(ctx, `SELECT DISTINCT task_id FROM schedule_job WHERE day = $1 AND scheduled_at = $2`, r.dayOf(at), at)
+	tasks, err := pgx.CollectRows(rows, pgx.RowTo[job.TaskID])
+	return tasks, wrap("reading the jobs of a time", err)
+}
 
 // Zones returns every zone that a task has had.
 func (r Reader) Zones(ctx context.Context) ([]cycle.Zone, error) {

@@ -115,7 +115,7 @@ func (r Reader) TaskDays(ctx context.Context, id job.TaskID, first, last cycle.D
 		SELECT day, json_object_agg(status, jobs), max(seconds) FROM (
 			SELECT day, status, count(*) AS jobs, date_part('epoch',
 			       avg(attempt_ended_at - attempt_started_at) FILTER (WHERE status = 'succeeded' AND marked IS NULL)) AS seconds
-			FROM schedule_job WHERE task_id = $1 AND day BETWEEN $2 AND $3 GROUP BY day, status
+			FROM schedule_job j WHERE task_id = $1 AND day BETWEEN $2 AND $3 AND NOT `+isMended+` GROUP BY day, status
 		) by_status GROUP BY day`, pgx.QueryExecModeDescribeExec, id, date(first), date(last))
 	err := forEach(rows, func(row pgx.Row) error {
 		var read apitypes.TaskDay

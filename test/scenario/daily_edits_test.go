@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"taierd/internal/apitypes"
+	"taierd/internal/job"
 )
 
 func loadAt(hour int) string {
@@ -86,4 +87,43 @@ func TestOneSourceDoesNotReplaceAnothersDefinitions(t *testing.T) {
 	check(t, applyAs("sales", "tasks: []", false))
 	w.Expect("cleanup|ads", `SELECT task, source FROM report.tasks`)
 	w.refused(applyAs("sales", "queues: [{name: q, limit: 2}]\ntasks: []", false), `queue "q": the source "ads"`)
+}
+
+func TestABackfillOverATasksFirstDayHasOneJobADay(t *testing.T) {
+	for before, after := range map[string]string{"'0 20 * * *'": "'0 2 * * *'", "'0 2 * * *'": "'0 2 * * *', timezone: Asia/Tokyo"} {
+		t.Run(after, func(t *testing.T) {
+			w := begin(t, "2027-03-06 12:00")
+			w.apply("tasks: [{name: a, schedule: " + before + "}]")
+			w.at("2027-03-08 12:00")
+			w.finish()
+			w.equal(w.define("tasks: [{name: a, schedule: "+after+"}]").Warnings, "")
+			w.at("2027-03-08 12:30")
+			plan := w.backfill(onDays("2027-03-04", "2027-03-07", "a"))
+			w.finish()
+			w.progress(plan.Name, "succeeded map[succeeded:4] []")
+			w.Expect("04; 05; 06; 07",
+				`SELECT to_char(scheduled_at AT TIME ZONE timezone, 'DD') FROM report.jobs WHERE kind = 'backfill' ORDER BY 1`)
+		})
+	}
+}
+
+func TestAMoveToAnotherZoneAfterTodaysJobIsNotSaidToDropIt(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	w.apply(`tasks: [{name: a, schedule: "0 2 * * *"}]`)
+	w.at("2027-03-01 12:00")
+	w.equal(w.define(`tasks: [{name: a, schedule: "0 2 * * *", timezone: America/Los_Angeles}]`).Warnings, "")
+}
+
+func TestARangeOfDaysHoldsAJobThatAClockChangePushedOverMidnight(t *testing.T) {
+	w := begin(t, "2027-03-27 12:00")
+	w.apply(`tasks:
+  - {name: late, schedule: "30 23 * * *", timezone: America/Nuuk}
+  - {name: midnight, schedule: "0 0 * * *", timezone: America/Nuuk}`)
+	w.at("2027-03-28 12:00")
+	w.equal(w.finish(), "[late@28T01:00 midnight@28T01:00]")
+	for date, want := range map[string]string{"2027-03-27": "[late@28T01:00]", "2027-03-28": "[midnight@28T01:00]"} {
+		filter := apitypes.Filter{Status: job.Succeeded, From: new(when(date)), To: new(when(date))}
+		w.rerun(apitypes.RerunRequest{Selection: apitypes.Selection{Filter: filter}})
+		w.equal(w.finish(), want)
+	}
 }

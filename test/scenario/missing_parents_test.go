@@ -252,3 +252,18 @@ func TestJobsWithoutTheirParentsAreToldOfOnceInEachRepeat(t *testing.T) {
 	w.raises("")
 	w.Expect("pager; pager", `SELECT channel FROM report.alerts`)
 }
+
+func TestCatchingUpAPaymentComesWithAWarning(t *testing.T) {
+	w := begin(t, "2027-03-01 12:00")
+	applied := w.define(strings.Replace(nightAndAfternoon, "name: load,", "name: load, backfill: false,", 1))
+	w.contains(fmt.Sprint(applied.Warnings), "make sure that they did not run elsewhere before you catch up: load")
+}
+
+func TestDaysMissedBeforeTheFirstTaskRaiseNoAlert(t *testing.T) {
+	w := begin(t, "2027-03-01 12:00")
+	w.pass()
+	w.at("2027-03-13 12:00")
+	w.apply(`tasks: [{name: a, schedule: "@daily"}]`)
+	w.Expect("4", `SELECT count(*) FROM report.builds WHERE status = 'missed'`)
+	w.raises("")
+}

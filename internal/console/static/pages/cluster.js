@@ -11,7 +11,7 @@ export async function load({ fields }) {
 export const view = ({ status, builds, audit }, page) => [
   heading('Cluster', status.master && h('span.quiet', `${status.master} is master, in term ${status.epoch}`)),
   !status.master && h('p.notice.bad', "There is no master. Jobs run on, but no day is built. Check ZooKeeper, and the nodes' logs."),
-  status.stale > 0 && h('p.notice.warn', `Stale, on old input: ${count(status.stale, 'job')}. \`taierd rerun --stale\` mends that.`),
+  status.stale > 0 && h('p.notice.warn', `Stale, on old input: ${count(status.stale, 'job')}. \`taierd jobs --stale\` lists them.`),
   status.outbox.map((b) => h('p.notice.warn', `${count(b.unsent, 'alert')} for ${b.channel}, unsent for ${duration(b.age_seconds)}: ${b.error ?? 'no node has tried that channel'}`)),
   card('Nodes', null, table(status.nodes, {
     Name: (n) => [n.name, n.name === status.master && h('span.quiet', ' master')],
