@@ -226,3 +226,32 @@ func TestRangesOfTimes(t *testing.T) {
 		}
 	}
 }
+
+func TestABackfillAfterAnEditOfDaysHasOneTimeOnEach(t *testing.T) {
+	const want = "03-01T15:00 03-02T15:00 03-03T09:00 03-04T09:00"
+	weekly := NewTimeline([]Era{{Applied: march(1, 0), Schedule: scheduleOf("0 15 * * 1")}})
+	for _, hour := range []int{6, 12, 18} {
+		choices := Fill{At: march(9, 0)}.Choices(edited(weekly, scheduleOf("0 9 * * *"), march(3, hour)))
+		if got := walls(choices, choices.ScheduledTimes(march(1, 0), march(5, 0))); got != want {
+			t.Errorf("after an edit at %d o'clock: got %s", hour, got)
+		}
+	}
+}
+
+func TestATaskThatGetsAScheduleLacksItsEarlierJobs(t *testing.T) {
+	byHand := NewTimeline([]Era{{Applied: march(1, 0), Schedule: NewSchedule(Timing{}, nil)}})
+	tl := edited(byHand, scheduleIn("Asia/Tokyo", "0 9 * * *"), march(3, 12))
+	last, _ := tl.Before(march(3, 12))
+	if !last.Equal(march(3, 0)) || tl.Exists(last) || !tl.Exists(march(4, 0)) {
+		t.Errorf("its last time is %v, and has a job: %v", last, tl.Exists(last))
+	}
+}
+
+func TestTheFireBeforeATasksFirstIsTheOneThatItWouldHaveHad(t *testing.T) {
+	for cron, want := range map[string]time.Time{"0 0 * * 1-5": march(5, 0), "@every 2d": march(6, 0), "@every 5h": march(7, 19)} {
+		tl := Always(NewSchedule(Timing{Schedule: []Cron{must(ParseCron(cron))}, Start: new(Date(2027, 3, 8))}, nil))
+		if got, _ := tl.FireBefore(march(8, 0)); !got.Equal(want) {
+			t.Errorf("%s: got %v, want %v", cron, got, want)
+		}
+	}
+}

@@ -252,3 +252,27 @@ tasks:
 	b.Shoot("job-stages")
 	b.Await("true", `document.querySelectorAll('*').length < 1000`)
 }
+
+func TestConsoleShowsMissingParentsAndMendsStaleJobs(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, server)
+	n.serve()
+	n.apply(`defaults: {shell: "true"}
+tasks: [{name: load, schedule: "0 2 * * *"}, {name: report, schedule: "0 13 * * *", depends: load}]`)
+	n.run("build", "--day", "today")
+	n.MoveClock("2027-03-01 13:00")
+	b := chrometest.Start(t, n.url())
+	b.SignIn(n.token())
+	b.Click("td a", "report")
+	b.Sees(".why", "taierd backfill load --from 2027-03-01T02:00 --to 2027-03-01T02:00 --missing")
+
+	n.run("backfill", "load", "--from", "today", "--to", "today")
+	b.Sees(".heading .badge.good", "succeeded")
+	n.run("rerun", "load@today", "--wait")
+	b.Sees(".why", "is stale: its parent load@2027-03-01T02:00 was made again")
+	b.Click(".why button", "Rerun all stale jobs")
+	b.Sees("dialog", "1 job will run again")
+	b.Click("dialog button", "Rerun")
+	n.Await("2|succeeded", `SELECT attempts, status FROM report.jobs WHERE task = 'report'`)
+	n.Expect("", `SELECT task FROM report.stale`)
+}

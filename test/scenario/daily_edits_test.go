@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/job"
 )
@@ -126,4 +127,18 @@ func TestARangeOfDaysHoldsAJobThatAClockChangePushedOverMidnight(t *testing.T) {
 		w.rerun(apitypes.RerunRequest{Selection: apitypes.Selection{Filter: filter}})
 		w.equal(w.finish(), want)
 	}
+}
+
+func TestANodesOwnFilesYieldToANamedSource(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	w.apply(`tasks: [{name: a, owner: git}]`)
+	atStart := w.definitions(`tasks: [{name: a, owner: disk}, {name: b, owner: disk}]`)
+	atStart.Prune = nil
+	for i := range atStart.Tasks {
+		atStart.Tasks[i].Source = "/etc/tasks.yaml"
+	}
+	applied, err := w.ops.Apply(t.Context(), access.Daemon, atStart)
+	check(t, err)
+	w.contains(fmt.Sprint(applied.Warnings), "a named source has applied these, so they are left as they are: a")
+	w.Expect("a|git; b|disk", `SELECT task, owner FROM report.tasks ORDER BY task`)
 }

@@ -267,3 +267,27 @@ func TestDaysMissedBeforeTheFirstTaskRaiseNoAlert(t *testing.T) {
 	w.Expect("4", `SELECT count(*) FROM report.builds WHERE status = 'missed'`)
 	w.raises("")
 }
+
+func TestLoopsThroughWeeksMonthsAndOffsets(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	for _, c := range []struct{ there, back, want string }{
+		{"match: same_day", "match: previous_week", "<nil>"},
+		{"match: same_week", "match: previous_week", "<nil>"},
+		{"match: same_month", "match: previous_month", "<nil>"},
+		{"match: same_day", "offset: -1d", "<nil>"},
+		{"match: latest", "offset: -1h", "<nil>"},
+		{"match: same_day", "offset: -1h", "with a same_day edge it needs a previous_day edge too"},
+		{"match: same_week", "match: previous_day", "with a same_week edge it needs a previous_week edge too"},
+		{"match: same_month", "match: previous_week", "with a same_month edge it needs a previous_month edge too"},
+		{"offset: 1h", "match: previous_month", "an edge of it has a positive offset: a -> b (latest, offset 1h) -> a (previous_month)"},
+	} {
+		w.refused(second(w.ops.PlanApply(t.Context(), as("test"), w.definitions(fmt.Sprintf(`tasks:
+  - {name: a, schedule: "@daily", depends: {task: b, %s}}
+  - {name: b, schedule: "@daily", depends: {task: a, %s}}`, c.there, c.back)))), c.want)
+	}
+	w.refused(second(w.try(`tasks:
+  - {name: a, schedule: "@daily", depends: {task: b, match: same_week}}
+  - {name: b, schedule: "@daily", depends: {task: c, match: same_month}}
+  - {name: c, schedule: "@daily", depends: {task: d, match: previous_week}}
+  - {name: d, schedule: "@daily", depends: {task: a, match: previous_month}}`)), "cannot have both a same_week and a same_month edge")
+}
