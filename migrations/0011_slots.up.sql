@@ -101,6 +101,17 @@ CREATE TABLE schedule_past_fill (
     PRIMARY KEY (task_id, backfill_id)
 );
 
+-- A cycle.StandIn. See internal/store/stand_ins.go.
+CREATE TABLE schedule_stand_in (
+    task_id integer NOT NULL,
+    at      timestamptz NOT NULL,
+    day     date NOT NULL,
+    from_at timestamptz NOT NULL,
+    to_at   timestamptz NOT NULL,
+    PRIMARY KEY (task_id, at)
+);
+CREATE INDEX ON schedule_stand_in USING gist (tstzrange(from_at, to_at));
+
 ALTER TABLE schedule_job_graph_trigger ADD told boolean NOT NULL DEFAULT false; -- an alert has said that it was missed
 UPDATE schedule_job_graph_trigger SET told = true WHERE status = 'missed';
 

@@ -35,7 +35,8 @@ func printStatus(w io.Writer, status apitypes.Status) {
 		if status.Stale >= apitypes.MostStaleCounted {
 			count = "at least " + count
 		}
-		fmt.Fprintf(w, "Stale:  %s; `taierd jobs --stale` lists them, and `taierd rerun --stale` redoes those that may be repeated\n", count)
+		const advice = "`taierd jobs --stale` lists them, and `taierd rerun --stale` redoes those that may be repeated"
+		fmt.Fprintf(w, "Stale:  %s; %s\n", count, advice)
 	}
 	fmt.Fprintln(w)
 	printNodes(w, status.Nodes...)

@@ -72,7 +72,11 @@ func (f Fill) Timeline(task Timeline, spans Spans) Timeline {
 		return task
 	}
 	hull := spans.Hull()
-	covered := f.Choices(task).within(hull).stretches
+	choices := f.Choices(task)
+	if task.WasEdited() { // its last time stands in for the old ones up to its next
+		hull.To = choices.firstFrom(hull.To)
+	}
+	covered := choices.within(hull).stretches
 	after := task.within(Span{From: hull.To, To: forever}).stretches
 	task = task.within(Span{To: hull.From})
 	for _, s := range covered {

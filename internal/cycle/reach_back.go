@@ -11,6 +11,7 @@ type PastFill struct {
 	First, Last Day
 }
 
+// Past returns the days that a backfill covers, given its choices and its spans of the task. It is false for no time.
 func (f Fill) Past(choices Timeline, spans Spans) (past PastFill, found bool) {
 	hull := spans.Hull()
 	var days []Day

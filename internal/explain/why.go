@@ -102,6 +102,7 @@ func (f RootFacts) Judge() Verdict {
 func (f RootFacts) judgeAbsentParent() Verdict {
 	parent := f.Absent
 	const advice = "`taierd backfill %s --from %s --to %[2]s` runs that slot again, and the job then goes on by itself."
+	const purged = "has the parent %s, which has been purged; its status was %s"
 	slot := cycle.TimeAsRef(parent.Zone, parent.At)
 	switch {
 	case parent.Absence.NeverRan():
@@ -114,9 +115,11 @@ func (f RootFacts) judgeAbsentParent() Verdict {
 	case parent.Absence == job.Forgotten:
 		return f.verdict(apitypes.CausePurged, "has the parent %s, which %s", parent.Name(), parent.Absence.Explain()).
 			advise(advice, parent.TaskName, slot)
+	case parent.Status == job.UpstreamFailed:
+		const advice = "`taierd backfill %s --from %s --to %[2]s --dry-run` names what blocked that slot. Backfill that, with --downstream."
+		return f.verdict(apitypes.CausePurged, purged, parent.Name(), parent.Status).advise(advice, parent.TaskName, slot)
 	case parent.Status != "":
-		const text = "has the parent %s, which has been purged; its status was %s"
-		return f.verdict(apitypes.CausePurged, text, parent.Name(), parent.Status).advise(advice, parent.TaskName, slot)
+		return f.verdict(apitypes.CausePurged, purged, parent.Name(), parent.Status).advise(advice, parent.TaskName, slot)
 	}
 	return f.Day.judge(fmt.Sprintf("%s has the parent %s, which %s", f.Job.Name(), parent.Name(), parent.Absence.Explain()))
 }

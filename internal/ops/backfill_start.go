@@ -113,8 +113,15 @@ func workOutBackfill(ctx context.Context, tx store.ReadTx, planner *plan.Backfil
 	if err := tx.EachWithoutSuccess(ctx, planner.OutsideParents(), planner.AddOutsideParent); err != nil {
 		return nil, err
 	}
-	if err := tx.EachSucceededBelow(ctx, planner.TaskSpans(), planner.AddJobBelow); err != nil {
+	if err := tx.EachSucceededBelow(ctx, planner.RemadeSpans(), planner.AddJobBelow); err != nil {
 		return nil, err
+	}
+	lastPurged, err := tx.LastPurgedDay(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if lastPurged != nil {
+		planner.NotePurged(*lastPurged)
 	}
 	return planner.Finish(ctx)
 }

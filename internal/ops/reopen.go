@@ -52,7 +52,11 @@ func (r *reopening) walkFrom(ctx context.Context, tx store.ReadTx, roots []job.K
 func (r *reopening) reopenEnded(ctx context.Context, tx store.HistoryTx) (stopped store.StoppedTx, err error) {
 	r.ended = r.plan.Ended()
 	r.reopened.Add(r.ended, false)
-	if err := tx.RewireRerun(ctx, plan.Targets(slices.Concat(r.ended.Rerun, r.ended.Revived))); err != nil {
+	again := plan.Targets(slices.Concat(r.ended.Rerun, r.ended.Revived))
+	if err := tx.RewireRerun(ctx, again); err != nil {
+		return stopped, err
+	}
+	if err := tx.AddStandInEdges(ctx, again); err != nil {
 		return stopped, err
 	}
 	if err := tx.ReopenEnded(ctx, r.ended, r.afresh); err != nil {

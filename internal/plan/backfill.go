@@ -58,6 +58,7 @@ type BackfillPlanner struct {
 	unchecked     []job.TaskTime
 	outside       map[job.TaskTime]bool // the parents that it has no job for
 	neverRan      neverRan
+	standIns      []StandIn
 	brokenParents []string
 }
 
@@ -204,12 +205,54 @@ func (p *BackfillPlanner) TaskSpans() (spans []job.TaskSpan) {
 	return spans
 }
 
+// StandIn is a time of the backfill that does the work of times which its task had before an edit.
+type StandIn struct {
+	Task job.TaskID
+	cycle.StandIn
+}
+
+// StandIns returns all of them, once the times are chosen.
+func (p *BackfillPlanner) StandIns() []StandIn {
+	if p.standIns == nil {
+		p.standIns = []StandIn{}
+		for _, id := range p.Tasks {
+			for s := range p.tasks[id].Timeline.StandIns(p.tasks[id].choices, p.Spans[id]) {
+				p.standIns = append(p.standIns, StandIn{Task: id, StandIn: s})
+			}
+		}
+	}
+	return p.standIns
+}
+
+// RemadeSpans returns the times whose output the backfill makes again.
+func (p *BackfillPlanner) RemadeSpans() []job.TaskSpan {
+	spans := p.TaskSpans()
+	for _, s := range p.StandIns() {
+		last := len(spans) - 1
+		if spans[last].Task == s.Task && spans[last].Holds(s.For.From.Add(-time.Second)) {
+			spans[last].To = slices.MaxFunc([]time.Time{spans[last].To, s.For.To}, time.Time.Compare)
+		} else {
+			spans = append(spans, job.TaskSpan{Task: s.Task, Span: s.For})
+		}
+	}
+	return spans
+}
+
+// NotePurged takes the last day that has been purged.
+func (p *BackfillPlanner) NotePurged(last cycle.Day) {
+	if !p.Request.Downstream && !p.Request.Missing && p.Plan.From <= last {
+		p.note(fmt.Sprintf("jobs up to %s have been purged, so it cannot tell what it leaves stale through those; "+
+			"--downstream redoes all that depends on it", last))
+	}
+}
+
 // TaskFill is the days of one task that a backfill covers.
 type TaskFill struct {
 	Task job.TaskID
 	cycle.PastFill
 }
 
+// Fills returns the first and last day of each task that has a job.
 func (p *BackfillPlanner) Fills() (fills []TaskFill) {
 	for _, id := range p.Tasks {
 		if past, found := p.Past(p.tasks[id].choices, p.Spans[id]); found {

@@ -175,6 +175,9 @@ func (tx Tx) AddBackfill(ctx context.Context, b *plan.BackfillPlanner, by access
 }
 
 func (tx Tx) saveBackfillTimes(ctx context.Context, id job.BackfillID, b *plan.BackfillPlanner) error {
+	if err := tx.saveStandIns(ctx, b.StandIns()); err != nil {
+		return err
+	}
 	fills := b.Fills()
 	arguments := spanArrays(b.TaskSpans())
 	maps.Copy(arguments, args{

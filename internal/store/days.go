@@ -141,6 +141,13 @@ func (r Reader) DayFacts(ctx context.Context, task job.TaskID, day cycle.Day) (e
 	return facts, err
 }
 
+// LastPurgedDay returns nil if no day has been purged.
+func (r Reader) LastPurgedDay(ctx context.Context) (*cycle.Day, error) {
+	var last *date
+	err := r.db.QueryRow(ctx, `SELECT max(day) FROM schedule_job_graph_trigger WHERE purged_at IS NOT NULL`).Scan(&last)
+	return (*cycle.Day)(last), wrap("reading the last purged day", err)
+}
+
 // IsPurged reports whether a day's jobs have been purged.
 func (r Reader) IsPurged(ctx context.Context, day cycle.Day) (purged bool, _ error) {
 	err := r.db.QueryRow(ctx, `

@@ -111,10 +111,19 @@ func (tx ReadTx) BlockedBy(ctx context.Context, results []NewResultID) (ended []
 
 // keepRemade notes the new results that some job has read an earlier output of.
 const keepRemade = `
-	WITH made AS MATERIALIZED (
+	WITH own AS MATERIALIZED (
+		SELECT unnest(task_ids) AS task_id, unnest(firsts) AS scheduled_at, made_at
+		FROM schedule_new_result WHERE id = ANY($1) AND made_at IS NOT NULL
+	), made AS MATERIALIZED (
 		SELECT task_id, scheduled_at, max(made_at) AS made_at FROM (
-			SELECT unnest(task_ids) AS task_id, unnest(firsts) AS scheduled_at, made_at
-			FROM schedule_new_result WHERE id = ANY($1) AND made_at IS NOT NULL
+			SELECT * FROM own
+			UNION ALL
+			SELECT own.task_id, old.parent_at, own.made_at FROM own, LATERAL (
+				SELECT * FROM schedule_stand_in WHERE task_id = own.task_id AND at = own.scheduled_at OFFSET 0
+			) s, LATERAL (
+				SELECT DISTINCT parent_at FROM schedule_job_job
+				WHERE parent_task_id = s.task_id AND parent_at >= s.from_at AND parent_at < s.to_at
+			) old
 		) slots GROUP BY task_id, scheduled_at
 	), read AS MATERIALIZED (
 		SELECT m.task_id, c.parent_at, min(c.read_at) AS read_at

@@ -38,6 +38,8 @@ const forgetUnread = `
 		SELECT FROM schedule_input
 		WHERE parent_task_id = r.task_id AND parent_at = r.scheduled_at AND read_at < r.made_at AND day <> $1 OFFSET 0)`
 
+const forgetStandIns = `DELETE FROM schedule_stand_in WHERE day = $1`
+
 // keepLastJobs notes the job that a task's edge to itself would find, if it looks past all that come later.
 const keepLastJobs = `
 	INSERT INTO schedule_purged_last AS p (task_id, scheduled_at, day)
@@ -51,7 +53,7 @@ const keepDeadlines = `
 	FROM schedule_verdict v WHERE d.day = $1 AND v.day = $1 AND v.job_id = d.job_id`
 
 func (tx PurgeTx) keepRemains(ctx context.Context, day cycle.Day) error {
-	for _, statement := range []string{keepTotals, keepResults, keepLastJobs, keepDeadlines, forgetUnread} {
+	for _, statement := range []string{keepTotals, keepResults, keepLastJobs, keepDeadlines, forgetUnread, forgetStandIns} {
 		if err := tx.exec(ctx, "keeping what outlives a day", statement, pgx.QueryExecModeDescribeExec, date(day)); err != nil {
 			return err
 		}

@@ -51,6 +51,11 @@ func (s *Store) WriteDay(ctx context.Context, pass Pass, w *plan.DayWrite) error
 		if err := tx.copyEdges(ctx, pass.Day, w.New); err != nil {
 			return err
 		}
+		if pass.Backfill != nil {
+			if err := tx.addStandInEdgesOfNew(ctx, pass.Day, w.New); err != nil {
+				return err
+			}
+		}
 		if len(w.Edited) == 0 {
 			return nil
 		}

@@ -82,3 +82,76 @@ func TestARetriedBackfillKeepsItsPace(t *testing.T) {
 	w.equal(w.runningNames(), "[a@01T01:00 a@03T01:00]")
 	w.equal(len(w.finish()), "8")
 }
+
+func hourlyAndItsDay(schedule string) string {
+	return `tasks:
+  - {name: part, schedule: "` + schedule + `"}
+  - {name: day, schedule: "0 1 * * *", depends: {task: part, match: previous_day}}`
+}
+
+func TestTheNewTimesOfABackfillHoldBackTheOldTimesChildren(t *testing.T) {
+	w := begin(t, "2027-02-28 23:30")
+	w.applyAssumingDone(hourlyAndItsDay("0 0,12 * * *"))
+	w.at("2027-03-02 02:00")
+	w.finish()
+	w.apply(hourlyAndItsDay("0 */6 * * *"))
+	w.at("2027-03-02 03:00")
+	w.equal(w.backfill(onDays("2027-03-01", "2027-03-01", "part")).Stale, "1")
+	w.fail("part@01T18:00")
+	w.finish()
+	w.staleJobs("day@02T01:00")
+
+	w.at("2027-03-02 04:00")
+	w.rerun(allStale)
+	w.reason("day@02T01:00", "upstream_failed|parent part@2027-03-01T18:00 failed")
+	alone := w.backfill(onDays("2027-03-02", "2027-03-02", "day"))
+	w.progress(alone.Name, "failed map[upstream_failed:1] [2027-03-02]")
+	w.rerun(apitypes.RerunRequest{Selection: named("part@01T18:00")})
+	w.equal(w.finish()[:2], "[part@01T18:00 day@02T01:00]")
+
+	w.at("2027-03-02 05:00")
+	w.rerun(apitypes.RerunRequest{Selection: named("part@01T06:00")})
+	w.finish()
+	w.staleJobs("day@02T01:00")
+}
+
+func TestABackfillWithFewerTimesLeavesTheOldOnesBehind(t *testing.T) {
+	w := begin(t, "2027-02-28 23:30")
+	w.applyAssumingDone(hourlyAndItsDay("0 */6 * * *"))
+	w.at("2027-03-02 02:00")
+	w.fail("part@01T18:00")
+	w.finish()
+	w.apply(hourlyAndItsDay("0 0,12 * * *"))
+	w.at("2027-03-02 03:00")
+	w.backfill(onDays("2027-03-01", "2027-03-01", "part"), downstream)
+	w.equal(w.finish(), "[part@01T00:00 part@01T12:00 day@02T01:00]")
+}
+
+func TestABackfillOnAWeeklyTasksNewDayReplacesItsOldOne(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	onWeekday := func(number string) string {
+		return `tasks:
+  - {name: weekly, schedule: "0 2 * * ` + number + `"}
+  - {name: review, schedule: "0 5 8 * *", depends: {task: weekly, match: previous_week}}`
+	}
+	w.apply(onWeekday("1"))
+	w.at("2027-03-08 06:00")
+	w.finish()
+	w.apply(onWeekday("5"))
+	w.at("2027-03-08 07:00")
+	w.equal(w.backfill(onDays("2027-03-05", "2027-03-05", "weekly")).Stale, "1")
+	w.equal(w.finish(), "[weekly@05T02:00]")
+	w.staleJobs("review@08T05:00")
+}
+
+func TestABackfillOfPurgedDaysSaysThatItCannotTellWhatIsStale(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	w.apply(loadToNotice)
+	w.nights(1, 5)
+	check(t, second(w.tryPurge(keep(1, 0))))
+	notes := func(edits ...func(*apitypes.BackfillRequest)) string {
+		return strings.Join(w.backfill(onDays("2027-03-01", "2027-03-01", "load"), append(edits, dryRun)...).Notes, "; ")
+	}
+	w.contains(notes(), "have been purged, so it cannot tell what it leaves stale")
+	w.equal(strings.Contains(notes(downstream), "purged"), "false")
+}
