@@ -47,7 +47,7 @@ func (a *Apply) SetBuilt(built BuiltState) (times []job.TaskTime, chains []job.T
 		}
 	}
 	a.lookahead.cutShort = search.work > maxLookahead
-	return search.toAsk, ChainTasks(search.blueprints)
+	return search.toAsk, search.chains
 }
 
 // parentSearch looks for the parents that may have no job.
@@ -57,10 +57,10 @@ type parentSearch struct {
 	backEdges  map[task.BackEdge]bool
 	lastMissed time.Time // the end of the last missed day
 
-	seen       map[taskSecond]bool
-	toAsk      []job.TaskTime
-	blueprints []*Blueprint
-	work       int
+	seen   map[taskSecond]bool
+	toAsk  []job.TaskTime
+	chains []job.TaskID
+	work   int
 }
 
 func (a *Apply) newParentSearch() *parentSearch {
@@ -105,7 +105,7 @@ func (s *parentSearch) addTask(edit TaskEdit) {
 		b.Upstreams = append(b.Upstreams, d.On(s.lookahead.after[parent]))
 		b.LeadsBack = append(b.LeadsBack, s.backEdges[task.BackEdge{Child: edit.Name, Dependency: d}])
 	}
-	s.blueprints = append(s.blueprints, b)
+	s.chains = append(s.chains, ChainTasks([]*Blueprint{b})...)
 
 	for at := range s.comingTimes(edit.ID) {
 		instance := &cycle.Instance{At: at}
@@ -187,6 +187,8 @@ func (a *Apply) SetResults(unsuccessful []job.Parent, firsts job.FirstJobs) {
 			a.lookahead.firstBlocked[j.Task] = blockedAt{at: j.At, lacking: lacking}
 		}
 	}
+	a.lookahead.doubtful = nil // a large apply needs the memory for writing
+	a.lookahead.neverRan = nil
 	a.Result.Blocked = blocked.result()
 	a.warnOfUnrepeatable(slices.Sorted(maps.Keys(blocked.parents.names)))
 }
