@@ -11,7 +11,8 @@ type PastFill struct {
 	First, Last Day
 }
 
-// Past returns the days that a backfill covers, given its choices and its spans of the task. It is false for no time.
+// Past returns the days that a backfill covers, given its choices and its spans of the task.
+// found is false if they hold no time.
 func (f Fill) Past(choices Timeline, spans Spans) (past PastFill, found bool) {
 	hull := spans.Hull()
 	var days []Day
@@ -34,6 +35,8 @@ func (f Fill) Past(choices Timeline, spans Spans) (past PastFill, found bool) {
 
 func (f PastFill) covers(d Day) bool { return f.First <= d && d <= f.Last }
 
+// reachBack gives the task scheduled times before its first job. They follow its newest schedule, except on the days
+// that have been backfilled. Those keep the times that they got then, so that those jobs still count.
 func (tl *Timeline) reachBack() {
 	for i := 1; i < len(tl.eras); i++ {
 		if tl.stretches[0].hasJobs() || tl.tookFirstDay(tl.stretches[0], tl.eras[i:]) {
@@ -109,6 +112,8 @@ func (s stretch) hasJobs() bool {
 	return fires
 }
 
+// tookFirstDay reports whether a backfill ran a stretch's first day while the stretch still had a job to come.
+// A later edit may have dropped that job, but the backfill's job keeps the stretch's time.
 func (tl Timeline) tookFirstDay(s stretch, later []Era) bool {
 	return slices.ContainsFunc(tl.fills, func(f PastFill) bool {
 		if f.At.Before(later[0].Applied) || !f.covers(s.schedule.Zone().Day(s.From)) {

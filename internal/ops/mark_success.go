@@ -35,12 +35,13 @@ func (o *Ops) MarkSuccess(ctx context.Context, by access.Caller, ref, note strin
 		if err != nil {
 			return err
 		}
-		isStale, err := isStale(ctx, tx.ReadTx, targets[0])
+		stale, err := isStale(ctx, tx.ReadTx, targets[0])
 		if err != nil {
 			return err
 		}
-		if isStale {
-			result.Jobs, err = targets, tx.AcceptStale(ctx, job.Keys(targets), reason)
+		if stale {
+			result.Jobs = targets
+			err = tx.AcceptStale(ctx, job.Keys(targets), reason)
 		} else {
 			check := func(targets []job.Target) error { return plan.CheckMarkSuccess(targets[0]) }
 			result.Jobs, err = mark(ctx, tx, &below, targets, reason, check)

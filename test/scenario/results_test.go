@@ -191,3 +191,15 @@ func TestReportsRememberANightThatNeededAPerson(t *testing.T) {
 	}
 	w.Expect("ana", `SELECT owner FROM report.jobs WHERE task = 'paged'`)
 }
+
+func TestARerunWaitsForTheParentsThatItsTaskHasNow(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	const tasks = `tasks: [{name: load, schedule: "0 1 * * *"}, {name: report, schedule: "0 2 * * *", depends: [%s]}]`
+	w.apply(fmt.Sprintf(tasks, ""))
+	w.at("2027-03-01 02:00")
+	w.fail("load@01T01:00")
+	w.succeed("report@01T02:00")
+	w.apply(fmt.Sprintf(tasks, "load"))
+	w.rerun(apitypes.RerunRequest{Selection: named("report@01")})
+	w.reason("report@01T02:00", "upstream_failed|parent load@2027-03-01T01:00 failed")
+}

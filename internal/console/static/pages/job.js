@@ -39,8 +39,10 @@ export function view({ job, why, neighbours, output }, page) {
 
 function explanation(job, why, page) {
   const { root, forecast } = why, elsewhere = root && root.id !== job.id;
+  const jobsUp = why.path.length - 1;
+  const rootPlace = jobsUp === 1 ? 'its parent' : `${number(jobsUp)} jobs up`;
   return h(`section.card.why.${tone(root?.status ?? job.status)}`, { 'aria-label': 'Why' },
-    elsewhere && why.path.length > 1 && h('p.quiet', `The root cause is ${why.path.length === 2 ? 'its parent' : `${number(why.path.length - 1)} jobs up`}:`),
+    elsewhere && jobsUp > 0 && h('p.quiet', `The root cause is ${rootPlace}:`),
     h('p.verdict', why.text),
     ['parent_missing', 'day_missed'].includes(why.code) && h('p', why.advice),
     why.stale && h('div.line', action('Rerun all stale jobs…', () => rerun(page, { stale: true }), { primary: true })),
