@@ -15,7 +15,7 @@ linters:
         pure:
           list-mode: lax
           files:
-            - "**/internal/{words,refusal,cycle,job,task,task/dateexpr,stage,forecast}/*.go"
+            - "**/internal/{words,refusal,cycle,job,task,task/dateexpr,task/shellcode,stage,forecast}/*.go"
             - "**/internal/{plan,explain,access,apitypes,alert/policy}/*.go"
             - "!$test"
           allow:
@@ -25,6 +25,7 @@ linters:
             - taierd/internal/job
             - taierd/internal/task$
             - taierd/internal/task/dateexpr
+            - taierd/internal/task/shellcode
             - taierd/internal/stage
             - taierd/internal/forecast
             - taierd/internal/plan

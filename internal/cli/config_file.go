@@ -12,6 +12,7 @@ import (
 	"github.com/alecthomas/kong"
 	"go.yaml.in/yaml/v3"
 
+	"taierd/internal/taskfile"
 	"taierd/internal/words"
 )
 
@@ -20,7 +21,11 @@ func readConfigFile(name string, known map[string]*kong.Flag) (map[string]settin
 	if name == "" {
 		return nil, nil
 	}
-	keysAndValues, err := readMapping(name)
+	content, err := os.ReadFile(name)
+	if err != nil {
+		return nil, fmt.Errorf("reading the configuration: %w", err)
+	}
+	keysAndValues, err := taskfile.ParseSettings(name, content)
 	if err != nil {
 		return nil, err
 	}
@@ -47,32 +52,9 @@ func readConfigFile(name string, known map[string]*kong.Flag) (map[string]settin
 			problems = append(problems, fmt.Errorf(
 				"%s: %s takes one plain value, as in `taierd help serve`: %s", position, key, flag.FormatPlaceHolder()))
 		}
-		if flag.Tag.Get(settingTag) == "path" && text != "" && !filepath.IsAbs(text) {
-			text = filepath.Join(dir, text)
-		}
 		settings[key] = setting{text: text, origin: position + ": " + key, dir: dir}
 	}
 	return settings, errors.Join(problems...)
-}
-
-// readMapping returns the keys and values of a YAML file's mapping, in turn. An empty file has none.
-func readMapping(name string) ([]*yaml.Node, error) {
-	text, err := os.ReadFile(name)
-	if err != nil {
-		return nil, fmt.Errorf("reading the configuration: %w", err)
-	}
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	if len(document.Content) == 0 || document.Content[0].Tag == "!!null" {
-		return nil, nil
-	}
-	root := document.Content[0]
-	if root.Kind != yaml.MappingNode {
-		return nil, fmt.Errorf("%s:%d: expected settings, as in slots: 32", name, root.Line)
-	}
-	return root.Content, nil
 }
 
 // flagText writes a YAML value as it would follow a flag. It reports false for a shape that the flag does not take.

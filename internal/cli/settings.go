@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -43,7 +44,13 @@ func fillSettings(parsed *kong.Context, configFlag string) error {
 	}
 	var problems []error
 	for _, flag := range parsed.Flags() {
-		if !flag.Tag.Has(settingTag) || wasGiven(parsed, flag) {
+		if !flag.Tag.Has(settingTag) {
+			continue
+		}
+		if wasGiven(parsed, flag) {
+			if isPath(flag) && startsWithTilde(flag.Target.String()) {
+				problems = append(problems, fmt.Errorf("--%s: %w", flag.Name, errTilde))
+			}
 			continue
 		}
 		key := settingKey(flag.Name)
@@ -84,6 +91,12 @@ func wasGiven(parsed *kong.Context, flag *kong.Flag) bool {
 	return slices.ContainsFunc(parsed.Path, func(element *kong.Path) bool { return element.Flag == flag })
 }
 
+func isPath(flag *kong.Flag) bool { return flag.Tag.Get(settingTag) == "path" }
+
+var errTilde = errors.New("~ is not expanded here; write the whole path, or ./~ for a folder of that name")
+
+func startsWithTilde(path string) bool { return strings.HasPrefix(path, "~") }
+
 func settingFromEnvironment(key string) setting {
 	variable := variablePrefix + strings.ToUpper(key)
 	return setting{text: strings.TrimSpace(os.Getenv(variable)), origin: variable}
@@ -91,6 +104,12 @@ func settingFromEnvironment(key string) setting {
 
 // assignTo parses the value as if it had followed the flag on the command line.
 func (s setting) assignTo(flag *kong.Flag) error {
+	if isPath(flag) && startsWithTilde(s.text) {
+		return fmt.Errorf("%s: %w", s.origin, errTilde)
+	}
+	if isPath(flag) && s.dir != "" && !filepath.IsAbs(s.text) {
+		s.text = filepath.Join(s.dir, s.text)
+	}
 	scanner := kong.ScanFromTokens(kong.Token{Type: kong.FlagValueToken, Value: s.text})
 	if err := flag.Parse(scanner, flag.Target); err != nil {
 		// kong's message starts with the flag, which is not what the user wrote.

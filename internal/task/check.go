@@ -138,6 +138,13 @@ func (it item) refuse(field, format string, args ...any) {
 	it.report(&it.problems, field, format, args...)
 }
 
+// refuseNear also gives the text at fault, so that its line can be found within a long value.
+func (it item) refuseNear(field, near, format string, args ...any) {
+	p := it.problem(field, format, args...)
+	p.Near = near
+	it.problems.add(p)
+}
+
 func (it item) warn(field, format string, args ...any) {
 	it.report(&it.warnings, field, format, args...)
 }

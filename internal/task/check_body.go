@@ -191,6 +191,7 @@ func (it item) checkConnection(s *Spec, b *Body) {
 		return
 	}
 	if it.Node == nil || it.Node.Shadow {
+		it.checkSQL(s, b, "")
 		return
 	}
 	engine, known := it.Node.Connections[b.Connection]
@@ -203,21 +204,5 @@ func (it item) checkConnection(s *Spec, b *Body) {
 		it.refuse("connection", "%v", err)
 		return
 	}
-	if err := it.checkStatements(s, b, engine); err != nil {
-		it.refuse(kind, "sql: %v", err)
-	}
-}
-
-// checkStatements prepares a body's SQL, if it has any, as a job would before it runs.
-func (it item) checkStatements(s *Spec, b *Body, engine Engine) error {
-	if b.sqlScript() == "" {
-		return nil
-	}
-	script := s.Render(b.sqlScript(), sampleTimes)
-	statements, err := SplitSQL(script, engine, it.bodies.variables)
-	if err != nil {
-		return err
-	}
-	_, err = b.Batches(statements, engine)
-	return err
+	it.checkSQL(s, b, engine)
 }

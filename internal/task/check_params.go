@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -34,18 +35,30 @@ func (it item) checkValues(t *Task) {
 		return
 	}
 	hasStrictScript := slices.ContainsFunc(t.Bodies(), (*Body).Strict)
+	use := t.dateUse()
 	for _, name := range slices.Sorted(maps.Keys(t.Params)) {
-		it.checkParam(t, name)
+		use.Name = name
+		it.checkParam(t, use)
 		if hasStrictScript {
 			it.checkParamAsVariable(t, name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Env)) {
-		if value := t.Env[name]; strayDate.MatchString(value) || t.namesParam(value) {
-			it.refuse("env."+name, "env: %s: no date or parameter is filled into env; put it in params, "+
-				"which a script with no #! line also gets as variables"+onPurpose, name)
+		it.checkEnv(t, name)
+	}
+}
+
+// dateUse returns what the task's date expressions are judged by, but for each one's name.
+func (s *Spec) dateUse() (use dateexpr.Use) {
+	const mostCompared = 100 // keeps the work linear
+	for _, name := range slices.Sorted(maps.Keys(s.Params)) {
+		if date := s.Params[name].date(); date != nil && len(use.Others) < mostCompared {
+			use.Others = append(use.Others, date)
 		}
 	}
+	// In a day of 25 hours, a daily time may come twice.
+	use.FiresOften = use.Others != nil && s.Fires().MostPerDay() > 2
+	return use
 }
 
 // checkParamAsVariable is for a script with no #! line, which also gets each parameter as a variable.
@@ -62,7 +75,8 @@ func (it item) checkParamAsVariable(t *Task, name string) {
 	}
 }
 
-func (it item) checkParam(t *Task, name string) {
+func (it item) checkParam(t *Task, use dateexpr.Use) {
+	name := use.Name
 	p := t.Params[name]
 	field := "params." + name
 	switch {
@@ -70,7 +84,13 @@ func (it item) checkParam(t *Task, name string) {
 		if found := unclearUnit.FindStringSubmatch(p.text); found != nil {
 			it.refuse(field, "params: %s: the offset %s would count seconds, as in Taier; "+
 				"give it one of the units y, M, w, d, H, m and s, as in -1d", name, found[1])
+		} else if slip := p.date().Slip(use); slip != nil {
+			it.refuse(field, "params: %s: %v or, if that is meant, end the expression with | on_purpose", name, slip)
 		}
+	case it.refuseForeignPlaceholder(&t.Spec, field, "params: "+name, p.text):
+	case startsInHome.MatchString(p.text) && t.keepsTilde(name):
+		it.refuse(field, "params: %s: the shell expands no ~ in quotes or in a variable; "+
+			"write the folder's whole path, or put ~/ in the script", name)
 	case strayDate.MatchString(p.text):
 		it.refuse(field, "params: %s: a date expression must be the whole value; "+
 			"move the rest into the body"+onPurpose, name)
@@ -113,6 +133,9 @@ func (it item) checkNames(s *Spec, b *Body, field string) {
 		it.checkBareDates(s, field, script, engine)
 		text = strings.Replace(text, script, withoutComments(script, engine), 1)
 	}
+	if it.refuseForeignPlaceholder(s, field, field, text) || it.refuseLookalike(field, it.codeOf(b)) {
+		return
+	}
 	problemsBefore := it.problems.count
 	it.checkStrayDates(s, field, text, strayDate)
 	it.checkMiswritten(s, field, text)
@@ -153,15 +176,16 @@ func (it item) checkMiswritten(s *Spec, field, text string) {
 		}
 		inBraces[name] = true
 	}
+	paramsByCase := s.paramsByLowerCase()
 	for _, found := range unbraced.FindAllStringSubmatch(text, -1) {
 		written, name := found[0], found[1]
 		// A text that also has ${top} means its $top, as OData, GraphQL and MongoDB do.
 		// With a second $, it is a quote of PostgreSQL's.
 		isMeant := inBraces[name] || strings.HasSuffix(written, "$")
-		_, isParam := s.Params[name]
-		if !isMeant && (isParam || it.isVariable(name)) {
+		param, isParam := paramsByCase[strings.ToLower(name)]
+		if !isMeant && !inBraces[param] && (isParam || it.isVariable(name)) {
 			it.refuse(field, "%.128s is not filled in without braces; "+
-				"write ${%.128s} or, to mean that very text, rename the parameter", written, name)
+				"write ${%.128s} or, to mean that very text, rename the parameter", written, cmp.Or(param, name))
 			return
 		}
 	}

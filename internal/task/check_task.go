@@ -53,6 +53,9 @@ func (it item) checkWorkdir(workdir string) {
 	if strings.HasPrefix(first, "~") && first != "~" {
 		it.refuse("workdir", "workdir does not expand ~USER; write the folder's whole path")
 	}
+	if strings.HasPrefix(first, "$") {
+		it.refuse("workdir", "workdir expands no variable or parameter; write the folder's whole path, or ~ for its user's home")
+	}
 }
 
 func (it item) checkDeadline(t *Task) {

@@ -51,7 +51,7 @@ func (s *Spec) newerValueInUse() string {
 			return "the match " + string(d.Match)
 		}
 	}
-	for _, step := range []dateexpr.StepName{dateexpr.PreviousFire, dateexpr.UTC} {
+	for _, step := range []dateexpr.StepName{dateexpr.PreviousFire, dateexpr.UTC, dateexpr.OnPurpose} {
 		if s.Uses(step) {
 			return "the step " + string(step)
 		}

@@ -22,6 +22,7 @@ type Problem struct {
 	Location Location `json:"location,omitempty" doc:"A path into the request, such as tasks.3.depends.0."`
 	File     string   `json:"-"`
 	Line     int      `json:"-"`
+	Near     string   `json:"-"` // the text at fault, which may stand on a later line of a long value
 	Message  string   `json:"message"`
 	First    Location `json:"first,omitempty" doc:"Where a duplicate was first defined."`
 }

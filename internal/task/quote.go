@@ -1,18 +1,28 @@
 package task
 
-import "strings"
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"taierd/internal/task/dateexpr"
+	"taierd/internal/task/shellcode"
+)
 
 // QuoteSlips rewrites the text that Check would take for a slip, so that it means on purpose what it did.
 // That is for importers, whose source has been running as it is. It reports whether it changed anything.
 func (s *Spec) QuoteSlips() (changed bool) {
 	q := &quoter{spec: s, isScript: s.Shell != ""}
 	if q.isScript {
-		q.quoteEmptyVariables()
+		q.exportUnexpanded()
+		q.quoteVariables()
 	} else {
 		q.dropUnbracedParams()
 	}
+	use := s.dateUse()
 	for name, p := range s.Params {
-		s.Params[name] = q.param(p)
+		use.Name = name
+		s.Params[name] = q.markSlip(q.param(p), use)
 	}
 	s.Env = mapValues(s.Env, func(_, text string) string { return q.value(text) })
 	s.Shell = q.body(s.Shell)
@@ -41,18 +51,38 @@ func (q *quoter) quote(text string) string {
 	return "${$}" + text[1:]
 }
 
-// quoteEmptyVariables keeps $day the shell's variable, where day is also a parameter.
-func (q *quoter) quoteEmptyVariables() {
+// exportUnexpanded moves into the script the variables whose values look as if they were expanded, such as ~/data.
+func (q *quoter) exportUnexpanded() {
 	s := q.spec
-	for _, name := range s.emptyVariables(&s.Body) {
-		s.Shell = unbraced.ReplaceAllStringFunc(s.Shell, func(found string) string {
-			rest, startsSo := strings.CutPrefix(found, "$"+name)
-			if startsSo && (rest == "" || rest == "$") {
-				return q.quote("${"+name+"}") + rest
-			}
-			return found
-		})
+	firstLine, rest, _ := strings.Cut(s.Shell, "\n")
+	if s.Strict() || !s.isShellScript() {
+		return
 	}
+	var exports strings.Builder
+	kept := maps.Clone(s.Env)
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		if s.unexpandedIn(name) != "" {
+			exports.WriteString("export " + name + "=" + shellcode.Quote(s.Env[name]) + "\n")
+			delete(kept, name)
+			q.changed = true
+		}
+	}
+	s.Env = kept
+	s.Shell = firstLine + "\n" + exports.String() + rest
+}
+
+// quoteVariables keeps $day and ${DAY} the shell's variables, where day is a parameter.
+func (q *quoter) quoteVariables() {
+	s := q.spec
+	empty := s.emptyVariables(&s.Body)
+	miscased := s.miscasedVariables(&s.Body)
+	s.Shell = plainVariable.ReplaceAllStringFunc(s.Shell, func(found string) string {
+		name := strings.Trim(found, "${}")
+		if slices.Contains(miscased, name) || slices.Contains(empty, name) && found == "$"+name {
+			return q.quote("${" + name + "}")
+		}
+		return found
+	})
 }
 
 // dropUnbracedParams removes each parameter that the body names only as $day.
@@ -80,6 +110,15 @@ func (q *quoter) param(p Param) Param {
 	q.changed = true
 	offset := strings.TrimRightFunc(p.text[at[2]:at[3]], func(r rune) bool { return r < '0' || r > '9' })
 	return Param{text: p.text[:at[2]] + offset + "s" + p.text[at[3]:]}
+}
+
+// markSlip keeps a date expression that looks like a slip.
+func (q *quoter) markSlip(p Param, use dateexpr.Use) Param {
+	if date := p.date(); date == nil || date.Slip(use) == nil {
+		return p
+	}
+	q.changed = true
+	return Param{text: dateexpr.MarkOnPurpose(p.text)}
 }
 
 // value rewrites the value of a parameter or of a variable.

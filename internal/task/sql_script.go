@@ -31,7 +31,12 @@ func (s *Statement) Text(mark func(i int) string) string {
 // SplitSQL cuts a script into statements as the engine's own client would. A
 // variable may stand bare or be the whole of a string; anywhere else it could not be bound.
 func SplitSQL(script string, engine Engine, variables Variables) ([]Statement, error) {
-	s := &splitter{rest: script, line: 1, engine: engine, variables: variables, delimiter: ";"}
+	return SplitSQLWith(UsualEscapes(engine), script, engine, variables)
+}
+
+// SplitSQLWith is SplitSQL for a session whose setting is known.
+func SplitSQLWith(escapes Escapes, script string, engine Engine, variables Variables) ([]Statement, error) {
+	s := &splitter{rest: script, line: 1, engine: engine, variables: variables, delimiter: ";", escapes: newEscapeTracker(escapes)}
 	for s.rest != "" {
 		if err := s.next(); err != nil {
 			return nil, fmt.Errorf("line %d: %w", s.line, err)
@@ -51,19 +56,20 @@ type splitter struct {
 	engine    Engine
 	variables Variables
 	delimiter string
+	escapes   escapeTracker
 
-	done      []Statement
-	current   Statement // its Line is 0 until it has more than comments
-	part      strings.Builder
-	lastWord  string
-	parens    int
-	blockEnds int // the ENDs that a BEGIN ATOMIC still needs
+	done       []Statement
+	current    Statement // its Line is 0 until it has more than comments
+	part       strings.Builder
+	lastWord   string
+	parens     int
+	blockEnds  int  // the ENDs that a BEGIN ATOMIC still needs
+	isCompound bool // it is a statement of MySQL's that holds others
 }
 
 var (
 	sqlVariable  = regexp.MustCompile(`^(?:\$\{(\w+)\}|'\$\{(\w+)\}')`)
 	sqlDollarTag = regexp.MustCompile(`^\$(?:[\pL_][\pL\pN_]*)?\$`)
-	sqlDelimiter = regexp.MustCompile(`^(?i)DELIMITER[ \t]+(\S+)`)
 )
 
 // take moves past n bytes, which are part of the statement once it has begun.
@@ -86,7 +92,9 @@ func (s *splitter) end() {
 	s.cut()
 	if s.current.Line > 0 {
 		s.done = append(s.done, s.current)
+		s.escapes.follow(s.current.Parts[0], s.engine)
 	}
+	s.isCompound = false
 	s.current = Statement{}
 	s.lastWord = ""
 }
@@ -101,11 +109,11 @@ func (s *splitter) next() error {
 		s.take(length)
 		return nil
 	}
-	if s.takeDelimiterCommand() {
-		return nil
+	if taken, err := s.takeClientCommand(); taken || err != nil {
+		return err
 	}
-	if strings.HasPrefix(s.rest, s.delimiter) && s.parens == 0 && s.blockEnds == 0 {
-		s.rest = s.rest[len(s.delimiter):]
+	if length := s.statementEnd(); length > 0 {
+		s.rest = s.rest[length:]
 		s.end()
 		return nil
 	}
@@ -125,19 +133,16 @@ func (s *splitter) next() error {
 	return s.takePlain()
 }
 
-// takeDelimiterCommand follows the DELIMITER command of MySQL's client, if one comes next.
-func (s *splitter) takeDelimiterCommand() (taken bool) {
-	mayBeOne := s.current.Line == 0 && s.engine == MySQL && (s.rest[0] == 'D' || s.rest[0] == 'd')
-	if !mayBeOne {
-		return false
+// statementEnd measures the delimiter that comes next, if one does.
+func (s *splitter) statementEnd() int {
+	switch {
+	case s.parens > 0 || s.blockEnds > 0:
+	case strings.HasPrefix(s.rest, s.delimiter):
+		return len(s.delimiter)
+	case s.rest[0] == ';' && !s.isCompound:
+		return 1
 	}
-	found := sqlDelimiter.FindStringSubmatch(s.rest)
-	if found == nil {
-		return false
-	}
-	s.delimiter = found[1]
-	s.rest = s.rest[len(found[0]):]
-	return true
+	return 0
 }
 
 // takeQuoted moves past a string or a quoted name, in which no variable may stand.
@@ -179,6 +184,10 @@ func (s *splitter) takeVariable() (taken bool) {
 
 // takePlain reads a word or a sign.
 func (s *splitter) takePlain() error {
+	if s.engine == MySQL && strings.HasPrefix(s.rest, "/*M!") { // its M is no verb
+		s.take(len("/*M!"))
+		return nil
+	}
 	end := wordLength(s.rest)
 	mayHoldDollar := s.engine == PostgreSQL && end > 0
 	for mayHoldDollar && strings.HasPrefix(s.rest[end:], "$") && !strings.HasPrefix(s.rest[end:], "${") {
@@ -190,11 +199,13 @@ func (s *splitter) takePlain() error {
 		s.current.Verb = upper
 	}
 	switch sign := s.rest[0]; {
+	case s.current.Verb == "COPY" && s.lastWord == "FROM" && upper == "STDIN":
+		return errors.New("COPY FROM STDIN has no input here; run psql in a shell body")
+	case s.engine == MySQL:
+		s.noteCompound(upper, sign)
 	case s.engine != PostgreSQL: // the rest is what psql heeds
 	case sign == '\\':
 		return errors.New("a command with a backslash is psql's own; run psql in a shell body")
-	case s.current.Verb == "COPY" && s.lastWord == "FROM" && upper == "STDIN":
-		return errors.New("COPY FROM STDIN has no input here; run psql in a shell body")
 	case sign == '(':
 		s.parens++
 	case sign == ')' && s.parens > 0:

@@ -148,3 +148,41 @@ func TestWhichScriptsAreOneTransaction(t *testing.T) {
 		}
 	}
 }
+
+func TestValidateRefusesWithoutAServerWhatNoJobCouldRun(t *testing.T) {
+	cases := map[string]string{}
+	for script, want := range map[string]string{
+		`\set ON_ERROR_STOP on`:                                                   "a command with a backslash",
+		"copy t from stdin;\n1\n\\.":                                              "COPY FROM STDIN",
+		"source other.sql":                                                        "source is a command of the client's own",
+		"load data local infile 'a' into table t":                                 "LOAD DATA LOCAL",
+		"select 1;\nvacuum t":                                                     "line 2: this VACUUM cannot run inside",
+		"select 1; create unique index concurrently i on t (a)":                   "set autocommit: true",
+		"select 1; do $$ begin commit; end $$":                                    "a DO block cannot commit",
+		"select 1; set transaction isolation level serializable":                  "must come first",
+		"create procedure p() as $$ begin commit; end $$; call p()":               "a procedure cannot commit",
+		"delete from t; set sql_log_bin = 0; delete from u":                       "cannot change its binary log",
+		"lock tables t write; delete from t; unlock tables":                       "MySQL cannot run LOCK",
+		"begin; commit; begin;\ndelete from t":                                    "line 2: no COMMIT follows",
+		"set autocommit = 0; commit;\ndelete from t":                              "line 2: no COMMIT follows",
+		"alter type e add value 'x'; select 'x'::e":                               "put COMMIT after ALTER TYPE",
+		"begin; delete from t; create table u (a int)":                            "", // MySQL commits at the CREATE
+		"begin; delete from t; rollback":                                          "",
+		"set sql_log_bin = 0; delete from u":                                      "",
+		"set autocommit = 0; delete from t; set autocommit = 1":                   "",
+		"truncate `t`; insert into t values (1)":                                  "MySQL cannot run TRUNCATE",
+		"select 'never closed":                                                    "is never closed",
+		"-- to do":                                                                "holds no statement",
+		"truncate t; insert into t values (1)":                                    "",
+		"select 'a\\'; select 1 # 2":                                              "",
+		"select 'it\\'s'; select 1\\G":                                            "",
+		"select '`a`'; truncate t":                                                "",
+		"select $$it's$$; vacuum_log(); -- vacuum":                                "",
+		"alter type e add value 'x'; commit; select 'x'::e":                       "",
+		"set standard_conforming_strings = off; select 'it\\'s 2026-12-28'::text": "",
+		"set autocommit = 0; delete from t; commit; select 1":                     "",
+	} {
+		cases[fmt.Sprintf("connection: c, sql: %q", script)] = want
+	}
+	expectVerdicts(t, cases)
+}

@@ -17,7 +17,8 @@ const (
 // eachPiece visits a script's code, a word or a sign at a time, and its strings, spaces and comments.
 // It stops at a string or a comment that is never closed, which SplitSQL reports.
 func eachPiece(script string, engine Engine, visit func(kind sqlPiece, text string)) {
-	s := &splitter{rest: script, engine: engine}
+	s := &splitter{rest: script, engine: engine, escapes: newEscapeTracker(UsualEscapes(engine))}
+	statement := "" // from its first word to the script's end
 	for s.rest != "" {
 		kind := sqlBlank
 		length, err := s.blank()
@@ -31,6 +32,14 @@ func eachPiece(script string, engine Engine, visit func(kind sqlPiece, text stri
 		if length == 0 {
 			kind = sqlCode
 			length = max(wordLength(s.rest), 1)
+		}
+		switch {
+		case kind == sqlCode && s.rest[0] == ';' && s.current.Line > 0:
+			s.escapes.follow(statement[:len(statement)-len(s.rest)], engine)
+			s.current.Line = 0
+		case kind != sqlBlank && s.current.Line == 0:
+			statement = s.rest
+			s.current.Line = 1 // which one does not matter here
 		}
 		visit(kind, s.rest[:length])
 		s.rest = s.rest[length:]

@@ -25,12 +25,19 @@ func (s *splitter) blank() (int, error) {
 	case s.atLineComment():
 		line, _, _ := strings.Cut(s.rest, "\n")
 		return len(line), nil
-	case s.engine == MySQL && (strings.HasPrefix(s.rest, "/*!") || strings.HasPrefix(s.rest, "/*M!")):
-		return 0, nil // MySQL runs what such a comment holds
+	case s.engine == MySQL && s.atVersionComment():
+		return 0, nil
 	case strings.HasPrefix(s.rest, "/*"):
 		return s.blockComment()
 	}
 	return 0, nil
+}
+
+// atVersionComment reports whether a comment comes next whose text MySQL runs. No server has the version 999999,
+// which starts a dump of MariaDB's.
+func (s *splitter) atVersionComment() bool {
+	rest := strings.TrimPrefix(s.rest[min(len(s.rest), len("/*")):], "M")
+	return strings.HasPrefix(s.rest, "/*") && strings.HasPrefix(rest, "!") && !strings.HasPrefix(rest, "!999999")
 }
 
 func (s *splitter) atLineComment() bool {
@@ -38,8 +45,8 @@ func (s *splitter) atLineComment() bool {
 	if s.engine != MySQL {
 		return hasDashes
 	}
-	// To MySQL, 1--1 is arithmetic.
-	return s.rest[0] == '#' || hasDashes && (afterDashes == "" || afterDashes[0] <= ' ')
+	// To MySQL, 1--1 is arithmetic. Its client needs no space where a statement would start.
+	return s.rest[0] == '#' || hasDashes && (afterDashes == "" || afterDashes[0] <= ' ' || s.current.Line == 0)
 }
 
 // blockComment measures the /* comment */ that comes next. These nest, except in MySQL.
@@ -76,8 +83,10 @@ func (s *splitter) quoted() (int, error) {
 	switch first := s.rest[0]; {
 	case postgres && (strings.HasPrefix(s.rest, "E'") || strings.HasPrefix(s.rest, "e'")):
 		return quotedLength(s.rest, len("E"), true)
+	case first == '"' && postgres:
+		return quotedLength(s.rest, 0, false)
 	case first == '\'' || first == '"':
-		return quotedLength(s.rest, 0, !postgres)
+		return quotedLength(s.rest, 0, s.escapes.now)
 	case first == '`' && !postgres:
 		return quotedLength(s.rest, 0, false)
 	}
@@ -85,11 +94,11 @@ func (s *splitter) quoted() (int, error) {
 }
 
 // quotedLength measures text up to the end of the quote that opens at start. A doubled quote does not close it.
-func quotedLength(text string, start int, backslashEscapes bool) (int, error) {
+func quotedLength(text string, start int, escapes Escapes) (int, error) {
 	quote := text[start]
 	for i := start + 1; i < len(text); i++ {
 		switch {
-		case text[i] == '\\' && backslashEscapes:
+		case text[i] == '\\' && bool(escapes):
 			i++
 		case text[i] != quote:
 		case i+1 < len(text) && text[i+1] == quote:

@@ -10,7 +10,8 @@ import (
 var (
 	beginsTransaction = regexp.MustCompile(`^(BEGIN|START TRANSACTION|XA)\b|` +
 		`^SET (SESSION |LOCAL |@@(SESSION\.|LOCAL\.)?)?AUTOCOMMIT\b`)
-	endsTransaction = regexp.MustCompile(`^(COMMIT|END|ABORT|ROLLBACK|PREPARE TRANSACTION)\b`)
+	turnsAutocommitOff = regexp.MustCompile(`^SET .*AUTOCOMMIT ?:?= ?'?(0|OFF|FALSE)\b`)
+	endsTransaction    = regexp.MustCompile(`^(COMMIT|END|ABORT|ROLLBACK|PREPARE TRANSACTION)\b`)
 	// keepsTransaction matches what only looks like one of those two: a compound statement of MariaDB's,
 	// or a rollback to a savepoint.
 	keepsTransaction = regexp.MustCompile(`^BEGIN NOT ATOMIC\b|^ROLLBACK (WORK |TRANSACTION )?TO\b`)
@@ -19,6 +20,8 @@ var (
 	commitsImplicitly = regexp.MustCompile(`^(CREATE|ALTER|DROP|RENAME|TRUNCATE|GRANT|REVOKE|LOCK|UNLOCK|` +
 		`ANALYZE|OPTIMIZE|REPAIR|CHECK|FLUSH|RESET|INSTALL|UNINSTALL)\b`)
 	onlyTemporary = regexp.MustCompile(`^(CREATE|CREATE OR REPLACE|DROP) TEMPORARY\b|^DROP PREPARE\b`)
+	endsSession   = regexp.MustCompile(`^(COMMIT|ROLLBACK)( WORK)?( AND NO CHAIN)? RELEASE$`)
+	changesRows   = []string{"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE"}
 	// changesNoRows may come before a CREATE, whose commit then has nothing to make lasting.
 	changesNoRows = []string{"CREATE", "SET", "USE", "SELECT", "SHOW"}
 )
@@ -27,8 +30,16 @@ var (
 func (s *Statement) opening(engine Engine) string {
 	const enough = 200
 	start := withoutComments(s.Parts[0][:min(len(s.Parts[0]), enough)], engine)
+	if engine == MySQL {
+		start = versionCommentMark.ReplaceAllString(start, " ")
+	}
 	return strings.ToUpper(strings.Join(strings.Fields(start), " "))
 }
+
+var versionCommentMark = regexp.MustCompile(`/\*M?!\d*|\*/`)
+
+// OutsideTransaction is the advice for a statement that cannot be part of its script's transaction.
+const OutsideTransaction = "make it a task or a step of its own, or set autocommit: true to commit each statement by itself"
 
 // Batch is consecutive statements of a script.
 type Batch struct {
@@ -79,10 +90,72 @@ func checkImplicitCommits(statements []Statement) error {
 		}
 		changed = changed || !slices.Contains(changesNoRows, s.Verb) || strings.HasPrefix(opening, "CREATE OR REPLACE")
 		if changed && commitsImplicitly.MatchString(opening) {
-			return fmt.Errorf("line %d: MySQL cannot run %s inside the script's transaction; "+
-				"make it a task or a step of its own, or set autocommit: true to commit each statement by itself",
-				s.Line, s.Verb)
+			return fmt.Errorf("line %d: MySQL cannot run %s inside the script's transaction; %s", s.Line, s.Verb, OutsideTransaction)
 		}
 	}
 	return nil
 }
+
+// LastTransactionEnd returns the index of the last statement that ends a transaction of the script's own, or -1.
+func (b Batch) LastTransactionEnd(engine Engine) int {
+	last := -1
+	hasBegun := false
+	for i, s := range b.Statements {
+		switch opening := s.opening(engine); {
+		case keepsTransaction.MatchString(opening):
+		case endsTransaction.MatchString(opening), strings.HasPrefix(opening, "XA COMMIT"):
+			last = i
+		case beginsTransaction.MatchString(opening):
+			if hasBegun && engine == MySQL && !turnsAutocommitOff.MatchString(opening) { // this commits the one before
+				last = i
+			}
+			hasBegun = true
+		case hasBegun && engine == MySQL && commitsImplicitly.MatchString(opening) && !onlyTemporary.MatchString(opening):
+			last = i
+		}
+	}
+	return last
+}
+
+// leftOpen finds a change of rows inside a transaction of the script's own, which no COMMIT follows.
+func (b Batch) leftOpen(engine Engine) (line int, found bool) {
+	if b.InTransaction {
+		return 0, false
+	}
+	lastEnd := b.LastTransactionEnd(engine)
+	hasBegun, isAutocommitOff := false, false
+	for i, s := range b.Statements {
+		opening := s.opening(engine)
+		if i == lastEnd {
+			hasBegun = false
+		}
+		switch {
+		case s.Verb == "SET" && beginsTransaction.MatchString(opening):
+			isAutocommitOff = turnsAutocommitOff.MatchString(opening)
+		case beginsTransaction.MatchString(opening) && !keepsTransaction.MatchString(opening):
+			hasBegun = true
+		case i > lastEnd && (hasBegun || isAutocommitOff) && slices.Contains(changesRows, s.Verb):
+			return s.Line, true
+		}
+	}
+	return 0, false
+}
+
+// MayHaveCommitted reports whether a script that ends inside a transaction may have committed something before it.
+func MayHaveCommitted(batches []Batch, engine Engine) bool {
+	if len(batches) > 1 || batches[0].LastTransactionEnd(engine) >= 0 {
+		return true
+	}
+	for _, s := range batches[0].Statements {
+		if beginsTransaction.MatchString(s.opening(engine)) {
+			return false
+		}
+		if s.Verb != "SET" && s.Verb != "USE" {
+			break
+		}
+	}
+	return true
+}
+
+// EndsSession reports whether a statement has MySQL end the transaction and then close the connection.
+func (s *Statement) EndsSession() bool { return endsSession.MatchString(s.opening(MySQL)) }

@@ -25,14 +25,19 @@ type decoder struct {
 	subject  string
 	location task.Location
 	problems *task.Problems
+	folded   foldedValues
 }
 
 func (d *decoder) report(at *yaml.Node, format string, args ...any) {
+	d.reportLine(at.Line, format, args...)
+}
+
+func (d *decoder) reportLine(line int, format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	if d.subject != "" {
 		message = d.subject + ": " + message
 	}
-	d.problems.Add(task.Problem{Location: d.location, File: d.file, Line: at.Line, Message: message})
+	d.problems.Add(task.Problem{Location: d.location, File: d.file, Line: line, Message: message})
 }
 
 func (d *decoder) unknownKey(key *yaml.Node, known []string) {
@@ -61,7 +66,7 @@ func (d *decoder) decode(node *yaml.Node, to reflect.Value, field string) {
 		d.partitions(node, to.Addr().Interface().(*task.Partitions), field)
 	case to.Kind() == reflect.Slice:
 		d.list(node, to, field)
-	case readsText || !hasKeys:
+	case readsText || !hasKeys || isTemplate(node):
 		d.scalar(node, to, field)
 	case found == yaml.ScalarNode && to.Type() == reflect.TypeFor[task.Dependency](): // a parent's name alone
 		d.scalar(node, to.FieldByName("Task"), field)
@@ -92,10 +97,15 @@ func (d *decoder) list(node *yaml.Node, to reflect.Value, field string) {
 func (d *decoder) structure(node *yaml.Node, to reflect.Value, field string) {
 	fields := fieldsOf(to.Type())
 	for _, e := range d.entries(node, field) {
-		if index, known := fields[e.key.Value]; known {
-			d.decode(e.value, to.FieldByIndex(index), e.key.Value+": ")
-		} else {
+		index, known := fields[e.key.Value]
+		switch {
+		case !known:
 			d.unknownKey(e.key, slices.Sorted(maps.Keys(fields)))
+		case isLeftEmpty(e.value):
+			d.report(e.key, "%s", noValue(e.key.Value, "none"))
+		default:
+			d.decode(e.value, to.FieldByIndex(index), e.key.Value+": ")
+			d.checkFolds(e)
 		}
 	}
 }
@@ -124,6 +134,9 @@ func (d *decoder) mapping(node *yaml.Node, to reflect.Value, field string) {
 	all := d.entries(node, field)
 	to.Set(reflect.MakeMapWithSize(to.Type(), len(all)))
 	for _, e := range all {
+		if slip := entrySlip(e.value); slip != "" && field != "meta: " {
+			d.report(e.key, "%s%.128s %s", field, e.key.Value, slip)
+		}
 		value := reflect.New(to.Type().Elem()).Elem()
 		d.scalar(e.value, value, field+e.key.Value+": ")
 		to.SetMapIndex(reflect.ValueOf(e.key.Value), value)
@@ -131,18 +144,31 @@ func (d *decoder) mapping(node *yaml.Node, to reflect.Value, field string) {
 }
 
 func (d *decoder) scalar(node *yaml.Node, to reflect.Value, field string) {
+	if isTemplate(node) {
+		d.report(node, "%s%s", field, task.NoTemplates)
+		return
+	}
 	if resolve(node).Kind != yaml.ScalarNode {
 		d.report(node, "%sexpected one value, found %s", field, describe(node))
 		return
 	}
-	// YAML would drop the first word of `shell: ! grep x` or `shell: !foo bar`.
-	if n := resolve(node); n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!") {
-		d.report(node, "%sa value that starts with ! needs quotes", field)
+	slip := tagSlip(resolve(node))
+	if slip == "" && keepsText(to) {
+		slip = edgeSlip(resolve(node))
+	}
+	if slip != "" {
+		d.report(node, "%s%s", field, slip)
 		return
 	}
 	if err := setScalar(to, resolve(node).Value); err != nil {
 		d.report(node, "%s%.400v", field, err)
 	}
+}
+
+// keepsText reports whether a value is stored as it was typed. Any other is parsed, with no heed to spaces around it.
+func keepsText(to reflect.Value) bool {
+	_, isParsed := to.Addr().Interface().(encoding.TextUnmarshaler)
+	return to.Kind() == reflect.String && !isParsed || to.Type() == reflect.TypeFor[task.Param]()
 }
 
 var booleans = map[string]bool{"true": true, "yes": true, "false": false, "no": false}

@@ -24,9 +24,9 @@ type document struct {
 }
 
 // readDocument adds one YAML document to the Set.
-func (f *Files) readDocument(file, source string, root *yaml.Node) {
+func (f *Files) readDocument(file, source string, root *yaml.Node, folded foldedValues) {
 	d := &document{
-		decoder: decoder{file: file, problems: &f.problems},
+		decoder: decoder{file: file, problems: &f.problems, folded: folded},
 		files:   f,
 		source:  source,
 		lines:   lineFinder{},

@@ -14,7 +14,7 @@ func TestExportReadsBackTheSame(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	f := mustRead(t, `
 queues: {name: q, limit: 0}
-calendars: {name: c, weekdays: [], include: 2027-01-01}
+calendars: [{name: c, exclude: 2027-01-01}, {name: once, weekdays: [], include: 2027-01-01}]
 tasks: [{name: "null", schedule: ["*/5 * * * *", "@daily"], queue: q, calendar: c,
          between: "07:00-09:00", start: 2027-01-01, retries: 2,
          depends: {task: "null", match: previous}, params: {d: "$[yyyyMMdd | -1d]"}, env: {A: ""}, secrets: [S], shell: x}]`)
@@ -24,7 +24,7 @@ tasks: [{name: "null", schedule: ["*/5 * * * *", "@daily"], queue: q, calendar: 
 			text += pieces[random.IntN(len(pieces))]
 		}
 		f.Tasks[0].Env["A"] = text
-		f.Tasks[0].Shell = "x" + text
+		f.Tasks[0].Shell = "#!/usr/bin/env python3\nx" + text // a shell's would be refused for its U+FEFF
 		var file strings.Builder
 		if err := WriteYAML(&file, f.Set); err != nil {
 			t.Fatalf("%q: %v", text, err)

@@ -1,5 +1,6 @@
 // Package taskfile reads and writes task files, describes them as a JSON Schema, and bounds the text of a file or a
 // request before it is decoded. What the text means, and whether that is valid, is for package task.
+// The settings file is parsed here too, since people make the same slips in it.
 package taskfile
 
 import (
@@ -18,6 +19,7 @@ import (
 type Files struct {
 	task.Set
 	origins  map[task.Location]origin
+	oddLines map[string]oddLines // by file
 	problems task.Problems
 
 	taskLists  int      // the documents that have tasks, or say tasks: []
@@ -36,10 +38,14 @@ type origin struct {
 	own, defaults []keyLine
 }
 
+func newFiles() *Files {
+	return &Files{origins: map[task.Location]origin{}, oddLines: map[string]oddLines{}}
+}
+
 // Load reads the files, and the .yaml, .yml and .json files in the folders, that
 // paths name. What is wrong with them is reported by Check or Err.
 func Load(paths ...string) *Files {
-	f := &Files{origins: map[task.Location]origin{}}
+	f := newFiles()
 	seen := map[string]bool{}
 	for _, path := range paths {
 		names, err := find(path)
@@ -58,7 +64,7 @@ func Load(paths ...string) *Files {
 
 // Parse reads one task file that is already in memory. Its problems are reported under the given name.
 func Parse(name string, content []byte) *Files {
-	f := &Files{origins: map[task.Location]origin{}}
+	f := newFiles()
 	f.parse(name, content)
 	return f
 }
@@ -148,6 +154,7 @@ func (f *Files) Place(problems task.Problems) task.Problems {
 	for i := range problems {
 		p := &problems[i]
 		p.File, p.Line = f.position(p.Location)
+		f.oddLines[p.File].explain(p)
 		if file, line := f.position(p.First); line > 0 {
 			p.Message += fmt.Sprintf("; the first is at %s:%d", file, line)
 		}

@@ -29,14 +29,12 @@ func (f *Files) parse(name string, content []byte) {
 		f.refuse(name, errTooBig)
 		return
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	if err != nil || !utf8.Valid(text) {
-		firstInvalid := max(bytes.IndexRune(text, utf8.RuneError), 0)
-		line := lineAt(text, firstInvalid)
-		f.problems.Add(task.Problem{File: name, Line: line, Message: "it is not UTF-8 text; save it as UTF-8"})
+	text, unreadable := readText(name, content)
+	if unreadable != nil {
+		f.problems.Add(*unreadable)
 		return
 	}
-	text = asYAML(text)
+	f.oddLines[name] = findOddLines(text)
 	values := countValues(text)
 	if values > maxFileValues {
 		f.refuse(name, errTooManyValues)
@@ -46,8 +44,12 @@ func (f *Files) parse(name string, content []byte) {
 		restore := limitHeap(values)
 		defer restore()
 	}
-	listsBefore, itemsBefore := f.taskLists, len(f.origins)
-	if err := f.readDocuments(name, text); err != nil {
+	listsBefore, itemsBefore, problemsBefore := f.taskLists, len(f.origins), len(f.problems)
+	err := f.readDocuments(name, text)
+	for i := problemsBefore; i < len(f.problems); i++ {
+		f.oddLines[f.problems[i].File].explain(&f.problems[i])
+	}
+	if err != nil {
 		f.problems.Add(syntaxProblem(name, text, values, err))
 	}
 	if f.taskLists == listsBefore && len(f.origins) == itemsBefore {
@@ -55,10 +57,20 @@ func (f *Files) parse(name string, content []byte) {
 	}
 }
 
+// readText returns a file's content as the YAML parser must be given it.
+func readText(name string, content []byte) ([]byte, *task.Problem) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil || !utf8.Valid(text) {
+		firstInvalid := max(bytes.IndexRune(text, utf8.RuneError), 0)
+		return nil, &task.Problem{File: name, Line: lineAt(text, firstInvalid), Message: "it is not UTF-8 text; save it as UTF-8"}
+	}
+	return asYAML(text), nil
+}
+
 // readDocuments returns the parser's error. It reports any other problem itself.
 func (f *Files) readDocuments(name string, text []byte) error {
 	documents := yaml.NewDecoder(bytes.NewReader(text))
-	loneTags := newLoneTagFinder(text)
+	written := newWrittenText(text)
 	source := Source(name)
 	fileBytes := 0
 	for !f.stopped() {
@@ -83,8 +95,8 @@ func (f *Files) readDocuments(name string, text []byte) error {
 			f.giveUp(task.Problem{File: name, Message: errFilesTooBig.Error()})
 			return nil
 		}
-		loneTags.restore(root)
-		f.readDocument(name, source, root)
+		written.compare(root)
+		f.readDocument(name, source, root, written.folded)
 	}
 	return nil
 }
@@ -100,6 +112,9 @@ func asYAML(text []byte) []byte {
 	for line := range bytes.Lines(text) {
 		line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 		line = bytes.TrimRight(line, " \t\r\n")
+		if bytes.ContainsRune(line, '\r') { // to YAML it ends a line too
+			line = bytes.ReplaceAll(line, []byte("\r"), []byte("\n"))
+		}
 		trimmed = append(trimmed, line...)
 		trimmed = append(trimmed, '\n')
 	}

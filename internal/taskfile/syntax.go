@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"taierd/internal/task"
+	"taierd/internal/words"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -18,7 +19,10 @@ var (
 	syntaxLine    = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 	unquotedCron  = regexp.MustCompile(`(?m)^[^#\n]*\bschedule: +(@|\*[ /])`)
 	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+	fence         = regexp.MustCompile("^ *(```|~~~)")
 )
+
+const fenceHint = "remove the Markdown fence"
 
 // slips are the usual ways to break a line of a task file. The first that matches gives the hint.
 var slips = []struct {
@@ -30,12 +34,20 @@ var slips = []struct {
 		hint: "indent with spaces, not tabs",
 	},
 	{
-		line: regexp.MustCompile(`^ *\x{a0}|:\x{a0}`),
-		hint: "the line holds a no-break space; type a plain one",
+		line: fence,
+		hint: fenceHint,
 	},
 	{
-		line: regexp.MustCompile("^ *```"),
-		hint: "remove the Markdown fence",
+		line: regexp.MustCompile(`(?::|^ *-) +\{\{|^ *\{[{%]`),
+		hint: task.NoTemplates,
+	},
+	{
+		line: regexp.MustCompile(`^[ -]*\w+:[^\s/]`),
+		hint: "put a space after the key's colon",
+	},
+	{
+		line: regexp.MustCompile(`: +"[A-Za-z]:\\`),
+		hint: "a value with backslashes needs single quotes",
 	},
 	{
 		line: regexp.MustCompile(`\{.*: +[^'"]*\$[\[{]`),
@@ -79,13 +91,45 @@ func syntaxProblem(name string, text []byte, values int, err error) task.Problem
 	}
 	lines := slices.Collect(bytes.Lines(text))
 	p.Line = lineAtFault(lines, p.Line, err)
+	return withHint(p, lines)
+}
+
+// withHint adds what a slip on the problem's line, or on the one before it, would explain.
+func withHint(p task.Problem, lines [][]byte) task.Problem {
+	// The parser takes a line with a broken key for the start of a long value, and stumbles only on the next.
+	before := lineBefore(lines, p.Line)
+	for _, number := range []int{before, p.Line} {
+		if char, found := lookalikeInKey(string(lines[number-1])); found {
+			p.Line = number
+			p.Message = "the line holds " + char.Describe()
+			return p
+		}
+	}
+	if char, found := words.LookalikeInCode(withoutComment(string(lines[p.Line-1]))); found {
+		p.Message += "; the line holds " + char.Describe()
+		return p
+	}
 	for _, slip := range slips {
 		if slip.line.Match(lines[p.Line-1]) {
 			p.Message += "; " + slip.hint
-			break
+			return p
 		}
 	}
+	if fence.Match(lines[before-1]) {
+		p.Line = before
+		p.Message += "; " + fenceHint
+	}
 	return p
+}
+
+// lineBefore returns the last line before one that is no comment and not blank, or that line itself if there is none.
+func lineBefore(lines [][]byte, number int) int {
+	for before := number - 1; before > 0; before-- {
+		if text := bytes.Trim(lines[before-1], " \t\n"); len(text) > 0 && text[0] != '#' {
+			return before
+		}
+	}
+	return number
 }
 
 // lineAtFault takes the line that the parser names, which is where the enclosing block began.

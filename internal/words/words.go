@@ -1,4 +1,4 @@
-// Package words holds the small parts of messages: suggestions for a mistyped word, counts, lists and safe lines.
+// Package words holds the small parts of messages: suggestions for a mistyped word or character, counts, lists and safe lines.
 package words
 
 import (

@@ -119,17 +119,20 @@ tasks:
       #!/bin/sh
       ` + noteFinish
 
+// failsInTransaction divides by zero if its first statement's local setting lasts until its second.
+const failsInTransaction = `select set_config('a.b', 'x', true); select 1 / (length(current_setting('a.b')) - 1)`
+
 // lenientTasks succeed only under the first release's defaults. The fill replaces SERVICE.
 const lenientTasks = `
 defaults: {queue: moving_n1, connection: warehouse, params: {day: "$[yyyyMMdd]", dept: "R%26D"}}
 tasks:
   - {name: moving_lenient_shell, timeout: 20s, shell: 'false; test -z "$unset" && { sleep 600 & }'}
-  - {name: moving_lenient_sql, sql: "select '${dya}'; vacuum pg_am"}
+  - {name: moving_lenient_sql, sql: "select '${dya}'; ` + failsInTransaction + `"}
   - {name: moving_lenient_http, http: {url: "SERVICE/private?dept=${dept}&day=${day}"}}
   - name: moving_lenient_steps
     steps:
       - {name: script, shell: 'false; test $TAIER_TRY = 2'}
-      - {name: query, shuffle: script, sql: "select 1; vacuum pg_am"}
+      - {name: query, shuffle: script, sql: "` + failsInTransaction + `"}
       - {name: map, shell: 'touch $TAIER_OUTPUT/0 $TAIER_OUTPUT/1'}
       - {name: reduce, shuffle: map, partitions: 2, shell: 'rm $TAIER_INPUTS/map/0/$TAIER_PARTITION'}
 `

@@ -62,8 +62,7 @@ tasks:
   - {name: oracle, sql: "delete from sales; insert into sales values (1/0); commit"}
   - {name: halves, sql: "insert into sales values (3); commit; delete from sales; select 1/0; commit"}
   - {name: committed, sql: "delete from sales where n = 3; commit; vacuum sales"}
-  - {name: alone, sql: "create index concurrently on sales (n)"}
-  - {name: among, sql: "select 1; vacuum sales"}`)
+  - {name: alone, sql: "create index concurrently on sales (n)"}`)
 	t.Run("a failure keeps the rows", func(t *testing.T) {
 		n := daemon.in(t)
 		n.refuses("division by zero", "run", "reload", "--wait")
@@ -84,6 +83,11 @@ tasks:
 	t.Run("what no transaction can hold", func(t *testing.T) {
 		n := daemon.in(t)
 		n.run("run", "alone", "--wait")
+		n.write("among.yaml", `tasks: [{name: among, connection: warehouse, sql: "select 1; vacuum sales"}]`)
+		n.refuses("set autocommit: true", "apply", "among.yaml")
+		// Only the server knows that a procedure commits.
+		n.apply(`tasks: [{name: among, connection: warehouse,
+			sql: "create procedure p() language plpgsql as 'begin commit; end'; call p()"}]`)
 		n.refuses("set autocommit: true", "run", "among", "--wait")
 		n.apply(`tasks: [{name: among, connection: warehouse, autocommit: true, sql: "select 1; vacuum sales"}]`)
 		n.run("run", "among", "--wait")

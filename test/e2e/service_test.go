@@ -99,7 +99,7 @@ func TestDeploymentFilesNameRealSettings(t *testing.T) {
 		var settings strings.Builder
 		slices.Sort(variables)
 		for _, variable := range slices.Compact(variables) {
-			settings.WriteString(strings.ToLower(strings.TrimPrefix(variable, "TAIERD_")) + ":\n")
+			settings.WriteString(strings.ToLower(strings.TrimPrefix(variable, "TAIERD_")) + ": null\n")
 		}
 		n.write("all.yaml", settings.String())
 		n.run("version", "--config", "all.yaml")

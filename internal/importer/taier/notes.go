@@ -46,8 +46,8 @@ var (
 	noteFiles = importer.Heading{Rank: 14, Text: "These used resource files, which are not carried over"}
 	noteSlips = importer.Heading{
 		Rank: 15,
-		Text: "These have a ${NAME} or a date that Taier did not fill in, now written with ${$}, or an offset that " +
-			"counts seconds, now written with s. See whether that was meant",
+		Text: "These have a ${NAME} or a date that Taier did not fill in, now written with ${$}, an offset that " +
+			"counts seconds, now written with s, or an odd date, now marked on_purpose. See whether that was meant",
 	}
 	noteEverywhere = importer.Heading{Rank: 16, Text: "Throughout"}
 )

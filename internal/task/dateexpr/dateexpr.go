@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -39,6 +40,11 @@ type Expr struct {
 	base   base
 	steps  []step // applied in order, before format
 	format zonedFormat
+
+	// These are for Slip.
+	fields  fields
+	minutes int // of its offset in minutes, if it has one
+	slip    error
 }
 
 // base is the time that an expression starts from. Its brackets say which.
@@ -93,21 +99,33 @@ func Parse(text string) (*Expr, error) {
 	if system, ok := systemParams[inner]; ok && from == dayBefore {
 		return Parse(system)
 	}
-	expr := &Expr{base: from}
-	var err error
-	expr.format, err = parseTaierForm(inner)
-	if err != nil && strings.Contains(inner, "|") {
-		expr.steps, expr.format, err = parseSteps(inner)
-	}
+	expr, err := parseInner(inner)
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a date expression: %w", text, err)
 	}
+	expr.base = from
 	if cachedBytes.Add(int64(len(text))) > maxCachedBytes {
 		cache.Clear()
 		cachedBytes.Store(0)
 	}
 	cache.Store(text, expr)
 	return expr, nil
+}
+
+// endsOnPurpose is the one step that may also follow Taier's forms.
+var endsOnPurpose = regexp.MustCompile(`(?i)\s*\|\s*` + string(OnPurpose) + `$`)
+
+// parseInner reads what stands between the brackets.
+func parseInner(text string) (*Expr, error) {
+	unmarked := endsOnPurpose.ReplaceAllString(text, "")
+	expr, err := parseTaierForm(unmarked)
+	switch {
+	case err != nil && strings.Contains(text, "|"):
+		return parseSteps(text)
+	case err == nil && unmarked != text:
+		expr.steps = []step{{name: OnPurpose, move: stay}}
+	}
+	return expr, err
 }
 
 // Job is what an expression is evaluated for.

@@ -53,10 +53,12 @@ func isoYear(t time.Time) int {
 	return year
 }
 
+const usualFields = "the year is yyyy, the month MM, the day dd, the hour HH, the minute mm and the second ss"
+
 // parseFormat reads a Joda pattern. sep goes between fields that touch.
-func parseFormat(pattern, sep string) (dateFormat, error) {
+func parseFormat(pattern, sep string) (_ dateFormat, used fields, _ error) {
 	if named, ok := namedFormats[pattern]; ok {
-		return named, nil
+		return named, nil, nil
 	}
 	var parts []dateFormat
 	literal := func(text string) { parts = append(parts, func(time.Time) string { return text }) }
@@ -72,8 +74,9 @@ func parseFormat(pattern, sep string) (dateFormat, error) {
 				literal(sep)
 			}
 			parts = append(parts, field)
+			used = append(used, run)
 		case first < unicode.MaxASCII && unicode.IsLetter(first):
-			return nil, fmt.Errorf("%q is not a field of a date format", run)
+			return nil, nil, fmt.Errorf("%q is not a field of a date format; %s", run, usualFields)
 		default:
 			literal(run)
 		}
@@ -86,5 +89,5 @@ func parseFormat(pattern, sep string) (dateFormat, error) {
 			text.WriteString(part(t))
 		}
 		return text.String()
-	}, nil
+	}, used, nil
 }

@@ -10,6 +10,7 @@ import (
 type shift struct {
 	months, days int
 	elapsed      time.Duration
+	minutes      int // as typed, if the unit was m
 }
 
 // shiftOf takes an unknown unit for seconds, as Taier does.
@@ -26,7 +27,7 @@ func shiftOf(n int, unit string) shift {
 	case "H":
 		return shift{elapsed: time.Duration(n) * time.Hour}
 	case "m":
-		return shift{elapsed: time.Duration(n) * time.Minute}
+		return shift{elapsed: time.Duration(n) * time.Minute, minutes: n}
 	}
 	return shift{elapsed: time.Duration(n) * time.Second}
 }

@@ -20,12 +20,14 @@ type StepName string
 const (
 	PreviousFire StepName = "previous_fire"
 	UTC          StepName = "utc"
+	OnPurpose    StepName = "on_purpose" // it moves nothing
 )
 
 // step is one move of FORMAT | STEP | STEP.
 type step struct {
 	name StepName
 	move move
+	by   shift // if it is an offset
 }
 
 type move func(Job, moment) moment
@@ -49,7 +51,11 @@ var periods = map[string]cycle.Period{
 
 var namedMoves = func() map[string]move {
 	moves := map[string]move{
-		"previous_workday": workday(-1), "next_workday": workday(1), string(PreviousFire): previousFire, string(UTC): inUTC,
+		"previous_workday":   workday(-1),
+		"next_workday":       workday(1),
+		string(PreviousFire): previousFire,
+		string(UTC):          inUTC,
+		string(OnPurpose):    stay,
 	}
 	for name, of := range periods {
 		moves["start_of_"+name] = func(_ Job, m moment) moment {
@@ -63,6 +69,8 @@ var namedMoves = func() map[string]move {
 	}
 	return moves
 }()
+
+func stay(_ Job, m moment) moment { return m }
 
 func inUTC(_ Job, m moment) moment { return momentOf(m.instant.UTC()) }
 
@@ -105,25 +113,29 @@ var (
 )
 
 // parseSteps reads FORMAT | STEP | STEP.
-func parseSteps(text string) ([]step, zonedFormat, error) {
+func parseSteps(text string) (*Expr, error) {
 	parts := strings.Split(text, "|")
 	pattern := strings.TrimSpace(parts[0])
 	if trailingOffset.MatchString(pattern) {
-		return nil, nil, errors.New("an offset is a step of its own, as in yyyyMMdd | -1d | end_of_month")
+		return nil, errors.New("an offset is a step of its own, as in yyyyMMdd | -1d | end_of_month; " +
+			"a format that ends in a number needs quotes, as in 'yyyy-MM-01' | -1M")
 	}
-	format, err := shifted(shift{}, unquote(pattern), "")
-	if err != nil || pattern == "" {
-		return nil, nil, errors.New("the format comes first, as in yyyyMMdd | -1M | end_of_month")
+	if _, err := parseStep(pattern); err == nil || pattern == "" {
+		return nil, errors.New("the format comes first, as in yyyyMMdd | -1M | end_of_month")
 	}
-	var steps []step
+	expr, err := form{pattern: unquote(pattern)}.expr()
+	if err != nil {
+		return nil, err
+	}
 	for _, part := range parts[1:] {
 		next, err := parseStep(strings.TrimSpace(part))
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		steps = append(steps, next)
+		expr.steps = append(expr.steps, next)
+		expr.minutes = cmp.Or(expr.minutes, next.by.minutes)
 	}
-	return steps, format, nil
+	return expr, nil
 }
 
 func parseStep(text string) (step, error) {
@@ -141,5 +153,5 @@ func parseStep(text string) (step, error) {
 	if unit == "q" { // Taier's forms have no quarters
 		by = shift{months: 3 * count}
 	}
-	return step{name: StepName(text), move: func(_ Job, m moment) moment { return m.shifted(by) }}, nil
+	return step{name: StepName(text), by: by, move: func(_ Job, m moment) moment { return m.shifted(by) }}, nil
 }

@@ -1,12 +1,12 @@
 package dateexpr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // The parts of Taier's expressions.
@@ -21,51 +21,60 @@ var (
 	// plainForm is one such as yyyyMMdd-7*1,'-'.
 	plainForm = regexp.MustCompile(`^(` + bareFormat + `)(?:\s*([+-])\s*` + product + `)?` + separator + `$`)
 	// hoursForm is hh24miss-N/24 for hours, or hh24miss-N/24/60 for minutes.
-	hoursForm = regexp.MustCompile(`^hh24miss\s*([+-])\s*(\d{1,6})\s*/\s*\d+(\s*/\s*\d+)?` + separator + `$`)
+	hoursForm = regexp.MustCompile(`^hh24miss\s*([+-])\s*(\d{1,6})\s*/\s*(\d+)(?:\s*/\s*(\d+))?` + separator + `$`)
 	// addMonthsForm is one such as add_months(yyyyMM,-1).
 	addMonthsForm = regexp.MustCompile(
 		`^add_months\(\s*(yyyy(?:[-/]?MM(?:[-/]?dd)?)?)\s*,\s*([+-]?)\s*` + product + separator + `\)$`)
 	// formatForm is one such as format(yyyyMMdd-1d,'yyyy/MM/dd').
 	formatForm = regexp.MustCompile(
-		`^format\(\s*[A-Za-z][^,]*?(?:([+-])\s*(\d{1,6})\s*([A-Za-z]?))?\s*,\s*(.+?)\s*\)$`)
+		`^format\(\s*([A-Za-z][^,]*?)(?:([+-])\s*(\d{1,6})\s*([A-Za-z]?))?\s*,\s*(.+?)\s*\)$`)
 )
 
 var errUnknownForm = errors.New("write one such as yyyyMMdd-1, hh24miss-1/24, add_months(yyyyMM,-1), " +
-	"format(yyyyMMdd-1d,'yyyy/MM/dd') or yyyyMMdd | -1M | end_of_month; MM is the month and mm the minute")
+	"format(yyyyMMdd-1d,'yyyy/MM/dd') or yyyyMMdd | -1M | end_of_month; " + usualFields)
 
 // parseTaierForm reads what stands between the brackets, if it has one of Taier's four forms.
-func parseTaierForm(text string) (zonedFormat, error) {
+func parseTaierForm(text string) (*Expr, error) {
 	if m := plainForm.FindStringSubmatch(text); m != nil {
-		return parsePlain(m[1], offset{sign: m[2], number: m[3], factor: m[4]}, m[5])
+		return parsePlain(text, m[1], offset{sign: m[2], number: m[3], factor: m[4]}, m[5])
 	}
 	if m := hoursForm.FindStringSubmatch(text); m != nil {
-		unit := time.Hour
-		if m[3] != "" {
-			unit = time.Minute
+		unit := "H"
+		if m[4] != "" {
+			unit = "m"
 		}
-		by := shift{elapsed: time.Duration(signed(m[1], m[2])) * unit}
-		return shifted(by, "yyyyMMddHHmmss", m[4])
+		by := shiftOf(signed(m[1], m[2]), unit)
+		return form{pattern: "yyyyMMddHHmmss", separator: unquote(m[5]), by: by, slip: divisorSlip(m[3], m[4])}.expr()
 	}
 	if m := addMonthsForm.FindStringSubmatch(text); m != nil {
 		return parseAddMonths(m[1], offset{sign: m[2], number: m[3], factor: m[4]}, m[5])
 	}
 	if m := formatForm.FindStringSubmatch(text); m != nil {
-		by := shiftOf(signed(m[1], m[2]), m[3])
-		return shifted(by, unquote(m[4]), "")
+		by := shiftOf(signed(m[2], m[3]), m[4])
+		return form{pattern: unquote(m[5]), by: by, slip: droppedOffsetSlip(m[1])}.expr()
 	}
 	return nil, errUnknownForm
 }
 
-func shifted(by shift, pattern, quotedSeparator string) (zonedFormat, error) {
-	format, err := parseFormat(pattern, unquote(quotedSeparator))
+// form is what every kind of expression comes down to.
+type form struct {
+	pattern   string
+	separator string // goes between the fields that touch
+	by        shift
+	slip      error // what was doubtful in the way that it was written
+}
+
+func (f form) expr() (*Expr, error) {
+	format, used, err := parseFormat(f.pattern, f.separator)
 	if err != nil {
 		return nil, err
 	}
-	return by.then(format), nil
+	slip := cmp.Or(f.slip, f.textSlip(), used.slip())
+	return &Expr{format: f.by.then(format), fields: used, minutes: f.by.minutes, slip: slip}, nil
 }
 
 // parsePlain reads FORMAT±N, where N counts the format's smallest unit.
-func parsePlain(pattern string, o offset, quotedSeparator string) (zonedFormat, error) {
+func parsePlain(text, pattern string, o offset, quotedSeparator string) (*Expr, error) {
 	var by shift
 	var err error
 	switch {
@@ -82,11 +91,12 @@ func parsePlain(pattern string, o offset, quotedSeparator string) (zonedFormat, 
 	if err != nil {
 		return nil, err
 	}
+	slip := literalNumberSlip(text, pattern, o)
 	pattern = strings.Replace(pattern, "hh24", "HH", 1)
-	return shifted(by, pattern, quotedSeparator)
+	return form{pattern: pattern, separator: unquote(quotedSeparator), by: by, slip: slip}.expr()
 }
 
-func parseAddMonths(pattern string, o offset, quotedSeparator string) (zonedFormat, error) {
+func parseAddMonths(pattern string, o offset, quotedSeparator string) (*Expr, error) {
 	months, err := o.value(12)
 	if err != nil {
 		return nil, err
@@ -94,7 +104,7 @@ func parseAddMonths(pattern string, o offset, quotedSeparator string) (zonedForm
 	if pattern == "yyyy" { // Taier counts years here, and ignores the factor
 		months = 12 * signed(o.sign, o.number)
 	}
-	return shifted(shift{months: months}, pattern, quotedSeparator)
+	return form{pattern: pattern, separator: unquote(quotedSeparator), by: shift{months: months}}.expr()
 }
 
 // offset is ±NUMBER or ±NUMBER*FACTOR, as it was typed.
