@@ -74,13 +74,25 @@ func writeImportParts(dir string, imported *importer.Import) ([]string, error) {
 type importCrontabCommand struct {
 	File     string     `arg:"" help:"A crontab, or - for standard input."`
 	Name     string     `help:"What the tasks' names start with. The default is the file's name."`
-	System   bool       `help:"It has a column of users, as /etc/crontab and /etc/cron.d do."`
+	System   *bool      `negatable:"" help:"It has a column of users, as /etc/crontab and /etc/cron.d do."`
 	Timezone cycle.Zone `placeholder:"ZONE" help:"The zone of cron's machine. The default is the cluster's."`
+
+	IgnoreCronTZ bool `name:"ignore-cron-tz" help:"CRON_TZ moves no job, as under Debian's and Ubuntu's cron."`
+}
+
+func (c *importCrontabCommand) kind() crontab.Kind {
+	switch {
+	case c.System == nil:
+		return crontab.Unstated
+	case *c.System:
+		return crontab.System
+	}
+	return crontab.Personal
 }
 
 func (c *importCrontabCommand) Run(inv *invocation) error {
 	input := os.Stdin
-	options := crontab.Options{File: "crontab", Name: c.Name, System: c.System, Zone: c.Timezone}
+	options := crontab.Options{File: "crontab", Name: c.Name, Kind: c.kind(), Zone: c.Timezone, IgnoresCronTZ: c.IgnoreCronTZ}
 	if c.File != "-" {
 		file, err := os.Open(c.File)
 		if err != nil {

@@ -61,6 +61,9 @@ func ManualCron() Cron { return Cron{text: Manual} }
 // IsWord reports whether the cron is Manual or FollowsParent. It then has no times of its own.
 func (c Cron) IsWord() bool { return c.text == Manual || c.text == FollowsParent }
 
+// ErrNoDate is the error for a schedule such as that of February 30.
+var ErrNoDate = errors.New("no date ever matches it")
+
 // ParseCron reads a schedule expression. Five fields are Unix cron; six or
 // seven are Quartz.
 func ParseCron(text string) (Cron, error) {
@@ -118,7 +121,7 @@ func (c *Cron) parse(fields []string) (err error) {
 		return err
 	}
 	if !c.dates.possible() {
-		return errors.New("no date ever matches it")
+		return ErrNoDate
 	}
 	return nil
 }

@@ -95,7 +95,7 @@ func (f field) expand(text string) ([]int, error) {
 func (f field) span(term string) (from, to, step int, err error) {
 	parts := termShape.FindStringSubmatch(term)
 	if term == "" || parts == nil {
-		return 0, 0, 0, fmt.Errorf("%.40q in the %s field is not a value, a range or a step", term, f.name)
+		return 0, 0, 0, fmt.Errorf("%.40q in the %s field is not a value, a range or a step%s", term, f.name, f.hintFor(term))
 	}
 	first, last, stride := parts[1], parts[2], parts[3]
 	from = f.min
@@ -129,6 +129,15 @@ func (f field) span(term string) (from, to, step int, err error) {
 		}
 	}
 	return from, to, step, nil
+}
+
+var longName = regexp.MustCompile(`[A-Z]{4}`)
+
+func (f field) hintFor(term string) string {
+	if (f.option == cron.Month || f.option == cron.Dow) && longName.MatchString(term) {
+		return "; write the first three letters of a name"
+	}
+	return ""
 }
 
 // value reads a number, or the name of a month or weekday.

@@ -1,6 +1,7 @@
 package crontab
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"taierd/internal/task"
+	"taierd/internal/task/shellcode"
 )
 
 var (
@@ -30,48 +32,66 @@ func splitInput(text string) (command, input string) {
 	return commandEscapes.Replace(text), ""
 }
 
-// maxCommandBytes is Linux's limit on one argument, so cron could give no longer command to a shell.
-// It also bounds how deep the parser recurses.
-const maxCommandBytes = 128 << 10
+// partOfWord matches a bare % in a format of date's, or in a URL.
+var partOfWord = regexp.MustCompile(`^(?:[^%\\]|\\.)*?(?:\s\+[^\s%\\]*%|://[^\s%\\]*%[[:xdigit:]]{2})`)
 
-// walkShell visits the syntax tree of a command, as syntax.Walk does. A command that bash could not read has none.
-func walkShell(command string, visit func(syntax.Node) bool) {
-	if len(command) > maxCommandBytes {
-		return
+// cutsCommand reports whether a bare % stands in the middle of a command, and not before its input.
+func cutsCommand(text string) bool {
+	command, _ := splitInput(text)
+	whole := commandEscapes.Replace(text)
+	if command == whole {
+		return false
 	}
-	parser := syntax.NewParser(syntax.Variant(syntax.LangBash))
-	if tree, err := parser.Parse(strings.NewReader(command), ""); err == nil {
-		syntax.Walk(tree, visit)
-	}
+	return partOfWord.MatchString(text) || !shellcode.Parses(command) && shellcode.Parses(whole)
 }
 
 // startsBackgroundWork reports whether a command has a & that does not wait.
 func startsBackgroundWork(command string) (found bool) {
-	walkShell(command, func(node syntax.Node) bool {
-		switch node := node.(type) {
-		case *syntax.Stmt:
-			found = found || node.Background
-		case *syntax.Redirect: // sh reads bash's &> as & and then >
-			found = found || node.Op == syntax.RdrAll || node.Op == syntax.AppAll
-		}
+	shellcode.Walk(command, func(node syntax.Node) bool {
+		statement, isStatement := node.(*syntax.Stmt)
+		found = found || isStatement && statement.Background
 		return !found
 	})
 	return found
 }
 
+// withPlainRedirects writes bash's &> FILE as > FILE 2>&1, which means the same to every shell.
+func withPlainRedirects(command string) string {
+	var redirects []*syntax.Redirect
+	shellcode.Walk(command, func(node syntax.Node) bool {
+		redirect, isRedirect := node.(*syntax.Redirect)
+		if isRedirect && (redirect.Op == syntax.RdrAll || redirect.Op == syntax.AppAll) {
+			redirects = append(redirects, redirect)
+			return false
+		}
+		return true
+	})
+	slices.SortFunc(redirects, func(a, b *syntax.Redirect) int { return cmp.Compare(a.OpPos.Offset(), b.OpPos.Offset()) })
+	var plain strings.Builder
+	var done uint
+	for _, redirect := range redirects {
+		start, end := redirect.OpPos.Offset(), redirect.End().Offset()
+		before := strings.TrimRight(command[done:start], " ")
+		plain.WriteString(before + " " + command[start+uint(len("&")):end] + " 2>&1")
+		done = end
+	}
+	return plain.String() + command[done:]
+}
+
 var (
 	// preparations are commands that only prepare for the next one.
 	preparations = []string{"[", "test", "cd", "command", ".", "source", "sleep", "umask"}
-	// wrappers come before the program that does the work. So do their numbers and lock files.
-	wrappers = regexp.MustCompile(`^(exec|env|sudo|nice|ionice|nohup|time|timeout|chronic|flock|` +
-		`(ba|da|z)?sh|python[\d.]*|php|perl|ruby|node|\d.*|.*\.lock)$`)
+	// wrappers come before the program that does the work, with arguments such as lockOrNumber.
+	wrappers = regexp.MustCompile(`^(exec|env|sudo|nice|ionice|nohup|time|timeout|ch?ronic|flock|run-one|xvfb-run|` +
+		`(ba|da|z)?sh|python[\d.]*|php|perl|ruby|node)$`)
+	lockOrNumber = regexp.MustCompile(`^\d|\.lock$`)
 )
 
 // mainProgram guesses the program that does a command's work, or returns nothing. A task is named after it,
 // since that, unlike a line number, lasts through edits of other lines.
 func mainProgram(command string) (program string) {
 	conditions := map[syntax.Node]bool{}
-	walkShell(command, func(node syntax.Node) bool {
+	shellcode.Walk(command, func(node syntax.Node) bool {
 		if program != "" || conditions[node] {
 			return false
 		}
@@ -106,7 +126,7 @@ func calledProgram(command string, call *syntax.CallExpr) string {
 			return ""
 		}
 		isSetting := strings.HasPrefix(typed, "-") || strings.Contains(typed, "=")
-		if !isSetting && task.IsName(name) && !wrappers.MatchString(name) {
+		if !isSetting && task.IsName(name) && !wrappers.MatchString(name) && !lockOrNumber.MatchString(name) {
 			return strings.TrimSuffix(name, path.Ext(name))
 		}
 	}

@@ -21,43 +21,18 @@ import (
 	"taierd/internal/job"
 	"taierd/internal/task"
 	"taierd/internal/taskfile"
+	"taierd/internal/words"
 )
 
 // Options say what a crontab does not.
 type Options struct {
-	File   string // for messages
-	Name   string // the start of every name; by default the file's
-	System bool   // it has a column of users
-	Zone   cycle.Zone
+	File string // for messages
+	Name string // the start of every name; by default the file's
+	Kind Kind
+	Zone cycle.Zone // of cron's machine
+	// IgnoresCronTZ says that the crontab ran under a cron to which CRON_TZ is a variable like any other.
+	IgnoresCronTZ bool
 }
-
-// The headings under which an import lists what behaves differently than it did under cron.
-var (
-	noteMail = importer.Heading{
-		Rank: 1,
-		Text: "MAILTO is not carried over. Output goes to each job's log, and a task's alerts tell of failures",
-	}
-	noteSecret = importer.Heading{
-		Rank: 2,
-		Text: "These look like secrets, and are now in the task file. Move them to secrets",
-	}
-	noteDelay = importer.Heading{
-		Rank: 3,
-		Text: "RANDOM_DELAY is not carried over",
-	}
-	noteWait = importer.Heading{
-		Rank: 4,
-		Text: "These start work with &, and their jobs now wait for it. Start with setsid what should outlive its job",
-	}
-	noteUser = importer.Heading{
-		Rank: 5,
-		Text: "For run_as, the daemon must be that user or able to change user, and only root can run as root",
-	}
-	noteZone = importer.Heading{
-		Rank: 6,
-		Text: "These follow the cluster's zone. If cron's machine had another, give --timezone",
-	}
-)
 
 // reader holds what the lines so far have set.
 type reader struct {
@@ -112,9 +87,10 @@ func (r *reader) dropInvalidTasks() error {
 }
 
 var (
-	setting    = regexp.MustCompile(`^(?:"([^"]*)"|'([^']*)'|([^\s=]+))\s*=\s*(.*)$`)
-	entry      = regexp.MustCompile(`^-?(@\S*|(?:\S+\s+){4}\S+)\s*(.*)$`) // - keeps it out of cronie's log
-	userColumn = regexp.MustCompile(`^([A-Za-z_][\w.@-]*\$?)\s+(.+)$`)
+	setting = regexp.MustCompile(`^(?:"([^"]*)"|'([^']*)'|([^\s=]+))\s*=\s*(.*)$`)
+	entry   = regexp.MustCompile(`^-?(@\S*|(?:\S+\s+){4}\S+)\s*(.*)$`) // - keeps it out of cronie's log
+	// lineStart is a variable's name and its sign, or the time fields and the space after them.
+	lineStart  = regexp.MustCompile(`^(?:\w+[\s\p{Zs}]*[＝=]|@\w*\s*\p{Zs}?|(?:\S+\s+){0,4}[!-~]*\s*\p{Zs}?)`)
 	secretName = regexp.MustCompile(`(?i)PASSW|PWD$|SECRET|TOKEN|_KEY$`)
 )
 
@@ -125,6 +101,9 @@ func (r *reader) readLine(where, line string) error {
 	if !utf8.ValidString(line) {
 		return errors.New("it is not UTF-8 text")
 	}
+	if char, found := words.FirstLookalike(lineStart.FindString(line)); found {
+		return errors.New("it holds " + char.Describe())
+	}
 	if parts := setting.FindStringSubmatch(line); parts != nil {
 		name := cmp.Or(parts[1], parts[2], parts[3]) // in double quotes, in single quotes, or bare
 		return r.setVariable(where, name, unquote(parts[4]))
@@ -133,20 +112,18 @@ func (r *reader) readLine(where, line string) error {
 	if parts == nil {
 		return errors.New("it is neither NAME=VALUE, nor five time fields and a command")
 	}
-	schedule, rest := parts[1], parts[2]
-	switch {
-	case strings.EqualFold(schedule, "@reboot"):
-		return errors.New("@reboot cannot be imported, since it names no time; make it a systemd unit")
-	case strings.EqualFold(schedule, "@every"):
-		return errors.New("cron has no @every; write that schedule in a task file")
-	case r.zoneErr != nil:
-		return r.zoneErr
+	times, rest := parts[1], parts[2]
+	if word := firstWord(rest); word != "" && word[0] != '-' && word[0] != '/' && isTimeField(word) {
+		return fmt.Errorf("its command starts with %.40q, which looks like a sixth time field; cron has five time fields", word)
 	}
-	cron, err := cycle.ParseCron(schedule)
+	when, err := parseSchedule(times)
 	if err != nil {
 		return err
 	}
-	return r.addTask(where, cron, rest)
+	if r.zoneErr != nil {
+		return r.zoneErr
+	}
+	return r.addTask(where, when, rest)
 }
 
 // ignoredVariables are for cron's mail, or are set by cron whatever a crontab says.
@@ -154,7 +131,7 @@ var ignoredVariables = []string{"MAILTO", "MAILFROM", "CONTENT_TYPE", "CONTENT_T
 
 func (r *reader) setVariable(where, name, value string) error {
 	switch {
-	case name == "CRON_TZ":
+	case name == "CRON_TZ" && !r.IgnoresCronTZ:
 		return r.setZone(where, value)
 	case name == "MAILTO" && value != "":
 		r.Note(noteMail, "%s: %s", where, value)
@@ -189,8 +166,8 @@ func (r *reader) setZone(where, name string) error {
 }
 
 // addTask takes the part of an entry that follows its schedule.
-func (r *reader) addTask(where string, cron cycle.Cron, rest string) error {
-	user, rest, err := r.splitUser(rest)
+func (r *reader) addTask(where string, when schedule, rest string) error {
+	user, rest, err := r.splitUser(where, rest)
 	if err != nil {
 		return err
 	}
@@ -200,14 +177,16 @@ func (r *reader) addTask(where string, cron cycle.Cron, rest string) error {
 		return errors.New("it has no command")
 	}
 	if command[0] == '-' || command[0] == '*' {
-		firstWord := strings.Fields(command)[0]
-		return fmt.Errorf("its command starts with %q; cron has five time fields, "+
-			"and options such as -n cannot be imported", firstWord)
+		return fmt.Errorf("its command starts with %.40q; cron has five time fields, "+
+			"and options such as -n cannot be imported", firstWord(command))
+	}
+	if cutsCommand(rest) {
+		return errors.New(`a bare % ends a command, so cron never ran this one as it is written; write \% for each %`)
 	}
 	name := r.taskName(command)
 	t := task.Spec{
 		Name:    name,
-		Timing:  cycle.Timing{Schedule: []cycle.Cron{cron}, Timezone: r.zone},
+		Timing:  cycle.Timing{Schedule: []cycle.Cron{when.cron}, Timezone: r.zone},
 		Catchup: job.CatchupNone,
 		Overlap: job.OverlapAllow,
 		OnLost:  job.OnLostFail,
@@ -216,7 +195,9 @@ func (r *reader) addTask(where string, cron cycle.Cron, rest string) error {
 		RunAs:   user,
 		Body:    task.Body{Shell: r.script(name, command, input)},
 	}
-	t.QuoteSlips()
+	if t.QuoteSlips() {
+		r.Note(noteUnexpanded, "%s", name)
+	}
 	for variable, value := range t.Env {
 		const punctuation = 8
 		r.size += len(variable) + len(value) + punctuation
@@ -224,26 +205,25 @@ func (r *reader) addTask(where string, cron cycle.Cron, rest string) error {
 	if user != "" {
 		r.Note(noteUser, "%s: %s", name, user)
 	}
-	if r.zone.IsZero() {
-		r.Note(noteZone, "%s", name)
-	}
+	r.noteTimes(name, when)
 	r.Tasks = append(r.Tasks, task.Task{Spec: t})
 	r.taskLines = append(r.taskLines, where)
 	return nil
 }
 
-// splitUser takes off the column of users, which only a system crontab has.
-func (r *reader) splitUser(text string) (user, command string, _ error) {
-	parts := userColumn.FindStringSubmatch(text)
+// noteTimes lists a task whose times may not be what its line seems to say.
+func (r *reader) noteTimes(name string, when schedule) {
 	switch {
-	case r.System && parts == nil:
-		return "", "", errors.New("with --system, a user and then a command must follow the time")
-	case r.System:
-		return parts[1], parts[2], nil
-	case parts != nil && (parts[1] == "root" || strings.HasPrefix(r.File, "/etc/cron.d/")):
-		return "", "", fmt.Errorf("%s looks like a user; a system crontab needs --system", parts[1])
+	case when.neverFires:
+		r.Note(noteNeverFires, "%s", name)
+	case r.zone.IsZero():
+		r.Note(noteZone, "%s", name)
+	case r.zone.String() != r.Zone.String():
+		r.Note(noteCronZone, "%s: %s", name, r.zone)
 	}
-	return "", text, nil
+	if when.hasLongStep {
+		r.Note(noteLongStep, "%s: %s", name, when.cron)
+	}
 }
 
 // taskName returns an unused name of the form FILE.PROGRAM.
@@ -257,14 +237,21 @@ func (r *reader) taskName(command string) string {
 
 // script returns a shell body that runs a command as cron did.
 func (r *reader) script(taskName, command, input string) string {
+	shell := cmp.Or(r.env["SHELL"], "/bin/sh")
 	script := command
+	if !slices.Contains([]string{"bash", "zsh"}, path.Base(shell)) {
+		script = withPlainRedirects(command)
+	}
+	if script != command {
+		r.Note(noteRedirect, "%s", taskName)
+	}
 	if startsBackgroundWork(command) {
 		script = "trap wait EXIT\n" + script // as under cron, that work goes on even if the command fails
 		r.Note(noteWait, "%s", taskName)
 	}
 	if input != "" {
 		script = "{\n" + script + "\n} " + importer.HereDocument(input)
+		r.Note(noteInput, "%s", taskName)
 	}
-	shell := cmp.Or(r.env["SHELL"], "/bin/sh")
 	return "#!" + shell + "\n" + script
 }

@@ -3,9 +3,11 @@ package crontab
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,7 +19,16 @@ import (
 
 func read(t *testing.T, text string, system bool) *importer.Import {
 	t.Helper()
-	im, err := Read(strings.NewReader(text), Options{File: "jobs", System: system})
+	options := Options{File: "jobs"}
+	if system {
+		options.Kind = System
+	}
+	return readWith(t, text, options)
+}
+
+func readWith(t *testing.T, text string, options Options) *importer.Import {
+	t.Helper()
+	im, err := Read(strings.NewReader(text), options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,7 +54,7 @@ func TestCommandsPrintWhatTheyDidUnderCron(t *testing.T) {
 
 func TestWorkInTheBackgroundIsWaitedFor(t *testing.T) {
 	for command, want := range map[string]bool{
-		`a &`: true, `a & # later`: true, `a & echo $! > pid`: true, `a &> log`: true,
+		`a &`: true, `a & # later`: true, `a & echo $! > pid`: true, `a &> log`: false,
 		`a && b 2>&1`: false, `curl 'x?a&b' "c&\"&" d\&e # f & g`: false,
 		`echo $((1 & 2))`: false, `echo "$(a &)"`: true, `case $A in x) a ;& y) b ;; esac`: false,
 	} {
@@ -103,19 +114,41 @@ MAILTO=ops
 
 func TestABadLineIsReportedAndTheRestGoesOn(t *testing.T) {
 	for line, want := range map[string]string{
-		"@reboot x":               "@reboot cannot be imported",
-		"61 * * * * x":            "minute",
-		"0 0 30 2 * x":            "no date ever matches",
-		"* * * * *":               "it has no command",
-		"* * * * * * x":           "cron has five time fields",
-		"export A=1":              "neither NAME=VALUE",
-		"TAIER_DAY=1":             "not a variable that a task may set",
-		"0 0 * * * root x":        "needs --system",
-		"0 0 * * * caf\xe9":       "not UTF-8",
-		"0 0 * * * a\x00b":        "NUL",
-		"CRON_TZ=Mars\n@daily x":  "jobs:3: its zone, from jobs:2, is not known",
-		"@every 5m x":             "cron has no @every",
-		"0 0 * * * -n quiet-only": "options such as -n",
+		"@reboot x":                                  "@reboot cannot be imported",
+		"61 * * * * x":                               "minute",
+		"0 0 12 * * MON /opt/x":                      "looks like a sixth time field",
+		"0 0 12 * * Mon-Fri x":                       "looks like a sixth time field",
+		"0 0 12 * * 1 x":                             "looks like a sixth time field",
+		"0 0 12 1 * ? 2027 x":                        "looks like a sixth time field",
+		"0 0 * * fri-mon x":                          "runs backwards: Debian's cron never ran it",
+		"0 0 * * 5-1 x":                              "write 5-6,0-1",
+		"0 0 * * 1,Saturday-Sunday x":                "write 6,0",
+		"0 22-2 * * * x":                             "write 22-23,0-2",
+		"0 0 * nov-feb * x":                          "write 11-12,1-2",
+		"@daily date +%F >> log":                     `write \% for each %`,
+		"@daily tar cf a-$(date '+%F').tar b":        `write \% for each %`,
+		"@daily mysql -e \"select 'a%'\"":            `write \% for each %`,
+		"@daily curl http://h/a%20b":                 `write \% for each %`,
+		"0 3 * * * www-data /opt/x":                  "needs --system",
+		"0 3 * * * postgres vacuumdb -a":             "needs --system",
+		"0 3 * * * mysql /opt/x":                     "needs --system",
+		"0 3 * * * ana-of-finance cd /srv && ./bill": "needs --system",
+		"0\u00a03 * * * x":                           "it holds a no-break space",
+		"0 3 * * *\u3000x y":                         "it holds a full-width space",
+		"0 3 ＊ * * x":                                "it holds a full-width ＊",
+		"A＝1":                                        "it holds a full-width ＝",
+		"@daily load –all":                           "a typographic –",
+		"@parent x":                                  "cron has no @parent",
+		"* * * * *":                                  "it has no command",
+		"* * * * * * x":                              "cron has five time fields",
+		"export A=1":                                 "neither NAME=VALUE",
+		"TAIER_DAY=1":                                "not a variable that a task may set",
+		"0 0 * * * root x":                           "needs --system",
+		"0 0 * * * caf\xe9":                          "not UTF-8",
+		"0 0 * * * a\x00b":                           "NUL",
+		"CRON_TZ=Mars\n@daily x":                     "jobs:3: its zone, from jobs:2, is not known",
+		"@every 5m x":                                "cron has no @every",
+		"0 0 * * * -n quiet-only":                    "options such as -n",
 	} {
 		im := read(t, "@hourly a\r\n"+line+"\nCRON_TZ=\r@hourly b", false)
 		got := strings.Join(im.Problems, "\n")
@@ -125,6 +158,70 @@ func TestABadLineIsReportedAndTheRestGoesOn(t *testing.T) {
 	}
 	if im := read(t, "@daily /bin/true", true); len(im.Problems) != 1 {
 		t.Errorf("a system line with no user gave %v", im.Tasks)
+	}
+}
+
+func TestAUsersLineIsNotTakenForASystemLine(t *testing.T) {
+	for _, command := range []string{"cd /srv && ./bill", "python3 /opt/x.py", "backup.sh /data", "node /srv/app.js", "rsync a b", "sort a"} {
+		im := read(t, "0 1 * * * "+command, true)
+		if got := fmt.Sprint(im.Problems); len(im.Tasks) > 0 || !strings.Contains(got, "is imported without --system") {
+			t.Errorf("%s: got %v, %v", command, im.Tasks, got)
+		}
+	}
+	for _, line := range []string{
+		"mysql /opt/x", "git git gc", "ana-of-finance report --all", "www-data [ -x a ] && a", "node /usr/bin/node /srv/app.js",
+	} {
+		if im := read(t, "0 1 * * * "+line, true); im.Problems != nil || im.Tasks[0].RunAs != firstWord(line) {
+			t.Errorf("%s: got %v, %v", line, im.Tasks, im.Problems)
+		}
+	}
+	for line, isDoubtful := range map[string]bool{"git pull": true, "certbot renew -q": true, "git git gc": false, "root report": false} {
+		im := read(t, "0 1 * * * "+line, true)
+		if got := im.Notes[noteMayBePersonal] != nil || im.Problems != nil; got != isDoubtful {
+			t.Errorf("%s: got %v, %v", line, im.Problems, im.Notes)
+		}
+	}
+	im := readWith(t, "@daily backup /data", Options{File: "jobs", Kind: Personal})
+	if im.Problems != nil || im.Tasks[0].RunAs != "" {
+		t.Errorf("with --no-system, got %v", im.Problems)
+	}
+}
+
+func TestWhatCronTakesIsImportedWithAWordOfTheTrouble(t *testing.T) {
+	berlin, _ := cycle.LoadZone("Europe/Berlin")
+	for _, c := range []struct {
+		text, want string
+		note       importer.Heading
+	}{
+		{text: "*/90 * * * * x", want: `"schedule":["*/60 * * * *"]`, note: noteLongStep},
+		{text: "0 0 */100,1-7 * mon x", want: `"schedule":["0 0 */31,1-7 * mon"]`, note: noteLongStep},
+		{text: "0 0 * January Sunday,Tues-Thursday x", want: `"schedule":["0 0 * Jan Sun,Tue-Thu"]`},
+		{text: "0 0 30 2 * x", want: `"schedule":["manual"]`, note: noteNeverFires},
+		{text: "0 0 30 2 mon x", want: `"schedule":["0 0 30 2 mon"]`},
+		{text: "0 0 * * 5-7 /7 x", want: `"schedule":["0 0 * * 5-7"]`},
+		{text: "CRON_TZ=Asia/Tokyo\n@daily x", want: `"timezone":"Asia/Tokyo"`, note: noteCronZone},
+		{text: "CRON_TZ=Europe/Berlin\n@daily x", want: `"timezone":"Europe/Berlin"`},
+		{text: "SHELL=/bin/bash\n@daily x &>> log", want: `"#!/bin/bash\nx \u0026\u003e\u003e log"`},
+		{text: "@daily x 1&>>log; y", want: `"#!/bin/sh\nx 1 \u003e\u003elog 2\u003e\u00261; y"`, note: noteRedirect},
+		{text: "@daily mail ops%Hello", want: "Hello", note: noteInput},
+		{text: "@daily date +\\%F", want: "date +%F"},
+		{text: "DIR=~/it's\n@daily x", want: `"#!/bin/sh\nexport DIR='~/it'\\''s'\nx"`, note: noteUnexpanded},
+		{text: "@daily ana-of-finance /opt/x", want: "ana-of-finance /opt/x", note: noteMayNeedSystem},
+		{text: "@daily mysql shop < /opt/x.sql\n@daily hdfs dfs -ls /\n@daily find /tmp\n@daily dbt-of-ours run", want: "hdfs dfs"},
+	} {
+		im := readWith(t, c.text, Options{File: "jobs", Zone: berlin})
+		got, _ := taskfile.JSON(im.Set)
+		var wantNotes []importer.Heading
+		if c.note.Text != "" {
+			wantNotes = append(wantNotes, c.note)
+		}
+		if !strings.Contains(string(got), c.want) || im.Problems != nil || !slices.Equal(slices.Collect(maps.Keys(im.Notes)), wantNotes) {
+			t.Errorf("%q: got %s\n%v\n%v", c.text, got, im.Problems, im.Notes)
+		}
+	}
+	im := readWith(t, "CRON_TZ=Asia/Tokyo\n@daily x", Options{File: "jobs", Zone: berlin, IgnoresCronTZ: true})
+	if got := im.Tasks[0]; got.Timezone != berlin || got.Env["CRON_TZ"] != "Asia/Tokyo" || im.Notes != nil {
+		t.Errorf("with --ignore-cron-tz, got %v, %v", got, im.Notes)
 	}
 }
 
