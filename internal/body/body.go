@@ -64,9 +64,8 @@ type Work struct {
 	IdempotencyKey string
 	Handles        Handles
 
-	// Connection and Password are set by the Registry, if the body names a connection.
+	// Connection is set by the Registry, if the body names a connection.
 	Connection connection.Settings
-	Password   string
 	lease      Lease
 }
 

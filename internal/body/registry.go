@@ -40,7 +40,7 @@ func (r *Registry) Run(ctx context.Context, work *Work) job.Result {
 	return runner.Run(ctx, work)
 }
 
-// resolveConnection gives work the settings and the password of the connection that its body names, if it names one.
+// resolveConnection gives work the settings of the connection that its body names, if it names one.
 func (r *Registry) resolveConnection(work *Work) error {
 	if work.Body.Connection == "" {
 		return nil
@@ -50,20 +50,21 @@ func (r *Registry) resolveConnection(work *Work) error {
 		return err
 	}
 	work.Connection = settings
-	if name := settings.PasswordSecret; name != "" {
-		secrets, err := r.Secrets.Read([]string{name})
-		if err != nil {
-			return err
-		}
-		work.Password = secrets[name]
-	}
 	return work.Body.Suits(settings.Engine)
 }
 
+// connection returns the settings of a connection, with its password or its token.
 func (r *Registry) connection(name string) (connection.Settings, error) {
 	settings, known := r.Connections[name]
 	if !known {
 		return connection.Settings{}, fmt.Errorf("connection %s is not in this node's configuration", name)
+	}
+	if secretName := settings.SecretName(); secretName != "" {
+		secrets, err := r.Secrets.Read([]string{secretName})
+		if err != nil {
+			return connection.Settings{}, err
+		}
+		settings.Credential = secrets[secretName]
 	}
 	return settings, nil
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"taierd/internal/job"
+	"taierd/internal/retryafter"
 )
 
 // CancelTimeout is how long a server gets to confirm that it has stopped some work.
@@ -42,7 +43,7 @@ func (w *Work) RunRemote(ctx context.Context, call func(context.Context) error) 
 	if unknown {
 		return job.Result{Outcome: job.OutcomeUnknown, Cause: err.Error()}
 	}
-	return job.Result{Outcome: job.OutcomeFailed, Cause: withoutData(err)}
+	return job.Result{Outcome: job.OutcomeFailed, Cause: withoutData(err), RetryAfter: retryafter.Wait(err)}
 }
 
 func cancelOnLapse(ctx context.Context, lease Lease, cancel context.CancelCauseFunc) {

@@ -2,6 +2,7 @@
 package connection
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,21 +21,28 @@ type Settings struct {
 	// PasswordSecret names the secret that holds the database's password.
 	PasswordSecret string `yaml:"password_secret"`
 
-	Master     string            `yaml:"master"`
-	DeployMode string            `yaml:"deploy_mode"`
-	REST       string            `yaml:"rest"`
-	SparkHome  string            `yaml:"spark_home"`
-	Conf       map[string]string `yaml:"conf"`
+	Master     string    `yaml:"master"`
+	DeployMode string    `yaml:"deploy_mode"`
+	REST       addresses `yaml:"rest"`
+	// TokenSecret names the secret that holds a bearer token for REST.
+	TokenSecret string            `yaml:"token_secret"`
+	SparkHome   string            `yaml:"spark_home"`
+	Conf        map[string]string `yaml:"conf"`
 
+	// Credential is the value of PasswordSecret or TokenSecret. It is read afresh for each piece of work.
+	Credential string `yaml:"-"`
 	// Engine is worked out from the rest.
 	Engine      task.Engine `yaml:"-"`
 	urlPassword string
 }
 
+// SecretName returns the secret that the connection signs in with, if it has one.
+func (s Settings) SecretName() string { return cmp.Or(s.PasswordSecret, s.TokenSecret) }
+
 // Set holds each connection by its name.
 type Set map[string]Settings
 
-var knownKeys = []string{"url", "password_secret", "master", "deploy_mode", "rest", "spark_home", "conf"}
+var knownKeys = []string{"url", "password_secret", "master", "deploy_mode", "rest", "token_secret", "spark_home", "conf"}
 
 // UnmarshalText reads YAML. Its errors quote no value, since any may hold a password.
 func (set *Set) UnmarshalText(text []byte) error {
@@ -59,7 +67,7 @@ func (s *Settings) read(node yaml.Node) error {
 	if node.Kind == yaml.ScalarNode {
 		s.URL = node.Value
 	} else if err := node.Decode(s); err != nil {
-		return errors.New("its keys each take one value, but for conf, which takes keys and values")
+		return errors.New("its keys each take one value, but for rest, which may take a list, and conf, which takes keys and values")
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
 		if key := pair[0].Value; !slices.Contains(knownKeys, key) {
@@ -67,6 +75,8 @@ func (s *Settings) read(node yaml.Node) error {
 		}
 	}
 	switch {
+	case strings.HasPrefix(s.SparkHome, "~"):
+		return errors.New("spark_home: ~ is not expanded here; write the whole path")
 	case s.URL != "" && s.Master == "":
 		return s.checkDatabase()
 	case s.Master != "" && s.URL == "":
@@ -101,7 +111,9 @@ func (set Set) Passwords() []string {
 		if settings.urlPassword != "" {
 			passwords = append(passwords, settings.urlPassword)
 		}
-		passwords = append(passwords, task.URLCredentials(settings.REST)...)
+		for _, address := range settings.REST {
+			passwords = append(passwords, task.URLCredentials(address)...)
+		}
 		for key, value := range settings.Conf {
 			if task.IsCredential(key, value) {
 				passwords = append(passwords, value)

@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 
 	"taierd/internal/task"
 	"taierd/internal/words"
@@ -13,7 +16,7 @@ import (
 // checkSpark checks the settings of a Spark, and works out whether it is in client or in cluster mode.
 func (s *Settings) checkSpark() error {
 	mode := "client"
-	if s.REST != "" {
+	if s.REST != nil {
 		mode = "cluster"
 	}
 	if s.DeployMode != "" {
@@ -28,23 +31,59 @@ func (s *Settings) checkSpark() error {
 	}
 	switch {
 	case s.PasswordSecret != "":
-		return errors.New("password_secret is for databases")
-	case mode == "client" && s.REST != "":
-		return errors.New("rest is for deploy_mode: cluster")
+		return errors.New("password_secret is for databases; for a bearer token, write token_secret")
+	case mode == "client" && (s.REST != nil || s.TokenSecret != ""):
+		return errors.New("rest and token_secret are for deploy_mode: cluster")
 	case mode == "client":
 		s.Engine = task.SparkClient
 	case !strings.HasPrefix(s.Master, "spark://"):
 		return errors.New("cluster mode is refused for any master but a standalone one, " +
 			"since spark-submit does not reliably tell its result; use client mode")
-	case !isHTTPURL(s.REST):
-		return errors.New("cluster mode needs the master's REST address, as in rest: http://HOST:6066")
+	case s.REST == nil || slices.ContainsFunc(s.REST, isNoHTTPURL):
+		return errors.New("cluster mode needs the master's REST address, as in rest: http://HOST:6066, or a list of those")
 	default:
 		s.Engine = task.SparkCluster
 	}
 	return nil
 }
 
-func isHTTPURL(address string) bool {
+func isNoHTTPURL(address string) bool {
 	parsed, err := url.Parse(address)
-	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
+	return err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https"
+}
+
+// addresses is a YAML list, or one text with commas. As in Spark's own lists, only the first needs its scheme.
+type addresses []string
+
+func (a *addresses) UnmarshalYAML(node *yaml.Node) error {
+	var typed []string
+	if node.Kind == yaml.ScalarNode {
+		typed = splitAddresses(node.Value)
+	} else if err := node.Decode(&typed); err != nil {
+		return err
+	}
+	scheme := ""
+	for _, address := range typed {
+		address = strings.TrimSpace(address)
+		if own, _, hasOne := strings.Cut(address, "://"); hasOne {
+			scheme = own + "://"
+		} else {
+			address = scheme + address
+		}
+		*a = append(*a, address)
+	}
+	return nil
+}
+
+// splitAddresses leaves a comma that stands in a password.
+func splitAddresses(text string) (list []string) {
+	for part := range strings.SplitSeq(text, ",") {
+		endsPassword := len(list) > 0 && strings.Contains(part, "@") && !strings.Contains(part, "://")
+		if endsPassword {
+			list[len(list)-1] += "," + part
+		} else if strings.TrimSpace(part) != "" {
+			list = append(list, part)
+		}
+	}
+	return list
 }

@@ -84,6 +84,7 @@ func (r *taskRun) runInOrder(ctx context.Context, folders *tryFolders) stage.Rep
 
 		report.Result = r.runBody(ctx, step)
 		if report.Outcome != job.OutcomeSucceeded {
+			r.pauseBeforeRetry(ctx, step, report.RetryAfter)
 			return stage.Report{Result: report.Result, Step: step.Name}
 		}
 		if failure, found := folders.checkOwnInputs(step); found {
@@ -94,6 +95,18 @@ func (r *taskRun) runInOrder(ctx context.Context, folders *tryFolders) stage.Rep
 		}
 	}
 	return report
+}
+
+// pauseBeforeRetry holds back the failure of a step for as long as a server has asked, since a partition is retried at once.
+func (r *taskRun) pauseBeforeRetry(ctx context.Context, step *task.Step, pause time.Duration) {
+	if pause == 0 || *step.Retries == 0 && r.Spec.Retries == 0 {
+		return
+	}
+	r.reportWaiting("pausing for " + pause.String() + ", as the server asked")
+	select {
+	case <-ctx.Done():
+	case <-time.After(pause):
+	}
 }
 
 // runBody runs the body of one step, within that step's timeout.

@@ -32,6 +32,8 @@ type Result struct {
 	Outcome  Outcome
 	ExitCode *int
 	Cause    string // in words, unless it really succeeded
+	// RetryAfter is the least pause before a retry, if a server has asked for one.
+	RetryAfter time.Duration
 }
 
 // ShadowReason is the cause and the reason of every success in a shadow cluster.
@@ -99,7 +101,7 @@ func (r Retry) afterFailure(result Result, counts RetryCounts) NextState {
 	counts.Failures++
 	if counts.Failures <= r.Retries {
 		reason := Reason{Code: ReasonRetrying, Cause: result.Cause, Retry: counts.Failures, Retries: r.Retries}
-		return NextState{Status: Retrying, Reason: reason, Delay: r.Delay, Counts: counts}
+		return NextState{Status: Retrying, Reason: reason, Delay: max(r.Delay, result.RetryAfter), Counts: counts}
 	}
 	reason := Reason{Code: ReasonFailed, Cause: result.Cause}
 	if result.Outcome == OutcomeTimedOut {

@@ -18,6 +18,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"taierd/internal/connection"
 	"taierd/internal/cycle"
 )
 
@@ -74,6 +75,9 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		// The parser's message may quote the password.
 		return nil, errors.New("the database URL is not valid; " +
 			"write it as postgres://USER:PASSWORD@HOST:5432/NAME, with special characters percent-encoded")
+	}
+	if err := connection.TakeLibpqOptions(&config.ConnConfig.Config); err != nil {
+		return nil, fmt.Errorf("the database URL: %w", err)
 	}
 	pools, err := openPools(config)
 	if err != nil {

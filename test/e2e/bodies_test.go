@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -40,7 +41,7 @@ tasks:
             ` + awkward + `
         sql: insert into t values ('${TAIER_PARTITION}', ${TAIER_PARTITIONS})
   - {name: broken, sql: "begin; delete from t;\nselect nothing from t; commit"}
-  - {name: open, sql: "begin; delete from t"}
+  - {name: open, sql: "begin; with gone as (delete from t returning 1) select 1"}
   - {name: slow, sql: "select pg_sleep(600) where ${TAIER_ATTEMPT} = 1"}
   - {name: limited, sql: "select pg_sleep(600)", timeout: 500ms}`)
 	n.run("run", "setup", "--wait")
@@ -134,6 +135,25 @@ tasks: [{name: dropped, steps: [{name: a, spark: {app: /a.py}}]}, {name: hang, s
 	if len(requests) != 1 {
 		t.Errorf("a rerun made %d requests", len(requests))
 	}
+}
+
+func TestASparkSubmissionThatReachedNoMasterIsAPlainFailure(t *testing.T) {
+	t.Parallel()
+	untrusted := httptest.NewUnstartedServer(http.NotFoundHandler())
+	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
+	untrusted.StartTLS()
+	defer untrusted.Close()
+	signIn := httptest.NewServer(http.RedirectHandler("/sign-in", http.StatusFound))
+	defer signIn.Close()
+	closed := httptest.NewServer(http.NotFoundHandler())
+	closed.Close()
+	n := newNode(t, server)
+	masters := strings.Join([]string{untrusted.URL, signIn.URL, closed.URL}, ",")
+	n.serve("--connections", fmt.Sprintf("spark: {master: 'spark://127.0.0.1:1', rest: %q}", masters))
+	n.apply(`tasks: [{name: a, connection: spark, retries: 1, retry_delay: 0s, spark: {app: /a.py}}]`)
+	n.refuses("it could not be submitted: tls: failed to verify certificate", "run", "a", "--wait")
+	n.prints("answered 302 Found.*spark.master.rest.enabled", "logs", "1")
+	n.Expect("failed; failed", `SELECT outcome FROM report.attempts`)
 }
 
 func TestTheExamplesOfEnginesAreAccepted(t *testing.T) {

@@ -37,7 +37,7 @@ func background(t testing.TB, cmd *exec.Cmd) (stop func()) {
 }
 
 // mariaDB starts a server with a user etl, and returns its socket.
-func mariaDB(t testing.TB) (socket string, db *sql.DB) {
+func mariaDB(t testing.TB, flags ...string) (socket string, db *sql.DB) {
 	dir := t.TempDir()
 	socket = filepath.Join(dir, "socket")
 	path := "PATH=" + os.Getenv("PATH") + ":/usr/sbin"
@@ -48,7 +48,8 @@ func mariaDB(t testing.TB) (socket string, db *sql.DB) {
 		t.Fatalf("%v: %s", err, output)
 	}
 	serve := exec.Command("sh", "-c", `exec mariadbd --no-defaults --datadir="$0/data" --socket="$0/socket" --skip-networking `+
-		`--user="$(id -un)" --character-set-server=utf8mb4`, dir)
+		`--user="$(id -un)" --character-set-server=utf8mb4 "$@"`, dir)
+	serve.Args = append(serve.Args, flags...)
 	serve.Env = []string{path}
 	background(t, serve)
 	db, err := sql.Open("mysql", "root@unix("+socket+")/?multiStatements=true")
@@ -102,7 +103,7 @@ tasks:
     sql: |
       create temporary table u (k varchar(50) primary key);
       insert into u values (concat('row', '-value')), (concat('row', '-value'))
-  - {name: open, sql: "start transaction; delete from t"}
+  - {name: open, sql: "start transaction; execute immediate 'delete from t'"}
   - {name: slow, on_lost: retry, sql: "select benchmark(if(${TAIER_ATTEMPT} = 1, 1000000000000, 1), md5('x'))"}
   - {name: limited, sql: "do benchmark(1000000000000, md5('x'))", timeout: 500ms}`)
 	n.run("run", "setup", "--wait")

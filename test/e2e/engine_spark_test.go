@@ -4,6 +4,9 @@ package e2e_test
 
 import (
 	"cmp"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -35,12 +38,13 @@ if "TAIER_OUTPUT" in os.environ:
 
 // spark is an installation, set up to use loopback only.
 type spark struct {
-	t            *testing.T
-	home, dir    string
-	env          []string
-	master, rest string
-	ui           string
-	stopMaster   func()
+	t             *testing.T
+	home, dir     string
+	env           []string
+	master, rest  string
+	ui            string
+	masterOptions string
+	stopMaster    func()
 }
 
 func newSpark(t *testing.T) *spark {
@@ -80,11 +84,13 @@ func (s *spark) daemon(options string, args ...string) (stop func()) {
 
 func (s *spark) startMaster() {
 	port := func(address string) string { return address[strings.LastIndex(address, ":")+1:] }
-	s.stopMaster = s.daemon("-Dspark.master.rest.enabled=true -Dspark.master.rest.host=127.0.0.1 -Dspark.master.rest.port="+port(s.rest),
+	s.stopMaster = s.daemon("-Dspark.master.rest.enabled=true -Dspark.master.rest.host=127.0.0.1 -Dspark.master.rest.port="+port(s.rest)+
+		s.masterOptions,
 		"org.apache.spark.deploy.master.Master", "--port", port(s.master), "--webui-port", port(s.ui))
 }
 
 type sparkState struct {
+	Status                          string
 	AliveWorkers                    int
 	ActiveDrivers, CompletedDrivers []struct{ ID, State string }
 }
@@ -106,10 +112,18 @@ func (s *spark) await(want func(sparkState) bool) {
 }
 
 func (s *spark) startCluster() {
+	s.startNewMaster()
+	s.await(func(sparkState) bool { return true })
+	s.startWorker(s.master)
+}
+
+func (s *spark) startNewMaster() {
 	s.master, s.rest, s.ui = "spark://127.0.0.1:"+freePort(s.t), "http://127.0.0.1:"+freePort(s.t), "http://127.0.0.1:"+freePort(s.t)
 	s.startMaster()
-	s.await(func(sparkState) bool { return true })
-	s.daemon("", "org.apache.spark.deploy.worker.Worker", s.master,
+}
+
+func (s *spark) startWorker(masters string) {
+	s.daemon("", "org.apache.spark.deploy.worker.Worker", masters,
 		"--webui-port", freePort(s.t), "--cores", "8", "--memory", "6g", "--work-dir", s.dir+"/work")
 	s.await(func(state sparkState) bool { return state.AliveWorkers == 1 })
 }
@@ -221,4 +235,47 @@ tasks:` + s.app("client", "client", "end", n.home) + `
 	f.Await("unknown", `SELECT outcome FROM report.attempts WHERE task = 'stuck'`)
 	other.prints("no longer knows driver-", "why", "stuck@today")
 	f.Await("0", `SELECT count(*) FROM schedule_submission`)
+}
+
+func TestEngineSparkWithAStandbyMasterAndAToken(t *testing.T) {
+	t.Parallel()
+	key := []byte(strings.Repeat("k", 32))
+	encode := base64.RawURLEncoding.EncodeToString
+	token := encode([]byte(`{"alg":"HS256","typ":"JWT"}`)) + "." + encode([]byte("{}"))
+	signer := hmac.New(sha256.New, key)
+	signer.Write([]byte(token))
+	token += "." + encode(signer.Sum(nil))
+
+	first := newSpark(t)
+	first.masterOptions = " -Dspark.deploy.recoveryMode=ZOOKEEPER -Dspark.deploy.zookeeper.url=" +
+		zktest.Start(t, 1, "maxSessionTimeout=6000")[0].Address +
+		" -Dspark.master.rest.filters=org.apache.spark.ui.JWSFilter -Dspark.org.apache.spark.ui.JWSFilter.param.secretKey=" + encode(key)
+	second := *first
+	first.startNewMaster()
+	first.await(func(state sparkState) bool { return state.Status == "ALIVE" })
+	second.startNewMaster()
+	both := first.master + "," + strings.TrimPrefix(second.master, "spark://")
+	first.startWorker(both)
+	second.await(func(state sparkState) bool { return state.Status == "STANDBY" })
+	check(t, os.WriteFile(first.dir+"/sleep.py", []byte("import time\ntime.sleep(600)\n"), 0o600))
+
+	n := newNode(t, server)
+	n.env = append(n.env, "TOKEN="+token)
+	rest := second.rest + "," + strings.TrimPrefix(first.rest, "http://")
+	n.serve("--secrets", "{TOKEN: {env: TOKEN}}", "--connections", fmt.Sprintf(`bare: {master: %q, rest: %q}
+both: {master: %[1]q, rest: %[2]q, token_secret: TOKEN, conf: %s}`, both, rest, sparkConf))
+	n.apply(`defaults: {spark: {app: ` + first.dir + `/sleep.py}}
+tasks: [{name: bare, connection: bare}, {name: sleeper, connection: both}]`)
+	n.refuses("check the connection's token_secret", "run", "bare", "--wait")
+	n.run("run", "sleeper")
+	isRunning := func(state sparkState) bool {
+		return state.Status == "ALIVE" && len(state.ActiveDrivers) == 1 && state.ActiveDrivers[0].State == "RUNNING"
+	}
+	first.await(isRunning)
+	n.Await("1", `SELECT count(*) FROM schedule_submission WHERE id <> ''`)
+	first.stopMaster()
+	second.await(isRunning)
+	n.run("kill", "sleeper@today", "--wait")
+	n.prints(`is KILLED$`, "logs", "sleeper@today")
+	n.Expect("failed; killed", `SELECT outcome FROM report.attempts ORDER BY job_id`)
 }

@@ -14,6 +14,7 @@ import (
 
 	"taierd/internal/body"
 	"taierd/internal/job"
+	"taierd/internal/retryafter"
 	"taierd/internal/task"
 )
 
@@ -49,7 +50,7 @@ func send(ctx context.Context, work *body.Work) error {
 	defer response.Body.Close()
 	readErr := logResponse(work, response)
 	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("the server answered %s", response.Status)
+		return retryafter.Wrap(fmt.Errorf("the server answered %s", response.Status), response.Header)
 	}
 	if readErr != nil {
 		return fmt.Errorf("the response broke off: %w", readErr)

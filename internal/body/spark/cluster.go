@@ -19,13 +19,13 @@ const maxSilence = 10 * time.Minute
 
 // clusterDriver is a driver on a standalone cluster, as one attempt follows it.
 type clusterDriver struct {
-	work   *body.Work
-	master masterAPI
-	handle job.Submission
+	work    *body.Work
+	masters masters
+	handle  job.Submission
 }
 
 func newClusterDriver(work *body.Work, handle job.Submission) *clusterDriver {
-	return &clusterDriver{work: work, master: masterAPI(work.Connection.REST), handle: handle}
+	return &clusterDriver{work: work, masters: mastersOf(work.Connection), handle: handle}
 }
 
 // submit starts a driver. A second request would make a second driver, so the handle is stored before the request,
@@ -45,7 +45,7 @@ func submit(ctx context.Context, work *body.Work) (*clusterDriver, error) {
 		return nil, err
 	}
 	driver := newClusterDriver(work, handle)
-	id, err := driver.master.create(context.WithoutCancel(ctx), request)
+	id, err := driver.masters.create(context.WithoutCancel(ctx), request)
 	if _, certain := errors.AsType[notDone](err); certain {
 		return nil, errors.Join(fmt.Errorf("it could not be submitted: %w", err), work.Handles.Delete(handle))
 	}
@@ -90,11 +90,11 @@ func (d *clusterDriver) watch(ctx context.Context) (message string, _ error) {
 	lastHeard := time.Now()
 	silent := false
 	for !d.handle.State.Final() && ctx.Err() == nil {
-		reply, err := d.master.status(ctx, id)
+		reply, err := d.masters.status(ctx, id)
 		message = reply.Message
 		if err == nil {
 			lastHeard = time.Now()
-			d.noteState(reply)
+			d.noteState(reply.masterReply)
 		} else {
 			if !silent && ctx.Err() == nil {
 				d.work.Logf("the master does not say how %s is doing: %v", id, err)
@@ -129,7 +129,7 @@ func (d *clusterDriver) leaveOrKill(ctx context.Context) error {
 		d.work.Logf("leaving %s to run, for the next attempt to watch", id)
 		return ctx.Err()
 	}
-	state, err := d.master.kill(context.WithoutCancel(ctx), id)
+	state, err := d.masters.kill(context.WithoutCancel(ctx), id)
 	if err != nil {
 		d.work.Logf("%s could not be killed yet, and that will be tried again: %v", id, err)
 		return ctx.Err()

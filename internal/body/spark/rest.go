@@ -9,8 +9,10 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
+	"net/http/httptrace"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"taierd/internal/body"
@@ -18,13 +20,15 @@ import (
 )
 
 const (
-	pollInterval   = 500 * time.Millisecond
 	requestTimeout = 30 * time.Second
 	maxReplyBytes  = 1 << 20
 )
 
-// masterAPI is the address of a standalone master's REST API.
-type masterAPI string
+// master is one standalone master's REST API.
+type master struct {
+	address string
+	token   string // may be empty
+}
 
 type masterReply struct {
 	Success      bool            `json:"success"`
@@ -37,21 +41,33 @@ type masterReply struct {
 // notDone is an error after which it is certain that the master did nothing.
 type notDone struct{ error }
 
-func (m masterAPI) call(ctx context.Context, method, path string, content []byte) (masterReply, error) {
+// restClient follows no redirect, which would lead to a login page, and could take the token there.
+var restClient = &http.Client{
+	Transport:     body.Transport,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+func (m master) call(ctx context.Context, method, path string, content []byte) (masterReply, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	address := strings.TrimSuffix(string(m), "/") + "/v1/submissions/" + path
+	var connected atomic.Bool // past the name's lookup, a proxy's tunnel and the TLS handshake
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	address := strings.TrimSuffix(m.address, "/") + "/v1/submissions/" + path
 	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(content))
 	if err != nil {
-		return masterReply{}, notDone{error: err}
+		return masterReply{}, notDone{error: body.WithoutURL(err)}
 	}
 	request.Header.Set("Content-Type", "application/json")
-	client := &http.Client{Transport: body.Transport}
-	response, err := client.Do(request)
-	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
-		return masterReply{}, notDone{error: dial}
+	if m.token != "" {
+		request.Header.Set("Authorization", "Bearer "+m.token)
 	}
-	if err != nil {
+	response, err := restClient.Do(request)
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return masterReply{}, notDone{error: fmt.Errorf("%w (before Spark 4.1, set spark.master.rest.enabled)", body.WithoutURL(err))}
+	case err != nil && (!connected.Load() || refusesOurCertificate(err)):
+		return masterReply{}, notDone{error: body.WithoutURL(err)}
+	case err != nil:
 		return masterReply{}, body.WithoutURL(err)
 	}
 	defer response.Body.Close()
@@ -62,66 +78,23 @@ func (m masterAPI) call(ctx context.Context, method, path string, content []byte
 		return reply, nil
 	}
 	refusal := fmt.Errorf("the Spark master answered %s %s", response.Status, withoutStackTrace(reply.Message))
-	if response.StatusCode/100 == 4 {
+	if response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden {
+		refusal = fmt.Errorf("the Spark master answered %s; check the connection's token_secret", response.Status)
+	}
+	if class := response.StatusCode / 100; class == 3 || class == 4 {
 		return reply, notDone{error: refusal}
 	}
 	return reply, refusal
+}
+
+// refusesOurCertificate finds the failure of a handshake that, in TLS 1.3, the client hears of only after it has sent.
+func refusesOurCertificate(err error) bool {
+	alert, isAlert := errors.AsType[*net.OpError](err)
+	return isAlert && alert.Op == "remote error" && strings.Contains(alert.Error(), "certificate")
 }
 
 // withoutStackTrace returns what comes before a message's stack trace, on one line.
 func withoutStackTrace(message string) string {
 	head, _, _ := strings.Cut(message, "\n\t")
 	return strings.Join(strings.Fields(head), " ")
-}
-
-// create submits a driver, and returns Spark's id for it.
-func (m masterAPI) create(ctx context.Context, request *createRequest) (string, error) {
-	content, err := json.Marshal(request)
-	if err != nil {
-		return "", notDone{error: err}
-	}
-	reply, err := m.call(ctx, http.MethodPost, "create", content)
-	if err != nil {
-		return "", err
-	}
-	if !reply.Success {
-		return "", notDone{error: errors.New(withoutStackTrace(reply.Message))}
-	}
-	return reply.SubmissionID, nil
-}
-
-// status asks for a driver's state. A master that is recovering or on standby gives an error.
-func (m masterAPI) status(ctx context.Context, id string) (masterReply, error) {
-	reply, err := m.call(ctx, http.MethodGet, "status/"+url.PathEscape(id), nil)
-	if err != nil || reply.Success {
-		return reply, err
-	}
-	if reply.Message != "" {
-		return reply, errors.New(withoutStackTrace(reply.Message))
-	}
-	reply.DriverState = job.DriverForgotten
-	return reply, nil
-}
-
-// kill asks for a driver to be killed until it has ended, and returns the state that it ends in.
-func (m masterAPI) kill(ctx context.Context, id string) (job.DriverState, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*body.CancelTimeout)
-	defer cancel()
-	for {
-		if _, err := m.call(ctx, http.MethodPost, "kill/"+url.PathEscape(id), nil); err != nil {
-			return "", err
-		}
-		reply, err := m.status(ctx, id)
-		if err != nil || reply.DriverState.Final() {
-			return reply.DriverState, err
-		}
-		awaitNextPoll(ctx)
-	}
-}
-
-func awaitNextPoll(ctx context.Context) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(pollInterval):
-	}
 }

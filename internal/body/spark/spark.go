@@ -51,7 +51,7 @@ func (Runner) Recover(ctx context.Context, work *body.Work, handle job.Submissio
 
 // Kill ends a driver in cluster mode, if it has not ended.
 func (Runner) Kill(ctx context.Context, on connection.Settings, handle job.Submission) error {
-	_, err := masterAPI(on.REST).kill(ctx, handle.ID)
+	_, err := mastersOf(on).kill(ctx, handle.ID)
 	return err
 }
 

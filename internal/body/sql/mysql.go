@@ -5,10 +5,10 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -18,9 +18,14 @@ import (
 )
 
 type mysqlSession struct {
-	pool *sql.DB
-	conn *sql.Conn
-	id   uint64 // the server's id of conn
+	pool    *sql.DB
+	conn    *sql.Conn
+	sqlMode string // at the start
+
+	identity    mysqlIdentity
+	killed      atomic.Bool     // its statement was sent a KILL
+	hasBegun    bool            // begin's transaction is open
+	countsAtEnd statementCounts // when the script last ended a transaction
 }
 
 func openMySQL(ctx context.Context, work *body.Work) (session, error) {
@@ -28,46 +33,30 @@ func openMySQL(ctx context.Context, work *body.Work) (session, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.Passwd = cmp.Or(work.Password, config.Passwd)
+	config.Passwd = cmp.Or(work.Connection.Credential, config.Passwd)
+	config.MultiStatements = true // as the clients send them; values are bound, so none can add a statement
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, err
 	}
 	m := &mysqlSession{pool: sql.OpenDB(connector)}
+	m.pool.SetMaxIdleConns(0) // so that each try at a kill may reach another server
 	if m.conn, err = m.pool.Conn(ctx); err != nil {
 		return nil, errors.Join(err, m.pool.Close())
 	}
-	if err := m.conn.QueryRowContext(ctx, `SELECT CONNECTION_ID()`).Scan(&m.id); err != nil {
+	if err := m.identify(ctx, work.Identity); err != nil {
 		m.close()
 		return nil, err
 	}
-	if work.Identity != "" {
-		m.replaceEarlierSession(ctx, "taierd "+work.Identity)
-	}
+	// An error is ignored, because a server that only speaks MySQL's protocol may have no such setting.
+	_ = m.conn.QueryRowContext(ctx, `SELECT @@sql_mode`).Scan(&m.sqlMode)
 	return m, nil
-}
-
-// replaceEarlierSession ends the session of an earlier attempt, since the server goes on with the query of a node
-// that died. Each attempt holds a named lock, which shows its session to the next.
-// Errors are ignored, because servers that only speak MySQL's protocol may have no such locks.
-func (m *mysqlSession) replaceEarlierSession(ctx context.Context, lockName string) {
-	var holder uint64
-	if err := m.conn.QueryRowContext(ctx, `SELECT IS_USED_LOCK(?)`, lockName).Scan(&holder); err == nil {
-		m.kill(holder)
-	}
-	_, _ = m.conn.ExecContext(ctx, `DO GET_LOCK(?, 3600)`, lockName) // this waits for that session's rollback
-}
-
-// kill ends a session, from a connection of its own. The server refuses if that session has ended already.
-func (m *mysqlSession) kill(id uint64) {
-	ctx, cancel := context.WithTimeout(context.Background(), body.CancelTimeout)
-	defer cancel()
-	_, _ = m.pool.ExecContext(ctx, fmt.Sprint("KILL ", id))
 }
 
 // queryVerbs start the statements that return rows. For the rest, the server counts the rows that were changed.
 var queryVerbs = []string{
 	"SELECT", "WITH", "SHOW", "CALL", "VALUES", "TABLE", "EXPLAIN", "DESCRIBE", "DESC", "ANALYZE", "CHECK", "OPTIMIZE",
+	"CHECKSUM", "REPAIR",
 }
 
 var returningClause = regexp.MustCompile(`(?i)\sreturning\s[^'"]*$`)
@@ -83,8 +72,8 @@ func (m *mysqlSession) run(ctx context.Context, statement task.Statement, onRow 
 	} else {
 		count, err = m.exec(ctx, text, values)
 	}
-	if ctx.Err() != nil { // the driver only hangs up, and the server would go on
-		m.kill(m.id)
+	if err == nil && m.killed.Load() {
+		err = m.afterKill(statement)
 	}
 	return count, markMySQLData(err)
 }
@@ -139,27 +128,7 @@ func markMySQLData(err error) error {
 	return body.DataError{Err: err, Summary: brief.Error()}
 }
 
-// begin turns autocommit off. START TRANSACTION would not do, since a CREATE at the start of a script would commit it.
-func (m *mysqlSession) begin(ctx context.Context) error {
-	_, err := m.conn.ExecContext(ctx, `SET autocommit = 0`)
-	return err
-}
-
-func (m *mysqlSession) commit(ctx context.Context) error {
-	if _, err := m.run(ctx, commitStatement, nil); err != nil {
-		return err
-	}
-	_, err := m.conn.ExecContext(ctx, `SET autocommit = 1`)
-	return err
-}
-
-// inTransaction uses the one sign that MySQL and MariaDB share: both refuse SET TRANSACTION inside a transaction.
-func (m *mysqlSession) inTransaction(ctx context.Context) bool {
-	const transactionInProgress = 1568
-	_, err := m.conn.ExecContext(ctx, `SET TRANSACTION READ WRITE`)
-	refusal, ok := errors.AsType[*mysql.MySQLError](err)
-	return ok && refusal.Number == transactionInProgress
-}
+func (m *mysqlSession) escapes() task.Escapes { return task.EscapesOfSQLMode(m.sqlMode) }
 
 func (m *mysqlSession) close() {
 	m.conn.Close()

@@ -11,7 +11,6 @@ import (
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 
 	"taierd/internal/body"
 	"taierd/internal/connection"
@@ -28,13 +27,10 @@ func openPostgres(ctx context.Context, work *body.Work) (session, error) {
 		return nil, err
 	}
 	applicationName := "taierd job " + work.Variables[task.VarJobID] + " " + work.Identity
-	config.Password = cmp.Or(work.Password, config.Password)
+	config.Password = cmp.Or(work.Connection.Credential, config.Password)
 	config.RuntimeParams["application_name"] = applicationName
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { work.Logf("  %s: %s", notice.Severity, notice.Message) }
-	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: body.CancelTimeout}
-	}
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return nil, refusal
@@ -101,24 +97,53 @@ func markPostgresData(refusal *pgconn.PgError) error {
 	return body.DataError{Err: postgresError{PgError: refusal}, Summary: postgresError{PgError: &brief}.Error()}
 }
 
-// refusedInTransaction reports whether PostgreSQL refused a statement that it would have taken outside a transaction.
-func refusedInTransaction(err error) bool {
+// refusedInPostgresTransaction reports whether PostgreSQL refused a statement that it would have taken outside a transaction.
+func refusedInPostgresTransaction(err error) bool {
 	refusal, refused := errors.AsType[postgresError](err)
 	codes := []string{pgerrcode.ActiveSQLTransaction, pgerrcode.InvalidTransactionTermination, pgerrcode.UnsafeNewEnumValueUsage}
-	return refused && slices.Contains(codes, refusal.Code)
+	hasDeferredWork := refused && refusal.Code == pgerrcode.ObjectInUse && strings.Contains(refusal.Message, "pending trigger events")
+	return refused && slices.Contains(codes, refusal.Code) || hasDeferredWork
+}
+
+// interrupt sends a key that only this session's server knows, so it can stop no other work.
+func (p *postgresSession) interrupt(ctx context.Context) { _ = p.conn.CancelRequest(ctx) } // it gets no answer either way
+
+func (*postgresSession) terminate(context.Context) bool { return false }
+
+func (*postgresSession) answered(err error) bool {
+	_, refused := errors.AsType[postgresError](err)
+	return refused
+}
+
+func (p *postgresSession) escapes() task.Escapes {
+	return p.conn.ParameterStatus("standard_conforming_strings") == "off"
 }
 
 func (p *postgresSession) begin(ctx context.Context) error { return p.conn.Exec(ctx, "BEGIN").Close() }
 
 func (p *postgresSession) commit(ctx context.Context) error {
-	if !p.inTransaction(ctx) {
+	if !p.inTransaction() {
 		return nil
 	}
-	_, err := p.run(ctx, commitStatement, nil) // through run, since the error of a deferred constraint may quote a row
+	_, err := runUntilStopped(ctx, p, commitStatement, nil) // a deferred constraint may take long, or quote a row
 	return err
 }
 
-func (p *postgresSession) inTransaction(context.Context) bool { return p.conn.TxStatus() != 'I' }
+func (p *postgresSession) inTransaction() bool { return p.conn.TxStatus() != 'I' }
+
+func (*postgresSession) noteTransactionEnd(context.Context) {}
+
+// checkCommitted lets a transaction pass that has only read. A transaction gets its id at its first write.
+func (p *postgresSession) checkCommitted(ctx context.Context) error {
+	if !p.inTransaction() {
+		return nil
+	}
+	result := p.conn.ExecParams(ctx, `SELECT WHERE txid_current_if_assigned() IS NULL`, nil, nil, nil, nil).Read()
+	if result.Err != nil || len(result.Rows) == 0 {
+		return errLeftOpen
+	}
+	return nil
+}
 
 func (p *postgresSession) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), body.CancelTimeout)

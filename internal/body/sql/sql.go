@@ -23,11 +23,23 @@ const (
 // session is one connection to a database.
 type session interface {
 	// run returns how many rows a statement gave or changed, and calls onRow for each row that it gave.
+	// If ctx ends it only hangs up, and the server goes on.
 	run(ctx context.Context, statement task.Statement, onRow func(cells [][]byte)) (int64, error)
+	// interrupt asks the server to stop the statement that run is waiting for. It may reach another server, and do nothing.
+	interrupt(ctx context.Context)
+	// terminate is for a statement that no interrupt has stopped. It reports whether the server has ended its session.
+	terminate(ctx context.Context) bool
+	// answered reports whether an error of run is the server's, and so shows that the statement has ended.
+	answered(err error) bool
+
+	escapes() task.Escapes
 	begin(ctx context.Context) error
 	// commit ends the transaction that begin began, unless the script has ended it.
 	commit(ctx context.Context) error
-	inTransaction(ctx context.Context) bool
+	// noteTransactionEnd is called after the last statement by which the script itself commits or rolls back.
+	noteTransactionEnd(ctx context.Context)
+	// checkCommitted returns an error if closing would undo some of the script's work.
+	checkCommitted(ctx context.Context) error
 	// close rolls back what is not committed.
 	close()
 }
@@ -39,7 +51,9 @@ var openers = map[task.Engine]func(context.Context, *body.Work) (session, error)
 }
 
 // commitStatement gives no rows.
-var commitStatement = task.Statement{Parts: []string{"COMMIT"}}
+var commitStatement = task.Statement{Verb: "COMMIT", Parts: []string{"COMMIT"}}
+
+var errLeftOpen = errors.New("the script ends inside a transaction, which was rolled back; end it with COMMIT")
 
 // Runner is the body.Runner of sql bodies.
 type Runner struct{}
@@ -56,7 +70,12 @@ func runScript(ctx context.Context, work *body.Work) error {
 	if !known {
 		return fmt.Errorf("connection %s does not lead to a database", work.Body.Connection)
 	}
-	statements, err := task.SplitSQL(work.Body.SQL, engine, work.Variables)
+	db, err := open(ctx, work)
+	if err != nil {
+		return fmt.Errorf("connection %s: %w", work.Body.Connection, err)
+	}
+	defer db.close()
+	statements, err := task.SplitSQLWith(db.escapes(), work.Body.SQL, engine, work.Variables)
 	if err != nil {
 		return err
 	}
@@ -64,35 +83,36 @@ func runScript(ctx context.Context, work *body.Work) error {
 	if err != nil {
 		return err
 	}
-	db, err := open(ctx, work)
-	if err != nil {
-		return fmt.Errorf("connection %s: %w", work.Body.Connection, err)
-	}
-	defer db.close()
 	for _, batch := range batches {
 		run := runEach
 		if batch.InTransaction {
 			run = runInTransaction
 		}
-		if err := run(ctx, work, db, batch.Statements); err != nil {
+		if err := run(ctx, work, db, batch); err != nil {
 			return err
 		}
 	}
-	if db.inTransaction(ctx) {
-		return errors.New("the script ends inside a transaction, which was rolled back; end it with COMMIT")
+	if statements[len(statements)-1].EndsSession() {
+		return nil
 	}
-	return nil
+	// A kill that comes now is too late to undo anything, and must not hide the result.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), body.CancelTimeout)
+	defer cancel()
+	err = db.checkCommitted(ctx)
+	if errors.Is(err, errLeftOpen) && task.MayHaveCommitted(batches, engine) {
+		return body.UnknownOutcome(err.Error() + "; it is not retried, since a retry would repeat what it has committed")
+	}
+	return err
 }
 
-func runInTransaction(ctx context.Context, work *body.Work, db session, statements []task.Statement) error {
+func runInTransaction(ctx context.Context, work *body.Work, db session, batch task.Batch) error {
 	if err := db.begin(ctx); err != nil {
 		return fmt.Errorf("beginning a transaction: %w; if this server has none, set autocommit: true", err)
 	}
-	if err := runEach(ctx, work, db, statements); err != nil {
+	if err := runEach(ctx, work, db, batch); err != nil {
 		work.Logf("[taierd: the script's transaction is rolled back]")
-		if refusedInTransaction(err) {
-			const advice = "make it a task or a step of its own, or set autocommit: true to commit each statement by itself"
-			return fmt.Errorf("%w; %s", err, advice)
+		if refusedInPostgresTransaction(err) || refusedInMySQLTransaction(err) {
+			return fmt.Errorf("%w; %s", err, task.OutsideTransaction)
 		}
 		return err
 	}
@@ -103,12 +123,13 @@ func runInTransaction(ctx context.Context, work *body.Work, db session, statemen
 }
 
 // runEach logs each statement, its first rows and how long it took.
-func runEach(ctx context.Context, work *body.Work, db session, statements []task.Statement) error {
-	for _, statement := range statements {
+func runEach(ctx context.Context, work *body.Work, db session, batch task.Batch) error {
+	lastEnd := batch.LastTransactionEnd(work.Connection.Engine)
+	for i, statement := range batch.Statements {
 		work.Logf("line %d: %s", statement.Line, words.Line(statement.Text(questionMark)))
 		began := time.Now()
 		seen := 0
-		count, err := db.run(ctx, statement, func(cells [][]byte) {
+		count, err := runUntilStopped(ctx, db, statement, func(cells [][]byte) {
 			seen++
 			if seen <= shownRows {
 				work.Logf("  %s", rowText(cells))
@@ -118,6 +139,9 @@ func runEach(ctx context.Context, work *body.Work, db session, statements []task
 			return fmt.Errorf("line %d: %w", statement.Line, err)
 		}
 		work.Logf("  (%s, %s)", words.Count(int(count), "row"), time.Since(began).Round(time.Millisecond))
+		if i == lastEnd {
+			db.noteTransactionEnd(ctx)
+		}
 	}
 	return nil
 }

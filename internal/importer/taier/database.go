@@ -39,9 +39,14 @@ var errBadURL = errors.New("write the URL as mysql://USER:PASSWORD@HOST:3306/DAT
 
 // Read imports from a mysql:// URL, in one read-only snapshot. password is for a URL that has none.
 func Read(ctx context.Context, url, password string, zone cycle.Zone) (*importer.Import, error) {
+	if !strings.HasPrefix(url, "mysql://") && !strings.HasPrefix(url, "mariadb://") {
+		return nil, errBadURL
+	}
 	config, err := connection.MySQLConfig(url)
-	isMySQL := strings.HasPrefix(url, "mysql://") || strings.HasPrefix(url, "mariadb://")
-	if err != nil || !isMySQL || config.DBName == "" {
+	if err != nil {
+		return nil, fmt.Errorf("the database: %w", err)
+	}
+	if config.DBName == "" {
 		return nil, errBadURL
 	}
 	config.Passwd = cmp.Or(config.Passwd, password)
