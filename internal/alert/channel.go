@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,10 +22,13 @@ type Kind string
 
 // The kinds.
 const (
-	Webhook  Kind = "webhook"
-	Slack    Kind = "slack"
-	DingTalk Kind = "dingtalk"
-	Email    Kind = "email"
+	Webhook   Kind = "webhook"
+	Slack     Kind = "slack"
+	DingTalk  Kind = "dingtalk"
+	Feishu    Kind = "feishu"
+	WeCom     Kind = "wecom"
+	PagerDuty Kind = "pagerduty"
+	Email     Kind = "email"
 )
 
 // Channel is a place that alerts go to, as the daemon's configuration names it.
@@ -33,7 +37,7 @@ type Channel struct {
 	URL  string `yaml:"url"`
 	// URLSecret names the secret that holds the URL.
 	URLSecret string `yaml:"url_secret"`
-	// Secret names the one that holds the signing key, or the mail password.
+	// Secret names the one that holds the signing key, the mail password, or PagerDuty's integration key.
 	Secret string     `yaml:"secret"`
 	From   string     `yaml:"from"`
 	To     recipients `yaml:"to"`
@@ -95,7 +99,7 @@ func (cs Channels) URLs() (urls []string) {
 	const minTokenLength = 16 // a last part of the path that is this long may be a token, and is masked by itself too
 	for _, c := range cs {
 		address, err := c.parseURL(c.URL)
-		if err != nil { // it has url_secret instead
+		if err != nil || c.URL == pagerDutyURL { // it has url_secret instead, or is everyone's
 			continue
 		}
 		urls = append(urls, c.URL)
@@ -118,8 +122,11 @@ func (c *Channel) read(node yaml.Node) error {
 	if node.Decode(c) != nil {
 		return errors.New("its keys each take one value, once, but for to, which takes mail addresses")
 	}
-	if err := words.OneOf(&c.Type, []byte(c.Type), Webhook, Slack, DingTalk, Email); err != nil {
+	if err := words.OneOf(&c.Type, []byte(c.Type), Webhook, Slack, DingTalk, Feishu, WeCom, PagerDuty, Email); err != nil {
 		return fmt.Errorf("type: %w", err)
+	}
+	if c.Type == PagerDuty && c.URLSecret == "" {
+		c.URL = cmp.Or(c.URL, pagerDutyURL)
 	}
 	return c.check()
 }
@@ -134,8 +141,10 @@ func (c *Channel) check() error {
 		return errors.New("email needs the addresses from and to")
 	case c.Type != Email && (c.From != "" || c.To != nil):
 		return errors.New("only email takes from and to")
-	case c.Type == Slack && c.Secret != "":
-		return errors.New("slack takes no secret; its URL is one, which url_secret can name")
+	case (c.Type == Slack || c.Type == WeCom) && c.Secret != "":
+		return fmt.Errorf("%s takes no secret; its URL is one, which url_secret can name", c.Type)
+	case c.Type == PagerDuty && c.Secret == "":
+		return errors.New("pagerduty needs secret: the name of a secret that holds the service's integration key")
 	case c.URL == "":
 		return nil
 	}

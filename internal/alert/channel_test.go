@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"mime"
@@ -13,8 +14,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/mail"
+	"net/textproto"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -106,6 +109,64 @@ func TestOneWrongAddressKeepsAnAlertFromNoOther(t *testing.T) {
 	}
 }
 
+func TestAnAddressThatIsPutOffGetsItsMailLaterAndAlone(t *testing.T) {
+	box := startMailbox(t)
+	c := box.channel(t, "[busy@example.com, unknown@example.com, a@example.com]")
+	secrets, err := secret.Open(nil)
+	check(t, err)
+	sender := &Sender{Secrets: secrets}
+	var reached []string
+	for range 2 {
+		result := sender.send(t.Context(), c, awkward, reached)
+		if reached = result.Reached; !strings.Contains(result.Cause, "451") || fmt.Sprint(reached) != "[a@example.com]" {
+			t.Errorf("got %+v", result)
+		}
+	}
+	box.isRelieved.Store(true)
+	last := sender.send(t.Context(), c, awkward, reached)
+	got := fmt.Sprint((<-box.received).to, (<-box.received).to)
+	if got != "[a@example.com] [busy@example.com]" || last.Cause != "" {
+		t.Errorf("it went to %s, and ended as %+v", got, last)
+	}
+}
+
+// The server offers only LOGIN, as Microsoft 365 does, and hangs up on localhost, as Google's relay does.
+func TestMailSignsInWithLoginAndGivesARealName(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer listener.Close()
+	heard := make(chan []string, 1)
+	go func() {
+		var lines []string
+		defer func() { heard <- lines }()
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		defer conn.Close()
+		text := textproto.NewConn(conn)
+		replies := []string{"220 ready", "250-hello\r\n250 AUTH LOGIN XOAUTH2", "334 VXNlcm5hbWU6", "334 UGFzc3dvcmQ6", "235 ok"}
+		for _, reply := range replies {
+			_ = text.PrintfLine("%s", reply)
+			line, _ := text.ReadLine()
+			lines = append(lines, line)
+		}
+	}()
+	c := channel(t, fmt.Sprintf("{type: email, url: 'smtp://ana:key@%s', from: t@example.com, to: a@example.com}", listener.Addr()))
+	_ = sendAlert(t, c, awkward) // the server ends there
+	lines := <-heard
+	if got := fmt.Sprint(lines[1:]); got != "[AUTH LOGIN YW5h a2V5 MAIL FROM:<t@example.com>]" || strings.Contains(lines[0], "localhost") {
+		t.Errorf("the server heard %q", lines)
+	}
+	for machine, want := range map[string]string{
+		"n1": "example.com", "localhost.localdomain": "example.com", "n1.example.org": "n1.example.org",
+	} {
+		if got := helloName(machine, &mail.Address{Address: "t@example.com"}); got != want {
+			t.Errorf("on %s, it says EHLO %s", machine, got)
+		}
+	}
+}
+
 func TestWhichRefusedAddressesFailAnAlert(t *testing.T) {
 	box := startMailbox(t)
 	test := apitypes.Alert{Event: apitypes.TestEvent}
@@ -115,7 +176,7 @@ func TestWhichRefusedAddressesFailAnAlert(t *testing.T) {
 		want     string
 	}{
 		{name: "all of them", to: "[unknown@example.com]", alert: awkward, want: "to unknown@example.com: 550"},
-		{name: "one, for now", to: "[a@example.com, busy@example.com]", alert: awkward, want: "to busy@example.com: 451"},
+		{name: "all, for now", to: "[unknown@example.com, busy@example.com]", alert: awkward, want: "to busy@example.com: 451"},
 		{name: "one, in a test", to: "[a@example.com, unknown@example.com]", alert: test, want: "to unknown@example.com: 550"},
 	} {
 		err := sendAlert(t, box.channel(t, c.to), c.alert)
@@ -155,7 +216,7 @@ func TestMailStopsWithItsContext(t *testing.T) {
 	ended := make(chan error, 1)
 	go func() {
 		c := Channel{From: "t@example.com"}
-		ended <- c.mail(ctx, &url.URL{Scheme: "smtp", Host: silent.Addr().String()}, "", awkward)
+		ended <- c.mail(ctx, &url.URL{Scheme: "smtp", Host: silent.Addr().String()}, "", awkward, nil)
 	}()
 	conn, err := silent.Accept()
 	check(t, err)
@@ -178,8 +239,9 @@ func TestMailStopsWithItsContext(t *testing.T) {
 
 // mailbox is an SMTP server. It refuses unknown@ for good, and busy@ for now.
 type mailbox struct {
-	address  string
-	received chan receivedMail
+	address    string
+	received   chan receivedMail
+	isRelieved atomic.Bool // busy@ is no longer busy
 }
 
 type receivedMail struct {
@@ -223,7 +285,9 @@ func (s *mailSession) Rcpt(to string, _ *smtp.RcptOptions) error {
 	case "unknown@example.com":
 		return &smtp.SMTPError{Code: 550, Message: "no such user"}
 	case "busy@example.com":
-		return &smtp.SMTPError{Code: 451, Message: "try later"}
+		if !s.box.isRelieved.Load() {
+			return &smtp.SMTPError{Code: 451, Message: "try later"}
+		}
 	}
 	s.to = append(s.to, to)
 	return nil
@@ -239,7 +303,10 @@ func sendAlert(t *testing.T, c Channel, a apitypes.Alert) error {
 	secrets, err := secret.Open(nil)
 	check(t, err)
 	sender := &Sender{Secrets: secrets}
-	return sender.send(t.Context(), c, a)
+	if result := sender.send(t.Context(), c, a, nil); result.Cause != "" {
+		return errors.New(result.Cause)
+	}
+	return nil
 }
 
 func TestRefusalsAreErrorsThatHoldNoToken(t *testing.T) {
@@ -255,7 +322,19 @@ func TestRefusalsAreErrorsThatHoldNoToken(t *testing.T) {
 		{Slack, 410, "channel_is_archived", "it answered 410: channel_is_archived"},
 		{DingTalk, 200, `{"errcode": 0, "errmsg": "ok"}`, "<nil>"},
 		{DingTalk, 200, `{"errcode": 310000, "errmsg": "sign not match"}`, "errcode 310000: sign not match"},
-		{DingTalk, 200, `<html>`, "its answer is not DingTalk's"},
+		{DingTalk, 200, `<html>`, "its answer is not one that this type of channel gives"},
+		{WeCom, 200, `{"errcode": 0, "errmsg": "ok"}`, "<nil>"},
+		{WeCom, 200, `{"errcode": 45009, "errmsg": "api freq out of limit"}`, "errcode 45009: api freq out of limit"},
+		{Feishu, 200, `{"code": 0, "msg": "success", "data": {}}`, "<nil>"},
+		{Feishu, 200, `{"StatusCode": 0, "StatusMessage": "success"}`, "<nil>"},
+		{Feishu, 200, `{"code": 19021, "msg": "sign match fail"}`, "code 19021: sign match fail"},
+		{Feishu, 400, `{"code": 9499, "msg": "Bad Request"}`, "code 9499: Bad Request"},
+		{Feishu, 502, `{"code": 0}`, "it answered 502 Bad Gateway"},
+		{PagerDuty, 202, `{"status": "success", "dedup_key": "k"}`, "<nil>"},
+		{PagerDuty, 400, `{"status": "invalid event", "message": "Invalid", "errors": ["a", "b"]}`, "it answered Invalid: a; b"},
+		{PagerDuty, 400, `Invalid routing key hunter2`, "it answered 400 Bad Request"},
+		{Webhook, 200, `{"code": 19002, "msg": "params error"}`, "code 19002: params error; give the channel type: feishu"},
+		{Webhook, 200, `{"errcode": 200}`, "<nil>"},
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "/elsewhere")
@@ -265,7 +344,7 @@ func TestRefusalsAreErrorsThatHoldNoToken(t *testing.T) {
 		if c.status == 0 {
 			server.Close()
 		}
-		to := Channel{Type: c.kind, URL: server.URL + "/hunter2"}
+		to := Channel{Type: c.kind, URL: server.URL + "/open-apis/bot/v2/hook/hunter2"}
 		got := fmt.Sprint(sendAlert(t, to, awkward))
 		server.Close()
 		if !strings.HasSuffix(got, c.want) || strings.Contains(got, "hunter2") {
@@ -276,12 +355,14 @@ func TestRefusalsAreErrorsThatHoldNoToken(t *testing.T) {
 
 func TestBadChannelsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"c: https://hook/hunter2":                        "write it as {type: TYPE, url: URL}",
-		"c: {type: slak, url: 'https://hook/hunter2'}":   "slack",
-		"c: {type: slack, ulr: 'https://hook/hunter2'}":  `unknown key "ulr"`,
-		"c: {type: slack, url: 'hook/hunter2'}":          "must be written as https://HOST/PATH",
-		"c: {type: webhook}":                             "give url, or url_secret",
-		"c: {type: email, url: 'smtp://u:hunter2@mail'}": "needs the addresses from and to",
+		"c: https://hook/hunter2":                                  "write it as {type: TYPE, url: URL}",
+		"c: {type: slak, url: 'https://hook/hunter2'}":             "slack",
+		"c: {type: slack, ulr: 'https://hook/hunter2'}":            `unknown key "ulr"`,
+		"c: {type: slack, url: 'hook/hunter2'}":                    "must be written as https://HOST/PATH",
+		"c: {type: pagerduty}":                                     "the service's integration key",
+		"c: {type: wecom, url: 'https://hook/hunter2', secret: S}": "wecom takes no secret",
+		"c: {type: webhook}":                                       "give url, or url_secret",
+		"c: {type: email, url: 'smtp://u:hunter2@mail'}":           "needs the addresses from and to",
 	} {
 		if got := fmt.Sprint(new(Channels).UnmarshalText([]byte(text))); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%s: got %s", text, got)

@@ -46,7 +46,7 @@ func clusterAlert(p policy.ClusterProblem, now time.Time) *draft {
 	wording := describeProblem(p)
 	key := fmt.Sprintf("%s-%x-%d", p.Event, p.Subject, p.Since.UnixMilli())
 	if p.Over {
-		d := &draft{Alert: apitypes.Alert{Key: "recovered-" + key, Event: apitypes.Recovered, Title: wording.titleWhenOver}}
+		d := &draft{Alert: apitypes.Alert{Key: "recovered-" + key, Incident: key, Event: apitypes.Recovered, Title: wording.titleWhenOver}}
 		d.say("That ends this, after %s: %s.", cycle.Duration(now.Sub(p.Since).Round(time.Second)), wording.title)
 		return d
 	}

@@ -9,8 +9,11 @@ import (
 
 	"taierd/internal/alert/policy"
 	"taierd/internal/apitypes"
+	"taierd/internal/cycle"
 	"taierd/internal/forecast"
 	"taierd/internal/job"
+	"taierd/internal/store"
+	"taierd/internal/words"
 )
 
 func (w *Watcher) watchDeadlines(ctx context.Context, now time.Time, f *forecast.Forecast) error {
@@ -22,6 +25,9 @@ func (w *Watcher) watchDeadlines(ctx context.Context, now time.Time, f *forecast
 		return err
 	}
 	if err := w.clearWarnings(ctx, f); err != nil {
+		return err
+	}
+	if err := w.closeDeadlineIncidents(ctx, now); err != nil {
 		return err
 	}
 
@@ -51,6 +57,51 @@ func (w *Watcher) clearWarnings(ctx context.Context, f *forecast.Forecast) error
 	}
 	safe := slices.DeleteFunc(warned, func(id job.ID) bool { return !f.OnTime(id) })
 	return w.Store.ClearWarnings(ctx, safe, before)
+}
+
+// closeDeadlineIncidents tells those who heard of a risk that it has passed. A miss has an alert of its own.
+func (w *Watcher) closeDeadlineIncidents(ctx context.Context, now time.Time) error {
+	ended, err := w.Store.EndedDeadlineIncidents(ctx)
+	if err != nil {
+		return err
+	}
+	for _, incident := range ended {
+		var recovery *store.Outgoing
+		if met, recovered := incident.Recovered(); recovered {
+			recovery = new(w.finish(deadlinesMetAlert(incident, met).to(incident.Topic, incident.Channels), now))
+			recovery.Incident = incident.Name
+		}
+		if err := w.Store.CloseDeadlineIncident(ctx, incident, recovery); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func deadlinesMetAlert(incident policy.DeadlineIncident, met []policy.WarnedDeadline) *draft {
+	d := &draft{Alert: apitypes.Alert{Key: "recovered-" + incident.Name, Event: apitypes.Recovered, DeadlineCount: len(met)}}
+	switch len(met) {
+	case 0:
+		d.Title = "The deadlines that were at risk have ended"
+		d.say("Their jobs were skipped, frozen or removed.")
+	case 1:
+		d.Title = met[0].Name() + " met its deadline"
+	default:
+		d.Title = fmt.Sprintf("%d deadlines that were at risk were met", len(met))
+	}
+	if len(met) > 0 {
+		d.Job = &apitypes.AlertJob{ID: met[0].JobID, Task: met[0].Task, ScheduledAt: met[0].ScheduledAt, Timezone: met[0].Timezone}
+		d.sayOwner(met[0].Owner)
+	}
+	for _, deadline := range met[:min(len(met), mostDeadlines)] {
+		spare := cycle.Duration(deadline.DeadlineAt.Sub(*deadline.SucceededAt).Truncate(time.Second))
+		d.say("%s succeeded with %s to spare.", deadline.Name(), spare)
+		d.Deadlines = append(d.Deadlines, deadline.DeadlineRisk)
+	}
+	if ahead := len(incident.Deadlines) - len(met); ahead > 0 {
+		d.say("The forecast has %s more on time.", words.Count(ahead, "deadline"))
+	}
+	return d
 }
 
 // tellDeadlines raises one alert for each root cause. The deadlines of a cause that has had one within Repeat wait,

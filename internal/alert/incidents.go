@@ -60,7 +60,7 @@ func (w *Watcher) readImpact(ctx context.Context, failed store.Attempt) (impact 
 func failureAlert(i policy.Incident, impact policy.FailureImpact, f *forecast.Forecast) *draft {
 	d := &draft{Alert: apitypes.Alert{
 		Key: fmt.Sprintf("failed-%d-%d", i.Failed.ID, i.Attempt), Event: apitypes.JobFailed, Title: i.Failed.Name() + " failed",
-		Job: &i.Failed, Log: impact.Log, Failures: i.Untold, Blocked: impact.Blocked,
+		Incident: i.Name(), Job: &i.Failed, Log: impact.Log, Failures: i.Untold, Blocked: impact.Blocked,
 	}}
 	if impact.Blocked > 0 {
 		d.Title += ", and blocks " + words.Count(impact.Blocked, "job")
@@ -89,7 +89,7 @@ func failureAlert(i policy.Incident, impact policy.FailureImpact, f *forecast.Fo
 func recoveryAlert(i policy.Incident, blocked int) *draft {
 	d := &draft{Alert: apitypes.Alert{
 		Key: fmt.Sprintf("recovered-%d-%d", i.Failed.ID, i.Attempt), Event: apitypes.Recovered, Title: i.Mended.Task + " has recovered",
-		Job: i.Mended, Failures: i.Untold, Blocked: blocked,
+		Incident: i.Name(), Job: i.Mended, Failures: i.Untold, Blocked: blocked,
 	}}
 	if blocked > 0 {
 		d.Title += ", but its failure still blocks " + words.Count(blocked, "job")

@@ -51,7 +51,8 @@ func overrunAlert(b policy.BlockingJob, now time.Time, repeat time.Duration) *dr
 	}
 	d := &draft{Alert: apitypes.Alert{
 		Key: fmt.Sprintf("overrun-%d-%d-%d", b.Job.ID, b.Reruns, took/repeat), Event: apitypes.JobOverrun, Job: &b.Job,
-		Title: fmt.Sprintf("%s %s, and holds up its task's next job", b.Job.Name(), state),
+		Incident: fmt.Sprintf("overrun-%d-%d", b.Job.ID, b.Reruns),
+		Title:    fmt.Sprintf("%s %s, and holds up its task's next job", b.Job.Name(), state),
 	}}
 	if len(b.Recent) > 0 {
 		usual := max(forecast.Usual(b.Recent).Round(time.Second), time.Second)

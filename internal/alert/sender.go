@@ -14,6 +14,7 @@ import (
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/refusal"
+	"taierd/internal/retryafter"
 	"taierd/internal/secret"
 	"taierd/internal/store"
 	"taierd/internal/task"
@@ -25,13 +26,9 @@ const (
 	// claimDuration is how long a channel is left to a node that may have died while sending.
 	claimDuration = sendTimeout + 5*time.Second
 	maxBackoff    = 30 * time.Second
-	// A channel that people read gets a digest when more alerts than digestAfter wait, of up to digestSize.
-	digestAfter = 5
-	digestSize  = 25
+	// maxPartlySentPause is the longest between two tries at the recipients that a mail server has put off.
+	maxPartlySentPause = 5 * time.Minute
 )
-
-// minIntervals keep within Slack's limit of a message a second, and DingTalk's of 20 a minute.
-var minIntervals = map[Kind]time.Duration{Slack: time.Second, DingTalk: 3500 * time.Millisecond}
 
 // Sender empties the outbox of each channel that this node has.
 type Sender struct {
@@ -67,58 +64,52 @@ func (s *Sender) runChannel(ctx context.Context, name string) {
 			continue
 		}
 		message, covered := channel.nextMessage(waiting)
-		cause := ""
-		if err := s.send(ctx, channel, message); err != nil {
-			cause = err.Error()
-			if backoff == 0 && ctx.Err() == nil {
-				s.Log.Error("a channel did not take an alert, which is being retried", "channel", name, "error", cause)
-			}
-			backoff = min(max(2*backoff, time.Second), maxBackoff)
-		} else {
+		try := s.send(ctx, channel, message, covered[0].Reached)
+		isFirstTrouble := backoff == 0 && len(covered[0].Reached) == 0
+		if try.Cause != "" && isFirstTrouble && ctx.Err() == nil {
+			s.Log.Error("a channel did not take an alert, which is being retried", "channel", name, "error", try.Cause)
+		}
+		backoff = min(max(2*backoff, time.Second), maxBackoff)
+		if try.Cause == "" || try.Reached != nil { // the channel works, if not for everyone
 			backoff = 0
 		}
-		wait = max(backoff, minIntervals[channel.Type])
+		wait = max(backoff, try.ChannelRest, services[channel.Type].minInterval)
+		try.ChannelRest = wait
+		try.OwnRest = min(time.Second<<min(covered[0].Tries, 10), maxPartlySentPause)
 		// The result is recorded even at shutdown, so that what was sent is not sent again. If recording fails, it is.
 		recordCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-		_ = s.Store.SettleOutbox(recordCtx, name, covered, cause, wait)
+		_ = s.Store.SettleOutbox(recordCtx, name, covered, try)
 		cancel()
 	}
 }
 
-// nextMessage returns the first waiting alert, or a digest of them all, and the deliveries that this covers.
-func (c Channel) nextMessage(waiting []store.Delivery) (apitypes.Alert, []store.Delivery) {
-	if c.Type == Webhook || len(waiting) <= digestAfter {
-		return waiting[0].Alert, waiting[:1]
-	}
-	return digest(waiting), waiting
-}
-
-// send sends one alert. Its error holds no secret.
-func (s *Sender) send(ctx context.Context, c Channel, a apitypes.Alert) error {
+// send sends one alert, but not to the recipients that it has reached before. A failure's cause holds no secret.
+func (s *Sender) send(ctx context.Context, c Channel, a apitypes.Alert, reached []string) store.SendResult {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
 	secrets, err := s.Secrets.Read(c.SecretNames())
 	if err != nil {
-		return err
+		return store.SendResult{Cause: err.Error()}
 	}
-	err = c.deliver(ctx, secrets, a)
+	err = c.deliver(ctx, secrets, a, reached)
 	if err == nil {
-		return nil
+		return store.SendResult{}
 	}
+	partly, _ := errors.AsType[partlySent](err)
+	result := store.SendResult{Cause: words.Line(s.Secrets.Mask(err.Error())), Reached: partly.reached, ChannelRest: retryafter.Wait(err)}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("it gave no answer in %s", sendTimeout)
+		result.Cause = fmt.Sprintf("it gave no answer in %s", sendTimeout)
 	}
-	masked := s.Secrets.Mask(err.Error())
-	return errors.New(words.Line(masked))
+	return result
 }
 
-func (c Channel) deliver(ctx context.Context, secrets map[string]string, a apitypes.Alert) error {
+func (c Channel) deliver(ctx context.Context, secrets map[string]string, a apitypes.Alert, reached []string) error {
 	address, err := c.parseURL(cmp.Or(c.URL, secrets[c.URLSecret]))
 	if err != nil {
 		return err
 	}
 	if c.Type == Email {
-		return c.mail(ctx, address, secrets[c.Secret], a)
+		return c.mail(ctx, address, secrets[c.Secret], a, reached)
 	}
 	return c.post(ctx, address, secrets[c.Secret], a)
 }
@@ -139,24 +130,8 @@ func (s *Sender) Test(ctx context.Context, name string, by access.Actor) (apityp
 		Title: "A test of channel " + task.Name(name),
 		Text:  fmt.Sprintf("%s asked for it. Nothing is wrong.", by),
 	}
-	if err := s.send(ctx, c, a); err != nil {
-		return a, refusal.Conflict(fmt.Sprintf("channel %s did not take the alert: %v", name, err))
+	if try := s.send(ctx, c, a, nil); try.Cause != "" {
+		return a, refusal.Conflict(fmt.Sprintf("channel %s did not take the alert: %s", name, try.Cause))
 	}
 	return a, nil
-}
-
-// digest makes one message of many, for channels that people read.
-func digest(deliveries []store.Delivery) apitypes.Alert {
-	first := deliveries[0].Alert
-	text := first.Text + "\n" + first.Link + "\n\nThe others:"
-	for _, other := range deliveries[1:] {
-		text += fmt.Sprintf("\n%s %s", other.Alert.Title, other.Alert.Link)
-	}
-	return apitypes.Alert{
-		Key:   fmt.Sprintf("%s-and-%d", first.Key, len(deliveries)-1),
-		Event: first.Event,
-		At:    first.At,
-		Title: fmt.Sprintf("%d alerts, the first: %s", len(deliveries), first.Title),
-		Text:  text,
-	}
 }

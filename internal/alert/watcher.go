@@ -2,6 +2,7 @@
 package alert
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -120,7 +121,9 @@ func (w *Watcher) watchJobs(ctx context.Context, watch store.Watch) error {
 
 // finish stamps an alert, and masks the secrets that this node knows. The one that ran the job has masked its own.
 func (w *Watcher) finish(a store.Outgoing, now time.Time) store.Outgoing {
-	a.Key = w.Store.ClusterID()[:8] + "-" + a.Key
+	cluster := w.Store.ClusterID()[:8] + "-"
+	a.Incident = cluster + cmp.Or(a.Incident, a.Key)
+	a.Key = cluster + a.Key
 	a.At = now
 	a.Link = strings.TrimRight(w.URL, "/") + a.Link
 	a.Title = w.Secrets.Mask(a.Title)

@@ -29,8 +29,10 @@ const (
 
 // Alert is what a webhook is sent. Its JSON is also its stored form.
 type Alert struct {
-	Key           string         `json:"key"`
-	Event         Event          `json:"event"`
+	Key   string `json:"key"`
+	Event Event  `json:"event"`
+	// Incident is the same for the alerts of one problem, and for its recovery.
+	Incident      string         `json:"incident,omitempty"`
 	At            time.Time      `json:"at"`
 	Title         string         `json:"title"`
 	Text          string         `json:"text"`

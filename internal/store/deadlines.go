@@ -143,6 +143,13 @@ func (s *Store) RaiseDeadlines(ctx context.Context, a Outgoing, risks []apitypes
 		if err := tx.markTold(ctx, risks, a.Event == apitypes.DeadlineMissed); err != nil {
 			return err
 		}
+		if a.Event == apitypes.DeadlineAtRisk {
+			incident, err := tx.openDeadlineIncident(ctx, a, risks)
+			if err != nil {
+				return err
+			}
+			a.Incident = incident
+		}
 		return tx.raise(ctx, a)
 	})
 }

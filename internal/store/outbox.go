@@ -31,44 +31,66 @@ func (tx watchTx) raise(ctx context.Context, a Outgoing) error {
 		a.Key, a.At, a.Topic, asJSON(a.Alert), a.Channels)
 }
 
-// TopicsSince returns those that have had an alert since a time.
+// TopicsSince returns those that have had an alert since a time. A recovery does not count.
 func (r Reader) TopicsSince(ctx context.Context, since time.Time) (topics map[string]bool, _ error) {
-	err := r.db.QueryRow(ctx, `SELECT COALESCE(json_object_agg(topic, true), '{}') FROM schedule_alert WHERE at > $1`, since).Scan(&topics)
+	err := r.db.QueryRow(ctx, `
+		SELECT COALESCE(json_object_agg(topic, true), '{}') FROM schedule_alert WHERE at > $1 AND body ->> 'event' <> 'recovered'`,
+		since).Scan(&topics)
 	return topics, wrap("reading recent alerts", err)
 }
 
 // Delivery is an alert in a channel's outbox.
 type Delivery struct {
-	ID    int64
-	Alert apitypes.Alert
+	ID      int64
+	Alert   apitypes.Alert
+	Tries   int
+	Reached []string // the recipients of a mail who have it already
 }
 
 // ClaimOutbox returns some of a channel's unsent alerts, unless the channel is resting or another
-// node has it. It is then this one's for a time. An alert that keeps failing holds up only its own topic.
+// node has it. It is then this one's for a time. An alert that keeps failing holds up only its own topic,
+// and a mail that some recipients have holds up nothing.
 func (s *Store) ClaimOutbox(ctx context.Context, channel string, hold time.Duration, limit int) ([]Delivery, error) {
 	const query = `
 		WITH held AS (
 			INSERT INTO schedule_channel AS c (name, free_at) SELECT @channel, clock_timestamp() + @hold::interval
-			WHERE EXISTS (SELECT FROM schedule_outbox WHERE channel = @channel AND sent_at IS NULL)
+			WHERE EXISTS (
+				SELECT FROM schedule_outbox WHERE channel = @channel AND sent_at IS NULL AND (retry_at > clock_timestamp()) IS NOT TRUE)
 			  AND NOT EXISTS (SELECT FROM schedule_channel WHERE name = @channel AND free_at > clock_timestamp())
 			ON CONFLICT (name) DO UPDATE SET free_at = excluded.free_at WHERE c.free_at <= clock_timestamp()
 			RETURNING 1
 		)
-		SELECT alert_id, (SELECT body FROM schedule_alert WHERE id = alert_id) FROM schedule_outbox o
-		WHERE EXISTS (SELECT FROM held) AND channel = @channel AND sent_at IS NULL AND NOT EXISTS (
-			SELECT FROM schedule_outbox WHERE channel = @channel AND sent_at IS NULL AND topic = o.topic AND alert_id < o.alert_id)
+		SELECT alert_id, (SELECT body FROM schedule_alert WHERE id = alert_id), tries, reached FROM schedule_outbox o
+		WHERE EXISTS (SELECT FROM held) AND channel = @channel AND sent_at IS NULL AND (retry_at > clock_timestamp()) IS NOT TRUE
+		  AND (reached <> '{}' OR NOT EXISTS (
+			SELECT FROM schedule_outbox
+			WHERE channel = @channel AND sent_at IS NULL AND topic = o.topic AND alert_id < o.alert_id AND reached = '{}'))
 		ORDER BY tries, alert_id LIMIT @most`
 	return writeAndCollect(ctx, s, pgx.RowToStructByPos[Delivery], query, args{"channel": channel, "hold": hold, "most": limit})
 }
 
-// SettleOutbox records a try, which failed if it has a cause, and lets the channel rest.
-func (s *Store) SettleOutbox(ctx context.Context, channel string, tried []Delivery, cause string, rest time.Duration) error {
+// SendResult is the end of one try at sending.
+type SendResult struct {
+	Cause       string        // empty if it succeeded
+	ChannelRest time.Duration // before anything more is sent to the channel
+	// Reached is set if only some recipients of a mail have it. The others are tried again after OwnRest.
+	Reached []string
+	OwnRest time.Duration
+}
+
+// SettleOutbox records a try, and lets the channel rest.
+func (s *Store) SettleOutbox(ctx context.Context, channel string, tried []Delivery, result SendResult) error {
 	return s.Write(ctx, func(tx Tx) error {
 		return tx.exec(ctx, "recording a try at sending", `
 			WITH rested AS (UPDATE schedule_channel SET free_at = clock_timestamp() + @rest::interval WHERE name = @channel)
 			UPDATE schedule_outbox
-			SET tries = tries + 1, error = NULLIF(@cause, ''), sent_at = CASE WHEN @cause = '' THEN schedule_now() END
+			SET tries = tries + 1, error = NULLIF(@cause, ''), sent_at = CASE WHEN @cause = '' THEN schedule_now() END,
+			    reached = COALESCE(@reached::text[], reached),
+			    retry_at = CASE WHEN @reached::text[] IS NOT NULL THEN clock_timestamp() + @own_rest::interval END
 			WHERE channel = @channel AND alert_id = ANY(@alerts) AND sent_at IS NULL`,
-			args{"channel": channel, "alerts": column(tried, func(d Delivery) int64 { return d.ID }), "cause": cause, "rest": rest})
+			args{
+				"channel": channel, "alerts": column(tried, func(d Delivery) int64 { return d.ID }),
+				"cause": result.Cause, "rest": result.ChannelRest, "reached": result.Reached, "own_rest": result.OwnRest,
+			})
 	})
 }

@@ -3,9 +3,13 @@ package e2e_test
 import (
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"taierd/internal/testkit/pgtest"
 	"taierd/internal/testkit/zktest"
 )
 
@@ -64,5 +68,47 @@ tasks:
 	all := web.all() + mail.all() + old.log() + next.log() + f.Text(`SELECT * FROM schedule_alert, schedule_outbox`)
 	if strings.Contains(all, password) {
 		t.Errorf("the password is in:\n%s", all)
+	}
+}
+
+func TestRetryAfterIsKeptToByJobsStepsAndChannels(t *testing.T) {
+	t.Parallel()
+	var stepRequests atomic.Int32
+	busy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/step" {
+			stepRequests.Add(1)
+		}
+		w.Header().Set("Retry-After", "1800")
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	defer busy.Close()
+	n := newNode(t, server)
+	n.serve("--channels", fmt.Sprintf("{web: {type: webhook, url: %q}}", busy.URL))
+	n.apply(fmt.Sprintf(`defaults: {retries: 1, retry_delay: 0s}
+tasks:
+  - {name: plain, http: {url: %q}}
+  - {name: staged, steps: [{name: a, http: {url: "%[1]s/step"}}]}
+  - {name: told, retries: 0, alerts: web, shell: "false"}`, busy.URL))
+	for _, task := range []string{"plain", "staged", "told"} {
+		n.run("run", task)
+	}
+	n.Await("retrying|1", `SELECT status, attempts FROM report.jobs WHERE task = 'plain'`)
+	n.prints("429 Too Many Requests, and asked for a pause of 30m", "why", "plain@today")
+	n.Await("t", `SELECT free_at > clock_timestamp() + interval '20 minutes' FROM schedule_channel`)
+	pgtest.Eventually(t, func() error {
+		if log, err := n.try("logs", "staged@today", "--step", "a"); !strings.Contains(log, "pausing for 30m") {
+			return fmt.Errorf("got %q: %w", log, err)
+		}
+		return nil
+	})
+	n.run("kill", "staged@today", "--wait")
+	n.MoveClock("2027-03-01 12:20")
+	n.run("run", "told")
+	n.Await("2", `SELECT count(*) FROM report.jobs WHERE task = 'told' AND status = 'failed'`)
+	n.Expect("retrying|1", `SELECT status, attempts FROM report.jobs WHERE task = 'plain'`)
+	n.MoveClock("2027-03-01 12:40")
+	n.Await("failed|2", `SELECT status, attempts FROM report.jobs WHERE task = 'plain'`)
+	if stepRequests.Load() != 1 {
+		t.Errorf("the step made %d requests", stepRequests.Load())
 	}
 }

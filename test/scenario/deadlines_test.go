@@ -176,3 +176,55 @@ func TestAParentInADayNotYetBuiltIsNoRisk(t *testing.T) {
 	w.forecasts("b@01", forecast.Unknown, "b@2027-03-01T08:15 waits for a parent whose day is not built")
 	w.raises("")
 }
+
+func (w *world) incidents(want string) {
+	w.t.Helper()
+	w.Expect(want, `
+		SELECT string_agg(body->>'event', ' ' ORDER BY id) FROM schedule_alert GROUP BY body->>'incident' ORDER BY min(id)`)
+}
+
+func TestADeadlineThatWasAtRiskAndIsMetRecovers(t *testing.T) {
+	tasks := func(limit int) string {
+		return fmt.Sprintf(`queues: [{name: q, limit: %d}]
+tasks:
+  - {name: a, queue: q, alerts: pager, schedule: "0 1 * * *", deadline: "03:00"}
+  - {name: b, queue: q, alerts: pager, schedule: "0 1 * * *", deadline: "04:00"}`, limit)
+	}
+	w := begin(t, "2027-03-01 00:30")
+	w.apply(tasks(0))
+	w.at("2027-03-01 01:00")
+	w.raises("2 deadlines are at risk, behind queue q")
+	w.apply(tasks(2))
+	w.succeed("a@01T01:00")
+	w.raises("") // b is still called at risk
+	w.succeed("b@01T01:00")
+	w.raises("2 deadlines that were at risk were met")
+	w.lastAlertSays("a@2027-03-01T01:00 succeeded with 2h to spare")
+	w.raises("")
+	w.Expect("pager", `SELECT channel FROM report.alerts WHERE event = 'recovered'`)
+
+	// The next night's is a new incident. It is missed, and a late success is no recovery.
+	w.apply(tasks(0))
+	w.at("2027-03-01 23:00")
+	w.at("2027-03-02 01:00")
+	w.raises("2 deadlines are at risk, behind queue q")
+	w.at("2027-03-02 03:30")
+	w.raises("a@02T01:00 missed its deadline")
+	w.apply(tasks(2))
+	w.finish()
+	w.raises("")
+	w.incidents("deadline_at_risk recovered; deadline_at_risk; deadline_missed")
+	w.Expect("0", `SELECT count(*) FROM schedule_deadline_incident`)
+}
+
+func TestAFrozenDeadlineIsNoLongerAtRisk(t *testing.T) {
+	const tasks = `queues: [{name: q, limit: %d}]
+tasks: [{name: a, queue: q, alerts: pager, schedule: "0 1 * * *", deadline: "03:00", frozen: %t}]`
+	w := begin(t, "2027-03-01 00:30")
+	w.apply(fmt.Sprintf(tasks, 0, false))
+	w.at("2027-03-01 01:00")
+	w.raises("a@01T01:00 is at risk of missing its deadline")
+	w.apply(fmt.Sprintf(tasks, 1, true))
+	w.at("2027-03-01 01:01")
+	w.raises("The deadlines that were at risk have ended")
+}

@@ -12,6 +12,7 @@ import (
 	"taierd/internal/cycle"
 	"taierd/internal/reader"
 	"taierd/internal/secret"
+	"taierd/internal/store"
 	"taierd/internal/trigger"
 )
 
@@ -117,6 +118,35 @@ func TestARerunThatFailsIsToldAtOnceAndAMarkRecovers(t *testing.T) {
 	w.raises("")
 	w.mark("a@01T01:00")
 	w.raises("a has recovered")
+	w.incidents("failed failed recovered")
+}
+
+func TestAMailThatSomeRecipientsHaveHoldsUpNoOtherAlert(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	w.apply(`tasks: [{name: a, schedule: "0 1 * * *", alerts: mail}]`)
+	w.at("2027-03-01 01:00")
+	w.fail("a@01T01:00")
+	w.watch()
+	w.mark("a@01T01:00")
+	w.watch()
+	try := func(want string, result store.SendResult) {
+		t.Helper()
+		claimed, err := w.store.ClaimOutbox(t.Context(), "mail", 0, 25)
+		check(t, err)
+		var got []string
+		for _, d := range claimed {
+			got = append(got, fmt.Sprint(d.Alert.Event, d.Reached))
+		}
+		w.equal(strings.Join(got, " "), want)
+		check(t, w.store.SettleOutbox(t.Context(), "mail", claimed, result))
+	}
+	try("failed[]", store.SendResult{Cause: "450", Reached: []string{"ana"}, OwnRest: time.Hour})
+	try("recovered[]", store.SendResult{})
+	try("", store.SendResult{})
+	w.Exec(`UPDATE schedule_outbox SET retry_at = retry_at - interval '1 hour'`)
+	try("failed[ana]", store.SendResult{Cause: "the server is down"})
+	try("failed[ana]", store.SendResult{})
+	w.Expect("0", `SELECT count(*) FROM report.alerts WHERE sent_at IS NULL`)
 }
 
 func TestTroublesOfTheClusterNeedNoMaster(t *testing.T) {
@@ -145,6 +175,7 @@ func TestTroublesOfTheClusterNeedNoMaster(t *testing.T) {
 	w.pass()
 	w.raises("02 is wholly built")
 	w.Expect("ops", `SELECT DISTINCT channel FROM report.alerts`)
+	w.incidents("no_master recovered; build_overdue recovered; build_partial recovered")
 }
 
 func TestAnAlertThatIsRefusedHoldsUpOnlyItsOwnCause(t *testing.T) {
@@ -166,7 +197,7 @@ func TestAnAlertThatIsRefusedHoldsUpOnlyItsOwnCause(t *testing.T) {
 		meanwhile, err := w.store.ClaimOutbox(t.Context(), "pager", time.Hour, 1)
 		check(t, err)
 		w.equal(len(meanwhile), "0")
-		check(t, w.store.SettleOutbox(t.Context(), "pager", claimed, try.cause, 0))
+		check(t, w.store.SettleOutbox(t.Context(), "pager", claimed, store.SendResult{Cause: try.cause}))
 	}
 	w.Expect("0", `SELECT count(*) FROM report.alerts WHERE sent_at IS NULL`)
 }

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"time"
+
 	"taierd/internal/apitypes"
 	"taierd/internal/forecast"
 )
@@ -52,4 +54,33 @@ func groupOf(d apitypes.DeadlineRisk, f *forecast.Forecast) DeadlineGroup {
 		Root:  apitypes.AlertJob{ID: root.JobID, Task: root.Task, ScheduledAt: root.ScheduledAt, Timezone: root.Timezone},
 		Queue: seen.Queue,
 	}
+}
+
+// DeadlineIncident is the deadlines that the alerts of one cause have called at risk, once none of them still is.
+type DeadlineIncident struct {
+	Topic     string
+	Name      string
+	Channels  []string
+	Deadlines []WarnedDeadline // those that still count, the earliest first
+}
+
+// WarnedDeadline is how one of them stands.
+type WarnedDeadline struct {
+	apitypes.DeadlineRisk
+	SucceededAt *time.Time `json:"succeeded_at"`
+	Ahead       bool       `json:"ahead"` // it is still to be met
+}
+
+// Recovered reports whether none of the deadlines was missed, and returns those that have been met.
+func (i DeadlineIncident) Recovered() (met []WarnedDeadline, recovered bool) {
+	for _, d := range i.Deadlines {
+		switch {
+		case d.Ahead:
+		case d.SucceededAt == nil || d.SucceededAt.After(d.DeadlineAt):
+			return nil, false
+		default:
+			met = append(met, d)
+		}
+	}
+	return met, true
 }

@@ -2,6 +2,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -44,6 +45,9 @@ type Told struct {
 	Job      job.ID     // the job that the last alert was about
 	Channels []string   // those that heard of the failure, and must hear of the recovery
 }
+
+// Name is the same in the alerts of its failures and of its recovery.
+func (i Incident) Name() string { return fmt.Sprintf("task-%d-%d-%d", i.Task, i.Backfill, i.Children) }
 
 // Due returns the alert that an incident may have now: a failure, a recovery or, if empty, none.
 //
