@@ -1,4 +1,5 @@
 # For what taierd cannot tell you itself. These take the scrape job to be called taierd.
+# Each takes the worst that any node reports, so a second cluster in that job hides nothing.
 groups:
   - name: taierd
     rules:
@@ -8,7 +9,7 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.instance }} is down, or cannot reach its database"}
       - alert: TaierdNoMaster
-        expr: max by (job) (taierd_has_master) == 0
+        expr: min by (job) (taierd_has_master) == 0
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "No node is master, so no day is built"}
@@ -17,7 +18,7 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "The database's clock has jumped; set it right before it is believed"}
       - alert: TaierdNextDayNotBuilt
-        expr: max by (job) (taierd_built_ahead_seconds) < 1800
+        expr: min by (job) (taierd_built_ahead_seconds) < 1800
         for: 5m
         labels: {severity: critical}
         annotations: {summary: "The built days end within half an hour"}

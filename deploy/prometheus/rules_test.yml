@@ -2,7 +2,8 @@ rule_files: [rules.yml]
 tests:
   - interval: 1m
     input_series:
-      - {series: 'taierd_has_master{job="taierd", instance="a"}', values: 1 1 0 0 0 0 0 0}
+      - {series: 'taierd_has_master{job="taierd", instance="a"}', values: 1 1 1 0 0 0 0 0}
+      - {series: 'taierd_has_master{job="taierd", instance="shadow"}', values: 1+0x7}
       - {series: 'taierd_has_master{job="taierd", instance="b"}', values: 1 1 1 0 0 0 0 0}
       - {series: 'taierd_deadlines{job="taierd", instance="a", outlook="late"}', values: 2+0x7}
       - {series: 'taierd_deadlines{job="taierd", instance="a", outlook="blocked"}', values: 1+0x7}

@@ -49,6 +49,15 @@ func labelValues[Key ~string](keys []Key, counts map[Key]int) map[string]float64
 	return values
 }
 
+// setCluster lets a dashboard tell the clusters of one scrape job apart. A real one sorts before its shadows.
+func (g gauges) setCluster(id string, isShadow bool) {
+	name := "real-" + id[:8]
+	if isShadow {
+		name = "shadow-" + id[:8]
+	}
+	g.setByLabel("cluster_info", "Which cluster this node is in. It is always 1.", "taierd_cluster", map[string]float64{name: 1})
+}
+
 func (g gauges) setScheduling(status apitypes.Status) {
 	g.setBool("shadow", "Whether jobs succeed without running.", status.Shadow)
 	g.setByLabel("jobs_today", "Today's jobs.", "status", labelValues(job.Statuses, status.Jobs))

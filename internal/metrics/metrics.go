@@ -62,6 +62,7 @@ func (m *Metrics) Collect(to chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	g := gauges(to)
+	g.setCluster(m.store.ClusterID(), m.store.Shadow())
 	status, err := m.store.Status(ctx)
 	g.setBool("database_up", "Whether this node could read the cluster's state.", err == nil)
 	if err != nil {

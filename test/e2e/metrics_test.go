@@ -2,10 +2,12 @@ package e2e_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -61,8 +63,42 @@ func TestMetricsAndWhatReadsThem(t *testing.T) {
 	n.write("all.yml", all)
 	promtool(t, "", "check", "rules", "--lint=none", filepath.Join(n.home, "all.yml"))
 	for _, name := range regexp.MustCompile(`taierd_\w+`).FindAllString(all, -1) {
-		if !strings.Contains(scrape, "# TYPE "+name+" ") {
+		if name != "taierd_cluster" && !strings.Contains(scrape, "# TYPE "+name+" ") {
 			t.Errorf("a rule or a panel reads %s, which is not served", name)
 		}
 	}
+}
+
+// Neither Debian nor conda-forge has Grafana, so Prometheus is asked what each panel would show.
+func TestAShadowShowsInNoPanelOfTheRealCluster(t *testing.T) {
+	text, err := os.ReadFile(monitoring + "grafana.json")
+	check(t, err)
+	var dashboard struct {
+		Panels []struct{ Targets []struct{ Expr string } }
+	}
+	check(t, json.Unmarshal(text, &dashboard))
+	series := func(name, labels, values string) string {
+		return fmt.Sprintf("      - {series: '%s{job=\"taierd\", %s}', values: %s}\n", name, labels, values)
+	}
+	input := series("taierd_cluster_info", `instance="a", taierd_cluster="real-1"`, "1+0x5") +
+		series("taierd_cluster_info", `instance="b", taierd_cluster="shadow-2"`, "1+0x5") +
+		series("taierd_has_master", `instance="a"`, "0+0x5")
+	names := regexp.MustCompile(`taierd_\w+`).FindAllString(string(text), -1)
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		if !strings.HasPrefix(name, "taierd_cluster") {
+			input += series(name, `instance="b"`, "1+1x5")
+		}
+	}
+	queries := ""
+	for _, panel := range dashboard.Panels {
+		expr := strings.ReplaceAll(panel.Targets[0].Expr, "$cluster", "real-1")
+		want := "[]"
+		if strings.Contains(expr, "taierd_has_master") {
+			want = "[{labels: '{}', value: 0}]"
+		}
+		queries += fmt.Sprintf("      - {eval_time: 5m, expr: %q, exp_samples: %s}\n", expr, want)
+	}
+	file := filepath.Join(t.TempDir(), "panels.yml")
+	check(t, os.WriteFile(file, []byte("tests:\n  - interval: 1m\n    input_series:\n"+input+"    promql_expr_test:\n"+queries), 0o600))
+	promtool(t, "", "test", "rules", file)
 }
