@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/url"
 	"reflect"
 
 	"taierd/internal/access"
@@ -19,10 +20,10 @@ var routes = map[string]route{
 	"scheduleJob/queryJobs":                 newRoute(access.Read, (*call).queryJobs),
 	"scheduleJob/queryJobsStatusStatistics": newRoute(access.Read, (*call).queryJobsStatusStatistics),
 	"scheduleJobJob/displayOffSpring":       newRoute(access.Read, (*call).displayOffSpring),
-	"action/restartJob":                     newRoute(access.Rerun, (*call).restartJob),
-	"action/batchStopJobs":                  newRoute(access.Kill, (*call).batchStopJobs),
-	"action/stopFillDataJobs":               newRoute(access.KillBackfill, (*call).stopFillDataJobs),
-	"action/status":                         newRoute(access.Read, (*call).status),
+	"action/restartJob":                     newRoute(access.Rerun, (*call).restartJob).withParameters(),
+	"action/batchStopJobs":                  newRoute(access.Kill, (*call).batchStopJobs).withParameters(),
+	"action/stopFillDataJobs":               newRoute(access.KillBackfill, (*call).stopFillDataJobs).withParameters(),
+	"action/status":                         newRoute(access.Read, (*call).status).withParameters(),
 	"action/queryJobLog":                    newRoute(access.Read, (*call).queryJobLog),
 	"fill/fillData":                         newRoute(access.Backfill, (*call).fillData),
 	"fill/queryFillDataList":                newRoute(access.Read, (*call).queryFillDataList),
@@ -32,7 +33,14 @@ var routes = map[string]route{
 type route struct {
 	action access.Action // what the caller's role must allow
 	bodies Bodies
-	handle func(*call, context.Context, []byte) (json.RawMessage, error)
+	handle func(*call, context.Context, []byte, url.Values) (json.RawMessage, error)
+	// takesParameters says that Taier also reads this request from the query, or from a form.
+	takesParameters bool
+}
+
+func (r route) withParameters() route {
+	r.takesParameters = true
+	return r
 }
 
 // Bodies are the Go types of a route's JSON: its request, and the data within its answer's envelope.
@@ -53,8 +61,12 @@ func newRoute[Request, Data any](action access.Action, handler func(*call, conte
 	return route{
 		action: action,
 		bodies: Bodies{Request: reflect.TypeFor[Request](), Data: reflect.TypeFor[Data]()},
-		handle: func(c *call, ctx context.Context, body []byte) (json.RawMessage, error) {
+		handle: func(c *call, ctx context.Context, body []byte, parameters url.Values) (json.RawMessage, error) {
 			request, err := decode[Request](body)
+			if err != nil {
+				return nil, err
+			}
+			request, err = addParameters(request, body, parameters)
 			if err != nil {
 				return nil, err
 			}

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -85,11 +86,18 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) (json.RawMessage,
 	if err != nil {
 		return nil, fail(badParameters, "the body is cut short, or larger than 64 MiB, which is the limit")
 	}
+	var parameters url.Values
+	if route.takesParameters {
+		parameters, body, err = parametersOf(r, body)
+		if err != nil {
+			return nil, err
+		}
+	}
 	if route.action != access.Read {
 		defer s.Wake()
 	}
 	c := &call{Server: s, caller: *caller, reader: s.For(*caller)}
-	return route.handle(c, ctx, body)
+	return route.handle(c, ctx, body, parameters)
 }
 
 // tokenOf returns a request's bearer token, or else its cookie token, which is where Taier's scripts put it.

@@ -21,6 +21,7 @@ func (s taierScript) post(route, body string) string {
 	s.t.Helper()
 	request, err := http.NewRequestWithContext(s.t.Context(), http.MethodPost, s.url()+"/taier/api/"+route, strings.NewReader(body))
 	check(s.t, err)
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded") // as curl -d says of any body
 	request.AddCookie(&http.Cookie{Name: "token", Value: s.token})
 	response, err := http.DefaultClient.Do(request)
 	check(s.t, err)
@@ -101,8 +102,15 @@ func TestATaierScriptBackfillsPollsReadsALogAndReruns(t *testing.T) {
 	s.once("action/restartJob", `{"jobIds": ["`+first+`"], "restartType": 0}`, done)
 	s.poll("action/status", `{"jobId": `+first+`}`, `"data":5,`)
 	s.once("action/queryJobLog", `{"jobId": "`+first+`", "pageInfo": 1}`, `exit code 1`)
-	s.once("action/restartJob", `{"jobIds": ["`+second+`"], "restartType": 2}`, done)
-	s.once("action/status", `{"jobId": "`+second+`"}`, `"data":12,`)
+	s.once("action/restartJob?restartType=0", `{"jobIds": ["`+second+`"], "restartType": 2}`, "give different values")
+	s.once("action/restartJob?restartType=2", `{"jobIds": ["`+second+`"]}`, done)
+	s.once("action/status?jobId="+second, "", `"data":12,`)
+	s.once("action/status?jobId="+second, `{"jobId": `+second+`}`, `"data":12,`)
+	s.once("action/status?jobId=1&jobId=2", "", "jobId is given more than once")
+	s.once("action/batchStopJobs?jobIds="+first+","+second+"&jobIds="+first, "", `"code":1,"message":null,"data":0,`)
+	s.once("action/batchStopJobs?jobIds="+first+",987654", "", "987654")
+	s.once("action/stopFillDataJobs?fillId=987654", "{}", "987654")
+	s.once("action/status", "jobId="+second, `"data":12,`)
 	s.poll("fill/queryFillDataList", `{}`, `"finishedJobSum":8`)
 
 	// With its children means on that day only, though the next day's load depends on this one's.
