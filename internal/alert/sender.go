@@ -73,9 +73,9 @@ func (s *Sender) runChannel(ctx context.Context, name string) {
 		if try.Cause == "" || try.Reached != nil { // the channel works, if not for everyone
 			backoff = 0
 		}
-		wait = max(backoff, try.ChannelRest, services[channel.Type].minInterval)
-		try.ChannelRest = wait
-		try.OwnRest = min(time.Second<<min(covered[0].Tries, 10), maxPartlySentPause)
+		wait = max(backoff, try.ChannelPause, services[channel.Type].minInterval)
+		try.ChannelPause = wait
+		try.RetryPause = min(time.Second<<min(covered[0].Tries, 10), maxPartlySentPause)
 		// The result is recorded even at shutdown, so that what was sent is not sent again. If recording fails, it is.
 		recordCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		_ = s.Store.SettleOutbox(recordCtx, name, covered, try)
@@ -96,7 +96,7 @@ func (s *Sender) send(ctx context.Context, c Channel, a apitypes.Alert, reached 
 		return store.SendResult{}
 	}
 	partly, _ := errors.AsType[partlySent](err)
-	result := store.SendResult{Cause: words.Line(s.Secrets.Mask(err.Error())), Reached: partly.reached, ChannelRest: retryafter.Wait(err)}
+	result := store.SendResult{Cause: words.Line(s.Secrets.Mask(err.Error())), Reached: partly.reached, ChannelPause: retryafter.Wait(err)}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		result.Cause = fmt.Sprintf("it gave no answer in %s", sendTimeout)
 	}

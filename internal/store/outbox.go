@@ -71,11 +71,11 @@ func (s *Store) ClaimOutbox(ctx context.Context, channel string, hold time.Durat
 
 // SendResult is the end of one try at sending.
 type SendResult struct {
-	Cause       string        // empty if it succeeded
-	ChannelRest time.Duration // before anything more is sent to the channel
-	// Reached is set if only some recipients of a mail have it. The others are tried again after OwnRest.
-	Reached []string
-	OwnRest time.Duration
+	Cause        string        // empty if it succeeded
+	ChannelPause time.Duration // before anything more is sent to the channel
+	// Reached is set if only some recipients of a mail have it. The others are tried again after RetryPause.
+	Reached    []string
+	RetryPause time.Duration
 }
 
 // SettleOutbox records a try, and lets the channel rest.
@@ -86,11 +86,11 @@ func (s *Store) SettleOutbox(ctx context.Context, channel string, tried []Delive
 			UPDATE schedule_outbox
 			SET tries = tries + 1, error = NULLIF(@cause, ''), sent_at = CASE WHEN @cause = '' THEN schedule_now() END,
 			    reached = COALESCE(@reached::text[], reached),
-			    retry_at = CASE WHEN @reached::text[] IS NOT NULL THEN clock_timestamp() + @own_rest::interval END
+			    retry_at = CASE WHEN @reached::text[] IS NOT NULL THEN clock_timestamp() + @retry_pause::interval END
 			WHERE channel = @channel AND alert_id = ANY(@alerts) AND sent_at IS NULL`,
 			args{
 				"channel": channel, "alerts": column(tried, func(d Delivery) int64 { return d.ID }),
-				"cause": result.Cause, "rest": result.ChannelRest, "reached": result.Reached, "own_rest": result.OwnRest,
+				"cause": result.Cause, "rest": result.ChannelPause, "reached": result.Reached, "retry_pause": result.RetryPause,
 			})
 	})
 }

@@ -110,16 +110,17 @@ func (it item) checkStrayDates(s *Spec, field, text string, dates *regexp.Regexp
 			}
 		}
 	}
-	if dates.MatchString(text) && dates.MatchString(s.withoutParams(text)) {
+	// Parameters are left out, since a name such as yyyyMMdd looks like a date.
+	if dates.MatchString(text) && dates.MatchString(s.replaceParams(text, "")) {
 		it.refuse(field, "a date expression is not filled into a body; put it in params, and write ${NAME}"+onPurpose)
 	}
 }
 
-// withoutParams removes the placeholders of parameters, since a name such as yyyyMMdd looks like a date.
-func (s *Spec) withoutParams(text string) string {
+// replaceParams puts one word in place of each parameter's placeholder.
+func (s *Spec) replaceParams(text, word string) string {
 	return placeholder.ReplaceAllStringFunc(text, func(found string) string {
 		if _, _, isParam := s.param(found); isParam {
-			return ""
+			return word
 		}
 		return found
 	})

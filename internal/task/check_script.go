@@ -53,13 +53,7 @@ func (b *Body) isShellScript() bool {
 
 // parsableScript puts a plain word for each parameter, since ${bdp.system.bizdate} is an error to the shell.
 func (s *Spec) parsableScript(b *Body) string {
-	script := placeholder.ReplaceAllStringFunc(b.Shell, func(found string) string {
-		if _, _, isParam := s.param(found); isParam {
-			return "value"
-		}
-		return found
-	})
-	return Literal(script)
+	return Literal(s.replaceParams(b.Shell, "value"))
 }
 
 // unquotedScript returns the text in which a look-alike would change what the shell does.

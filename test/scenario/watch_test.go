@@ -140,7 +140,7 @@ func TestAMailThatSomeRecipientsHaveHoldsUpNoOtherAlert(t *testing.T) {
 		w.equal(strings.Join(got, " "), want)
 		check(t, w.store.SettleOutbox(t.Context(), "mail", claimed, result))
 	}
-	try("failed[]", store.SendResult{Cause: "450", Reached: []string{"ana"}, OwnRest: time.Hour})
+	try("failed[]", store.SendResult{Cause: "450", Reached: []string{"ana"}, RetryPause: time.Hour})
 	try("recovered[]", store.SendResult{})
 	try("", store.SendResult{})
 	w.Exec(`UPDATE schedule_outbox SET retry_at = retry_at - interval '1 hour'`)

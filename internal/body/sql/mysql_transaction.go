@@ -49,13 +49,13 @@ func (m *mysqlSession) commit(ctx context.Context) error {
 // statementCounts are how many statements of two kinds a session has run, those inside its routines included.
 type statementCounts struct{ writes, commits int64 }
 
-const countStatements = `
+const showStatementCounts = `
 	SHOW SESSION STATUS WHERE Variable_name IN (
 		'Com_commit', 'Com_insert', 'Com_insert_select', 'Com_update', 'Com_update_multi', 'Com_delete', 'Com_delete_multi',
 		'Com_replace', 'Com_replace_select', 'Com_load')`
 
 func (m *mysqlSession) countStatements(ctx context.Context) (counts statementCounts, known bool) {
-	rows, err := m.conn.QueryContext(ctx, countStatements)
+	rows, err := m.conn.QueryContext(ctx, showStatementCounts)
 	if err != nil {
 		return counts, false
 	}

@@ -22,12 +22,12 @@ func runUntilStopped(ctx context.Context, db session, statement task.Statement, 
 	running, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
 	terminated := make(chan bool, 1)
-	spare := context.AfterFunc(ctx, func() {
+	callOffStop := context.AfterFunc(ctx, func() {
 		terminated <- stopStatement(running, db)
 		hangUp()
 	})
 	count, err := db.run(running, statement, onRow)
-	if spare() {
+	if callOffStop() { // the statement ended before ctx did
 		return count, err
 	}
 	hangUp()

@@ -76,15 +76,15 @@ func (r *reader) splitUser(where, text string) (user, command string, _ error) {
 	return "", text, nil
 }
 
-// usersOfPrograms are the usual programs that are also run by a user of their name.
-var usersOfPrograms = strings.Fields("docker node rclone restic test")
+// programsWithOwnUser are the usual programs that are also run by a user of their name.
+var programsWithOwnUser = strings.Fields("docker node rclone restic test")
 
 func (r *reader) checkIsUser(where, word, rest string) error {
 	next := firstWord(rest)
 	startsProgram := next == word || strings.Contains(next, "bin/") || isSurelyProgram(path.Base(next))
 	isProgram := isSurelyProgram(word) || !mayBeCommand(rest) && isInstalled(word)
 	switch {
-	case slices.Contains(usersOfPrograms, word) && startsProgram:
+	case slices.Contains(programsWithOwnUser, word) && startsProgram:
 	case isProgram && !isUser(word):
 		return fmt.Errorf("%.128s looks like a command, and not like a user; a user's own crontab is imported without --system", word)
 	case startsProgram, mayBeCommand(rest), isInstalled(next), isSystemFile(r.File):
@@ -111,11 +111,11 @@ func (r *reader) checkIsProgram(where, word, rest string) error {
 	return nil
 }
 
-// programsOfUsers are the usual users that share their name with a program.
-var programsOfUsers = strings.Fields("airflow backup deploy etl git hadoop hdfs hive mail mysql nginx yarn")
+// usersNamedAsPrograms are the usual users that share their name with a program.
+var usersNamedAsPrograms = strings.Fields("airflow backup deploy etl git hadoop hdfs hive mail mysql nginx yarn")
 
 func isAlsoProgram(user string) bool {
-	return slices.Contains(programsOfUsers, user) || !slices.Contains(usualUsers, user) && isInstalled(user)
+	return slices.Contains(usersNamedAsPrograms, user) || !slices.Contains(usualUsers, user) && isInstalled(user)
 }
 
 func isSystemFile(name string) bool {
