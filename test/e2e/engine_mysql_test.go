@@ -40,17 +40,18 @@ func background(t testing.TB, cmd *exec.Cmd) (stop func()) {
 func mariaDB(t testing.TB, flags ...string) (socket string, db *sql.DB) {
 	dir := t.TempDir()
 	socket = filepath.Join(dir, "socket")
-	path := "PATH=" + os.Getenv("PATH") + ":/usr/sbin"
+	// A server that starts deletes the temporary tables that it finds in TMPDIR, those of other servers too.
+	env := []string{"PATH=" + os.Getenv("PATH") + ":/usr/sbin", "TMPDIR=" + dir}
 	install := exec.Command("sh", "-c", `mariadb-install-db --no-defaults --datadir="$0/data" `+
 		`--auth-root-authentication-method=normal --skip-test-db --force`, dir)
-	install.Env = []string{path}
+	install.Env = env
 	if output, err := install.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	serve := exec.Command("sh", "-c", `exec mariadbd --no-defaults --datadir="$0/data" --socket="$0/socket" --skip-networking `+
 		`--user="$(id -un)" --character-set-server=utf8mb4 "$@"`, dir)
 	serve.Args = append(serve.Args, flags...)
-	serve.Env = []string{path}
+	serve.Env = env
 	background(t, serve)
 	db, err := sql.Open("mysql", "root@unix("+socket+")/?multiStatements=true")
 	check(t, err)
