@@ -9,12 +9,10 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -58,34 +56,30 @@ func newSpark(t *testing.T) *spark {
 		}
 		s.home, python = found[0], tools+"/bin/python"
 	}
-	s.env = []string{"SPARK_HOME=" + s.home, "PYSPARK_PYTHON=" + python, "SPARK_LOCAL_IP=127.0.0.1", "SPARK_CONF_DIR=" + s.dir}
+	s.env = []string{"SPARK_HOME=" + s.home, "PYSPARK_PYTHON=" + python, "SPARK_LOCAL_IP=" + zktest.Host, "SPARK_CONF_DIR=" + s.dir}
 	check(t, os.WriteFile(s.dir+"/app.py", []byte(sparkApp), 0o600))
 	// A quick start matters more here than a quick finish.
 	check(t, os.WriteFile(s.dir+"/spark-env.sh",
-		[]byte("export SPARK_LOCAL_HOSTNAME=127.0.0.1 JAVA_TOOL_OPTIONS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC'\n"), 0o600))
+		[]byte("export SPARK_LOCAL_HOSTNAME="+zktest.Host+" JAVA_TOOL_OPTIONS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC'\n"), 0o600))
 	return s
 }
 
 const sparkConf = `{spark.ui.enabled: false, spark.driver.host: 127.0.0.1, spark.driver.bindAddress: 127.0.0.1, spark.cores.max: 1,
       spark.driver.memory: 512m, spark.executor.memory: 512m, spark.sql.catalogImplementation: in-memory}`
 
-func freePort(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	defer listener.Close()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-}
+// newAddress returns an address that nothing else takes in the seconds that Spark needs to bind it.
+func newAddress() string { return zktest.Host + ":" + zktest.Port() }
 
 func (s *spark) daemon(options string, args ...string) (stop func()) {
-	cmd := exec.Command(s.home+"/bin/spark-class", append(args, "--host", "127.0.0.1")...)
+	cmd := exec.Command(s.home+"/bin/spark-class", append(args, "--host", zktest.Host)...)
 	cmd.Dir, cmd.Env = s.dir, append([]string{"PATH=" + os.Getenv("PATH"), "SPARK_MASTER_OPTS=" + options}, s.env...)
 	return background(s.t, cmd)
 }
 
 func (s *spark) startMaster() {
 	port := func(address string) string { return address[strings.LastIndex(address, ":")+1:] }
-	s.stopMaster = s.daemon("-Dspark.master.rest.enabled=true -Dspark.master.rest.host=127.0.0.1 -Dspark.master.rest.port="+port(s.rest)+
-		s.masterOptions,
+	s.stopMaster = s.daemon("-Dspark.master.rest.enabled=true -Dspark.master.rest.host="+zktest.Host+
+		" -Dspark.master.rest.port="+port(s.rest)+s.masterOptions,
 		"org.apache.spark.deploy.master.Master", "--port", port(s.master), "--webui-port", port(s.ui))
 }
 
@@ -118,13 +112,13 @@ func (s *spark) startCluster() {
 }
 
 func (s *spark) startNewMaster() {
-	s.master, s.rest, s.ui = "spark://127.0.0.1:"+freePort(s.t), "http://127.0.0.1:"+freePort(s.t), "http://127.0.0.1:"+freePort(s.t)
+	s.master, s.rest, s.ui = "spark://"+newAddress(), "http://"+newAddress(), "http://"+newAddress()
 	s.startMaster()
 }
 
 func (s *spark) startWorker(masters string) {
 	s.daemon("", "org.apache.spark.deploy.worker.Worker", masters,
-		"--webui-port", freePort(s.t), "--cores", "8", "--memory", "6g", "--work-dir", s.dir+"/work")
+		"--webui-port", zktest.Port(), "--cores", "8", "--memory", "6g", "--work-dir", s.dir+"/work")
 	s.await(func(state sparkState) bool { return state.AliveWorkers == 1 })
 }
 
