@@ -15,7 +15,7 @@ linters:
         pure:
           list-mode: lax
           files:
-            - "**/internal/{words,refusal,cycle,job,task,task/dateexpr,task/shellcode,stage,forecast}/*.go"
+            - "**/internal/{words,refusal,cycle,job,task,task/dateexpr,task/shellcode,stage,wait,forecast}/*.go"
             - "**/internal/{plan,explain,access,apitypes,alert/policy}/*.go"
             - "!$test"
           allow:
@@ -27,6 +27,7 @@ linters:
             - taierd/internal/task/dateexpr
             - taierd/internal/task/shellcode
             - taierd/internal/stage
+            - taierd/internal/wait
             - taierd/internal/forecast
             - taierd/internal/plan
             - taierd/internal/explain
@@ -44,7 +45,7 @@ linters:
             - {pkg: github.com/jackc, desc: the scheduler's SQL is in the store}
         store:
           list-mode: lax
-          files: ["!**/internal/{ops,reader,trigger,builder,dealer,alert,metrics,api,taierapi,daemon}/*.go", "!$test"]
+          files: ["!**/internal/{ops,reader,trigger,builder,dealer,sensor,alert,metrics,api,taierapi,daemon}/*.go", "!$test"]
           deny:
             - {pkg: taierd/internal/store, desc: commands and bodies know nothing of the store}
         reader:
@@ -64,12 +65,12 @@ linters:
             - {pkg: taierd/internal/builder, desc: the trigger says what is built}
         executor:
           list-mode: lax
-          files: ["!**/internal/{dealer,daemon}/*.go", "!$test"]
+          files: ["!**/internal/{dealer,sensor,daemon}/*.go", "!$test"]
           deny:
-            - {pkg: taierd/internal/executor, desc: the dealer starts attempts}
+            - {pkg: taierd/internal/executor, desc: only attempts and checks run bodies}
         body:
           list-mode: lax
-          files: ["!**/internal/{body/*,executor,dealer,daemon}/*.go", "!$test"]
+          files: ["!**/internal/{body/*,executor,dealer,sensor,daemon}/*.go", "!$test"]
           deny:
             - {pkg: taierd/internal/body$, desc: bodies run under the executor}
         kinds-of-body:
@@ -90,6 +91,7 @@ linters:
             - {pkg: taierd/internal/taierapi, desc: only the daemon wires the services}
             - {pkg: taierd/internal/trigger, desc: only the daemon wires the services}
             - {pkg: taierd/internal/dealer, desc: only the daemon wires the services}
+            - {pkg: taierd/internal/sensor, desc: only the daemon wires the services}
             - {pkg: taierd/internal/alert$, desc: only the daemon wires the services}
             - {pkg: taierd/internal/metrics, desc: only the daemon wires the services}
             - {pkg: taierd/internal/cluster, desc: only the daemon wires the services}

@@ -16,7 +16,7 @@ import (
 func TestEachRoleMayDoWhatTheManualSays(t *testing.T) {
 	viewer := []Action{Read}
 	operator := slices.Concat(viewer, []Action{
-		Run, Rerun, Kill, MarkSuccess, Front, Freeze, Unfreeze, Build, TestAlert,
+		Run, SendEvent, Rerun, Kill, MarkSuccess, Front, Freeze, Unfreeze, Build, TestAlert,
 		Backfill, PauseBackfill, ResumeBackfill, KillBackfill, RetryBackfill,
 	})
 	admin := slices.Concat(operator, []Action{Apply, Rollback, Drain, Purge, Profile, ListTokens, CreateToken, RevokeToken})

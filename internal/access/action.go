@@ -8,6 +8,7 @@ const (
 	Read Action = "read"
 
 	Run            Action = "run"
+	SendEvent      Action = "event send"
 	Rerun          Action = "rerun"
 	Kill           Action = "kill"
 	MarkSuccess    Action = "mark-success"
@@ -36,6 +37,7 @@ var leastRoles = map[Action]Role{
 	Read: Viewer,
 
 	Run:            Operator,
+	SendEvent:      Operator,
 	Rerun:          Operator,
 	Kill:           Operator,
 	MarkSuccess:    Operator,

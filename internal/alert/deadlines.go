@@ -137,6 +137,8 @@ func deadlineAlert(event apitypes.Event, group *policy.DeadlineGroup, f *forecas
 	d.sayOwner(first.Owner)
 	if seen := f.Deadline(first.JobID, pathSteps); seen != nil {
 		d.RestartBy = seen.RestartBy
+		d.Awaited = seen.Awaited
+		d.ComeBy = seen.ComeBy
 		d.say("Critical path: %s", describePath(seen))
 	}
 	heading := "At risk"

@@ -82,7 +82,11 @@ func failureAlert(i policy.Incident, impact policy.FailureImpact, f *forecast.Fo
 	if len(impact.Log) > 0 {
 		d.say("\nIts last output:\n  %s", strings.Join(impact.Log, "\n  "))
 	}
-	d.say("\n`taierd rerun %d` runs it again, and then what it blocks.", i.Failed.ID)
+	if i.Attempt > 0 {
+		d.say("\n`taierd rerun %d` runs it again, and then what it blocks.", i.Failed.ID)
+	} else {
+		d.say("\n`taierd rerun %d` has it wait afresh, and with --skip-wait it does not wait.", i.Failed.ID)
+	}
 	return d
 }
 

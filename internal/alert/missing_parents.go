@@ -14,9 +14,6 @@ const mostBlockedJobs = 10
 // watchMissingParents tells of the jobs that a parent with no job has blocked. No job has failed for their sake,
 // so nothing else would.
 func (w *Watcher) watchMissingParents(ctx context.Context, now time.Time) error {
-	if now.Sub(w.lastParentsLook).Abs() < forecastInterval {
-		return nil
-	}
 	groups, err := w.Store.UntoldMissingParents(ctx, now, w.Repeat, mostBlockedJobs)
 	if err != nil {
 		return err
@@ -27,7 +24,6 @@ func (w *Watcher) watchMissingParents(ctx context.Context, now time.Time) error 
 			return err
 		}
 	}
-	w.lastParentsLook = now
 	return nil
 }
 

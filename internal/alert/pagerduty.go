@@ -43,6 +43,7 @@ type pagerDutyLink struct {
 var severities = map[apitypes.Event]string{
 	apitypes.DeadlineMissed: "critical",
 	apitypes.NoMaster:       "critical",
+	apitypes.SensorError:    "warning",
 	apitypes.JobOverrun:     "warning",
 	apitypes.DiskLow:        "warning",
 	apitypes.TestEvent:      "info",

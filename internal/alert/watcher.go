@@ -42,8 +42,8 @@ type Watcher struct {
 	// These are as of its last whole look at the jobs.
 	lastChanges int64
 	lastLook    time.Time
-	// lastParentsLook is when it last looked for jobs whose parents have none, which reads all blocked jobs.
-	lastParentsLook time.Time
+	// lastSlowLook is when it last read all blocked jobs, and all sensors that fail.
+	lastSlowLook time.Time
 	// savedForecast is the one whose latest starts the dealer has been told.
 	savedForecast *forecast.Forecast
 }
@@ -95,7 +95,7 @@ func (w *Watcher) watchJobs(ctx context.Context, watch store.Watch) error {
 	if err := w.watchOverruns(ctx, watch.Now); err != nil {
 		return err
 	}
-	if err := w.watchMissingParents(ctx, watch.Now); err != nil {
+	if err := w.watchSlowly(ctx, watch.Now); err != nil {
 		return err
 	}
 	allTold, err := w.watchIncidents(ctx, watch.Now, f)
@@ -117,6 +117,18 @@ func (w *Watcher) watchJobs(ctx context.Context, watch store.Watch) error {
 		w.savedForecast = f
 	}
 	return forecastErr
+}
+
+// watchSlowly looks for what no end of a job announces.
+func (w *Watcher) watchSlowly(ctx context.Context, now time.Time) error {
+	if now.Sub(w.lastSlowLook).Abs() < forecastInterval {
+		return nil
+	}
+	if err := errors.Join(w.watchMissingParents(ctx, now), w.watchSensors(ctx, now)); err != nil {
+		return err
+	}
+	w.lastSlowLook = now
+	return nil
 }
 
 // finish stamps an alert, and masks the secrets that this node knows. The one that ran the job has masked its own.

@@ -9,7 +9,8 @@ import (
 )
 
 func (r router) addActionRoutes() {
-	route(r, answering(http.StatusCreated, operation("run", "POST /jobs", access.Run, "Run a task now, without its parents")), r.run)
+	run := operation("run", "POST /jobs", access.Run, "Run a task now, without its parents, and perhaps the tasks below it")
+	actionRoute(r, answering(http.StatusCreated, run), r.Ops.Run)
 	actionRoute(r, operation("rerun", "POST /rerun", access.Rerun, "Run jobs again"), r.Ops.Rerun)
 	actionRoute(r, operation("kill", "POST /kill", access.Kill, "End unfinished jobs"), r.Ops.Kill)
 	route(r, operation("mark-success", "POST /jobs/{job}/mark-success", access.MarkSuccess, "Make a job succeeded without running it"),
@@ -21,21 +22,17 @@ func (r router) addActionRoutes() {
 	route(r, operation("unfreeze", "POST /unfreeze", access.Unfreeze, "Undo a freeze, for the jobs to come"), r.unfreeze)
 }
 
-func (s *Server) run(ctx context.Context, in *body[apitypes.RunRequest]) (apitypes.Job, error) {
-	return s.Ops.Run(ctx, callerOf(ctx), in.Body.Task)
-}
-
 type markInput struct {
 	JobPath
-	Body *apitypes.MarkRequest
+	Body *apitypes.MarkJobRequest
 }
 
 func (s *Server) markSuccess(ctx context.Context, in *markInput) (apitypes.ActionResult, error) {
-	var note string
+	var request apitypes.MarkJobRequest
 	if in.Body != nil {
-		note = in.Body.Reason
+		request = *in.Body
 	}
-	return s.Ops.MarkSuccess(ctx, callerOf(ctx), in.Job, note)
+	return s.Ops.MarkSuccess(ctx, callerOf(ctx), in.Job, request)
 }
 
 type markRangeInput struct {

@@ -35,9 +35,9 @@ type Server struct {
 
 	// Ready returns why the node cannot work, or nil.
 	Ready func() error
-	// WakeTrigger and WakeDealer say that there is new work.
-	WakeTrigger, WakeDealer func()
-	Log                     *slog.Logger
+	// WakeTrigger, WakeDealer and WakeSensor say that there is new work.
+	WakeTrigger, WakeDealer, WakeSensor func()
+	Log                                 *slog.Logger
 }
 
 // Handler returns every route.
@@ -66,6 +66,7 @@ func (s *Server) Handler() http.Handler {
 		r.addJobRoutes()
 		r.addLogRoutes()
 		r.addActionRoutes()
+		r.addEventRoutes()
 		r.addBackfillRoutes()
 		r.addForecastRoutes()
 		r.addDayRoutes()

@@ -70,6 +70,7 @@ type jobsInput struct {
 	Day      string  `query:"day" doc:"A day of the cluster's zone, or today, yesterday or tomorrow."`
 	Status   string  `query:"status"`
 	Backfill string  `query:"backfill"`
+	Run      int64   `query:"run" doc:"The id of a run, or of any of its jobs."`
 	From     string  `query:"from" doc:"The first day or time, in each job's zone."`
 	To       string  `query:"to" doc:"The last."`
 	Stale    bool    `query:"stale" doc:"Only succeeded jobs whose input has been made again since they started."`
@@ -77,7 +78,7 @@ type jobsInput struct {
 }
 
 func (in *jobsInput) filter() (filter apitypes.Filter, err error) {
-	filter = apitypes.Filter{Task: in.Task, Backfill: in.Backfill, Stale: in.Stale}
+	filter = apitypes.Filter{Task: in.Task, Backfill: in.Backfill, Run: job.ID(in.Run), Stale: in.Stale}
 	if filter.From, err = optionalTime(in.From); err != nil {
 		return filter, err
 	}

@@ -51,13 +51,20 @@ type NamePath struct {
 	Name string `path:"name"`
 }
 
-// route adds one whose answer is JSON, and makes problems of its errors.
+// route is plainRoute, but one that may change something then wakes the dealer and the trigger.
 func route[In, Out any](r router, op huma.Operation, handle func(context.Context, *In) (Out, error)) {
-	huma.Register(r.api, op, func(ctx context.Context, in *In) (*body[Out], error) {
+	plainRoute(r, op, func(ctx context.Context, in *In) (Out, error) {
 		if op.Method != http.MethodGet { // after an error too: the commit may have gone through
 			defer r.WakeDealer()
 			defer r.WakeTrigger()
 		}
+		return handle(ctx, in)
+	})
+}
+
+// plainRoute adds one whose answer is JSON, and makes problems of its errors.
+func plainRoute[In, Out any](r router, op huma.Operation, handle func(context.Context, *In) (Out, error)) {
+	huma.Register(r.api, op, func(ctx context.Context, in *In) (*body[Out], error) {
 		out, err := handle(ctx, in)
 		if err != nil {
 			return nil, r.problemOf(err)

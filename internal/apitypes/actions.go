@@ -1,10 +1,12 @@
 package apitypes
 
 import (
+	"fmt"
 	"strings"
 
 	"taierd/internal/cycle"
 	"taierd/internal/job"
+	"taierd/internal/task"
 )
 
 // Filter picks jobs. Its zero value picks all.
@@ -13,6 +15,7 @@ type Filter struct {
 	Task     string         `json:"task,omitempty" doc:"A name, or a pattern with * and ?."`
 	Status   job.Status     `json:"status,omitempty"`
 	Backfill string         `json:"backfill,omitempty"`
+	Run      job.ID         `json:"run,omitempty" doc:"The id of a run, or of any of its jobs."`
 	From     *cycle.TimeRef `json:"from,omitempty" doc:"The first day or time, in each job's zone."`
 	To       *cycle.TimeRef `json:"to,omitempty" doc:"The last."`
 	Stale    bool           `json:"stale,omitempty" doc:"Only succeeded jobs whose input has been made again since they started."`
@@ -32,6 +35,9 @@ func (f Filter) String() string {
 	}
 	if f.To != nil {
 		flags = append(flags, "--to "+f.To.String())
+	}
+	if f.Run != 0 {
+		flags = append(flags, fmt.Sprint("--run ", f.Run))
 	}
 	if f.Stale {
 		flags = append(flags, "--stale")
@@ -56,7 +62,18 @@ func (s Selection) Named() bool { return len(s.Jobs) > 0 }
 
 // RunRequest names a task to run by hand.
 type RunRequest struct {
-	Task string `json:"task"`
+	Task       string            `json:"task"`
+	Vars       map[string]string `json:"vars,omitempty" doc:"Each reaches every task of the run that declares it."`
+	At         *cycle.TimeRef    `json:"at,omitempty" doc:"The scheduled time that parameters see, in the task's zone. The default is now."`
+	Downstream bool              `json:"downstream,omitempty" doc:"Also run each task below it, in the order of their edges."`
+	Key        string            `json:"key,omitempty" doc:"A second run of the task with this key starts nothing, and answers with the first."`
+	SkipWait   bool              `json:"skip_wait,omitempty" doc:"Do not wait for the tasks' conditions."`
+}
+
+// StartedRun is the job of the task that was named.
+type StartedRun struct {
+	Job
+	Existing bool `json:"existing" doc:"An earlier request with the same key made it, and nothing was started."`
 }
 
 // RerunRequest asks for jobs to run again.
@@ -66,6 +83,7 @@ type RerunRequest struct {
 	AllPartitions bool `json:"all_partitions,omitempty" doc:"Keep no finished partition of a job with steps."`
 	// KeepPartitions is for an edit that changes no output, such as one that mends a single partition's failure.
 	KeepPartitions bool `json:"keep_partitions,omitempty" doc:"Keep the finished partitions even of the steps that were edited since."`
+	SkipWait       bool `json:"skip_wait,omitempty" doc:"Do not wait for their tasks' conditions. It also takes a named job that is waiting."`
 	DryRun         bool `json:"dry_run,omitempty"`
 }
 
@@ -78,6 +96,12 @@ type KillRequest struct {
 // MarkRequest says why a job is marked successful.
 type MarkRequest struct {
 	Reason string `json:"reason,omitempty" maxLength:"300"`
+}
+
+// MarkJobRequest is a MarkRequest for one job.
+type MarkJobRequest struct {
+	MarkRequest
+	Results task.Results `json:"results,omitempty" doc:"What it publishes. A job that has succeeded takes these too."`
 }
 
 // MarkRangeRequest asks for a task's scheduled times to count as succeeded, whether or not they have jobs.

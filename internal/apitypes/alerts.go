@@ -18,6 +18,7 @@ const (
 	DeadlineAtRisk Event = "deadline_at_risk"
 	DeadlineMissed Event = "deadline_missed"
 	ParentMissing  Event = "parent_missing"
+	SensorError    Event = "sensor_error"
 	BuildPartial   Event = "build_partial"
 	BuildOverdue   Event = "build_overdue"
 	DaysMissed     Event = "days_missed"
@@ -45,6 +46,9 @@ type Alert struct {
 	Deadlines     []DeadlineRisk `json:"deadlines,omitempty"`
 	DeadlineCount int            `json:"deadline_count"`
 	RestartBy     *time.Time     `json:"restart_by,omitempty"`
+	// Awaited is the file, event or other condition that puts a deadline at risk, and ComeBy when it must have come.
+	Awaited string     `json:"awaited,omitempty"`
+	ComeBy  *time.Time `json:"come_by,omitempty"`
 }
 
 // AlertJob is the job that an alert is about.

@@ -21,6 +21,7 @@ type BackfillRequest struct {
 	Parallel    int32         `json:"parallel,omitempty" minimum:"1" doc:"How many days run at once. The default is 4."`
 	NewestFirst bool          `json:"newest_first,omitempty"`
 	Overlap     bool          `json:"overlap,omitempty" doc:"Lets its jobs run beside others of their tasks, despite the tasks' overlap."`
+	SkipWait    bool          `json:"skip_wait,omitempty" doc:"Its jobs do not wait for their tasks' conditions."`
 	DryRun      bool          `json:"dry_run,omitempty"`
 }
 

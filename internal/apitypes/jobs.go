@@ -7,6 +7,7 @@ import (
 	"taierd/internal/job"
 	"taierd/internal/stage"
 	"taierd/internal/task"
+	"taierd/internal/wait"
 )
 
 // Job is a row of report.jobs.
@@ -29,6 +30,7 @@ type Job struct {
 	EndedAt     *time.Time      `json:"ended_at"`
 	Backfill    *string         `json:"backfill"`
 	Marked      bool            `json:"marked" doc:"A person marked it successful."`
+	Run         *job.ID         `json:"run" doc:"The id of the first job of its run, if it is in one."`
 }
 
 // Key finds the job's row.
@@ -45,6 +47,17 @@ type JobDetail struct {
 	Params  map[string]string `json:"params"`
 	History []AttemptRecord   `json:"history"`
 	Stages  []stage.Summary   `json:"stages" doc:"Those of that version, if it has steps."`
+	Wait    []ConditionState  `json:"wait" doc:"The conditions of its task."`
+	Vars    map[string]string `json:"vars" doc:"The values that it ran with or, until it starts, those that were given."`
+	Results task.Results      `json:"results" doc:"What it has published."`
+}
+
+// ConditionState is how one condition of a job stands.
+type ConditionState struct {
+	Condition string       `json:"condition" doc:"In words."`
+	Outcome   wait.Outcome `json:"outcome,omitempty" enum:"holds,not_yet,error" doc:"Of its last check, if it has had one."`
+	Found     string       `json:"found,omitempty" doc:"What that check found, or its error."`
+	CheckedAt *time.Time   `json:"checked_at"`
 }
 
 // AttemptRecord is a row of report.attempts.

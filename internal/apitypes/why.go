@@ -18,6 +18,7 @@ const (
 	CauseFrozen        Cause = "frozen"
 	CauseSkipped       Cause = "skipped"
 	CauseNotDue        Cause = "not_due"
+	CauseSensor        Cause = "sensor"
 	CauseStarting      Cause = "starting"
 	CauseQueueFull     Cause = "queue_full"
 	CauseNodesFull     Cause = "nodes_full"
@@ -35,7 +36,7 @@ const (
 var Causes = []Cause{
 	CauseSucceeded, CauseRunning, CauseRetrying, CauseFailed, CauseKilled, CauseFrozen, CauseSkipped, CauseNotDue,
 	CauseStarting, CauseQueueFull, CauseNodesFull, CauseNoNode, CauseOverlap, CauseSameSlot, CauseBackfill,
-	CauseDayNotBuilt, CauseDayMissed, CausePurged, CauseParentMissing,
+	CauseDayNotBuilt, CauseDayMissed, CausePurged, CauseParentMissing, CauseSensor,
 }
 
 // Explanation is why a job stands where it does.

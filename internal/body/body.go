@@ -48,7 +48,7 @@ type Work struct {
 	Spec *task.Spec
 	// Body has its parameters filled in.
 	Body task.Body
-	// Variables are the TAIER_* variables and the task's secrets.
+	// Variables are the TAIER_* variables, and the task's vars and secrets.
 	Variables task.Variables
 	// Env is what a program gets as its environment: the task's own variables, and Variables.
 	Env map[string]string
@@ -58,15 +58,26 @@ type Work struct {
 	// OnWaiting, which may be nil, is told why the work goes on after its script has ended.
 	OnWaiting func(reason string)
 
+	// Publishes asks a query or a request for the task's results, which it then puts in Answer.
+	Publishes bool
+	Answer    Answer
+
 	// Identity is the same for every attempt at this work. It is empty if two may run at once.
 	Identity string
-	// IdempotencyKey is the same for every attempt, until a person asks for a rerun.
+	// IdempotencyKey is the same for every attempt, until a person asks for a rerun. A sensor's check has none.
 	IdempotencyKey string
 	Handles        Handles
 
 	// Connection is set by the Registry, if the body names a connection.
 	Connection connection.Settings
 	lease      Lease
+}
+
+// Answer is what a query or a request has given. Its runner fills it in.
+type Answer struct {
+	Rows    *task.Rows // of a script's last query, if it has one
+	Status  int        // of a response
+	Results task.Results
 }
 
 // NewWork fills in the parameters of one of a task's bodies, for a job at some times.

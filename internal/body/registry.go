@@ -45,7 +45,7 @@ func (r *Registry) resolveConnection(work *Work) error {
 	if work.Body.Connection == "" {
 		return nil
 	}
-	settings, err := r.connection(work.Body.Connection)
+	settings, err := r.Connection(work.Body.Connection)
 	if err != nil {
 		return err
 	}
@@ -53,20 +53,17 @@ func (r *Registry) resolveConnection(work *Work) error {
 	return work.Body.Suits(settings.Engine)
 }
 
-// connection returns the settings of a connection, with its password or its token.
-func (r *Registry) connection(name string) (connection.Settings, error) {
+// Connection returns the settings of a connection, with its password, its token or its keys.
+func (r *Registry) Connection(name string) (connection.Settings, error) {
 	settings, known := r.Connections[name]
 	if !known {
 		return connection.Settings{}, fmt.Errorf("connection %s is not in this node's configuration", name)
 	}
-	if secretName := settings.SecretName(); secretName != "" {
-		secrets, err := r.Secrets.Read([]string{secretName})
-		if err != nil {
-			return connection.Settings{}, err
-		}
-		settings.Credential = secrets[secretName]
+	secrets, err := r.Secrets.Read(settings.SecretNames())
+	if err != nil {
+		return connection.Settings{}, err
 	}
-	return settings, nil
+	return settings.WithSecrets(secrets), nil
 }
 
 // recoverOrRun goes on with an earlier attempt's work if this attempt has adopted it.
@@ -105,7 +102,7 @@ func (r *Registry) KillAbandoned(ctx context.Context, handle job.Submission) (ki
 	if !mayBeRunning(handle) {
 		return false, nil
 	}
-	settings, err := r.connection(handle.Connection)
+	settings, err := r.Connection(handle.Connection)
 	if err != nil {
 		return false, err
 	}

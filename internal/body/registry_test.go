@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -170,7 +171,7 @@ func TestRemoteWorkEndsWithTheLeaseAndNoneStartsWithoutIt(t *testing.T) {
 				<-ctx.Done()
 				return ctx.Err()
 			})
-			if result != LeaseLapsed.Result() || calls != 1 {
+			if !reflect.DeepEqual(result, LeaseLapsed.Result()) || calls != 1 {
 				t.Errorf("got %+v after %d calls", result, calls)
 			}
 		}

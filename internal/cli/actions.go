@@ -25,7 +25,8 @@ type selectionFlags struct {
 func (f *selectionFlags) Validate() error {
 	named := len(f.Jobs) > 0
 	if named == f.hasFilter() {
-		return errors.New("name some jobs, or give a filter of --day, --from, --to, --task, --status, --backfill or --stale, but not both")
+		return errors.New("name some jobs, or give a filter of --day, --from, --to, --task, --status, --backfill, --run or --stale, " +
+			"but not both")
 	}
 	return nil
 }
@@ -39,6 +40,7 @@ type rerunCommand struct {
 	Downstream     bool `help:"Also rerun every job below them that has run."`
 	AllPartitions  bool `xor:"partitions" help:"Keep no finished partition of a job with steps."`
 	KeepPartitions bool `xor:"partitions" help:"Keep the finished partitions even of the steps that were edited since."`
+	SkipWait       bool `help:"Do not wait for their tasks' conditions. It also starts a named job that waits for those now."`
 	Wait           bool `help:"Wait for the jobs, and those that they unblock, to end, and exit with 1 unless all succeeded."`
 }
 
@@ -48,6 +50,7 @@ func (c *rerunCommand) Run(ctx context.Context, inv *invocation, server *client.
 		Downstream:     c.Downstream,
 		AllPartitions:  c.AllPartitions,
 		KeepPartitions: c.KeepPartitions,
+		SkipWait:       c.SkipWait,
 		DryRun:         c.DryRun,
 	})
 	if err != nil {
@@ -103,12 +106,17 @@ type markSuccessCommand struct {
 	From   *cycle.TimeRef `and:"range" placeholder:"DAY" help:"Mark all of the task's times from this day or time, even those with no job."`
 	To     *cycle.TimeRef `and:"range" placeholder:"DAY" help:"The last day or time."`
 	Reason string         `placeholder:"TEXT" help:"Why, for the job's reason and the audit."`
+	Result assignments    `sep:"none" placeholder:"NAME=VALUE" help:"One of the job's results. It may be repeated."`
 }
 
 // Validate is called by the parser.
 func (c *markSuccessCommand) Validate() error {
-	if c.From != nil || c.To != nil || c.Job == "" {
-		return nil
+	isRange := c.From != nil || c.To != nil
+	if isRange && c.Result != nil {
+		return errors.New("--result is for one job, and cannot go with --from and --to")
+	}
+	if _, err := c.Result.values("--result"); err != nil || isRange || c.Job == "" {
+		return err
 	}
 	_, err := job.ParseRef(c.Job)
 	return err
@@ -117,7 +125,11 @@ func (c *markSuccessCommand) Validate() error {
 func (c *markSuccessCommand) send(ctx context.Context, server *client.Client) (apitypes.ActionResult, error) {
 	request := apitypes.MarkRequest{Reason: c.Reason}
 	if c.From == nil {
-		return server.MarkSuccess(ctx, client.JobName(c.Job), request)
+		results, err := c.Result.values("--result")
+		if err != nil {
+			return apitypes.ActionResult{}, err
+		}
+		return server.MarkSuccess(ctx, client.JobName(c.Job), apitypes.MarkJobRequest{MarkRequest: request, Results: results})
 	}
 	return server.MarkRange(ctx, c.Job, apitypes.MarkRangeRequest{MarkRequest: request, From: *c.From, To: *c.To})
 }
@@ -194,7 +206,8 @@ func (inv *invocation) waitForJobs(ctx context.Context, server *client.Client, t
 	progress := newProgress(inv.stderr)
 	defer progress.finish()
 	ended := 0
-	var unsuccessful []string
+	hasSuccess := false
+	var endedJobs []apitypes.Job
 	for batch := range slices.Chunk(targets, client.MaxJobIDs) {
 		var pending []job.ID
 		for _, target := range batch {
@@ -210,8 +223,9 @@ func (inv *invocation) waitForJobs(ctx context.Context, server *client.Client, t
 			for _, j := range jobs {
 				if !j.Status.Final() {
 					stillPending = append(stillPending, j.ID)
-				} else if j.Status != job.Succeeded {
-					unsuccessful = append(unsuccessful, fmt.Sprintf("%s is %s", j.Name(), j.Status))
+				} else if j.Status != job.Succeeded || !hasSuccess { // one success stands for all
+					endedJobs = append(endedJobs, j)
+					hasSuccess = hasSuccess || j.Status == job.Succeeded
 				}
 			}
 			ended += len(pending) - len(stillPending)
@@ -223,5 +237,23 @@ func (inv *invocation) waitForJobs(ctx context.Context, server *client.Client, t
 			return nil, err
 		}
 	}
+	var unsuccessful []string
+	for _, j := range withoutSuccess(endedJobs) {
+		unsuccessful = append(unsuccessful, fmt.Sprintf("%s is %s", j.Name(), j.Status))
+	}
 	return unsuccessful, nil
+}
+
+// withoutSuccess returns those of some ended jobs that should have succeeded, and have not. Where some job has
+// succeeded, a branch that was not taken is no failure.
+func withoutSuccess(jobs []apitypes.Job) []apitypes.Job {
+	hasCode := func(j apitypes.Job, codes ...job.ReasonCode) bool {
+		return j.ReasonCode != nil && slices.Contains(codes, *j.ReasonCode)
+	}
+	startsBranch := func(j apitypes.Job) bool { return hasCode(j, job.ReasonNoParentFailed) || hasCode(j, job.OwnSkips...) }
+	succeeded := func(j apitypes.Job) bool { return j.Status == job.Succeeded }
+	hasBranched := slices.ContainsFunc(jobs, succeeded) && slices.ContainsFunc(jobs, startsBranch)
+	return slices.DeleteFunc(slices.Clone(jobs), func(j apitypes.Job) bool {
+		return succeeded(j) || hasBranched && (startsBranch(j) || hasCode(j, job.ReasonParentSkipped))
+	})
 }

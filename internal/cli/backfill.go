@@ -31,6 +31,7 @@ type backfillCommand struct {
 	Parallel    int32         `default:"4" placeholder:"N" help:"How many days run at once. The default is 4."`
 	NewestFirst bool          `help:"Begin with the last day, unless a day needs an earlier one."`
 	Overlap     bool          `help:"Let its jobs run beside others of their tasks, whatever those tasks' overlap says."`
+	SkipWait    bool          `help:"Do not wait for the tasks' conditions."`
 	DryRun      bool          `help:"Show its jobs, and those that it would block or leave stale, and change nothing."`
 	Wait        bool          `help:"Wait for it to end, and exit with 1 unless it succeeded."`
 }
@@ -57,6 +58,7 @@ func (c *backfillCommand) Run(ctx context.Context, inv *invocation, server *clie
 		Parallel:    c.Parallel,
 		NewestFirst: c.NewestFirst,
 		Overlap:     c.Overlap,
+		SkipWait:    c.SkipWait,
 		DryRun:      c.DryRun,
 	})
 	if err != nil {

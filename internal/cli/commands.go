@@ -62,7 +62,9 @@ type jobCommands struct {
 	Forecast    forecastCommand    `cmd:"" help:"Estimate which deadlines will be met, and along which path."`
 	Logs        logsCommand        `cmd:"" help:"Print a job's output."`
 	Partitions  partitionsCommand  `cmd:"" help:"List the tries at the partitions of a job with steps."`
-	Run         runCommand         `cmd:"" help:"Run a task now, without its parents."`
+	Run         runCommand         `cmd:"" help:"Run a task now, without its parents, and perhaps the tasks below it."`
+	Event       eventCommand       `cmd:"" help:"Tell the jobs that wait for an event that it has happened."`
+	Events      eventsCommand      `cmd:"" help:"List the events, the newest first."`
 	Rerun       rerunCommand       `cmd:"" help:"Run jobs again, and then what they block."`
 	Kill        killCommand        `cmd:"" help:"End unfinished jobs."`
 	MarkSuccess markSuccessCommand `cmd:"" help:"Make a job succeeded without running it."`

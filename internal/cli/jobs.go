@@ -24,6 +24,7 @@ type filterFlags struct {
 	Task     string         `placeholder:"PATTERN" complete:"task" help:"A task's name, or a pattern with * and ?."`
 	Status   job.Status     `placeholder:"STATUS" complete:"status" help:"${status_help}"`
 	Backfill string         `placeholder:"NAME" complete:"backfill" help:"A backfill's name."`
+	RunID    job.ID         `name:"run" placeholder:"ID" help:"The id of a run, or of any of its jobs."`
 	From     *cycle.TimeRef `placeholder:"DAY" help:"The first day, or a time such as 2027-03-01T02:00, in each job's zone."`
 	To       *cycle.TimeRef `placeholder:"DAY" help:"The last day or time."`
 	Stale    bool           `help:"Succeeded jobs whose input has been made again since they started."`
@@ -32,7 +33,9 @@ type filterFlags struct {
 func (f filterFlags) hasFilter() bool { return f != filterFlags{} }
 
 func (f filterFlags) filter() apitypes.Filter {
-	return apitypes.Filter{Day: f.Day, Task: f.Task, Status: f.Status, Backfill: f.Backfill, From: f.From, To: f.To, Stale: f.Stale}
+	return apitypes.Filter{
+		Day: f.Day, Task: f.Task, Status: f.Status, Backfill: f.Backfill, Run: f.RunID, From: f.From, To: f.To, Stale: f.Stale,
+	}
 }
 
 type jobsCommand struct {
@@ -76,9 +79,11 @@ func jobRow(j apitypes.Job) []string {
 	}
 }
 
-func printJob(w io.Writer, j apitypes.Job) {
+func printJobs(w io.Writer, jobs ...apitypes.Job) {
 	table := newTable(w, jobHeader...)
-	table.add(jobRow(j)...)
+	for _, j := range jobs {
+		table.add(jobRow(j)...)
+	}
 	table.flush()
 }
 
@@ -99,9 +104,18 @@ func (c *jobCommand) Run(ctx context.Context, inv *invocation, server *client.Cl
 }
 
 func printJobDetail(w io.Writer, detail apitypes.JobDetail) {
-	printJob(w, detail.Job)
+	printJobs(w, detail.Job)
+	if detail.Run != nil {
+		fmt.Fprintf(w, "\nIt is in run %d.\n", *detail.Run)
+	}
 	fmt.Fprintf(w, "\nCommand (version %d, queue %s):\n", detail.Version, detail.Queue)
 	printLines(w, "  ", cmp.Or(detail.Command, "none: the task is virtual"))
+	if len(detail.Wait) > 0 {
+		fmt.Fprintln(w)
+		printConditions(w, detail.Timezone, detail.Wait)
+	}
+	printValues(w, "Variables", detail.Vars)
+	printValues(w, "Results", detail.Results)
 	if len(detail.Stages) > 0 {
 		fmt.Fprintln(w)
 		printStages(w, detail.Stages)
@@ -109,6 +123,25 @@ func printJobDetail(w io.Writer, detail apitypes.JobDetail) {
 	if len(detail.History) > 0 {
 		fmt.Fprintln(w)
 		printAttempts(w, detail.Timezone, detail.History)
+	}
+}
+
+func printConditions(w io.Writer, zone cycle.Zone, conditions []apitypes.ConditionState) {
+	table := newTable(w, "WAITS FOR", "CHECKED AT", "OUTCOME", "FOUND")
+	for _, c := range conditions {
+		checkedAt := "-"
+		if c.CheckedAt != nil {
+			checkedAt = formatTime(zone, *c.CheckedAt)
+		}
+		table.add(c.Condition, checkedAt, cmp.Or(string(c.Outcome), "-"), cmp.Or(c.Found, "-"))
+	}
+	table.flush()
+}
+
+func printValues(w io.Writer, heading string, values map[string]string) {
+	if len(values) > 0 {
+		fmt.Fprintf(w, "\n%s:\n", heading)
+		printLines(w, "  ", strings.Join(asAssignments(values), "\n"))
 	}
 }
 

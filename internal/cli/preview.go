@@ -51,10 +51,17 @@ func (c *previewCommand) Run(inv *invocation) error {
 	if showStages {
 		header = append(header, "STAGES")
 	}
+	showWait := slices.ContainsFunc(files.Tasks, func(t task.Task) bool { return t.Wait != nil })
+	if showWait {
+		header = append(header, "WAITS FOR")
+	}
 	return showList(inv, withStages(jobs, specs), header, func(j previewJob) []string {
 		row := []string{j.Task, formatTime(j.Zone, j.ScheduledAt), paramsCell(j.Params), parentsCell(j.Parents)}
 		if showStages {
 			row = append(row, j.stagesCell)
+		}
+		if showWait {
+			row = append(row, shortenCell(strings.Join(j.Wait, "; ")))
 		}
 		return row
 	})

@@ -41,6 +41,9 @@ func (c *Client) Jobs(ctx context.Context, filter apitypes.Filter) iter.Seq2[api
 	if filter.To != nil {
 		query.Set("to", filter.To.String())
 	}
+	if filter.Run != 0 {
+		query.Set("run", fmt.Sprint(filter.Run))
+	}
 	if filter.Stale {
 		query.Set("stale", "true")
 	}

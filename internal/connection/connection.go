@@ -1,4 +1,5 @@
-// Package connection reads and checks the daemon's setting connections: the databases and Sparks that bodies run on.
+// Package connection reads and checks the daemon's setting connections: the databases and Sparks that bodies run on,
+// and the object stores that sensors look into.
 package connection
 
 import (
@@ -15,7 +16,7 @@ import (
 	"taierd/internal/task"
 )
 
-// Settings describes one database, or one Spark.
+// Settings describes one database, one Spark, or one S3.
 type Settings struct {
 	URL string `yaml:"url"`
 	// PasswordSecret names the secret that holds the database's password.
@@ -29,26 +30,46 @@ type Settings struct {
 	SparkHome   string            `yaml:"spark_home"`
 	Conf        map[string]string `yaml:"conf"`
 
-	// Credential is the value of PasswordSecret or TokenSecret. It is read afresh for each piece of work.
+	S3              string `yaml:"s3"`
+	Region          string `yaml:"region"`
+	AccessKeySecret string `yaml:"access_key_secret"`
+	SecretKeySecret string `yaml:"secret_key_secret"`
+
+	// Credential is the value of PasswordSecret, TokenSecret or SecretKeySecret. It is read afresh for each piece of work,
+	// as is AccessKey.
 	Credential string `yaml:"-"`
+	AccessKey  string `yaml:"-"`
 	// Engine is worked out from the rest.
 	Engine      task.Engine `yaml:"-"`
 	urlPassword string
 }
 
-// SecretName returns the secret that the connection signs in with, if it has one.
-func (s Settings) SecretName() string { return cmp.Or(s.PasswordSecret, s.TokenSecret) }
+// SecretNames returns the secrets that the connection signs in with.
+func (s Settings) SecretNames() []string {
+	names := []string{s.PasswordSecret, s.TokenSecret, s.AccessKeySecret, s.SecretKeySecret}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+// WithSecrets takes the values of those.
+func (s Settings) WithSecrets(values map[string]string) Settings {
+	s.Credential = values[cmp.Or(s.PasswordSecret, s.TokenSecret, s.SecretKeySecret)]
+	s.AccessKey = values[s.AccessKeySecret]
+	return s
+}
 
 // Set holds each connection by its name.
 type Set map[string]Settings
 
-var knownKeys = []string{"url", "password_secret", "master", "deploy_mode", "rest", "token_secret", "spark_home", "conf"}
+var knownKeys = []string{
+	"url", "password_secret", "master", "deploy_mode", "rest", "token_secret", "spark_home", "conf",
+	"s3", "region", "access_key_secret", "secret_key_secret",
+}
 
 // UnmarshalText reads YAML. Its errors quote no value, since any may hold a password.
 func (set *Set) UnmarshalText(text []byte) error {
 	var nodes map[string]yaml.Node
 	if err := yaml.Unmarshal(text, &nodes); err != nil {
-		return errors.New("write each as NAME: {url: URL} or NAME: {master: MASTER}, once")
+		return errors.New("write each as NAME: {url: URL}, NAME: {master: MASTER} or NAME: {s3: URL}, once")
 	}
 	*set = Set{}
 	var problems []error
@@ -75,6 +96,10 @@ func (s *Settings) read(node yaml.Node) error {
 		}
 	}
 	switch {
+	case s.S3 != "":
+		return s.checkS3()
+	case s.Region != "" || s.AccessKeySecret != "" || s.SecretKeySecret != "":
+		return errors.New("region, access_key_secret and secret_key_secret go with s3")
 	case strings.HasPrefix(s.SparkHome, "~"):
 		return errors.New("spark_home: ~ is not expanded here; write the whole path")
 	case s.URL != "" && s.Master == "":
@@ -82,7 +107,7 @@ func (s *Settings) read(node yaml.Node) error {
 	case s.Master != "" && s.URL == "":
 		return s.checkSpark()
 	}
-	return errors.New("give url for a database, or master for Spark")
+	return errors.New("give url for a database, master for Spark, or s3 for an object store")
 }
 
 // Rebase makes relative paths start at a folder.

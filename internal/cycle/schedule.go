@@ -26,6 +26,23 @@ func (t Timing) MostPerDay() int {
 	return most
 }
 
+// FiresTwiceADay reports whether two of its times share a day, clock changes aside. It tries four years of daily ones.
+func (t Timing) FiresTwiceADay() bool {
+	if len(t.Schedule) == 1 && t.Schedule[0].every == 0 {
+		return len(t.Schedule[0].secondsOfDay(t.Between)) > 1
+	}
+	const daysTried = 4 * 366
+	utc := Timing{Schedule: t.Schedule, Between: t.Between, Timezone: UTC}
+	first := Date(2028, time.January, 1)
+	next := NewSchedule(utc, nil).Next(UTC.Start(first), daysTried)
+	for i := 1; i < len(next); i++ {
+		if UTC.Day(next[i]) == UTC.Day(next[i-1]) {
+			return true
+		}
+	}
+	return false
+}
+
 // FiresInRepeatedHour reports whether the timing fires in both runs of an hour that the clocks repeat.
 func (t Timing) FiresInRepeatedHour() bool {
 	inEachHour := func(c Cron) bool { return c.followsRealTime() || c.every > 0 && c.every <= time.Hour }

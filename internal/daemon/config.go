@@ -132,9 +132,9 @@ func (c *Config) Check() error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Connections)) {
-		secretName := c.Connections[name].SecretName()
-		if secretName != "" && c.Secrets[secretName] == (secret.Source{}) {
-			problem := fmt.Errorf("connections: %s: password_secret and token_secret take the name of a secret, not a value", name)
+		isUnknown := func(secretName string) bool { return c.Secrets[secretName] == secret.Source{} }
+		if slices.ContainsFunc(c.Connections[name].SecretNames(), isUnknown) {
+			problem := fmt.Errorf("connections: %s: a key that ends in _secret takes the name of a secret, not a value", name)
 			problems = append(problems, problem)
 		}
 	}

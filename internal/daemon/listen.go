@@ -47,7 +47,7 @@ func (n *node) serveAPI(ctx context.Context, listener net.Listener, ready func()
 	routes := &api.Server{
 		Source: source, Ops: actions, Version: n.Version, URL: n.sender.URL, Metrics: n.metrics, Console: console.Handler,
 		Taier: &taierapi.Server{Source: source, Ops: actions, Version: n.Version, Log: n.Log, Wake: wakeBoth},
-		Ready: ready, WakeTrigger: n.wakeTrigger.send, WakeDealer: n.wakeDealer.send, Log: n.Log,
+		Ready: ready, WakeTrigger: n.wakeTrigger.send, WakeDealer: n.wakeDealer.send, WakeSensor: n.wakeSensor.send, Log: n.Log,
 	}
 	server := &http.Server{
 		Handler: routes.Handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,

@@ -21,6 +21,7 @@ import (
 	"taierd/internal/ops"
 	"taierd/internal/reader"
 	"taierd/internal/secret"
+	"taierd/internal/sensor"
 	"taierd/internal/store"
 	"taierd/internal/supervisor"
 	"taierd/internal/trigger"
@@ -40,6 +41,7 @@ type node struct {
 	supervisor *supervisor.Client
 	bodies     *body.Registry
 	executor   *executor.Executor
+	checks     *sensor.Checks
 
 	session    atomic.Int32 // a store.Session
 	renewals   renewals
@@ -48,6 +50,7 @@ type node struct {
 
 	wakeTrigger  wakeup
 	wakeDealer   wakeup
+	wakeSensor   wakeup
 	wakeLease    wakeup
 	drainOverdue wakeup
 
@@ -95,9 +98,11 @@ func (d *Daemon) newNode(db *store.Store, tls tlsConfigs, secrets *secret.Vault,
 		supervisor:   client,
 		bodies:       bodies,
 		executor:     attempts,
+		checks:       &sensor.Checks{Executor: attempts, Bodies: bodies, Secrets: secrets, Folder: commands.Folder},
 		leadership:   leadership{gained: newWakeup()},
 		wakeTrigger:  newWakeup(),
 		wakeDealer:   newWakeup(),
+		wakeSensor:   newWakeup(),
 		wakeLease:    newWakeup(),
 		drainOverdue: newWakeup(),
 	}, nil

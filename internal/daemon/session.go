@@ -10,6 +10,7 @@ import (
 	"taierd/internal/dealer"
 	"taierd/internal/host/clock"
 	"taierd/internal/refusal"
+	"taierd/internal/sensor"
 	"taierd/internal/store"
 )
 
@@ -91,6 +92,12 @@ func (n *node) runSession(ofNode dealer.Lifetime) error {
 		n.leadWhenPossible(claiming, session)
 		return nil
 	})
+	if n.Slots > 0 && !n.Shadow {
+		services.Go(func() error {
+			n.newSensor(session).Run(claiming)
+			return nil
+		})
+	}
 	if n.clustered() {
 		services.Go(func() error {
 			n.listenToOtherNodes(claiming)
@@ -100,11 +107,23 @@ func (n *node) runSession(ofNode dealer.Lifetime) error {
 	return services.Wait()
 }
 
-// listenToOtherNodes wakes the dealer whenever another node has left work for it.
+// listenToOtherNodes wakes the dealer and the sensors whenever another node has left work for them.
 func (n *node) listenToOtherNodes(ctx context.Context) {
 	for ctx.Err() == nil {
-		_ = n.db.Listen(ctx, n.wakeDealer.send) // keepLease reports an outage
+		_ = n.db.Listen(ctx, n.wakeDealer.send, n.wakeSensor.send) // keepLease reports an outage
 		pause(ctx, time.Second, nil)
+	}
+}
+
+func (n *node) newSensor(session store.Session) *sensor.Service {
+	return &sensor.Service{
+		Checker:   store.Checker{Session: session, Queues: n.identity.Queues},
+		Store:     n.db,
+		Checks:    n.checks,
+		Lease:     n.supervisor,
+		Wake:      n.wakeSensor,
+		OnVerdict: n.wakeDealer.send,
+		Log:       n.Log,
 	}
 }
 
@@ -123,6 +142,7 @@ func (n *node) newDealer(session store.Session) *dealer.JobDealer {
 			LogKeep:      int64(n.LogKeepKiB) << 10,
 			OutputsKeep:  time.Duration(n.OutputsKeep),
 			Wake:         n.wakeDealer,
+			OnSensing:    n.wakeSensor.send,
 			OnRecorded:   n.metrics.Count,
 			Log:          n.Log,
 		},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"reflect"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -118,9 +119,9 @@ func (l *logLines) count(message string) int {
 	return strings.Count(l.text.String(), message)
 }
 
-func expect[T comparable](t *testing.T, what string, got, want T) {
+func expect[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
-	if got != want {
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("%s: got %v, want %v", what, got, want)
 	}
 }

@@ -51,6 +51,8 @@ type Settings struct {
 	OutputsKeep time.Duration
 	// Wake asks for a round now.
 	Wake <-chan struct{}
+	// OnSensing is told when a round has left jobs to wait for their conditions.
+	OnSensing func()
 	// OnRecorded is told of each attempt whose end was recorded.
 	OnRecorded func(job.Outcome)
 	Log        *slog.Logger

@@ -71,6 +71,7 @@ func newLoop(lifetime Lifetime, settings Settings, deps dependencies, goroutines
 	l.rounds = &jobRounds{
 		store: deps.store, session: settings.Session, catchupGrace: settings.CatchupGrace,
 		attempts: l.attempts, completions: l.completions, start: workers.start, onDoubt: l.reconciler.request,
+		onSensing: settings.OnSensing,
 	}
 	return l
 }

@@ -17,6 +17,7 @@ type fakeJobStore struct {
 	maintenanceTest // whose fakeLock also guards the fields below
 	handleStore     // nil, since no job here has a handle
 	logStore        // nil, since no job here writes anything
+	valueStore      // nil, since no job here has variables
 
 	inLine []store.Claim
 	open   map[store.Attempt]store.Claim

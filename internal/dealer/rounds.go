@@ -25,7 +25,8 @@ type jobRounds struct {
 	completions  *completer
 	start        func(store.Claim)
 	// onDoubt is called when a round has failed, since it may have committed all the same.
-	onDoubt func()
+	onDoubt   func()
+	onSensing func()
 
 	nextRound time.Time // zero if a round is wanted at once
 	// waitingLane is the first lane with a job that lacks only a worker slot here, as the last round saw it, or nil.
@@ -67,6 +68,10 @@ func (r *jobRounds) deal(ctx context.Context, recorded bool) error {
 	if len(completions) > 0 {
 		r.completions.markPendingRecorded()
 		recorded = true
+	}
+
+	if result.Sensing {
+		r.onSensing()
 	}
 
 	pendingBefore := len(r.completions.pending)

@@ -19,6 +19,7 @@ import (
 
 type workerStore interface {
 	handleStore
+	valueStore
 	Shadow() bool
 	ExplainRunning(ctx context.Context, attempt store.Attempt, reason string) error
 	TimelineOfClaim(context.Context, store.Claim) (cycle.Timeline, error)
@@ -86,8 +87,12 @@ func (w *workers) runAttempt(ctx context.Context, claim store.Claim) job.Result 
 	}
 	ctx, cancel := executor.WithTimeout(ctx, spec.Timeout)
 	defer cancel()
+	values, failure := w.resolveValues(ctx, &claim, spec)
+	if failure != nil {
+		return *failure
+	}
 	if !claim.Staged {
-		report := w.execute(ctx, claim, executor.Task{Spec: spec, Stage: stage.Cut(spec)[0]})
+		report := w.execute(ctx, claim, executor.Task{Spec: spec, Stage: stage.Cut(spec)[0], Values: values})
 		return report.Result
 	}
 	log := w.logs.open(w.lifetime.Recording, spec.Name, store.Log{Attempt: claim.Attempt})
@@ -116,6 +121,12 @@ func (w *workers) execute(ctx context.Context, claim store.Claim, t executor.Tas
 			return stage.Report{Result: body.CouldNotStart(fmt.Errorf("reading its task's scheduled times: %w", err))}
 		}
 	}
+	if claim.Staged { // its driver, which may be another node, has resolved them
+		var failure *job.Result
+		if t.Values, failure = w.resolveValues(ctx, &claim, t.Spec); failure != nil {
+			return stage.Report{Result: *failure}
+		}
+	}
 	t.Handles = func(step string) body.Handles {
 		owner := store.Submitter{Attempt: claim.Attempt, Reruns: claim.Reruns, Try: t.Try, Step: step, Partition: t.Key}
 		return storedHandles{ctx: w.lifetime.Recording, store: w.store, owner: owner}
@@ -129,10 +140,10 @@ func (w *workers) execute(ctx context.Context, claim store.Claim, t executor.Tas
 	return w.executor.Run(ctx, t)
 }
 
-// completionOf works out what a result makes of its job. A success needs no look at the task.
+// completionOf works out what a result makes of its job. A success or a skip needs no look at the task.
 func (w *workers) completionOf(claim store.Claim, result job.Result) store.Completion {
 	completion := store.Completion{Attempt: claim.Attempt, Result: result}
-	if result.Outcome == job.OutcomeSucceeded {
+	if result.Outcome == job.OutcomeSucceeded || result.Outcome == job.OutcomeSkipped {
 		completion.NextState = job.Retry{}.After(result, claim.Counts)
 	} else {
 		completion.NextState = w.afterFailure(claim, result)

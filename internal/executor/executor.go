@@ -5,6 +5,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"time"
@@ -39,6 +40,8 @@ type Task struct {
 	Kind    job.Kind
 	Times   task.Times
 	Stage   *stage.Stage
+	// Values are those of the task's vars, and the names of the files that it waited for.
+	Values task.Variables
 	// Log takes the output, with the secrets masked. Writes to it must not block or fail.
 	Log io.Writer
 	// OnWaiting is told why a plain body goes on after its script has ended.
@@ -72,7 +75,7 @@ func (e *Executor) Run(ctx context.Context, t Task) stage.Report {
 		return stage.Report{Result: result}
 	}
 
-	masker := e.Secrets.Masker(t.Spec.Credentials()...)
+	masker := e.Secrets.Masker(t.Spec.CredentialsWith(t.Values)...)
 	recent := &recentOutput{log: t.Log}
 	masked := masker.Writer(recent)
 	run := &taskRun{
@@ -88,8 +91,15 @@ func (e *Executor) Run(ctx context.Context, t Task) stage.Report {
 
 	report.Tail = recent.tail()
 	report.Cause = words.Line(masker.Text(report.Cause))
+	if report.Published != nil { // a variable that only looks like a credential, such as a page's token, may be passed on
+		report.Published = task.Results(report.Published).Masked(e.Secrets.Masker(t.Spec.Credentials()...).Text)
+	}
+	if report.Outcome == job.OutcomeSkipped {
+		report.Cause = cmp.Or(recent.explanation(), report.Cause)
+		return report
+	}
 	// The last line of output is so often the cause that it saves a look at the log.
-	if report.Outcome != job.OutcomeSucceeded && !run.lastStep.LogsData() {
+	if report.Outcome != job.OutcomeSucceeded && !run.resultsFailed && !run.lastStep.LogsData() {
 		if line := recent.explanation(); line != "" && line != report.Cause {
 			report.Cause += "; last output: " + line
 		}

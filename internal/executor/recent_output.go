@@ -41,6 +41,8 @@ func (r *recentOutput) beginStep() {
 // unsetVariable is how bash says why it stopped. A trap may print more after that.
 var unsetVariable = regexp.MustCompile(`(?m)^.*: line \d+: .*: unbound variable$`)
 
+func (r *recentOutput) hasUnsetVariable() bool { return unsetVariable.MatchString(r.explanation()) }
+
 // explanation returns the line of the last step's output that best explains a failure.
 // As a rule, that is the last line that is not blank.
 func (r *recentOutput) explanation() string {

@@ -21,7 +21,10 @@ type taskRun struct {
 	variables task.Variables
 	log       io.Writer // masks the secrets, and writes to recent
 	recent    *recentOutput
-	lastStep  *task.Step // the last that was begun
+	lastStep  *task.Step  // the last that was begun
+	answer    body.Answer // of that step
+	// resultsFailed says that its command succeeded, so that its last output explains nothing.
+	resultsFailed bool
 }
 
 func failedStep(step, cause string) stage.Report {
@@ -31,7 +34,7 @@ func failedStep(step, cause string) stage.Report {
 // runSteps runs a plain body as it is, and the steps of a stage between their folders of inputs and outputs.
 func (r *taskRun) runSteps(ctx context.Context) stage.Report {
 	if r.Set == nil {
-		return stage.Report{Result: r.runBody(ctx, r.Stage.Steps[0])}
+		return stage.Report{Result: r.runPlainBody(ctx, r.Stage.Steps[0])}
 	}
 	user, err := r.executor.UserOf(r.Spec)
 	if err != nil && slices.ContainsFunc(r.Stage.Steps, (*task.Step).UsesFiles) {
@@ -121,7 +124,10 @@ func (r *taskRun) runBody(ctx context.Context, step *task.Step) job.Result {
 	if !step.Speculate {
 		work.Identity = r.workKey(step, 0)
 	}
-	return r.executor.Bodies.Run(ctx, work)
+	work.Publishes = r.Spec.Results != nil
+	result := r.executor.Bodies.Run(ctx, work)
+	r.answer = work.Answer
+	return result
 }
 
 // workKey names one step's work on one partition of this job, in a way that no other cluster shares.

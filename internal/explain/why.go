@@ -93,7 +93,7 @@ func (f RootFacts) Judge() Verdict {
 		return f.judgeEnd()
 	case status == job.Running:
 		return f.judgeRunning()
-	case status == job.Waiting && f.Job.ScheduledAt.After(f.Now):
+	case status == job.Waiting && f.Job.Kind != job.Manual && f.Job.ScheduledAt.After(f.Now):
 		return f.judgeNotDue()
 	}
 	return f.judgeLine()
@@ -148,6 +148,10 @@ func (f RootFacts) judgeSuccess() Verdict {
 
 // judgeEnd is for a job that ended without success.
 func (f RootFacts) judgeEnd() Verdict {
+	if endedInWait(f.Job) {
+		return f.verdict(apitypes.Cause(f.Job.Status), "%s: %s", f.Job.Status.AsVerb(), f.reason()).
+			advise("`taierd rerun %d` waits afresh, and with --skip-wait it does not wait.", f.Job.ID)
+	}
 	switch status := f.Job.Status; status {
 	case job.UpstreamFailed:
 		const text = "is upstream_failed (%s), but no parent blocks it any longer"
@@ -160,6 +164,14 @@ func (f RootFacts) judgeEnd() Verdict {
 	}
 }
 
+func hasReason(j apitypes.Job, code job.ReasonCode) bool {
+	return j.ReasonCode != nil && *j.ReasonCode == code
+}
+
+func endedInWait(j apitypes.Job) bool {
+	return hasReason(j, job.ReasonWaitFailed) || hasReason(j, job.ReasonWaitSkipped)
+}
+
 func (f RootFacts) judgeRunning() Verdict {
 	elapsed := f.Now.Sub(*f.Job.StartedAt).Round(time.Second)
 	v := f.verdict(apitypes.CauseRunning, "has been running on %s for %s", *f.Job.Node, elapsed)
@@ -170,7 +182,7 @@ func (f RootFacts) judgeRunning() Verdict {
 }
 
 func (f RootFacts) judgeNotDue() Verdict {
-	if code := f.Job.ReasonCode; code != nil && *code == job.ReasonFrozen {
+	if hasReason(f.Job, job.ReasonFrozen) {
 		return f.verdict(apitypes.CauseFrozen, "is not due yet, and its task is frozen, so it will not run").
 			advise("`taierd unfreeze %s` lets it.", f.Job.Task)
 	}
@@ -182,7 +194,7 @@ func (f RootFacts) judgeNotDue() Verdict {
 // parents only if they will never let it pass.
 func IsHeldByParents(path []job.Target, absent *AbsentParent, now time.Time) bool {
 	first, root := path[0], path[len(path)-1]
-	notDue := first.Was == job.Waiting && first.ScheduledAt.After(now)
+	notDue := first.Was == job.Waiting && first.Kind != job.Manual && first.ScheduledAt.After(now)
 	return !notDue || root.Was.Final() || absent != nil && absent.Effect() == job.Blocks
 }
 
@@ -199,7 +211,7 @@ func (v Verdict) InPlaceOf(earlier, result job.Target) Verdict {
 
 // ShowsLog reports whether the last lines of a root's output belong in its explanation.
 func ShowsLog(root apitypes.Job) bool {
-	return root.Attempts > 0 && root.Status != job.Succeeded && !root.Status.Pending()
+	return root.Attempts > 0 && root.Status != job.Succeeded && !root.Status.Pending() && !endedInWait(root)
 }
 
 // AddParentNote adds a note of a job's parent to a list, unless that has succeeded, is listed, or the list is full.

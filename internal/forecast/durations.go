@@ -13,12 +13,20 @@ func (t *Task) learnDurations() {
 	if t.Virtual || len(t.Recent) == 0 || t.usual > 0 {
 		return
 	}
-	t.usual = median(slices.Clone(t.Recent))
-	deviations := make([]Seconds, len(t.Recent))
-	for i, took := range t.Recent {
-		deviations[i] = max(took-t.usual, t.usual-took)
+	t.usual, t.spread = usualAndSpread(t.Recent)
+}
+
+// usualAndSpread returns zeros for no values. The spread is about one standard deviation.
+func usualAndSpread(values []Seconds) (usual, spread Seconds) {
+	if len(values) == 0 {
+		return 0, 0
 	}
-	t.spread = 1.5 * median(deviations) // about one standard deviation
+	usual = median(slices.Clone(values))
+	deviations := make([]Seconds, len(values))
+	for i, value := range values {
+		deviations[i] = max(value-usual, usual-value)
+	}
+	return usual, 1.5 * median(deviations)
 }
 
 // median sorts its argument.

@@ -54,6 +54,8 @@ type Deadline struct {
 	Root       Estimate   `json:"root" doc:"The job that blocks it, or else the first of its critical path."`
 	Queue      string     `json:"queue,omitempty" doc:"The root's, if the wait there is what makes it late."`
 	RestartBy  *time.Time `json:"restart_by" doc:"The latest time at which a broken root can be rerun."`
+	Awaited    string     `json:"awaited,omitempty" doc:"The file, event or other condition that the root is waiting for."`
+	ComeBy     *time.Time `json:"come_by" doc:"The latest time at which that may come."`
 	Path       []Estimate `json:"critical_path" doc:"Down to the job itself. A long one lacks its middle."`
 	PathLength int        `json:"critical_path_length"`
 }
@@ -115,7 +117,7 @@ func (f *Forecast) outlook(j *Job) Outlook {
 		return Blocked
 	case j.end-caution*deviation > j.Deadline: // even if the jobs with no history take no time
 		return Late
-	case j.withoutHistory != nil:
+	case j.withoutHistory != nil || j.withoutWaits != nil:
 		return Unknown
 	case j.end+deviation > j.Deadline:
 		return Close
@@ -156,6 +158,10 @@ func (f *Forecast) Deadline(id job.ID, steps int) *Deadline {
 	if f.queueIsToBlame(j) {
 		d.Queue = f.roots[j].Queue.Name
 	}
+	if root := f.sensingRoot(j); root != nil {
+		d.Awaited = root.Sensing.Awaited
+		d.ComeBy = comeBy(j, root)
+	}
 	d.Text = f.describe(j, d)
 
 	path, length := f.pathTo(j, steps)
@@ -174,6 +180,8 @@ func (f *Forecast) queueIsToBlame(j *Job) bool {
 		return false
 	case root.end == Never:
 		return true
+	case root.Sensing != nil:
+		return false
 	case outlook == Missed:
 		return root.Status == job.Queued
 	default:
@@ -207,7 +215,7 @@ func (f *Forecast) StartBy(id job.ID) *time.Time {
 
 func (j *Job) estimate() Estimate {
 	e := Estimate{JobID: j.ID, Task: j.Task.Name, ScheduledAt: j.At.Time(), Timezone: j.Task.Zone, Status: j.Status}
-	if j.withoutHistory == nil {
+	if j.withoutHistory == nil && j.withoutWaits == nil {
 		e.ReadyAt = j.ready.optional()
 		e.StartAt = j.start.optional()
 		e.EndAt = j.end.optional()

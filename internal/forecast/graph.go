@@ -52,6 +52,9 @@ type Task struct {
 	Virtual     bool
 	Serial      bool      // its jobs wait for each other
 	Recent      []Seconds // how long its last successful attempts took
+	OnFailure   bool      // its jobs run only after a parent's failure
+	Waits       bool      // it has a sensor
+	RecentWaits []Seconds // how long after their scheduled times its last jobs' waits ended
 
 	usual, spread Seconds
 	running       int
@@ -61,16 +64,19 @@ type Task struct {
 // Job is a job, for one forecast.
 type Job struct {
 	job.Key
-	Task     *Task
-	Queue    *Queue
-	At       Seconds
-	Status   job.Status // it is already frozen here if its task's freeze will make it so
-	Lane     job.Lane
-	Priority int32
-	Since    Seconds // when its attempt began if it is running, and when it is due if it is retrying
-	Deadline Seconds // Never if it has none to meet
-	Unbuilt  bool    // it waits for a parent that has no job yet
-	Parents  []*Job  // those that it waits for, or is blocked by
+	Task            *Task
+	Queue           *Queue
+	At              Seconds
+	Status          job.Status // it is already frozen here if its task's freeze will make it so
+	Lane            job.Lane
+	Priority        int32
+	Since           Seconds  // when its attempt began if it is running, and when it is due if it is retrying
+	Deadline        Seconds  // Never if it has none to meet
+	Unbuilt         bool     // it waits for a parent that has no job yet
+	Parents         []*Job   // those that it waits for, or is blocked by
+	Sensing         *Sensing // nil unless it waits for a condition now
+	WaitIsOver      bool
+	hasFailedParent bool // under the rule failed
 	// StoredStartBy is the StartBy that the dealer knows.
 	StoredStartBy Seconds
 
@@ -86,6 +92,7 @@ type Job struct {
 	brokenRoot        *Job    // the broken job furthest above it, or itself
 	fromRoot          Seconds // from that one's restart to this one's end
 	withoutHistory    *Task   // one at or above it whose time is not known
+	withoutWaits      *Task   // one at or above it whose wait has no history
 }
 
 // ExpectFreeze is for a job whose task is frozen. It will be frozen too, unless it has started or ended.
@@ -110,9 +117,24 @@ func (j *Job) DependsOnParents() bool {
 // AddParent adds an edge, unless it holds nobody back.
 func (j *Job) AddParent(parent *Job, rule job.Rule) {
 	lookedPast := parent.Task == j.Task && parent.Status.LookedPast()
-	if !lookedPast && rule.Effect(parent.Status) != job.Passes {
+	effect := rule.Effect(parent.Status)
+	if !lookedPast && (effect == job.Holds || effect == job.Blocks) {
 		j.Parents = append(j.Parents, parent)
 	}
+	j.hasFailedParent = j.hasFailedParent || rule == job.RuleFailed && effect == job.Passes
+}
+
+// takesNoTime holds for a virtual job, and for a clean-up that no failure has called for yet.
+func (j *Job) takesNoTime() bool {
+	return j.Task.Virtual || j.Task.OnFailure && j.Status == job.Waiting && !j.hasFailedParent
+}
+
+// duration returns how long the job should run, and how far that may be off.
+func (j *Job) duration() (usual, spread Seconds) {
+	if j.takesNoTime() {
+		return 0, 0
+	}
+	return j.Task.usual, j.Task.spread
 }
 
 // setLatestStarts gives each job its StartBy, from the deadlines up.
@@ -154,7 +176,8 @@ func (j *Job) setLatestStart() {
 			j.tightest = child.tightest
 		}
 	}
-	j.StartBy = endBy - j.Task.usual
+	usual, _ := j.duration()
+	j.StartBy = endBy - usual
 }
 
 // MovedStarts returns the jobs whose StartBy the dealer should be told, the earliest scheduled first. To spare

@@ -86,16 +86,19 @@ func (s *simulation) release(j *Job) {
 	if j.Unbuilt || staysBroken {
 		return
 	}
-	j.ready = max(s.now, j.At, j.Since)
+	waitEnd, spread := j.waitEnd(s.now)
+	j.ready = max(s.now, j.At, j.Since, waitEnd)
 	j.waitedFor = j.parentWaitedFor()
 	if j.waitedFor != nil {
 		j.variance = j.waitedFor.variance
+	} else if j.ready == waitEnd {
+		j.variance = spread * spread
 	}
 	s.events.push(event{at: j.ready, job: j})
 }
 
 func (s *simulation) enqueue(j *Job) {
-	if j.Task.Virtual && j.Queue.Limit > 0 { // it needs no worker slot
+	if j.takesNoTime() && j.Queue.Limit > 0 { // it needs no worker slot
 		s.serve(j)
 		return
 	}
@@ -142,7 +145,8 @@ func (s *simulation) takeNext() *Job {
 func (s *simulation) serve(j *Job) {
 	s.starts++
 	j.Queue.lastServed = s.starts
-	s.start(j, j.Task.usual, j.Task.spread)
+	usual, spread := j.duration()
+	s.start(j, usual, spread)
 }
 
 func (s *simulation) start(j *Job, takes, spread Seconds) {
@@ -162,6 +166,7 @@ func (j *Job) noteAssumptions() {
 			j.fromRoot = parent.fromRoot
 		}
 		j.withoutHistory = cmp.Or(j.withoutHistory, parent.withoutHistory)
+		j.withoutWaits = cmp.Or(j.withoutWaits, parent.withoutWaits)
 	}
 	if j.brokenRoot == nil && j.Status.Broken() {
 		j.brokenRoot = j
@@ -169,8 +174,11 @@ func (j *Job) noteAssumptions() {
 	if j.brokenRoot != nil {
 		j.fromRoot += j.end - j.ready
 	}
-	if len(j.Task.Recent) == 0 && !j.Task.Virtual {
+	if len(j.Task.Recent) == 0 && !j.takesNoTime() {
 		j.withoutHistory = j.Task
+	}
+	if len(j.Task.RecentWaits) == 0 && j.willWait() {
+		j.withoutWaits = j.Task
 	}
 }
 

@@ -15,6 +15,8 @@ func (f *Forecast) describe(j *Job, d *Deadline) string {
 		return d.Root.Name() + " waits for a parent whose day is not built"
 	case j.end == Never:
 		return fmt.Sprintf("%s cannot start: queue %s has a limit of 0, or no node", d.Root.Name(), root.Queue.Name)
+	case d.Awaited != "":
+		return f.describeWait(j, d)
 	case d.Queue != "":
 		return fmt.Sprintf("it %s; %s waits for room in queue %s", f.describeEnd(j), d.Root.Name(), d.Queue)
 	case j.brokenRoot == nil:
@@ -42,6 +44,8 @@ func (f *Forecast) describeEnd(j *Job) string {
 		return fmt.Sprintf("cannot end before %s; task %s has no history", end, j.withoutHistory.Name)
 	case j.withoutHistory != nil:
 		return fmt.Sprintf("has no estimate, since task %s has no history", j.withoutHistory.Name)
+	case j.withoutWaits != nil && late <= 0:
+		return fmt.Sprintf("has no estimate, since the wait of task %s has no history", j.withoutWaits.Name)
 	case late > 0:
 		return fmt.Sprintf("should end at %s, %s late", end, cycle.Duration(late))
 	}

@@ -16,12 +16,13 @@ const (
 	OutcomeInterrupted Outcome = "interrupted" // its node was shut down
 	OutcomeUnknown     Outcome = "unknown"     // it may have succeeded, so it is not retried
 	OutcomeInputLost   Outcome = "input_lost"  // a stage task found an input gone
+	OutcomeSkipped     Outcome = "skipped"     // its exit code is one of skip_on_exit_code
 )
 
 // Outcomes lists them all.
 var Outcomes = []Outcome{
 	OutcomeRunning, OutcomeSucceeded, OutcomeFailed, OutcomeTimedOut, OutcomeKilled,
-	OutcomeLost, OutcomeInterrupted, OutcomeUnknown, OutcomeInputLost,
+	OutcomeLost, OutcomeInterrupted, OutcomeUnknown, OutcomeInputLost, OutcomeSkipped,
 }
 
 // Loss reports whether the attempt ended with its node, and not by any fault of its own.
@@ -34,6 +35,10 @@ type Result struct {
 	Cause    string // in words, unless it really succeeded
 	// RetryAfter is the least pause before a retry, if a server has asked for one.
 	RetryAfter time.Duration
+	// NoRetry says that a retry would fail in the same way.
+	NoRetry bool
+	// Published holds the results of a success, by name.
+	Published map[string]string
 }
 
 // ShadowReason is the cause and the reason of every success in a shadow cluster.
@@ -76,6 +81,8 @@ func (r Retry) After(result Result, counts RetryCounts) NextState {
 		return NextState{Status: Succeeded, Counts: counts}
 	case result.Outcome == OutcomeSucceeded:
 		return NextState{Status: Succeeded, Reason: Reason{Code: ReasonSucceeded, Cause: result.Cause}, Counts: counts}
+	case result.Outcome == OutcomeSkipped:
+		return NextState{Status: Skipped, Reason: Reason{Code: ReasonExitSkipped, Cause: result.Cause}, Counts: counts}
 	case result.Outcome == OutcomeKilled:
 		return NextState{Status: Killed, Reason: Reason{Code: ReasonKilled, Cause: result.Cause}, Counts: counts}
 	case result.Outcome == OutcomeUnknown:
@@ -99,7 +106,7 @@ func (r Retry) afterLoss(result Result, counts RetryCounts) NextState {
 
 func (r Retry) afterFailure(result Result, counts RetryCounts) NextState {
 	counts.Failures++
-	if counts.Failures <= r.Retries {
+	if counts.Failures <= r.Retries && !result.NoRetry {
 		reason := Reason{Code: ReasonRetrying, Cause: result.Cause, Retry: counts.Failures, Retries: r.Retries}
 		return NextState{Status: Retrying, Reason: reason, Delay: max(r.Delay, result.RetryAfter), Counts: counts}
 	}

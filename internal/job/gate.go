@@ -19,6 +19,8 @@ type Gate struct {
 	skipping map[dependency]*Parent
 	// lastLacking holds, for each task, its last time that blocks the job and never ran.
 	lastLacking map[TaskID]time.Time
+	// With needsFailure, the job runs only if it hasFailure: a parent that passes under RuleFailed.
+	needsFailure, hasFailure bool
 }
 
 // dependency tells the entries of a task's depends apart.
@@ -30,6 +32,11 @@ type dependency struct {
 
 // Add takes one parent into account.
 func (g *Gate) Add(parent Parent) {
+	if parent.Rule == RuleFailed && parent.Effect() != Holds {
+		g.needsFailure = true
+		g.hasFailure = g.hasFailure || parent.Effect() == Passes
+		return
+	}
 	if parent.Absence == ChainStart { // it holds nobody back, but it does not make up for a skipped parent either
 		return
 	}
@@ -42,6 +49,9 @@ func (g *Gate) Add(parent Parent) {
 		g.addEnded(&parent, effect)
 	}
 }
+
+// NeedFailure is for a job whose task has a dependency with RuleFailed, which may match no job at all.
+func (g *Gate) NeedFailure() { g.needsFailure = true }
 
 func (g *Gate) addBlocking(parent *Parent) {
 	if g.firstBlocking == nil || parent.before(g.firstBlocking) {
@@ -98,7 +108,7 @@ func (g *Gate) watched() *Parent {
 	return g.lastHolding
 }
 
-// Culprit returns the parent that the job waits for or owes its status to, or nil if it may run.
+// Culprit returns the parent that the job waits for or owes its status to, or nil if there is none.
 // A block counts at once. A skip counts only when all parents have ended, since a block would outrank it.
 func (g *Gate) Culprit() *Parent {
 	if parent := cmp.Or(g.firstBlocking, g.watched()); parent != nil {
@@ -116,6 +126,9 @@ func (g *Gate) Culprit() *Parent {
 // verdict returns the change that the parents give a due job, and false if they let it pass.
 func (g *Gate) verdict() (Change, bool) {
 	parent := g.Culprit()
+	if parent == nil && g.needsFailure && !g.hasFailure {
+		return Change{Status: Skipped, Reason: Reason{Code: ReasonNoParentFailed}, Inherited: true}, true
+	}
 	if parent == nil {
 		return Change{}, false
 	}

@@ -91,7 +91,12 @@ func (p *Parent) countsAs() Status {
 }
 
 // Effect says what the parent means for its child.
-func (p *Parent) Effect() Effect { return p.Rule.Effect(p.countsAs()) }
+func (p *Parent) Effect() Effect {
+	if p.Rule == RuleFailed && (p.Absence.NeverRan() || p.Absence == Forgotten) { // no failure is known, to clean up after
+		return Skips
+	}
+	return p.Rule.Effect(p.countsAs())
+}
 
 // LookedPast reports whether a job of the same task waits for the job before p instead.
 func (p *Parent) LookedPast() bool { return p.countsAs().LookedPast() }

@@ -15,9 +15,14 @@ const (
 	ReasonParentFailed     ReasonCode = "parent_failed"
 	ReasonParentMissing    ReasonCode = "parent_missing"
 	ReasonParentSkipped    ReasonCode = "parent_skipped"
+	ReasonNoParentFailed   ReasonCode = "no_parent_failed"
 	ReasonDayMissed        ReasonCode = "day_missed"
 	ReasonDayNotBuilt      ReasonCode = "day_not_built"
 	ReasonSameSlot         ReasonCode = "same_slot"
+
+	ReasonSensor      ReasonCode = "sensor"
+	ReasonWaitFailed  ReasonCode = "wait_failed"
+	ReasonWaitSkipped ReasonCode = "wait_skipped"
 
 	ReasonOverlap   ReasonCode = "overlap"
 	ReasonQueueFull ReasonCode = "queue_full"
@@ -27,6 +32,7 @@ const (
 	ReasonRunning        ReasonCode = "running"
 	ReasonRetrying       ReasonCode = "retrying"
 	ReasonSucceeded      ReasonCode = "succeeded"
+	ReasonExitSkipped    ReasonCode = "exit_skipped"
 	ReasonMarked         ReasonCode = "marked"
 	ReasonFailed         ReasonCode = "failed"
 	ReasonTimedOut       ReasonCode = "timed_out"
@@ -62,7 +68,11 @@ var ReasonCodes = []ReasonCode{
 	ReasonOutcomeUnknown, ReasonKilled, ReasonBackfillKilled, ReasonTaskRemoved, ReasonFrozen, ReasonCatchupSkipped,
 	ReasonOverlapSkipped, ReasonNotDue, ReasonStarting, ReasonNoNode, ReasonNoMaster, ReasonBeingKilled,
 	ReasonBackfillTurn, ReasonBackfillPaused,
+	ReasonNoParentFailed, ReasonSensor, ReasonWaitFailed, ReasonWaitSkipped, ReasonExitSkipped,
 }
+
+// OwnSkips are the codes of a job that skipped itself, for what it found in its input. With other input it may run.
+var OwnSkips = []ReasonCode{ReasonWaitSkipped, ReasonExitSkipped}
 
 // Reason is why a job has its status: a code, and the facts that go with that code. Its sentence is made from
 // them, and is never read back. The zero Reason is none.
@@ -77,7 +87,7 @@ type Reason struct {
 	// AtStart says that a freeze came after the job fell due.
 	AtStart bool
 
-	// Cause is what an attempt said of itself.
+	// Cause is what an attempt, or a sensor, said of itself.
 	Cause string
 	// Retry is the number of the coming retry, out of Retries. It is 0 after a loss, which spends none.
 	Retry, Retries int
@@ -99,6 +109,8 @@ func (r Reason) String() string {
 		return "parent " + r.Parent.Name() + " " + r.Parent.howItBroke()
 	case ReasonParentSkipped:
 		return "its input was never made: parent " + r.Parent.Name() + " was skipped"
+	case ReasonNoParentFailed:
+		return "no parent has failed, and its rule is failed"
 	case ReasonParentMissing, ReasonDayMissed:
 		return "parent " + r.Parent.Name() + " " + r.Parent.Absence.Explain() + "; " + r.Parent.Remedy(r.Through)
 	case ReasonDayNotBuilt:

@@ -38,7 +38,10 @@ type Candidate struct {
 	EdgesBusy   bool // it is stale only because another transaction holds the lock on edges
 	// Superseded is set on a missed job when a later scheduled time of its task was missed too.
 	Superseded bool
+	InRun      bool // it is a manual job with edges to others
 	Gate       Gate
+	// Wait is nil unless its task has a sensor that is heeded.
+	Wait *Wait
 }
 
 // NextLook says when the dealer looks at a job again.
@@ -62,6 +65,7 @@ type Change struct {
 	KeepsFirstLook bool      // this look does not count as its first, at which catchup and a freeze are judged
 	Inherited      bool      // the status is its parents' doing
 	Watch          *TaskTime // the parent whose end wakes it
+	WaitStep       WaitStep
 }
 
 // Moment is when a round happens.
@@ -86,14 +90,14 @@ func (m Moment) IsSuperseded(c *Candidate, task cycle.Timeline) bool {
 }
 
 // Early reports whether c is looked at before its time: a parent broke, or a wrong clock put it in line.
+// A manual job starts at once, whatever time it is for.
 func (m Moment) Early(c *Candidate) bool {
-	unstarted := c.Status == Waiting || c.Status == Queued && c.Kind != Manual
-	return unstarted && c.At.After(m.Now)
+	return c.Status.Pending() && c.Kind != Manual && c.At.After(m.Now)
 }
 
 // NeedsParents reports whether what becomes of c depends on its parents. They can be slow to read.
 func (m Moment) NeedsParents(c *Candidate) bool {
-	if c.Status != Waiting || c.Kind == Manual || c.Stale || c.Parked {
+	if c.Status != Waiting || c.Kind == Manual && !c.InRun || c.Stale || c.Parked {
 		return false
 	}
 	_, decided := m.holdWhateverItsParents(c)
@@ -113,10 +117,13 @@ func (m Moment) hold(c *Candidate) (Change, bool) {
 	if change, held := m.holdWhateverItsParents(c); held {
 		return change, true
 	}
-	if c.Status != Waiting { // its parents let it pass at an earlier look
-		return Change{}, false
+	if c.Status == Waiting { // any other's parents let it pass at an earlier look
+		if change, held := c.Gate.verdict(); held {
+			change.WaitStep = DropWait
+			return change, true
+		}
 	}
-	return c.Gate.verdict()
+	return c.holdForSensor()
 }
 
 func (m Moment) holdWhateverItsParents(c *Candidate) (Change, bool) {

@@ -13,10 +13,14 @@ type Rule string
 const (
 	RuleSuccess Rule = "success"
 	RuleEnded   Rule = "ended"
+	// RuleNotFailed is for the join after a branch.
+	RuleNotFailed Rule = "not_failed"
+	// RuleFailed is for clean-up.
+	RuleFailed Rule = "failed"
 )
 
 // Rules lists them all, in the order of the SQL type edge_rule.
-var Rules = []Rule{RuleSuccess, RuleEnded}
+var Rules = []Rule{RuleSuccess, RuleEnded, RuleNotFailed, RuleFailed}
 
 // UnmarshalText reads a rule in any letter case.
 func (r *Rule) UnmarshalText(text []byte) error { return words.OneOf(r, text, Rules...) }
@@ -31,6 +35,7 @@ const (
 	// Blocks makes the child upstream_failed.
 	Blocks Effect = "blocks"
 	// Skips makes the child skipped, unless another parent of the same dependency passes.
+	// A child's dependencies with RuleFailed count as one.
 	Skips Effect = "skips"
 	// Passes lets the child run.
 	Passes Effect = "passes"
@@ -44,9 +49,13 @@ func (r Rule) Effect(parent Status) Effect {
 		return Holds
 	case r == RuleEnded:
 		return Passes
+	case r == RuleFailed && parent.Broken() && parent != Frozen:
+		return Passes
+	case r == RuleFailed:
+		return Skips
 	case parent.Broken():
 		return Blocks
-	case parent == Skipped:
+	case parent == Skipped && r != RuleNotFailed:
 		return Skips
 	}
 	return Passes

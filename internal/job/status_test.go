@@ -38,9 +38,9 @@ func TestWorstFirstRanksEveryStatusOnce(t *testing.T) {
 // The table is the diagram in docs/concepts.md, with the reruns and marks that it does not draw.
 func TestAStatusChangesOnlyAsTheManualSays(t *testing.T) {
 	next := map[Status][]Status{
-		Waiting:        {Running, Queued, UpstreamFailed, Skipped, Frozen, Killed, Succeeded},
+		Waiting:        {Running, Queued, Failed, UpstreamFailed, Skipped, Frozen, Killed, Succeeded},
 		Queued:         {Running, Waiting, Skipped, Frozen, Killed, Succeeded},
-		Running:        {Succeeded, Retrying, Failed, Killed},
+		Running:        {Succeeded, Retrying, Failed, Killed, Skipped},
 		Retrying:       {Running, Waiting, Frozen, Killed, Succeeded},
 		Succeeded:      {Waiting},
 		Failed:         {Waiting, Succeeded},

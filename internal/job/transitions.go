@@ -19,8 +19,10 @@ var (
 	WaitAgain = Transition{From: []Status{Queued}, To: Waiting}
 	// Block is for a job whose parent is broken.
 	Block = Transition{From: []Status{Waiting}, To: UpstreamFailed}
-	// Skip is by catchup, by overlap, or because the job's input was skipped.
+	// Skip is by catchup, by overlap, by the rule of a dependency, or by the timeout of a wait.
 	Skip = Transition{From: []Status{Waiting, Queued}, To: Skipped}
+	// GiveUp is for a job whose wait has timed out.
+	GiveUp = Transition{From: []Status{Waiting}, To: Failed}
 	// Freeze is for a job whose task is frozen when it would start.
 	Freeze = Transition{From: []Status{Waiting, Queued, Retrying}, To: Frozen}
 )
@@ -30,6 +32,7 @@ var (
 	Succeed    = Transition{From: []Status{Running}, To: Succeeded}
 	Fail       = Transition{From: []Status{Running}, To: Failed}
 	AwaitRetry = Transition{From: []Status{Running}, To: Retrying}
+	SkipItself = Transition{From: []Status{Running}, To: Skipped}
 )
 
 // What people do.
@@ -43,7 +46,7 @@ var (
 
 // Transitions lists them all.
 var Transitions = []Transition{
-	Start, Enqueue, WaitAgain, Block, Skip, Freeze, Succeed, Fail, AwaitRetry, Kill, Rerun, MarkSuccess,
+	Start, Enqueue, WaitAgain, Block, Skip, GiveUp, Freeze, Succeed, Fail, AwaitRetry, SkipItself, Kill, Rerun, MarkSuccess,
 }
 
 // Allows reports whether a job with some status can make the transition.

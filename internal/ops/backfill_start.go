@@ -92,10 +92,7 @@ func (o *Ops) newBackfillPlanner(ctx context.Context, request apitypes.BackfillR
 
 // checkBuilders keeps out the nodes that would misread the backfill.
 func checkBuilders(ctx context.Context, tx store.Tx, planner *plan.BackfillPlanner) error {
-	if err := tx.RaiseFormat(ctx, planner.Format()); err != nil {
-		return err
-	}
-	older, err := tx.NodesBelowFormat(ctx, planner.Format())
+	older, err := keepOutOlderNodes(ctx, tx, planner.Format())
 	if err != nil {
 		return err
 	}

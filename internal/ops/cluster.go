@@ -88,3 +88,11 @@ func (o *Ops) TestAlert(ctx context.Context, by access.Caller, channel string) (
 	err = o.Store.Write(ctx, func(tx store.Tx) error { return tx.Audit(ctx, by.Actor, access.TestAlert, task.Name(channel), "") })
 	return apitypes.SentAlert{Channel: channel, Key: sent.Key}, err
 }
+
+// keepOutOlderNodes lets no node join that does not read a format, and returns those that have joined already.
+func keepOutOlderNodes(ctx context.Context, tx store.Tx, format task.Format) ([]string, error) {
+	if err := tx.RaiseFormat(ctx, format); err != nil {
+		return nil, err
+	}
+	return tx.NodesBelowFormat(ctx, format)
+}

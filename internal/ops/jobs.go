@@ -2,54 +2,12 @@ package ops
 
 import (
 	"context"
-	"fmt"
-	"time"
 
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
-	"taierd/internal/explain"
-	"taierd/internal/job"
 	"taierd/internal/plan"
 	"taierd/internal/store"
 )
-
-// Run makes a manual job of a task, which is due now and has no parents.
-func (o *Ops) Run(ctx context.Context, by access.Caller, name string) (apitypes.Job, error) {
-	if err := by.Authorize(access.Run); err != nil {
-		return apitypes.Job{}, err
-	}
-	t, err := o.names().FindTask(ctx, name)
-	if err != nil {
-		return apitypes.Job{}, err
-	}
-	if t.Removed {
-		return apitypes.Job{}, explain.TaskRemoved(name)
-	}
-	now, err := o.Store.Now(ctx)
-	if err != nil {
-		return apitypes.Job{}, err
-	}
-	key := job.Key{Day: o.Store.Zone().Day(now)}
-	if err := o.Store.EnsurePartitions(ctx, key.Day); err != nil {
-		return apitypes.Job{}, err
-	}
-	if key.ID, err = o.Store.ReserveIDs(ctx, 1); err != nil {
-		return apitypes.Job{}, err
-	}
-	err = o.Store.Write(ctx, func(tx store.Tx) error {
-		if err := tx.AddManualJob(ctx, key, t.ID, now.Truncate(time.Second)); err != nil {
-			return err
-		}
-		if err := tx.ExceptFromFreeze(ctx, plan.FreezeException{Task: t.ID, Job: key.ID}); err != nil {
-			return err
-		}
-		return tx.Audit(ctx, by.Actor, access.Run, t.Name, fmt.Sprint("job ", key.ID))
-	})
-	if err != nil {
-		return apitypes.Job{}, err
-	}
-	return o.names().FindJob(ctx, fmt.Sprint(key.ID))
-}
 
 // Front moves a job ahead of all others in its queue.
 func (o *Ops) Front(ctx context.Context, by access.Caller, ref string) (apitypes.ActionResult, error) {

@@ -3,7 +3,9 @@ package ops
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
@@ -18,8 +20,10 @@ func markedBy(by access.Caller, note string) job.Reason {
 }
 
 // MarkSuccess makes a job succeeded without running it, and revives what it blocked.
-// For a stale job, it says that its output is good as it is.
-func (o *Ops) MarkSuccess(ctx context.Context, by access.Caller, ref, note string) (apitypes.ActionResult, error) {
+// For a stale job, it says that its output is good as it is. Any job that has succeeded may be given results.
+func (o *Ops) MarkSuccess(
+	ctx context.Context, by access.Caller, ref string, request apitypes.MarkJobRequest,
+) (apitypes.ActionResult, error) {
 	result := apitypes.NewActionResult()
 	if err := by.Authorize(access.MarkSuccess); err != nil {
 		return result, err
@@ -28,28 +32,48 @@ func (o *Ops) MarkSuccess(ctx context.Context, by access.Caller, ref, note strin
 	if err != nil {
 		return result, err
 	}
-	reason := markedBy(by, note)
+	reason := markedBy(by, request.Reason)
+	given := request.Results.Masked(o.Secrets.Mask)
 	below := reopening{marking: true}
 	err = o.Store.WithHistoryLock(ctx, func(tx store.HistoryTx) error {
 		targets, err := selected.read(ctx, tx.ReadTx)
 		if err != nil {
 			return err
 		}
+		version, err := tx.TaskVersion(ctx, targets[0].Task, 0)
+		if err != nil {
+			return err
+		}
+		warnings, err := plan.CheckMarkResults(targets[0], &version.Spec, given)
+		if err != nil {
+			return err
+		}
+		result.Warnings = append(result.Warnings, warnings...)
 		stale, err := isStale(ctx, tx.ReadTx, targets[0])
 		if err != nil {
 			return err
 		}
-		if stale {
+		switch {
+		case stale:
 			result.Jobs = targets
 			err = tx.AcceptStale(ctx, job.Keys(targets), reason)
-		} else {
+		case targets[0].Was == job.Succeeded && len(given) > 0:
+			result.Jobs = targets
+		default:
 			check := func(targets []job.Target) error { return plan.CheckMarkSuccess(targets[0]) }
 			result.Jobs, err = mark(ctx, tx, &below, targets, reason, check)
 		}
 		if err != nil {
 			return err
 		}
-		return tx.Audit(ctx, by.Actor, access.MarkSuccess, result.Jobs[0].Name(), reason.Note)
+		detail := reason.Note
+		if len(given) > 0 {
+			if err := tx.GiveResults(ctx, targets[0].Key(), given); err != nil {
+				return err
+			}
+			detail = strings.TrimPrefix(detail+"; results "+strings.Join(slices.Sorted(maps.Keys(given)), " "), "; ")
+		}
+		return tx.Audit(ctx, by.Actor, access.MarkSuccess, result.Jobs[0].Name(), detail)
 	})
 	result.Revived = below.revived()
 	return result, err

@@ -110,7 +110,7 @@ func (p *purge) purgeDay(ctx context.Context, day cycle.Day, what apitypes.Histo
 	return entry.Held, nil
 }
 
-// purgeAudit also removes old alerts, and what purged days have left behind.
+// purgeAudit also removes old alerts and events, and what purged days have left behind.
 func (p *purge) purgeAudit(ctx context.Context, tx store.Tx) (err error) {
 	before := tx.Zone().Start(p.oldest.Audit)
 	if p.dryRun {
@@ -119,6 +119,9 @@ func (p *purge) purgeAudit(ctx context.Context, tx store.Tx) (err error) {
 	}
 	// The oldest day that is kept is still compared with the days before it.
 	if err := tx.TrimRemains(ctx, p.oldest.Jobs-explain.UsualDays, p.oldest.Results); err != nil {
+		return err
+	}
+	if err := tx.DeleteOldEvents(ctx, tx.Zone().Start(p.oldest.Jobs)); err != nil {
 		return err
 	}
 	if p.result.Audit, err = tx.DeleteOldAudit(ctx, before); err != nil || p.result.Audit == 0 {

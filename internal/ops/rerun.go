@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
@@ -31,16 +32,17 @@ func (o *Ops) Rerun(ctx context.Context, by access.Caller, request apitypes.Reru
 		if err := o.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) error { return r.workOut(ctx, tx) }); err != nil {
 			return r.result, err
 		}
-		return r.result, o.countStale(ctx, &r.result)
+		err := o.countStale(ctx, &r.result)
+		return r.withWaiting(), err
 	}
 	err = o.Store.WithHistoryLock(ctx, func(tx store.HistoryTx) error {
-		if err := r.workOut(ctx, tx.ReadTx); err != nil || len(r.roots.Jobs) == 0 {
+		if err := r.workOut(ctx, tx.ReadTx); err != nil || len(r.roots.Jobs)+len(r.waiting) == 0 {
 			return err
 		}
 		if err := r.write(ctx, tx); err != nil {
 			return err
 		}
-		return tx.Audit(ctx, by.Actor, access.Rerun, r.selection.describe(r.roots.Jobs), r.summary())
+		return tx.Audit(ctx, by.Actor, access.Rerun, r.selection.describe(slices.Concat(r.roots.Jobs, r.waiting)), r.summary())
 	})
 	// After the commit, since sorting a million jobs would hold up dealing.
 	r.result.Jobs = r.below.rerun()
@@ -49,7 +51,16 @@ func (o *Ops) Rerun(ctx context.Context, by access.Caller, request apitypes.Reru
 		const warning = "the jobs that it leaves stale could not be counted; `taierd jobs --stale` lists them"
 		r.result.Warnings = append(r.result.Warnings, warning)
 	}
-	return r.result, err
+	return r.withWaiting(), err
+}
+
+// withWaiting returns the result, with the jobs that only stop waiting.
+func (r *rerun) withWaiting() apitypes.ActionResult {
+	if r.waiting != nil {
+		r.result.Jobs = append(r.result.Jobs, r.waiting...)
+		job.SortByTime(r.result.Jobs)
+	}
+	return r.result
 }
 
 // countStale counts the succeeded jobs that a rerun leaves on old input.
@@ -65,6 +76,7 @@ type rerun struct {
 	request   apitypes.RerunRequest
 	selection selection
 	roots     plan.RerunRoots
+	waiting   []job.Target // those that only stop waiting for their conditions
 	below     reopening
 	result    apitypes.ActionResult
 }
@@ -82,8 +94,11 @@ func (r *rerun) workOut(ctx context.Context, tx store.ReadTx) error {
 	if facts.Mended, err = tx.MendedAmong(ctx, picked); err != nil {
 		return err
 	}
-	if r.roots, err = plan.ChooseRoots(r.request.Selection, picked, facts); err != nil {
-		return err
+	picked, r.waiting = plan.SetAsideWaiting(r.request, picked)
+	if len(picked) > 0 || r.waiting == nil {
+		if r.roots, err = plan.ChooseRoots(r.request.Selection, picked, facts); err != nil {
+			return err
+		}
 	}
 	if err := r.below.walkFrom(ctx, tx, job.Keys(r.roots.Jobs), plan.EffectRerun); err != nil {
 		return err
@@ -116,11 +131,29 @@ func (r *rerun) write(ctx context.Context, tx store.HistoryTx) error {
 	if err := r.below.rest.CheckNoneRunning(); err != nil { // one may have started since the walk
 		return err
 	}
-	return r.below.reopenRest(ctx, stopped)
+	if err := r.below.reopenRest(ctx, stopped); err != nil || !r.request.SkipWait {
+		return err
+	}
+	return r.skipWaits(ctx, stopped)
+}
+
+func (r *rerun) skipWaits(ctx context.Context, tx store.StoppedTx) error {
+	skipped, err := tx.SkipWaits(ctx, job.Keys(r.waiting))
+	if err != nil {
+		return err
+	}
+	if skipped < len(r.waiting) {
+		return plan.ErrNoWaitToSkip
+	}
+	_, err = tx.SkipWaits(ctx, job.Keys(plan.Targets(slices.Concat(r.below.ended.Rerun, r.below.rest.Rerun))))
+	return err
 }
 
 func (r *rerun) summary() string {
-	text := words.Count(len(r.below.ended.Rerun)+len(r.below.rest.Rerun), "job")
+	text := words.Count(len(r.below.ended.Rerun)+len(r.below.rest.Rerun)+len(r.waiting), "job")
+	if r.request.SkipWait {
+		text += " without waiting"
+	}
 	if revived := len(r.below.ended.Revived) + len(r.below.rest.Revived); revived > 0 {
 		text += fmt.Sprintf(", and %d revived", revived)
 	}

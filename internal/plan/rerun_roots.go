@@ -26,6 +26,19 @@ func CheckRerun(r apitypes.RerunRequest) error {
 	return nil
 }
 
+// ErrNoWaitToSkip refuses a rerun of a waiting job whose task has no conditions.
+const ErrNoWaitToSkip = refusal.Conflict("a job that is still to start has no wait to skip; it will run without a rerun")
+
+// SetAsideWaiting returns the jobs to rerun, and the named ones that a request with SkipWait only lets stop waiting.
+func SetAsideWaiting(r apitypes.RerunRequest, picked []job.Target) (rest, waiting []job.Target) {
+	if !r.SkipWait || !r.Named() {
+		return picked, nil
+	}
+	roots := RerunRoots{Jobs: picked}
+	waiting = roots.leaveOut(func(t job.Target) bool { return t.Was == job.Waiting })
+	return roots.Jobs, waiting
+}
+
 // RerunRoots are the jobs that a rerun starts from, and those that its filter picked but that it leaves out.
 type RerunRoots struct {
 	Jobs       []job.Target

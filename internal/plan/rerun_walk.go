@@ -23,9 +23,10 @@ const (
 // WalkedJob is what a walk down the edges reads of a job.
 type WalkedJob struct {
 	job.Target
-	Looked    bool // the dealer has seen it since it fell due
-	HasReason bool
-	Inherited bool // its parents gave it its final status
+	Looked        bool // the dealer has seen it since it fell due
+	HasReason     bool
+	Inherited     bool // its parents gave it its final status
+	SkippedItself bool // by its exit code, or by the timeout of its wait
 	// These two are read only where they matter to EffectOn.
 	IsResult bool // it gives the result of its scheduled time
 	Mended   bool // it is an inherited cycle job, and a backfill's job has succeeded in its place
@@ -47,7 +48,7 @@ func (a Arrival) EffectOn(child WalkedJob, downstream bool) RerunEffect {
 	isNear := child.Backfill == a.ParentBackfill || child.IsResult
 	inScope := downstream && a.ParentEffect == EffectRerun && isNear && !child.TaskRemoved
 	hasBeenDue := child.Looked || child.Was.Final()
-	skippedByPolicy := child.Was == job.Skipped && !child.Inherited
+	skippedByPolicy := child.Was == job.Skipped && !child.Inherited && !child.SkippedItself
 	wanted := inScope && hasBeenDue && !skippedByPolicy
 
 	switch {

@@ -7,6 +7,7 @@ import (
 	"taierd/internal/apitypes"
 	"taierd/internal/job"
 	"taierd/internal/refusal"
+	"taierd/internal/task"
 	"taierd/internal/words"
 )
 
@@ -19,7 +20,7 @@ const ErrTooManyTargets = refusal.Conflict("that is more than 1,000,000 jobs, wh
 // CheckSelection refuses a selection that gives both names and a filter, or neither.
 func CheckSelection(selection apitypes.Selection) error {
 	if selection.Named() == (selection.Filter != apitypes.Filter{}) {
-		return refusal.Invalid("name some jobs, or give a filter of day, from, to, task, status, backfill or stale, but not both")
+		return refusal.Invalid("name some jobs, or give a filter of day, from, to, task, status, backfill, run or stale, but not both")
 	}
 	return nil
 }
@@ -27,7 +28,7 @@ func CheckSelection(selection apitypes.Selection) error {
 // OnlyDueJobs reports whether an action's filter picks only the jobs whose time has come.
 // Without that, a kill by task or by status would reach into tomorrow.
 func OnlyDueJobs(filter apitypes.Filter) bool {
-	return filter.Day == nil && filter.To == nil && filter.Backfill == ""
+	return filter.Day == nil && filter.To == nil && filter.Backfill == "" && filter.Run == 0
 }
 
 // noMatch refuses a filter that picks nothing. done is the action's participle, such as "killed".
@@ -95,4 +96,22 @@ func CheckFront(target job.Target) (warnings []string, _ error) {
 		warnings = append(warnings, "it still waits for its time and its parents, and goes first after that")
 	}
 	return warnings, nil
+}
+
+// CheckMarkResults refuses the results of a mark that the job's task does not declare. It warns of those that a job
+// which is marked will lack.
+func CheckMarkResults(target job.Target, spec *task.Spec, given task.Results) (warnings []string, _ error) {
+	if err := spec.CheckResults(given); err != nil {
+		return nil, refusal.Invalid(err.Error())
+	}
+	lacking := slices.DeleteFunc(slices.Clone(spec.Results), func(name string) bool {
+		_, isGiven := given[name]
+		return isGiven
+	})
+	if len(lacking) == 0 || target.Was == job.Succeeded {
+		return nil, nil
+	}
+	const text = "it has no result %s, so a job that reads one takes its default, or fails; " +
+		"`taierd mark-success %d --result %s=VALUE` gives one"
+	return []string{fmt.Sprintf(text, words.List(lacking, 10), target.ID, lacking[0])}, nil
 }

@@ -50,6 +50,9 @@ func (r Reader) JobDetail(ctx context.Context, ref string) (detail apitypes.JobD
 	for name, value := range detail.Params {
 		detail.Params[name] = r.secrets.Mask(value)
 	}
+	if err := r.addInputs(ctx, &detail, shown, times); err != nil {
+		return detail, err
+	}
 	detail.Stages, err = r.stages(ctx, detail.Key(), &version.Spec)
 	return detail, err
 }
@@ -108,7 +111,7 @@ func (r Reader) Neighbours(ctx context.Context, ref string) (apitypes.Neighbourh
 // Relatives returns a job's parents, and one more of its children than a summary counts.
 func (r Reader) Relatives(ctx context.Context, ref string) (parents, children []apitypes.Neighbour, _ error) {
 	j, err := r.FindJob(ctx, ref)
-	if err != nil || j.Kind == job.Manual {
+	if err != nil {
 		return nil, nil, err
 	}
 	err = r.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) error {

@@ -164,10 +164,27 @@ func (n Names) ResolveFilter(ctx context.Context, f apitypes.Filter) (resolved R
 		}
 		resolved.Tasks = job.TaskIDs(tasks)
 	}
+	if f.Run != 0 {
+		if resolved.Run, err = n.findRun(ctx, f.Run); err != nil {
+			return resolved, err
+		}
+	}
 	if f.Backfill != "" {
 		resolved.Backfill, err = n.FindBackfillID(ctx, f.Backfill)
 	}
 	return resolved, err
+}
+
+// findRun takes any job of a run, and returns its first.
+func (n Names) findRun(ctx context.Context, id job.ID) (job.Key, error) {
+	j, err := n.FindJob(ctx, fmt.Sprint(id))
+	if err != nil {
+		return job.Key{}, err
+	}
+	if j.Run == nil {
+		return job.Key{}, refusal.NotFound(fmt.Sprintf("job %d is in no run; only `taierd run --downstream` makes one", id))
+	}
+	return job.Key{ID: *j.Run, Day: j.Day}, nil
 }
 
 // findRanges reads a range in each zone that a job may have. An end that is not given is open.

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -56,7 +57,7 @@ func (tx ApplyTx) SaveDefinitions(ctx context.Context, apply *plan.Apply, revisi
 	}
 	steps := []func(context.Context) error{
 		w.saveQueues, w.saveCalendars, w.saveNames, w.saveTasks, w.saveFreezes, w.saveVersions, w.saveDepends, w.saveBackEdges,
-		w.analyze, w.outdateChildren,
+		w.saveAwaitedEvents, w.analyze, w.outdateChildren,
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -106,21 +107,23 @@ func (w applyWriter) saveTasks(ctx context.Context) error {
 	return w.exec(ctx, "saving tasks", `
 		INSERT INTO schedule_task_shade AS t (
 			id, name, version, plan_revision, removed, source, timezone, queue_id, priority, catchup, overlap, needs_slot,
-			owner, deadline, alerts, meta, redoable)
+			owner, deadline, alerts, meta, redoable, waits, on_failure)
 		SELECT id, name, version, CASE WHEN replanned THEN @revision::bigint ELSE 0 END, removed, source, timezone, queue_id, priority,
-		       catchup, overlap, needs_slot, owner, deadline, ARRAY(SELECT json_array_elements_text(alerts::json)), meta::json, redoable
+		       catchup, overlap, needs_slot, owner, deadline, ARRAY(SELECT json_array_elements_text(alerts::json)), meta::json, redoable,
+		       waits, on_failure
 		FROM unnest(@ids::integer[], @names::text[], @versions::integer[], @replanned::boolean[], @removed::boolean[], @sources::text[],
 		            @zones::text[], @queues::integer[], @priorities::integer[], @catchups::text[], @overlaps::text[],
 		            @needs_slot::boolean[], @owners::text[], @deadlines::text[], @alerts::text[], @meta::text[],
-		            @redoable::boolean[])
+		            @redoable::boolean[], @waits::boolean[], @on_failure::boolean[])
 		     e (id, name, version, replanned, removed, source, timezone, queue_id, priority, catchup, overlap,
-		        needs_slot, owner, deadline, alerts, meta, redoable)
+		        needs_slot, owner, deadline, alerts, meta, redoable, waits, on_failure)
 		ON CONFLICT (id) DO UPDATE SET
 			version = excluded.version, plan_revision = GREATEST(t.plan_revision, excluded.plan_revision),
 			removed = excluded.removed, source = excluded.source, timezone = excluded.timezone, queue_id = excluded.queue_id,
 			priority = excluded.priority, catchup = excluded.catchup, overlap = excluded.overlap, needs_slot = excluded.needs_slot,
 			owner = excluded.owner, deadline = excluded.deadline, alerts = excluded.alerts, meta = excluded.meta,
-			redoable = excluded.redoable, rezoned = t.rezoned OR t.timezone <> excluded.timezone`,
+			redoable = excluded.redoable, waits = excluded.waits, on_failure = excluded.on_failure,
+			rezoned = t.rezoned OR t.timezone <> excluded.timezone`,
 		args{
 			"revision":   w.revision,
 			"ids":        column(w.Edits, func(e edit) job.TaskID { return e.ID }),
@@ -139,6 +142,8 @@ func (w applyWriter) saveTasks(ctx context.Context) error {
 			"deadlines":  column(w.Edits, func(e edit) task.Deadline { return e.Deadline }),
 			"alerts":     column(w.Edits, func(e edit) string { return asJSON(append([]string{}, e.Alerts...)) }),
 			"redoable":   column(w.Edits, func(e edit) bool { return e.MayBeRedone() }),
+			"waits":      column(w.Edits, func(e edit) bool { return e.Wait != nil }),
+			"on_failure": column(w.Edits, func(e edit) bool { return e.RunsOnFailure() }),
 			"meta":       column(w.Edits, func(e edit) string { return asJSON(e.Meta) }),
 		})
 }
@@ -205,6 +210,27 @@ func (w applyWriter) saveBackEdges(ctx context.Context) error {
 		column(w.BackEdges, func(e task.BackEdge) string { return string(e.Match) }))
 }
 
+func (w applyWriter) saveAwaitedEvents(ctx context.Context) error {
+	edited := column(w.Edits, func(e plan.TaskEdit) job.TaskID { return e.ID })
+	if err := w.exec(ctx, "deleting awaited events", `DELETE FROM schedule_task_event WHERE task_id = ANY($1)`, edited); err != nil {
+		return err
+	}
+	var rows [][]any
+	for _, e := range w.Edits {
+		if e.Removed {
+			continue
+		}
+		for _, name := range e.AwaitedEvents() {
+			rows = append(rows, []any{name, e.ID, slices.AppendSeq([]string{}, maps.Keys(e.Vars))})
+		}
+	}
+	if rows == nil {
+		return nil
+	}
+	_, err := w.db.CopyFrom(ctx, pgx.Identifier{"schedule_task_event"}, []string{"name", "task_id", "vars"}, pgx.CopyFromRows(rows))
+	return wrap("saving awaited events", err)
+}
+
 func (w applyWriter) analyze(ctx context.Context) error {
 	if len(w.Edits) <= analyzeAfter {
 		return nil
@@ -233,6 +259,9 @@ type Revision struct {
 // TakeEffect records the time from which a revision holds, which must have been read since the jobs were stopped.
 // So none starts under the old definitions after that time.
 func (tx StoppedTx) TakeEffect(ctx context.Context, r Revision) error {
+	if err := tx.renewEditedWaits(ctx); err != nil {
+		return err
+	}
 	return tx.exec(ctx, "recording the apply", `
 		WITH hastened AS (
 			-- A removed task's retries need not wait their delay to be killed.

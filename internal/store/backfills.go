@@ -153,10 +153,10 @@ func (tx Tx) AddBackfill(ctx context.Context, b *plan.BackfillPlanner, by access
 	_, err := found(tx.db.QueryRow(ctx, `
 		WITH next AS (SELECT nextval(pg_get_serial_sequence('schedule_backfill', 'id')) AS id), added AS (
 			INSERT INTO schedule_backfill
-				(id, name, task_ids, first_day, last_day, parallel, newest_first, overlap, as_scheduled, jobs, actor, created_at)
+				(id, name, task_ids, first_day, last_day, parallel, newest_first, overlap, skip_wait, as_scheduled, jobs, actor, created_at)
 			OVERRIDING SYSTEM VALUE
 			SELECT id, COALESCE(NULLIF(@name, ''), 'backfill-' || id),
-			       @tasks, @from, @to, @parallel, @newest_first, @overlap, @as_scheduled, @jobs, @by, @at
+			       @tasks, @from, @to, @parallel, @newest_first, @overlap, @skip_wait, @as_scheduled, @jobs, @by, @at
 			FROM next
 			ON CONFLICT DO NOTHING RETURNING id, name
 		), days AS (
@@ -167,6 +167,7 @@ func (tx Tx) AddBackfill(ctx context.Context, b *plan.BackfillPlanner, by access
 			"name": b.Plan.Name, "tasks": b.Tasks, "from": date(b.Plan.From), "to": date(b.Plan.To), "days": toDates(b.Days()),
 			"jobs": b.Plan.Jobs, "as_scheduled": b.AsScheduled,
 			"parallel": b.Plan.Parallel, "newest_first": b.Plan.NewestFirst, "overlap": b.Request.Overlap, "by": by, "at": b.At,
+			"skip_wait": b.Request.SkipWait,
 		}).Scan(&id, &name))
 	if err != nil || id == 0 {
 		return 0, "", wrap("saving a backfill", err)

@@ -36,7 +36,8 @@ const selectCandidates = `
 	       (j.backfill_id > 0 AND (
 	            SELECT b.state = 'paused' OR d.state <> 'open' FROM schedule_backfill_day d JOIN schedule_backfill b ON b.id = d.backfill_id
 	            WHERE d.backfill_id = j.backfill_id AND d.day = j.day)
-	       ) IS TRUE AS parked
+	       ) IS TRUE AS parked,
+	       j.run_id IS NOT NULL AS in_run, t.on_failure, t.waits, j.wait_begun IS TRUE
 	FROM (
 		(SELECT * FROM schedule_open_job WHERE NOT @by_key AND due_at <= (SELECT schedule_now())
 		 ORDER BY due_at, priority DESC, start_by
@@ -64,18 +65,25 @@ func candidateArgs(input RoundInput, keys keyArrays) args {
 	return args{"size": roundSize, "free": max(input.FreeSlots, 0), "session": input.Session, "ids": keys.ids, "days": keys.days}
 }
 
-func queueCandidates(batch *pgx.Batch, input RoundInput, round *job.Round) {
-	batch.Queue(selectDueAndInLine, candidateArgs(input, keyArrays{})).Query(addCandidates(round))
+func (tx DealTx) queueCandidates(batch *pgx.Batch, input RoundInput, round *job.Round) {
+	batch.Queue(selectDueAndInLine, candidateArgs(input, keyArrays{})).Query(tx.addCandidates(round))
 }
 
-func addCandidates(round *job.Round) func(pgx.Rows) error {
+func (tx DealTx) addCandidates(round *job.Round) func(pgx.Rows) error {
 	return each(func(row pgx.Row) error {
 		c := &job.Candidate{}
 		var backfill *job.BackfillID
+		var onFailure, waits, waitBegun bool
 		err := row.Scan(&c.ID, (*date)(&c.Day), &c.Task, &c.At, &backfill, &c.Status, &c.Queue, &c.Priority, &c.Lane, &c.StartBy,
 			&c.NewestFirst, &c.Ready, &c.Looked, &c.Attempted, &c.Rerun, &c.Catchup, &c.TaskRemoved, &c.Overlap,
-			&c.Version, &c.NeedsSlot, &c.Stale, &c.FrozenWhenDue, &c.FrozenNow, &c.Parked)
+			&c.Version, &c.NeedsSlot, &c.Stale, &c.FrozenWhenDue, &c.FrozenNow, &c.Parked, &c.InRun, &onFailure, &waits, &waitBegun)
 		c.Kind, c.Backfill = kindOf(backfill)
+		if onFailure && c.Kind != job.Manual {
+			c.Gate.NeedFailure()
+		}
+		if waits && !tx.Shadow() {
+			c.Wait = &job.Wait{Begun: waitBegun}
+		}
 		round.Candidates = append(round.Candidates, c)
 		return err
 	})
@@ -111,5 +119,5 @@ func (tx DealTx) loadJustDue(ctx context.Context, round *job.Round, size int) er
 		return err
 	}
 	rows, _ = tx.db.Query(ctx, selectCandidatesByKey, candidateArgs(RoundInput{}, splitKeys(justDue)))
-	return addCandidates(round)(rows)
+	return tx.addCandidates(round)(rows)
 }

@@ -28,6 +28,8 @@ type RoundResult struct {
 	Next time.Duration
 	// Moved says that some job changed.
 	Moved bool
+	// Sensing says that some jobs now wait for checks of their conditions.
+	Sensing bool
 	// LeftForPeer says that some jobs were left for other nodes to start.
 	LeftForPeer bool
 	// LaneLackingSlot is the first lane with a job that lacks only a free worker slot on this node, if any has.
@@ -52,6 +54,7 @@ func (s *Store) Deal(ctx context.Context, input RoundInput) (result RoundResult,
 
 		var batch pgx.Batch
 		onlyStarts := tx.queueDecisions(&batch, input.Session, changes, &result.Claims)
+		result.Sensing = tx.queueWaitSteps(&batch, changes)
 		// What moved may have let more move, unless all that happened is that jobs took worker slots.
 		if !moreToDo && (!result.Moved || onlyStarts && round.StartsOnlyUseRoom()) {
 			batch.Queue(selectNextDue).QueryRow(into(&result.Next))

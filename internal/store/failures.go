@@ -77,10 +77,13 @@ func (tx ReadTx) BlockedBelow(ctx context.Context, blockers []Blocker, onlyDay *
 			UNION
 			SELECT p.root, c.id, c.task_id, c.scheduled_at, c.backfill_id, c.status FROM below p, LATERAL (
 				SELECT job_id, day FROM schedule_open_edge WHERE parent_task_id = p.task_id AND parent_at = p.scheduled_at
-				AND schedule_parent_effect(rule, 'failed') = 'blocks' OFFSET 0
+				AND p.backfill_id IS NOT NULL AND schedule_parent_effect(rule, 'failed') = 'blocks'
+				UNION ALL
+				SELECT job_id, day FROM schedule_run_edge WHERE parent_task_id = p.task_id AND parent_at = p.scheduled_at
+				AND parent_job_id = p.id AND schedule_parent_effect(rule, 'failed') = 'blocks' OFFSET 0
 			) e, LATERAL (SELECT * FROM schedule_open_job WHERE id = e.job_id AND day = e.day OFFSET 0) c
 			-- A backfill's attempt gives the result that cycle jobs wait for too.
-			WHERE (c.backfill_id = p.backfill_id OR c.backfill_id = 0 AND p.status = 'failed')
+			WHERE (c.backfill_id IS NOT DISTINCT FROM p.backfill_id OR c.backfill_id = 0 AND p.status = 'failed')
 			  AND c.status IN ('waiting', 'upstream_failed')
 		)
 		SELECT root, id, task_id FROM below WHERE status IN ('waiting', 'upstream_failed') LIMIT NULLIF(@most, 0)`

@@ -20,6 +20,7 @@ type graphReader struct {
 	tasks    map[job.TaskID]*graphTask
 	queues   map[job.QueueID]*forecast.Queue
 	excepted map[job.ID]bool // from the freezes of their tasks
+	sensing  map[job.ID]*forecast.Sensing
 	days     []cycle.Day
 	edges    []graphEdge
 }
@@ -54,7 +55,10 @@ type graphEdge struct {
 // ForecastGraph reads the jobs up to tomorrow that have not succeeded. Unless always is set, it reads none if no day
 // of those has a deadline.
 func (s *Store) ForecastGraph(ctx context.Context, always bool) (*forecast.Graph, error) {
-	r := &graphReader{graph: &forecast.Graph{}, tasks: map[job.TaskID]*graphTask{}, queues: map[job.QueueID]*forecast.Queue{}}
+	r := &graphReader{
+		graph: &forecast.Graph{}, tasks: map[job.TaskID]*graphTask{}, queues: map[job.QueueID]*forecast.Queue{},
+		sensing: map[job.ID]*forecast.Sensing{},
+	}
 	err := s.Snapshot(ctx, func(tx ReadTx) error {
 		r.ReadTx = tx
 		if err := r.readDays(ctx, always); err != nil || len(r.days) == 0 {
@@ -119,15 +123,18 @@ func (r *graphReader) readTasksAndQueues(ctx context.Context) error {
 			WHERE seconds IS NOT NULL GROUP BY task_id
 		)
 		SELECT id, name, owner, timezone, NOT needs_slot, overlap = 'wait', frozen_at IS NOT NULL AND unfrozen_at IS NULL,
-		       (new.seconds || stored.seconds)[: $1]::float8[]
+		       (new.seconds || stored.seconds)[: $1]::float8[], on_failure, waits AND NOT $2,
+		       CASE WHEN waits THEN (SELECT seconds::float8[] FROM schedule_task_wait WHERE task_id = t.id) END
 		FROM schedule_task_shade t LEFT JOIN schedule_task_duration stored ON stored.task_id = t.id LEFT JOIN new ON new.task_id = t.id`,
-		forecast.RecentRuns,
+		forecast.RecentRuns, r.Shadow(),
 	).Query(each(func(row pgx.Row) error {
 		var id job.TaskID
-		var recent []float64
+		var recent, recentWaits []float64
 		t := &graphTask{}
-		err := row.Scan(&id, &t.Name, &t.Owner, zoneName{&t.Zone}, &t.Virtual, &t.Serial, &t.frozen, &recent)
-		t.Recent = column(recent, func(seconds float64) forecast.Seconds { return forecast.Seconds(seconds) })
+		err := row.Scan(&id, &t.Name, &t.Owner, zoneName{&t.Zone}, &t.Virtual, &t.Serial, &t.frozen, &recent,
+			&t.OnFailure, &t.Waits, &recentWaits)
+		t.Recent = asSeconds(recent)
+		t.RecentWaits = asSeconds(recentWaits)
 		r.tasks[id] = t
 		return err
 	}))
@@ -135,7 +142,21 @@ func (r *graphReader) readTasksAndQueues(ctx context.Context) error {
 		SELECT COALESCE(json_object_agg(e.job_id, true), '{}')
 		FROM schedule_freeze_exception e JOIN schedule_task_shade t ON t.id = e.task_id AND t.frozen_at = e.frozen_at`,
 	).QueryRow(into(&r.excepted))
+	batch.Queue(`
+		SELECT job_id, awaited, date_part('epoch', began_at), date_part('epoch', notice) FROM schedule_wait
+		WHERE (next_check_at IS NOT NULL OR checker IS NOT NULL) AND awaited <> ''`,
+	).Query(each(func(row pgx.Row) error {
+		var id job.ID
+		sensing := &forecast.Sensing{}
+		err := row.Scan(&id, &sensing.Awaited, (*float64)(&sensing.Since), (*float64)(&sensing.Notice))
+		r.sensing[id] = sensing
+		return err
+	}))
 	return r.send(ctx, &batch)
+}
+
+func asSeconds(values []float64) []forecast.Seconds {
+	return column(values, func(seconds float64) forecast.Seconds { return forecast.Seconds(seconds) })
 }
 
 func (r *graphReader) readDay(ctx context.Context, day cycle.Day) error {
@@ -171,7 +192,9 @@ func (r *graphReader) readJobs(ctx context.Context, day cycle.Day) (cycleJobs da
 		       COALESCE(date_part('epoch', start_by), 'infinity'),
 		       COALESCE(watch_task_id, 0), COALESCE(date_part('epoch', watch_at), 0), (backfill_id = 0) IS TRUE AS is_cycle,
 		       (status = 'upstream_failed' OR reason_code = 'parent_failed' AND reason_hash = hashtext(reason)) IS TRUE AS blocked,
-		       (reason_code = 'parent_not_built' AND reason_hash = hashtext(reason)) IS TRUE AS unbuilt
+		       (reason_code = 'parent_not_built' AND reason_hash = hashtext(reason)) IS TRUE AS unbuilt,
+		       (reason_code = 'sensor') IS TRUE AS senses,
+		       (skip_wait OR wait_begun AND reason_code <> 'sensor' AND status = 'waiting') IS TRUE AS wait_is_over
 		FROM schedule_job j
 		WHERE day = $1 AND status NOT IN ('succeeded', 'skipped') AND (COALESCE(backfill_id, 0) = 0 OR status = 'running')
 		  -- A backfill may have done the work of one that is broken.
@@ -184,11 +207,12 @@ func (r *graphReader) readJobs(ctx context.Context, day cycle.Day) (cycleJobs da
 	var taskID job.TaskID
 	var queue job.QueueID
 	var status int16
-	var isCycle bool
+	var isCycle, senses bool
 	fields := []any{
 		(*int64)(&scanned.ID), (*int32)(&taskID), (*int32)(&queue), &scanned.Priority, (*int16)(&scanned.Lane), &status,
 		(*float64)(&scanned.At), (*float64)(&scanned.Since), (*float64)(&scanned.StoredStartBy),
 		(*int32)(&found.watch.task), (*float64)(&found.watch.at), &isCycle, &found.blocked, &found.unbuilt,
+		&senses, &scanned.WaitIsOver,
 	}
 	_, err := pgx.ForEachRow(rows, fields, func() error {
 		task := r.tasks[taskID]
@@ -196,6 +220,9 @@ func (r *graphReader) readJobs(ctx context.Context, day cycle.Day) (cycleJobs da
 		j.Task = &task.Task
 		j.Queue = r.queues[queue]
 		j.Status = job.Statuses[status]
+		if senses {
+			j.Sensing = r.sensing[j.ID]
+		}
 		r.graph.Jobs = append(r.graph.Jobs, j)
 		if !isCycle {
 			return nil

@@ -182,7 +182,8 @@ func (tx ReadTx) FailureImpact(ctx context.Context, a Attempt) (impact policy.Fa
 
 	var stillUnsuccessful bool
 	err = tx.db.QueryRow(ctx, `
-		SELECT COALESCE((SELECT cause FROM report.attempts WHERE job_id = @job AND day = @day AND attempt = @attempt), ''),
+		SELECT COALESCE((SELECT cause FROM report.attempts WHERE job_id = @job AND day = @day AND attempt = @attempt),
+		                (SELECT reason FROM schedule_wait WHERE job_id = @job AND verdict = 'fail'), ''),
 		       EXISTS (SELECT FROM schedule_job WHERE id = @job AND day = @day AND status <> 'succeeded'),
 		       ARRAY(SELECT DISTINCT unnest(alerts) FROM schedule_task_shade WHERE id = ANY(@tasks))`,
 		pgx.QueryExecModeDescribeExec,

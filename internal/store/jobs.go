@@ -17,11 +17,11 @@ func (r Reader) JobsByKey(ctx context.Context, jobs []job.Key) ([]apitypes.Job, 
 	keys := splitKeys(jobs)
 	rows, _ := r.db.Query(ctx, `
 		SELECT id, task, kind, scheduled_at, day, timezone, status, reason, reason_code, queue, node, attempts, exit_code,
-		       started_at, ended_at, backfill, marked, owner
+		       started_at, ended_at, backfill, marked, owner, run
 		FROM report.jobs WHERE id = ANY($1) AND day = ANY($2)`, pgx.QueryExecModeDescribeExec, keys.ids, keys.distinctDays())
 	read, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (j apitypes.Job, err error) {
 		err = row.Scan(&j.ID, &j.Task, &j.Kind, &j.ScheduledAt, (*date)(&j.Day), zoneName{&j.Timezone}, &j.Status, &j.Reason, &j.ReasonCode,
-			&j.Queue, &j.Node, &j.Attempts, &j.ExitCode, &j.StartedAt, &j.EndedAt, &j.Backfill, &j.Marked, &j.Owner)
+			&j.Queue, &j.Node, &j.Attempts, &j.ExitCode, &j.StartedAt, &j.EndedAt, &j.Backfill, &j.Marked, &j.Owner, &j.Run)
 		return j, err
 	})
 	positions := make(map[job.ID]int, len(jobs))
@@ -67,14 +67,6 @@ func (r Reader) Jobs(ctx context.Context, q JobQuery) ([]apitypes.Job, error) {
 		return nil, wrap("finding jobs", err)
 	}
 	return r.JobsByKey(ctx, keys)
-}
-
-// AddManualJob makes a job of a task that is due at a time, and has no parents. Its day must have its partitions.
-func (tx Tx) AddManualJob(ctx context.Context, key job.Key, task job.TaskID, at time.Time) error {
-	return tx.exec(ctx, "adding a manual job", `
-		INSERT INTO schedule_job (id, day, scheduled_at, due_at, backfill_id, task_id, queue_id, priority, timezone)
-		SELECT $1, $2, $3, $3, NULL, id, queue_id, priority, timezone FROM schedule_task_shade WHERE id = $4`,
-		key.ID, date(key.Day), at, task)
 }
 
 // Attempts returns a job's attempts, in order.

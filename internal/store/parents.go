@@ -15,6 +15,7 @@ type child struct {
 	job.Key
 	task     job.TaskID
 	backfill job.BackfillID
+	manual   bool
 }
 
 // parentVisit is a reading of some jobs' parents.
@@ -32,7 +33,9 @@ func (tx DealTx) loadParents(ctx context.Context, round *job.Round) error {
 	if len(waiting) == 0 {
 		return nil
 	}
-	children := column(waiting, func(c *job.Candidate) child { return child{Key: c.Key, task: c.Task, backfill: c.Backfill} })
+	children := column(waiting, func(c *job.Candidate) child {
+		return child{Key: c.Key, task: c.Task, backfill: c.Backfill, manual: c.Kind == job.Manual}
+	})
 	query := tx.narrow(selectParents, "schedule_job_job", keysOf(children, child.key))
 	visit := func(i int, parent job.Parent) { waiting[i].Gate.Add(parent) }
 	return tx.visitParents(ctx, query, parentVisit{children: children, visit: visit})
@@ -40,7 +43,9 @@ func (tx DealTx) loadParents(ctx context.Context, round *job.Round) error {
 
 func (c child) key() job.Key { return c.Key }
 
-func childOf(t job.Target) child { return child{Key: t.Key(), task: t.TaskID, backfill: t.Backfill} }
+func childOf(t job.Target) child {
+	return child{Key: t.Key(), task: t.TaskID, backfill: t.Backfill, manual: t.Kind == job.Manual}
+}
 
 // EachParent visits the parents of one job.
 func (tx ReadTx) EachParent(ctx context.Context, of job.Target, visit func(job.Parent)) error {
@@ -142,6 +147,9 @@ func (tx ReadTx) visitParents(ctx context.Context, query string, v parentVisit) 
 		if err := forEach(rows, scan); err != nil {
 			return wrap("reading parents in closed days", err)
 		}
+	}
+	if err := tx.visitRunParents(ctx, v); err != nil {
+		return err
 	}
 	if err := tx.excuseChainStarts(ctx, leadingBack, v); err != nil {
 		return err

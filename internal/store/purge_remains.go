@@ -40,6 +40,11 @@ const forgetUnread = `
 
 const forgetStandIns = `DELETE FROM schedule_stand_in WHERE day = $1`
 
+const forgetInputs = `
+	WITH waits AS (DELETE FROM schedule_wait WHERE day = $1), uses AS (DELETE FROM schedule_event_use WHERE day = $1),
+	     variables AS (DELETE FROM schedule_job_values WHERE day = $1), results AS (DELETE FROM schedule_job_result WHERE day = $1)
+	DELETE FROM schedule_run_edge WHERE day = $1`
+
 // keepLastJobs notes the job that a task's edge to itself would find, if it looks past all that come later.
 const keepLastJobs = `
 	INSERT INTO schedule_purged_last AS p (task_id, scheduled_at, day)
@@ -53,7 +58,7 @@ const keepDeadlines = `
 	FROM schedule_verdict v WHERE d.day = $1 AND v.day = $1 AND v.job_id = d.job_id`
 
 func (tx PurgeTx) keepRemains(ctx context.Context, day cycle.Day) error {
-	for _, statement := range []string{keepTotals, keepResults, keepLastJobs, keepDeadlines, forgetUnread, forgetStandIns} {
+	for _, statement := range []string{keepTotals, keepResults, keepLastJobs, keepDeadlines, forgetUnread, forgetStandIns, forgetInputs} {
 		if err := tx.exec(ctx, "keeping what outlives a day", statement, pgx.QueryExecModeDescribeExec, date(day)); err != nil {
 			return err
 		}

@@ -23,7 +23,7 @@ func (tx DealTx) loadRound(ctx context.Context, input RoundInput, round *job.Rou
 	tx.queueWake(&batch)
 	batch.Queue(selectActiveBackfills).Query(collect(&backfills, pgx.RowToStructByPos[activeBackfill]))
 	batch.Queue(`SELECT schedule_round_size($1, earlier) FROM schedule_open_days`, roundSize).QueryRow(into(&size))
-	queueCandidates(&batch, input, round)
+	tx.queueCandidates(&batch, input, round)
 	queueWorkers(&batch, input, round) // last, so that its time is not before theirs
 	if err := tx.send(ctx, &batch); err != nil {
 		return false, err
@@ -55,6 +55,9 @@ func (tx DealTx) loadRound(ctx context.Context, input RoundInput, round *job.Rou
 		return false, err
 	}
 	if err := tx.loadParents(ctx, round); err != nil {
+		return false, err
+	}
+	if err := tx.loadWaits(ctx, round); err != nil {
 		return false, err
 	}
 	return moreToDo, tx.loadRoom(ctx, round)

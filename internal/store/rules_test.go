@@ -87,9 +87,11 @@ func TestARoundReadsAQueueInTheOrderOfPositions(t *testing.T) {
 	slices.SortFunc(jobs, func(a, b job.Candidate) int { return a.Position().Compare(b.Position()) })
 
 	var round job.Round
-	var batch pgx.Batch
-	queueCandidates(&batch, RoundInput{FreeSlots: 149}, &round)
-	pgtest.Check(t, s.Snapshot(t.Context(), func(tx ReadTx) error { return tx.send(t.Context(), &batch) }))
+	pgtest.Check(t, s.withDealLock(t.Context(), func(tx DealTx) error {
+		var batch pgx.Batch
+		tx.queueCandidates(&batch, RoundInput{FreeSlots: 149}, &round)
+		return tx.send(t.Context(), &batch)
+	}))
 
 	got := column(round.Candidates, func(c *job.Candidate) job.ID { return c.ID })
 	want := column(jobs[:150], func(c job.Candidate) job.ID { return c.ID })

@@ -50,11 +50,13 @@ type JobFilter struct {
 	Statuses []job.Status // nil for any
 	Backfill job.BackfillID
 	IDs      []job.ID // nil for any
+	// Run is the first job of a run, or zero for any.
+	Run job.Key
 	// Ranges has the span of times that counts in each zone. It is nil for any time.
 	Ranges map[cycle.Zone]cycle.Span
 	// Pushed holds the times at an end of a range that a clock change has pushed there from the day before.
 	Pushed []job.TaskTime
-	// OnlyDue leaves out the jobs whose scheduled time has not come.
+	// OnlyDue leaves out the jobs whose scheduled time has not come, unless they are manual.
 	OnlyDue bool
 }
 
@@ -65,6 +67,7 @@ func (r Reader) filterArgs(f JobFilter, more args) args {
 	tos := column(zones, func(zone cycle.Zone) time.Time { return f.Ranges[zone].To })
 	all := args{
 		"day": (*date)(f.Day), "tasks": f.Tasks, "backfill": f.Backfill, "statuses": statusArray(f.Statuses), "ids": f.IDs,
+		"run": f.Run.ID, "run_day": date(f.Run.Day),
 		"zones": column(zones, cycle.Zone.String), "range_froms": froms, "range_tos": tos, "range_first": nil, "range_last": nil,
 		"pushed_tasks": column(f.Pushed, func(t job.TaskTime) job.TaskID { return t.Task }),
 		"pushed_times": column(f.Pushed, func(t job.TaskTime) time.Time { return t.At }),
@@ -85,6 +88,7 @@ const selectFiltered = `
 	  AND (@backfill::integer = 0 OR backfill_id = @backfill AND backfill_id > 0)
 	  AND (@statuses::job_status[] IS NULL OR status = ANY(@statuses))
 	  AND (@ids::bigint[] IS NULL OR id = ANY(@ids))
+	  AND (@run::bigint = 0 OR run_id = @run AND day = @run_day)
 	  AND (@range_first::date IS NULL OR day BETWEEN @range_first AND @range_last::date AND EXISTS (
 	      SELECT FROM schedule_task_at(j.task_id, j.scheduled_at, j.timezone) t,
 	                  unnest(@zones::text[], @range_froms::timestamptz[], @range_tos::timestamptz[]) r (zone, from_at, to_at),
@@ -132,7 +136,7 @@ func (tx ReadTx) MatchingTargets(ctx context.Context, f JobFilter, limit int) ([
 	rows, _ := tx.db.Query(ctx, `
 		WITH filtered AS (`+selectFiltered+`)
 		SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status, t.name, t.timezone, t.removed, t.frozen, t.redoable
-		FROM (SELECT * FROM filtered WHERE NOT @only_due OR scheduled_at <= (SELECT schedule_now()) LIMIT @most) j,
+		FROM (SELECT * FROM filtered WHERE NOT @only_due OR scheduled_at <= (SELECT schedule_now()) OR backfill_id IS NULL LIMIT @most) j,
 		     schedule_task_at(j.task_id, j.scheduled_at, j.timezone) t
 		ORDER BY j.scheduled_at, j.id`,
 		pgx.QueryExecModeDescribeExec, tx.filterArgs(f, args{"only_due": f.OnlyDue, "most": limit}))

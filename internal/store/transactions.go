@@ -81,6 +81,11 @@ func (s *Store) WithJobsStopped(ctx context.Context, do func(StoppedTx) error) e
 	})
 }
 
+// WithDealingStopped runs an action while no job can start.
+func (s *Store) WithDealingStopped(ctx context.Context, do func(DealTx) error) error {
+	return s.transact(ctx, s.main, lockDeal.exclusive(), func(tx Tx) error { return do(DealTx{tx}) })
+}
+
 // withDealLock runs do on one of the dealer's connections.
 func (s *Store) withDealLock(ctx context.Context, do func(DealTx) error) error {
 	return s.transact(ctx, s.hot, lockDeal.exclusive(), func(tx Tx) error { return do(DealTx{tx}) })

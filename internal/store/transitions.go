@@ -37,20 +37,30 @@ func (tx DealTx) queueChanges(batch *pgx.Batch, changes []job.Change) {
 				due_at = CASE WHEN c.when_due THEN j.scheduled_at WHEN c.soon THEN schedule_now() + interval '1 second' END,
 				watch_task_id = c.watch_task_id, watch_at = c.watch_at,
 				ended_at = CASE WHEN c.final THEN schedule_now() END, inherited = NULLIF(c.inherited, false),
+				wait_begun = CASE c.wait_step WHEN @begin_wait THEN true WHEN @drop_wait THEN NULL ELSE j.wait_begun END,
 				queued_at = CASE c.status WHEN 'queued' THEN COALESCE(j.queued_at, (SELECT schedule_now()))
 				                          WHEN 'retrying' THEN j.queued_at END
 			FROM unnest(@ids::bigint[], @days::date[], @statuses::text[], @finals::boolean[], @reasons::text[], @codes::text[],
 			            @ready::boolean[], @keeps_first_look::boolean[], @inherited::boolean[], @when_due::boolean[], @soon::boolean[],
-			            @watch_tasks::integer[], @watch_times::timestamptz[])
-			     c (id, day, status, final, reason, code, ready, keeps_first_look, inherited, when_due, soon, watch_task_id, watch_at)
+			            @watch_tasks::integer[], @watch_times::timestamptz[], @wait_steps::integer[])
+			     c (id, day, status, final, reason, code, ready, keeps_first_look, inherited, when_due, soon,
+			        watch_task_id, watch_at, wait_step)
 			WHERE j.id = c.id AND j.day = c.day
-			RETURNING j.task_id, j.scheduled_at, j.status, c.final
+			RETURNING j.id, j.day, j.task_id, j.backfill_id, j.scheduled_at, j.status, j.reruns, c.final
+		), noted AS (
+			-- A wait fails with no attempt. In place of one's number, it has one of its own that is 0 or less.
+			INSERT INTO schedule_ending (at, job_ids, days, task_ids, backfill_ids, slots, failed, seconds)
+			SELECT schedule_now(), array_agg(id), array_agg(day), array_agg(task_id), array_agg(COALESCE(backfill_id, -1)),
+			       array_agg(scheduled_at), array_agg(-COALESCE(reruns, 0)), array_agg(NULL::real)
+			FROM changed WHERE status = 'failed' HAVING count(*) > 0
 		)
 		INSERT INTO schedule_wakeup (task_ids, slots, broken)
 		SELECT array_agg(task_id), array_agg(scheduled_at), array_agg(schedule_is_broken(status))
 		FROM changed WHERE final HAVING count(*) > 0`,
 		args{
 			"ids": keys.ids, "days": keys.days, "watch_tasks": watchTasks, "watch_times": watchTimes,
+			"begin_wait": job.BeginWait, "drop_wait": job.DropWait,
+			"wait_steps":       column(changes, func(c job.Change) job.WaitStep { return c.WaitStep }),
 			"statuses":         column(changes, func(c job.Change) string { return string(c.Status) }),
 			"finals":           column(changes, func(c job.Change) bool { return c.Status.Final() }),
 			"reasons":          column(changes, func(c job.Change) string { return c.Reason.String() }),
@@ -134,6 +144,7 @@ func (tx Tx) queueCompletions(batch *pgx.Batch, completions []Completion) {
 		INSERT INTO schedule_wakeup (task_ids, slots, broken)
 		SELECT array_agg(task_id), array_agg(scheduled_at), array_agg(schedule_is_broken(status))
 		FROM changed WHERE ended_at IS NOT NULL HAVING count(*) > 0`
+	queueResults(batch, completions)
 	keys := keysOf(completions, func(c Completion) job.Key { return c.Key })
 	batch.Queue(tx.narrow(query, "schedule_job", keys), args{
 		"ids": keys.ids, "days": keys.days,
@@ -204,6 +215,9 @@ func (tx StoppedTx) MarkSucceeded(ctx context.Context, jobs []job.Key, reason jo
 				due_at = NULL, ready = false, watch_task_id = NULL, watch_at = NULL
 			FROM unnest(@ids::bigint[], @days::date[]) k (id, day) WHERE j.id = k.id AND j.day = k.day
 			RETURNING j.id, j.day, j.task_id, j.backfill_id, j.scheduled_at, j.attempt_ended_at
+		), unpublished AS (
+			-- Those are from before a rerun.
+			DELETE FROM schedule_job_result WHERE job_id = ANY(@ids)
 		), remade AS (
 			-- What its last attempt wrote now counts as the slot's output.
 			INSERT INTO schedule_new_result (made_at, task_ids, firsts, lasts, job_ids, days, backfill_ids)
@@ -245,6 +259,7 @@ func (tx Tx) reopen(ctx context.Context, table string, jobs plan.Affected, afres
 			has_failed = j.status = 'failed' OR j.marked IS TRUE OR COALESCE(j.has_failed, CASE WHEN j.reruns IS NULL THEN false END),
 			queued_at = NULL, started_at = NULL, ended_at = NULL, inherited = NULL, marked = NULL,
 			failures = NULL, losses = NULL, counted_from = j.attempt + 1,
+			wait_begun = NULL, skip_wait = CASE WHEN k.n > @rerun_count THEN j.skip_wait END,
 			(queue_id, priority) = (SELECT queue_id, priority FROM schedule_task_shade WHERE id = j.task_id),
 			-- The jobs that are rerun come first among the keys. The others only wait again.
 			reruns = CASE WHEN k.n <= @rerun_count THEN COALESCE(j.reruns, 0) + 1 ELSE j.reruns END,
@@ -293,7 +308,8 @@ func (tx DealTx) queueRechecks(batch *pgx.Batch, day cycle.Day, ids []job.ID) {
 			status = 'waiting', reason = NULL, reason_code = NULL, reason_hash = NULL,
 			queued_at = NULL, ready = false, watch_task_id = NULL, watch_at = NULL,
 			-- A backfill's job in a closed day stays parked.
-			due_at = CASE WHEN backfill_id > 0 AND NOT schedule_is_open(day) THEN NULL ELSE scheduled_at END
+			due_at = CASE WHEN backfill_id > 0 AND NOT schedule_is_open(day) THEN NULL
+			              WHEN backfill_id IS NULL THEN (SELECT schedule_now()) ELSE scheduled_at END
 		WHERE id = ANY($1) AND status::text IN ('waiting', 'queued')`
 	batch.Queue(tx.onDay(query, day, "schedule_job"), ids)
 }

@@ -12,14 +12,21 @@ func (s *Store) WakeNodes(ctx context.Context) error {
 	return err
 }
 
-// Listen calls woken whenever another node calls WakeNodes, until its connection or ctx ends.
-func (s *Store) Listen(ctx context.Context, woken func()) error {
+// WakeSensors tells the other nodes to look for waits that are due. They poll for those too.
+func (s *Store) WakeSensors(ctx context.Context) error {
+	_, err := s.main.Exec(ctx, `SELECT pg_notify('taierd_sense', $1)`, s.client)
+	return err
+}
+
+// Listen calls one function whenever another node calls WakeNodes, and the other for WakeSensors, until its connection
+// or ctx ends.
+func (s *Store) Listen(ctx context.Context, deal, sense func()) error {
 	conn, err := pgx.ConnectConfig(ctx, s.main.Config().ConnConfig)
 	if err != nil {
 		return err
 	}
 	defer conn.Close(ctx)
-	if _, err := conn.Exec(ctx, `LISTEN taierd_deal`); err != nil {
+	if _, err := conn.Exec(ctx, `LISTEN taierd_deal; LISTEN taierd_sense`); err != nil {
 		return err
 	}
 	for {
@@ -27,8 +34,12 @@ func (s *Store) Listen(ctx context.Context, woken func()) error {
 		if err != nil {
 			return err
 		}
-		if notification.Payload != s.client {
-			woken()
+		switch {
+		case notification.Payload == s.client:
+		case notification.Channel == "taierd_sense":
+			sense()
+		default:
+			deal()
 		}
 	}
 }

@@ -42,7 +42,9 @@ func (tx DealTx) queueWake(batch *pgx.Batch) {
 			) || ARRAY(
 				SELECT child.job_id FROM ended, LATERAL (
 					SELECT job_id FROM schedule_open_edge
-					WHERE parent_task_id = ended.task_id AND parent_at = ended.at AND schedule_can_be_inherited(rule) OFFSET 0
+					WHERE parent_task_id = ended.task_id AND parent_at = ended.at AND schedule_can_be_inherited(rule)
+					UNION ALL
+					SELECT job_id FROM schedule_run_edge WHERE parent_task_id = ended.task_id AND parent_at = ended.at OFFSET 0
 				) child WHERE ended.broken
 			) AS ids
 		),

@@ -12,9 +12,9 @@ import (
 // selectBelow walks down the edges. Each row is one arrival at a job.
 const selectBelow = `
 	WITH RECURSIVE below (id, day, task_id, scheduled_at, backfill_id, status, looked, has_reason, inherited, timezone,
-	                      is_result, mended, effect, looked_past, via_effect, via_backfill_id, via_rule) AS (
+	                      skipped_itself, is_result, mended, effect, looked_past, via_effect, via_backfill_id, via_rule) AS (
 		SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status, j.looked, j.reason IS NOT NULL, j.inherited IS TRUE,
-		       j.timezone, false, false, start.effect, false, 0, 0, ''
+		       j.timezone, (j.reason_code = ANY(@own_skips)) IS TRUE, false, false, start.effect, false, 0, 0, ''
 		FROM unnest(@ids::bigint[], @days::date[], @effects::integer[]) start (id, day, effect),
 		     LATERAL (SELECT * FROM schedule_job WHERE id = start.id AND day = start.day OFFSET 0) j
 		UNION
@@ -39,7 +39,7 @@ const selectBelow = `
 			-- The children of p, and its task's own that name a scheduled time with no job between p and the next.
 			-- How the walk came to a job that has ended does not matter, so those arrivals are made alike, and merge.
 			SELECT c.id, c.day, c.task_id, c.scheduled_at, c.backfill_id, c.status, c.looked, c.reason IS NOT NULL, c.inherited IS TRUE,
-			       c.timezone, slot.is_result, slot.mended, child.effect, false,
+			       c.timezone, (c.reason_code = ANY(@own_skips)) IS TRUE, slot.is_result, slot.mended, child.effect, false,
 			       CASE WHEN c.ended_at IS NULL THEN p.effect ELSE 0 END,
 			       CASE WHEN c.ended_at IS NULL THEN p.backfill_id ELSE 0 END,
 			       CASE WHEN c.ended_at IS NULL THEN e.rule::text ELSE '' END
@@ -64,7 +64,8 @@ const selectBelow = `
 				-- This is plan.Arrival.EffectOn.
 				SELECT CASE
 					WHEN @downstream AND p.effect = @rerun AND (c.backfill_id = p.backfill_id OR slot.is_result) AND NOT t.removed
-					     AND (c.looked OR c.ended_at IS NOT NULL) AND (c.status <> 'skipped' OR c.inherited)
+					     AND (c.looked OR c.ended_at IS NOT NULL)
+					     AND (c.status <> 'skipped' OR c.inherited OR c.reason_code = ANY(@own_skips))
 					THEN CASE WHEN NOT t.redoable AND (c.status = 'succeeded' OR slot.mended) THEN @left_out::integer
 					          WHEN t.frozen_at IS NULL OR t.unfrozen_at IS NOT NULL THEN @rerun::integer
 					          WHEN c.inherited IS NOT TRUE THEN @left_out::integer
@@ -84,14 +85,15 @@ const selectBelow = `
 			-- The job after a skipped or frozen one waits for p. The walk passes those one at a time,
 			-- since going from each job to all of the later ones would be quadratic.
 			SELECT next.id, next.day, p.task_id, next.scheduled_at, p.backfill_id, next.status, false, false, false,
-			       NULL, false, false, p.effect, true, 0, 0, ''
+			       NULL, false, false, false, p.effect, true, 0, 0, ''
 			WHERE schedule_is_looked_past(next.status) AND next.id NOT IN (SELECT unnest(@ids::bigint[]))
 		) step
 		WHERE p.effect >= @revive AND p.backfill_id IS NOT NULL
 	)
 	SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status,
 	       t.name, t.timezone, t.removed, t.frozen, t.redoable,
-	       j.looked, j.has_reason, j.inherited, j.is_result, j.mended, j.effect, j.via_effect, j.via_backfill_id, j.via_rule
+	       j.looked, j.has_reason, j.inherited, j.skipped_itself, j.is_result, j.mended,
+	       j.effect, j.via_effect, j.via_backfill_id, j.via_rule
 	FROM below j, schedule_task_at(j.task_id, j.scheduled_at, j.timezone) t
 	WHERE NOT j.looked_past LIMIT @most`
 
@@ -102,21 +104,33 @@ func (tx ReadTx) WalkDown(
 ) error {
 	keys := keysOf(starts, func(start plan.WalkStart) job.Key { return start.Key })
 	rows, _ := tx.db.Query(ctx, selectBelow, args{
-		"ids": keys.ids, "days": keys.days, "downstream": downstream, "most": plan.MaxWalkSteps + 1,
+		"ids": keys.ids, "days": keys.days, "downstream": downstream, "most": plan.MaxWalkSteps + 1, "own_skips": job.OwnSkips,
 		"effects": column(starts, func(start plan.WalkStart) plan.RerunEffect { return start.Effect }),
 		"recheck": plan.EffectRecheck, "left_out": plan.EffectLeftOut, "revive": plan.EffectRevive, "rerun": plan.EffectRerun,
 	})
-	return forEach(rows, func(row pgx.Row) (err error) {
+	var manual []plan.WalkStart
+	err := forEach(rows, func(row pgx.Row) (err error) {
 		var j plan.WalkedJob
 		var effect plan.RerunEffect
 		var by plan.Arrival
-		j.Target, err = scanTarget(row, &j.Looked, &j.HasReason, &j.Inherited, &j.IsResult, &j.Mended,
+		j.Target, err = scanTarget(row, &j.Looked, &j.HasReason, &j.Inherited, &j.SkippedItself, &j.IsResult, &j.Mended,
 			&effect, &by.ParentEffect, &by.ParentBackfill, &by.Rule)
 		if err != nil {
 			return wrap("walking down the edges", err)
 		}
+		if j.Kind == job.Manual {
+			manual = append(manual, plan.WalkStart{Key: j.Key(), Effect: effect})
+		}
 		return visit(j, effect, by)
 	})
+	if err != nil || manual == nil {
+		return err
+	}
+	children, err := tx.runChildren(ctx, column(manual, func(start plan.WalkStart) job.Key { return start.Key }))
+	if err != nil {
+		return err
+	}
+	return children.WalkDown(manual, downstream, visit)
 }
 
 // MovedJobs returns the jobs that are no longer in the state that a walk found. The server compares, since there may be very many.
@@ -126,14 +140,17 @@ func (tx StoppedTx) MovedJobs(ctx context.Context, byState map[plan.JobState][]j
 		query := batch.Queue(`
 			SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status,
 			       t.name, t.timezone, t.removed, t.frozen, t.redoable,
-			       j.looked, j.reason IS NOT NULL, j.inherited IS TRUE
+			       j.looked, j.reason IS NOT NULL, j.inherited IS TRUE, (j.reason_code = ANY(@own_skips)) IS TRUE
 			FROM schedule_job j, schedule_task_at(j.task_id, j.scheduled_at, j.timezone) t
 			WHERE j.day = @day AND j.id = ANY(@ids)
 			  AND (j.status::text, j.looked, j.reason IS NOT NULL) <> (@status, @looked, @has_reason)`,
-			args{"day": date(state.Day), "ids": ids, "status": state.Status, "looked": state.Looked, "has_reason": state.HasReason})
+			args{
+				"day": date(state.Day), "ids": ids, "status": state.Status, "looked": state.Looked, "has_reason": state.HasReason,
+				"own_skips": job.OwnSkips,
+			})
 		query.Query(each(func(row pgx.Row) (err error) {
 			var j plan.WalkedJob
-			j.Target, err = scanTarget(row, &j.Looked, &j.HasReason, &j.Inherited)
+			j.Target, err = scanTarget(row, &j.Looked, &j.HasReason, &j.Inherited, &j.SkippedItself)
 			moved = append(moved, j)
 			return err
 		}))

@@ -26,7 +26,7 @@ func (tx ReadTx) Climb(ctx context.Context, from job.Key) (path []job.Target, to
 				WHERE NOT p.is_promise AND NOT (p.task_id = c.task_id AND schedule_is_looked_past(p.status))
 				  AND CASE schedule_parent_effect(e.rule, p.status)
 				      WHEN 'holds' THEN c.status = 'waiting'
-				      WHEN 'skips' THEN c.status = 'skipped'
+				      WHEN 'skips' THEN c.status = 'skipped' AND e.rule <> 'failed'
 				      WHEN 'blocks' THEN true
 				      ELSE false END
 				-- One that has ended is worse than one that is under way, and that says more than one that only waits.

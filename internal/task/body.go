@@ -16,7 +16,8 @@ type Body struct {
 	Spark      *Spark `json:"spark,omitempty"`
 	Connection string `json:"connection,omitempty" doc:"A name from the daemon's configuration, for sql and spark."`
 
-	Autocommit *bool `json:"autocommit,omitempty" since:"1" doc:"Commits each statement of sql by itself. The default is one transaction."`
+	Autocommit *bool       `json:"autocommit,omitempty" since:"1" doc:"Commits each statement of sql by itself. The default is one transaction."`
+	Expect     Expectation `json:"expect,omitempty" since:"2" enum:"rows,no_rows,true" doc:"What the last query of sql must give."`
 }
 
 // HTTP is a request that succeeds on 2xx.
@@ -50,6 +51,7 @@ const (
 	MySQL        Engine = "MySQL"
 	SparkClient  Engine = "Spark"
 	SparkCluster Engine = "Spark in cluster mode"
+	S3           Engine = "S3"
 )
 
 // IsSpark tells the engines of spark bodies from those of sql bodies.
@@ -161,7 +163,7 @@ func (b *Body) sqlScript() string {
 
 // Suits says why the body cannot run on its connection, if it cannot.
 func (b *Body) Suits(engine Engine) error {
-	if engine.IsSpark() != (b.Spark != nil) {
+	if engine == S3 || engine.IsSpark() != (b.Spark != nil) {
 		return fmt.Errorf("connection %q leads to %s, which a %s body cannot use", b.Connection, engine, b.kinds()[0])
 	}
 	if engine != SparkCluster || b.Spark.App == "" {

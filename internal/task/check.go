@@ -52,6 +52,7 @@ type checker struct {
 	set                *Set
 	problems, warnings problemList
 	clipped            map[string]bool          // the answers of Timing.ClipsAll, by timingKey
+	frequent           map[string]bool          // the answers of Timing.FiresTwiceADay, by timingKey
 	firing             map[scheduleID]bool      // the answers of everFires
 	daysTried          int                      // by everFires
 	repeats            map[repeatKey]*cycle.Day // the answers of repeatedOn
@@ -60,7 +61,10 @@ type checker struct {
 
 // Check fills in the Set's defaults, and returns what is doubtful in it and what is wrong.
 func (s *Set) Check(c Context) (warnings, problems Problems) {
-	k := &checker{Context: c, set: s, clipped: map[string]bool{}, firing: map[scheduleID]bool{}, repeats: map[repeatKey]*cycle.Day{}}
+	k := &checker{
+		Context: c, set: s,
+		clipped: map[string]bool{}, frequent: map[string]bool{}, firing: map[scheduleID]bool{}, repeats: map[repeatKey]*cycle.Day{},
+	}
 	k.problems.keepsAll = !c.isOneApply()
 	k.checkSet()
 	return k.warnings.asWarnings(), k.problems.asErrors()

@@ -44,6 +44,8 @@ func (k *checker) checkGraph(g *graph) {
 			hint := k.suggest(t.Calendar, maps.Keys(g.calendars))
 			it.refuse("calendar", "calendar %.128q is not defined%s", t.Calendar, hint)
 		}
+		it.checkDefaultKeys(t)
+		k.checkResultSources(g, i)
 		for j, d := range t.Depends {
 			field := "depends." + strconv.Itoa(j)
 			parent, exists := g.index[d.Task]

@@ -34,7 +34,7 @@ func (it item) checkValues(t *Task) {
 	if it.misread() {
 		return
 	}
-	hasStrictScript := slices.ContainsFunc(t.Bodies(), (*Body).Strict)
+	hasStrictScript := slices.ContainsFunc(t.bodiesAndChecks(), (*Body).Strict)
 	use := t.dateUse()
 	for _, name := range slices.Sorted(maps.Keys(t.Params)) {
 		use.Name = name
@@ -137,6 +137,11 @@ func (it item) checkNames(s *Spec, b *Body, field string) {
 	if it.refuseForeignPlaceholder(s, field, field, text) || it.refuseLookalike(field, it.codeOf(b)) {
 		return
 	}
+	it.checkPlaceholders(s, field, text)
+}
+
+// checkPlaceholders refuses what looks as if it were filled in, and is not.
+func (it item) checkPlaceholders(s *Spec, field, text string) {
 	problemsBefore := it.problems.count
 	it.checkStrayDates(s, field, text, strayDate)
 	it.checkMiswritten(s, field, text)
@@ -150,7 +155,7 @@ func (it item) checkNames(s *Spec, b *Body, field string) {
 		if hint == "" {
 			hint = onPurpose
 		}
-		it.refuse(field, "%.128s is no parameter, secret or TAIER_ variable of it%s", found, hint)
+		it.refuse(field, "%.128s is no parameter, secret or variable of it%s", found, hint)
 	}
 }
 

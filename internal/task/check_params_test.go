@@ -60,7 +60,7 @@ func TestTextThatWouldGiveAWrongValueIsRefused(t *testing.T) {
 
 		{
 			fields: day + `sql: "select '${dya}'"`,
-			want:   `${dya} is no parameter, secret or TAIER_ variable of it; did you mean "day"`,
+			want:   `${dya} is no parameter, secret or variable of it; did you mean "day"`,
 		},
 		{fields: day + `sql: "select ` + strings.Repeat(`'${day}', `, 30) + `'${other}'"`, want: "write its $ as ${$}"},
 		{fields: day + `sql: "select '${$}{dya}' -- ${dya}"`, want: ""},

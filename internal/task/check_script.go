@@ -127,17 +127,17 @@ func (s *Spec) provides(name string) bool {
 	return isParam || s.givesVariable(name) || shellVariable.MatchString(name) || usualVariable.MatchString(name)
 }
 
-// givesVariable reports whether a name is in env, among the secrets, or the scheduler's own.
+// givesVariable reports whether a name is in env, or gets a value at run time.
 func (s *Spec) givesVariable(name string) bool {
 	_, inEnv := s.Env[name]
-	return inEnv || slices.Contains(s.Secrets, name) || strings.HasPrefix(name, "TAIER_")
+	return inEnv || s.arrivesAtRunTime(name)
 }
 
 // keepsTilde reports whether a script uses a parameter where the shell would not expand a ~ at its start.
 func (s *Spec) keepsTilde(name string) bool {
 	quoted := regexp.QuoteMeta(name)
 	use := regexp.MustCompile(`["']\$\{` + quoted + `\}|\$` + quoted + `\b`)
-	return slices.ContainsFunc(s.Bodies(), func(b *Body) bool { return use.MatchString(b.Shell) })
+	return slices.ContainsFunc(s.bodiesAndChecks(), func(b *Body) bool { return use.MatchString(b.Shell) })
 }
 
 // emptyVariables returns the parameters that a shell script with a #! line reads as $NAME, although nothing in it

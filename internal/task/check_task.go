@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"taierd/internal/cycle"
+	"taierd/internal/job"
 )
 
 func (it item) checkTask(t *Task) {
@@ -27,7 +28,12 @@ func (it item) checkTask(t *Task) {
 	it.checkValues(t)
 	it.checkHidden(t)
 	it.checkSecrets(t)
-	it.checkDepends(t.Depends)
+	it.checkDepends(t)
+	it.checkWait(t)
+	it.checkVars(t)
+	it.checkResults(t)
+	it.checkSkipCodes(t)
+	it.checkExpectations(t)
 	it.checkDateParams(t)
 	it.checkRename(t)
 }
@@ -142,10 +148,10 @@ func (it item) checkSecrets(t *Task) {
 	}
 }
 
-func (it item) checkDepends(depends []Dependency) {
+func (it item) checkDepends(t *Task) {
 	parents := map[string]bool{}
 	seen := map[Dependency]bool{}
-	for i, d := range depends {
+	for i, d := range t.Depends {
 		field := "depends." + strconv.Itoa(i)
 		withoutRule := Dependency{Task: d.Task, Match: d.Match, Offset: d.Offset}
 		switch {
@@ -153,6 +159,8 @@ func (it item) checkDepends(depends []Dependency) {
 			it.refuse(field, "a dependency names no task")
 		case d.Task != "" && seen[withoutRule]:
 			it.refuse(field, "it depends on %.128q with match %s twice", d.Task, d.Match)
+		case d.Task == t.Name && d.Rule == job.RuleFailed:
+			it.refuse(field, "with the rule failed on itself, its first job would be skipped, and so would all after it")
 		}
 		parents[d.Task] = true
 		seen[withoutRule] = true

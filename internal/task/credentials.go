@@ -181,7 +181,12 @@ func (s *Spec) Credentials() (found []string) {
 	for name, p := range s.Params {
 		add(name, p.text)
 	}
-	for _, typed := range s.Bodies() {
+	for name, v := range s.Vars {
+		if v.Default != nil {
+			add(name, *v.Default)
+		}
+	}
+	for _, typed := range s.bodiesAndChecks() {
 		b := s.RenderBody(*typed, sampleTimes)
 		add("", b.text())
 		if b.HTTP != nil {
@@ -196,6 +201,20 @@ func (s *Spec) Credentials() (found []string) {
 			}
 		}
 	}
-	// A very short one would mask common words.
-	return slices.DeleteFunc(found, func(value string) bool { return len(value) < 4 })
+	return slices.DeleteFunc(found, isTooShortToMask)
 }
+
+// CredentialsWith adds to Credentials those among the values of one job.
+func (s *Spec) CredentialsWith(values Variables) []string {
+	found := s.Credentials()
+	for name, value := range values {
+		if IsCredential(name, value) {
+			found = append(found, strings.TrimSpace(value))
+		}
+		found = append(found, URLCredentials(value)...)
+	}
+	return slices.DeleteFunc(found, isTooShortToMask)
+}
+
+// isTooShortToMask holds for a value whose mask would hide common words.
+func isTooShortToMask(value string) bool { return len(value) < 4 }

@@ -38,6 +38,8 @@ func (s *Spec) complete(zone cycle.Zone) {
 	}
 	s.RetryDelay = cmp.Or(s.RetryDelay, &defaultRetryDelay)
 	s.Catchup = cmp.Or(s.Catchup, job.CatchupAll)
+	s.completeVars()
+	s.completeWait() // before overlap, since it may make the task virtual
 	s.Overlap = cmp.Or(s.Overlap, s.defaultOverlap())
 	s.OnLost = cmp.Or(s.OnLost, s.defaultOnLost())
 	for i, channel := range s.Alerts {

@@ -36,6 +36,7 @@ func (s *Spec) fields() map[string]*string {
 	rest := *s
 	rest.Depends = nil
 	rest.Steps = nil
+	rest.Wait = nil
 	addFields(fields, "", &rest)
 	var depends []string
 	for _, d := range s.Depends {
@@ -51,11 +52,21 @@ func (s *Spec) fields() map[string]*string {
 	for _, step := range s.Steps {
 		addFields(fields, "steps."+step.Name+".", &step)
 	}
+	for i := range s.Wait {
+		prefix := "wait."
+		if i > 0 {
+			prefix = fmt.Sprintf("wait.%d.", i+1)
+		}
+		addFields(fields, prefix, &s.Wait[i])
+	}
+	for name := range s.Vars { // one with no keys would leave no field
+		fields["vars."+name] = new("declared")
+	}
 	return fields
 }
 
 // addFields flattens what has a JSON object as its form.
-func addFields[T *Spec | *Step | json.RawMessage](fields map[string]*string, prefix string, object T) {
+func addFields[T *Spec | *Step | *Condition | json.RawMessage](fields map[string]*string, prefix string, object T) {
 	var raw map[string]json.RawMessage
 	text, _ := json.Marshal(object) // these always can be, and read back
 	_ = json.Unmarshal(text, &raw)

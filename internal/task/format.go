@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"taierd/internal/cycle"
+	"taierd/internal/job"
 	"taierd/internal/task/dateexpr"
 )
 
@@ -21,7 +22,8 @@ type Format int32
 const (
 	// FirstFormat is that of the first release.
 	FirstFormat Format = 1
-	// SecondFormat has strict scripts, SQL as one transaction, careful requests, and more ways to depend on a parent.
+	// SecondFormat has strict scripts, SQL as one transaction, careful requests, more ways to depend on a parent,
+	// sensors, variables and results.
 	SecondFormat Format = 2
 	// NewestFormat is the newest that this binary reads.
 	NewestFormat Format = 2
@@ -49,6 +51,9 @@ func (s *Spec) newerValueInUse() string {
 	for _, d := range s.Depends {
 		if slices.Index(cycle.Matches, d.Match) >= slices.Index(cycle.Matches, cycle.SameWeek) {
 			return "the match " + string(d.Match)
+		}
+		if d.Rule == job.RuleNotFailed || d.Rule == job.RuleFailed {
+			return "the rule " + string(d.Rule)
 		}
 	}
 	for _, step := range []dateexpr.StepName{dateexpr.PreviousFire, dateexpr.UTC, dateexpr.OnPurpose} {

@@ -65,7 +65,9 @@ placement=node,cluster
 
 func TestWhatTheFirstFormatLacksSaysSinceWhen(t *testing.T) {
 	for _, key := range untagged(reflect.TypeFor[Spec](), "") {
-		key = strings.TrimSuffix(key, ",same_week,previous_week,same_month,previous_month") // newerValueInUse knows these
+		// newerValueInUse knows these.
+		key = strings.TrimSuffix(key, ",same_week,previous_week,same_month,previous_month")
+		key = strings.TrimSuffix(key, ",not_failed,failed")
 		if !slices.Contains(strings.Fields(firstFormat), key) {
 			t.Errorf("a released node would misread %s; give a new key the tag since, and teach Spec.Format a new value", key)
 		}

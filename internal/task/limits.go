@@ -10,6 +10,13 @@ const (
 	MaxJobs      = 5_000_000 // in a preview
 	maxNameRunes = 128
 	maxRetries   = 10_000
+
+	MaxKeyBytes     = 255 // of a partition, an event or a run
+	MaxResultsBytes = 64 << 10
+	maxResults      = 100
+	maxVars         = 100
+	maxValuesBytes  = 64 << 10 // of the variables of one event or run
+	maxConditions   = 100
 )
 
 // TooManyTasks is the problem of a count that is past MaxTasks.

@@ -32,6 +32,9 @@ func newLink(from, to, nth int, d Dependency) link {
 	return l
 }
 
+// LeadsBack reports whether the dependency matches only times before its child's own.
+func (d Dependency) LeadsBack() bool { return newLink(0, 0, 0, d).match.LeadsBack() }
+
 func hasMatch(matches ...cycle.Match) func(link) bool {
 	return func(l link) bool { return slices.Contains(matches, l.match) }
 }

@@ -134,6 +134,9 @@ func (s *Spec) Values(times Times) map[string]string {
 
 func (s *Spec) allParams() map[string]Param {
 	params := s.paramsNamedIn(s.Text())
+	for i := range s.Wait {
+		maps.Copy(params, s.paramsNamedIn(s.Wait[i].text()))
+	}
 	maps.Copy(params, s.Params)
 	return params
 }

@@ -20,8 +20,8 @@ func (k Key) Check() error {
 	switch text := string(k); {
 	case text == "":
 		return errors.New("a key is empty")
-	case len(text) > maxKeyBytes:
-		return fmt.Errorf("the key %.40q… is longer than %d bytes, which is the limit", text, maxKeyBytes)
+	case len(text) > MaxKeyBytes:
+		return fmt.Errorf("the key %.40q… is longer than %d bytes, which is the limit", text, MaxKeyBytes)
 	case !utf8.ValidString(text):
 		return fmt.Errorf("the key %q is not UTF-8", text)
 	case text == "." || text == ".." || strings.ContainsAny(text, "/\x00\n"):

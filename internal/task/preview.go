@@ -17,6 +17,7 @@ type Preview struct {
 	ScheduledAt time.Time         `json:"scheduled_at"`
 	Params      map[string]string `json:"params"`
 	Parents     []PreviewParent   `json:"parents"`
+	Wait        []string          `json:"wait,omitempty"`
 	Zone        cycle.Zone        `json:"-"`
 }
 
@@ -138,6 +139,7 @@ func (g *graph) preview(t *Spec, timeline cycle.Timeline, params map[string]Para
 		ScheduledAt: instance.At,
 		Zone:        t.Timezone,
 		Params:      valuesAt(params, t.Timezone, times),
+		Wait:        t.DescribeWait(times),
 		Parents:     make([]PreviewParent, 0, len(instance.Edges)),
 	}
 	seen := map[PreviewParent]bool{} // two dependencies may match one job

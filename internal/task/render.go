@@ -55,8 +55,7 @@ func (s *Spec) aroundVariables(value string, escape func(string) string) string 
 	done := 0
 	for _, at := range placeholder.FindAllStringIndex(value, -1) {
 		found := value[at[0]:at[1]]
-		name := placeholderName(found)
-		if strings.HasPrefix(name, "TAIER_") || slices.Contains(s.Secrets, name) {
+		if s.arrivesAtRunTime(placeholderName(found)) {
 			out.WriteString(escape(value[done:at[0]]) + found)
 			done = at[1]
 		}

@@ -54,7 +54,35 @@ func (h *HTTP) Address(variables Variables) string {
 
 // Content does the same for its body.
 func (h *HTTP) Content(variables Variables) string {
-	return variables.Fill(h.Body, h.bodyFormat().escape)
+	format := h.bodyFormat()
+	if format.inContentType == "json" {
+		return fillJSON(h.Body, variables)
+	}
+	return variables.Fill(h.Body, format.escape)
+}
+
+var jsonScalar = regexp.MustCompile(`\A(?:true|false|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)\z`)
+
+// fillJSON makes one value of each variable. Outside a string, any but a number, true and false becomes a string.
+func fillJSON(text string, variables Variables) string {
+	var out strings.Builder
+	var place jsonSyntax
+	done := 0
+	for _, at := range placeholder.FindAllStringIndex(text, -1) {
+		value, known := variables[placeholderName(text[at[0]:at[1]])]
+		if !known {
+			continue
+		}
+		place.read(text[done:at[0]])
+		out.WriteString(text[done:at[0]])
+		if place.inString || jsonScalar.MatchString(value) {
+			out.WriteString(EscapeJSON(value))
+		} else {
+			out.WriteString(`"` + EscapeJSON(value) + `"`)
+		}
+		done = at[1]
+	}
+	return out.String() + text[done:]
 }
 
 var (

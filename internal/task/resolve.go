@@ -38,7 +38,7 @@ func (s Spec) AsWritten() Spec {
 	return s
 }
 
-// resolveRenames has each dependency on a former name mean the task that had it.
+// resolveRenames has each dependency and variable with a former name mean the task that had it.
 func (k *checker) resolveRenames(g *graph) {
 	newNames := map[string]string{}
 	for i, t := range g.tasks {
@@ -54,6 +54,12 @@ func (k *checker) resolveRenames(g *graph) {
 		return
 	}
 	for i, t := range g.tasks {
+		t.Vars = mapValues(t.Vars, func(_ string, v Var) Var {
+			if _, exists := g.index[v.From]; !exists {
+				v.From = cmp.Or(newNames[v.From], v.From)
+			}
+			return v
+		})
 		for j, d := range t.Depends {
 			if _, exists := g.index[d.Task]; exists || newNames[d.Task] == "" {
 				continue

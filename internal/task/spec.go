@@ -4,6 +4,7 @@ package task
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,6 +52,7 @@ type Spec struct {
 	ParentSchedule []cycle.Cron    `json:"parent_schedule,omitempty" file:"-" since:"2" doc:"What @parent stands for. The server sets it."`
 	Calendar       string          `json:"calendar,omitempty" doc:"It has no job on the days that this leaves out."`
 	Depends        []Dependency    `json:"depends,omitempty" doc:"Its parents."`
+	Wait           []Condition     `json:"wait,omitempty" since:"2" doc:"What must hold before a job starts, once its parents have passed."`
 	Queue          string          `json:"queue,omitempty"`
 	Priority       int32           `json:"priority,omitempty" doc:"Higher runs first."`
 	Retries        int32           `json:"retries,omitempty" doc:"More attempts after a failure or a timeout."`
@@ -73,6 +75,10 @@ type Spec struct {
 	Params map[string]Param  `json:"params,omitempty" doc:"Text or date expressions, for ${NAME} in the body."`
 	Env    map[string]string `json:"env,omitempty" doc:"Variables for the command."`
 
+	Vars           map[string]Var `json:"vars,omitempty" since:"2" doc:"Variables whose values come from a parent, an event or a person."`
+	Results        []string       `json:"results,omitempty" since:"2" doc:"The names of the values that a job publishes on success."`
+	SkipOnExitCode []int          `json:"skip_on_exit_code,omitempty" since:"2" doc:"The exit codes with which a job becomes skipped."`
+
 	Secrets []string `json:"secrets,omitempty" doc:"Names from the daemon's configuration, which the command gets as variables."`
 	Workdir string   `json:"workdir,omitempty" doc:"The command's folder. ~ is its user's home."`
 	RunAs   string   `json:"run_as,omitempty" doc:"The command's user."`
@@ -82,7 +88,13 @@ type Spec struct {
 }
 
 // NeedsWorkerSlot reports whether a job needs a free worker slot on a node to start.
-func (s *Spec) NeedsWorkerSlot() bool { return !s.Virtual }
+// A virtual one does if it has variables to check.
+func (s *Spec) NeedsWorkerSlot() bool { return !s.Virtual || s.Vars != nil }
+
+// RunsOnFailure reports whether its jobs run only after a parent's failure.
+func (s *Spec) RunsOnFailure() bool {
+	return slices.ContainsFunc(s.Depends, func(d Dependency) bool { return d.Rule == job.RuleFailed })
+}
 
 // MayBeRedone reports whether a backfill or a rerun may take the task without naming it.
 func (s *Spec) MayBeRedone() bool { return s.Backfill == nil || *s.Backfill }
@@ -109,7 +121,7 @@ type Dependency struct {
 	Task   string       `json:"task"`
 	Match  cycle.Match  `json:"match,omitempty" enum:"latest,previous,same_day,previous_day,since_previous,same_week,previous_week,same_month,previous_month"`
 	Offset cycle.Offset `json:"offset,omitzero" since:"2" doc:"How long after its data the parent fires, as in 1h or -1d."`
-	Rule   job.Rule     `json:"rule,omitempty" enum:"success,ended"`
+	Rule   job.Rule     `json:"rule,omitempty" enum:"success,ended,not_failed,failed"`
 }
 
 // On returns the dependency as matching needs it, given its parent's timeline.

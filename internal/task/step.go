@@ -11,7 +11,6 @@ import (
 const (
 	MaxPartitions = 100_000
 	maxSteps      = 1_000
-	maxKeyBytes   = 255
 )
 
 // Step is one body of a staged task, run once for each partition.

@@ -37,7 +37,25 @@ func (v View) Show(s *Spec) *Spec {
 	for _, b := range shown.Bodies() {
 		h.hideIn(b)
 	}
+	shown.Wait = slices.Clone(s.Wait)
+	for i := range shown.Wait {
+		h.hideInCondition(&shown.Wait[i])
+	}
+	shown.Vars = mapValues(s.Vars, func(name string, v Var) Var {
+		if v.Default != nil {
+			v.Default = new(h.named(name, *v.Default))
+		}
+		return v
+	})
 	return &shown
+}
+
+// Values returns the variables of a job or an event as the reader may see them.
+func (v View) Values(values map[string]string) map[string]string {
+	if v.Mask == nil {
+		return values
+	}
+	return mapValues(values, hider{View: v}.named)
 }
 
 // Log returns a job's output as the reader may see it. Logs of the first release hold whole URLs.
@@ -62,7 +80,7 @@ func (v View) Diff(from, to *Spec) []Difference {
 }
 
 func (s *Spec) isInHeader(param string) bool {
-	return slices.ContainsFunc(s.Bodies(), func(b *Body) bool {
+	return slices.ContainsFunc(s.bodiesAndChecks(), func(b *Body) bool {
 		return b.HTTP != nil && strings.Contains(joinEntries(b.HTTP.Headers), "${"+param+"}")
 	})
 }
@@ -113,6 +131,14 @@ func (h hider) hideIn(b *Body) {
 	}
 }
 
+func (h hider) hideInCondition(c *Condition) {
+	b := c.Body()
+	h.hideIn(&b)
+	c.Shell = b.Shell
+	c.SQL = b.SQL
+	c.HTTP = b.HTTP
+}
+
 func mapValues[T any](values map[string]T, change func(name string, value T) T) map[string]T {
 	if values == nil {
 		return nil
@@ -140,6 +166,14 @@ func (it item) checkHidden(t *Task) {
 	}
 	for name, p := range t.Params {
 		refuse("params."+name, p.text)
+	}
+	for name, v := range t.Vars {
+		if v.Default != nil {
+			refuse("vars."+name, *v.Default)
+		}
+	}
+	for i := range t.Wait {
+		refuse("wait", t.Wait[i].text())
 	}
 	if kinds := t.kinds(); len(kinds) > 0 {
 		refuse(kinds[0], t.text())

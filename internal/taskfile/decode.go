@@ -134,6 +134,12 @@ func (d *decoder) mapping(node *yaml.Node, to reflect.Value, field string) {
 	all := d.entries(node, field)
 	to.Set(reflect.MakeMapWithSize(to.Type(), len(all)))
 	for _, e := range all {
+		if to.Type().Elem() == reflect.TypeFor[task.Var]() {
+			var declared task.Var
+			d.decode(e.value, reflect.ValueOf(&declared).Elem(), field+e.key.Value+": ")
+			to.SetMapIndex(reflect.ValueOf(e.key.Value), reflect.ValueOf(declared))
+			continue
+		}
 		if slip := entrySlip(e.value); slip != "" && field != "meta: " {
 			d.report(e.key, "%s%.128s %s", field, e.key.Value, slip)
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"taierd/internal/task"
@@ -16,6 +17,7 @@ type Schema struct {
 	Description string             `json:"description,omitempty"`
 	Type        []string           `json:"type,omitempty"`
 	Enum        []string           `json:"enum,omitempty"`
+	Const       bool               `json:"const,omitempty"`
 	Pattern     string             `json:"pattern,omitempty"`
 	AnyOf       []*Schema          `json:"anyOf,omitempty"`
 	AllOf       []*Schema          `json:"allOf,omitempty"`
@@ -61,12 +63,14 @@ func schemaOf(t reflect.Type) *Schema {
 		return &Schema{AnyOf: []*Schema{count, keys, fromStep}}
 	case t == reflect.TypeFor[task.Dependency]():
 		return &Schema{AnyOf: []*Schema{text, objectSchema(t)}}
+	case t == reflect.TypeFor[task.Var]():
+		return &Schema{AnyOf: []*Schema{objectSchema(t), {Type: []string{"null"}}}}
 	case kind == reflect.String || readsText:
 		return text
 	case kind == reflect.Slice:
 		return listOf(schemaOf(t.Elem()))
 	case kind == reflect.Map:
-		return &Schema{Type: []string{"object", "null"}, Patterns: map[string]*Schema{"": text}}
+		return &Schema{Type: []string{"object", "null"}, Patterns: map[string]*Schema{"": schemaOf(t.Elem())}}
 	case kind == reflect.Struct:
 		return objectSchema(t)
 	case kind == reflect.Bool:
@@ -99,6 +103,9 @@ func objectSchema(t reflect.Type) *Schema {
 			// An editor offers the values of the first form, and accepts those of the second.
 			values := strings.Split(enum, ",")
 			property = &Schema{AnyOf: []*Schema{{Enum: values}, inAnyCase(values...)}}
+			if slices.Contains(values, "true") { // which an editor takes for no string
+				property.AnyOf = append(property.AnyOf, &Schema{Const: true})
+			}
 		}
 		property.Description = field.Tag.Get("doc")
 		s.Properties[name] = property

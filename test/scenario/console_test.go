@@ -68,7 +68,7 @@ func (w *world) live(from, to time.Time) {
 func (w *world) browse() *chrometest.Browser {
 	site := httptest.NewServer((&api.Server{
 		Source: w.source(), Ops: w.ops, Console: console.Handler,
-		WakeTrigger: func() {}, WakeDealer: func() {}, Log: slog.Default(),
+		WakeTrigger: func() {}, WakeDealer: func() {}, WakeSensor: func() {}, Log: slog.Default(),
 	}).Handler())
 	w.t.Cleanup(site.Close)
 	token, err := w.ops.CreateToken(w.t.Context(), as("admin"), apitypes.TokenRequest{Name: "ana", Role: access.Operator})

@@ -79,7 +79,7 @@ func TestManualJobIsNobodysParentOrChild(t *testing.T) {
   - {name: b, schedule: "0 1 * * *", depends: a}
   - {name: c, schedule: "0 1 * * *", depends: b}`)
 	w.at("2027-03-01 01:00")
-	_, err := w.ops.Run(t.Context(), as("test"), "b")
+	_, err := w.ops.Run(t.Context(), as("test"), apitypes.RunRequest{Task: "b"})
 	check(t, err)
 	w.deal()
 	w.fail("b@01T01:00")

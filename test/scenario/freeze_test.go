@@ -44,7 +44,7 @@ func TestOnlyANameStartsAJobOfAFrozenTask(t *testing.T) {
 	w.rerun(apitypes.RerunRequest{Selection: apitypes.Selection{Filter: apitypes.Filter{Task: "publish", Status: "succeeded"}}})
 	w.equal(w.finish(), "[publish@01T01:00]")
 	w.StopClock("2027-03-01 01:05")
-	check(t, second(w.ops.Run(t.Context(), as("ana"), "publish")))
+	check(t, second(w.ops.Run(t.Context(), as("ana"), apitypes.RunRequest{Task: "publish"})))
 	w.deal()
 	w.equal(w.finish(), "[publish@01T01:05]")
 

@@ -153,7 +153,7 @@ func (m model) act(w *world, random *rand.Rand) (did string) {
 			m.reopen(i, false)
 			m[i].status = job.Succeeded
 		}
-		_, err = w.ops.MarkSuccess(ctx, as("ana"), ref(modelName(i)), "")
+		_, err = w.ops.MarkSuccess(ctx, as("ana"), ref(modelName(i)), apitypes.MarkJobRequest{})
 	default:
 		// A job that has run keeps its edges, so only the others' are changed.
 		if did, m[i].priority = "edit", random.IntN(5); m[i].attempts == 0 {

@@ -46,7 +46,7 @@ func TestFailuresKeepKindsAndStatusesApartAndCountChildrenThatAreNotDue(t *testi
 	w := begin(t, "2027-03-01 00:30")
 	w.apply(`tasks: [{name: a, schedule: "0-2 1 * * *"},
   {name: c, schedule: "0 9 * * *", start: 2027-03-02, depends: {task: a, match: previous_day}}]`)
-	_, err := w.ops.Run(t.Context(), as("ana"), "a")
+	_, err := w.ops.Run(t.Context(), as("ana"), apitypes.RunRequest{Task: "a"})
 	check(t, err)
 	w.at("2027-03-01 01:02")
 	w.kill(named("a@01T01:00"))

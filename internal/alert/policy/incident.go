@@ -23,6 +23,7 @@ type Incident struct {
 	TaskChannels []string
 
 	// Failed is the job that failed last. Day and Attempt find the attempt in which it did.
+	// If its wait failed, Attempt is 0 or less.
 	Failed   apitypes.AlertJob
 	Day      cycle.Day
 	Attempt  int

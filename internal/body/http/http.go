@@ -21,6 +21,8 @@ import (
 const (
 	// maxLoggedBytes is how much of a response goes into the log.
 	maxLoggedBytes = 64 << 10
+	// maxAnswerBytes bounds a response that results are read from.
+	maxAnswerBytes = 16 << 20
 	maxRedirects   = 10
 	userAgent      = "taierd"
 )
@@ -48,19 +50,30 @@ func send(ctx context.Context, work *body.Work) error {
 		return body.WithoutURL(err)
 	}
 	defer response.Body.Close()
-	readErr := logResponse(work, response)
+	work.Answer.Status = response.StatusCode
+	answer, readErr := readResponse(work, response)
 	if response.StatusCode/100 != 2 {
 		return retryafter.Wrap(fmt.Errorf("the server answered %s", response.Status), response.Header)
 	}
 	if readErr != nil {
 		return fmt.Errorf("the response broke off: %w", readErr)
 	}
-	return nil
+	if !work.Publishes {
+		return nil
+	}
+	if len(answer) > maxAnswerBytes {
+		return errors.New("its results are not read, since the answer is larger than 16 MiB, which is the limit")
+	}
+	work.Answer.Results, err = work.Spec.ResultsOfJSON(answer)
+	return err
 }
 
 func newRequest(ctx context.Context, work *body.Work) (*http.Request, error) {
 	spec := work.Body.HTTP
-	header := http.Header{"User-Agent": {userAgent}, "Idempotency-Key": {work.IdempotencyKey}}
+	header := http.Header{"User-Agent": {userAgent}}
+	if work.IdempotencyKey != "" {
+		header.Set("Idempotency-Key", work.IdempotencyKey)
+	}
 	if contentType := spec.ContentType(); contentType != "" {
 		header.Set("Content-Type", contentType)
 	}
@@ -77,19 +90,26 @@ func newRequest(ctx context.Context, work *body.Work) (*http.Request, error) {
 	return request, nil
 }
 
-// logResponse logs the start of a response. It reads all of it, since a server may work for as long as it streams.
-func logResponse(work *body.Work, response *http.Response) error {
+// readResponse logs the start of a response, and returns as much as results may need. It reads all of it,
+// since a server may work for as long as it streams.
+func readResponse(work *body.Work, response *http.Response) ([]byte, error) {
 	work.Logf("%s", response.Status)
-	text, err := io.ReadAll(io.LimitReader(response.Body, maxLoggedBytes+1))
+	kept := int64(maxLoggedBytes)
+	if work.Publishes {
+		kept = maxAnswerBytes
+	}
+	text, err := io.ReadAll(io.LimitReader(response.Body, kept+1))
 	if len(text) > 0 {
 		shown := text[:min(len(text), maxLoggedBytes)]
 		work.Logf("%s", bytes.TrimRight(shown, "\r\n"))
 	}
 	if len(text) > maxLoggedBytes {
 		work.Logf("[taierd: the response goes on beyond 64 KiB]")
+	}
+	if err == nil {
 		_, err = io.Copy(io.Discard, response.Body)
 	}
-	return err
+	return text, err
 }
 
 func origin(request *http.Request) string {

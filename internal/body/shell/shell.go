@@ -108,3 +108,16 @@ func (r *Runner) startDir(workdir string, user *account.Account) string {
 	}
 	return strings.TrimSuffix("~/"+workdir, "/")
 }
+
+// Folder returns the whole path of the folder in which a command of some user starts.
+func (r *Runner) Folder(workdir string, user *account.Account) string {
+	dir := r.startDir(workdir, user)
+	if belowHome, inHome := strings.CutPrefix(dir, "~"); inHome {
+		dir = r.inherited["HOME"] + belowHome
+		if user != nil {
+			dir = user.Home + belowHome
+		}
+	}
+	whole, _ := filepath.Abs(dir) // it fails only if the daemon's own folder is gone
+	return whole
+}

@@ -61,14 +61,14 @@ var queryVerbs = []string{
 
 var returningClause = regexp.MustCompile(`(?i)\sreturning\s[^'"]*$`)
 
-func (m *mysqlSession) run(ctx context.Context, statement task.Statement, onRow func([][]byte)) (count int64, err error) {
+func (m *mysqlSession) run(ctx context.Context, statement task.Statement, log *rowLog) (count int64, err error) {
 	text := statement.Text(questionMark)
 	values := make([]any, len(statement.Values))
 	for i, value := range statement.Values {
 		values[i] = value
 	}
 	if slices.Contains(queryVerbs, statement.Verb) || returningClause.MatchString(text) {
-		count, err = m.query(ctx, text, values, onRow)
+		count, err = m.query(ctx, text, values, log)
 	} else {
 		count, err = m.exec(ctx, text, values)
 	}
@@ -86,7 +86,7 @@ func (m *mysqlSession) exec(ctx context.Context, text string, values []any) (int
 	return result.RowsAffected()
 }
 
-func (m *mysqlSession) query(ctx context.Context, text string, values []any, onRow func([][]byte)) (int64, error) {
+func (m *mysqlSession) query(ctx context.Context, text string, values []any, log *rowLog) (int64, error) {
 	rows, err := m.conn.QueryContext(ctx, text, values...)
 	if err != nil {
 		return 0, err
@@ -95,6 +95,9 @@ func (m *mysqlSession) query(ctx context.Context, text string, values []any, onR
 	var count int64
 	for more := true; more; more = rows.NextResultSet() {
 		columns, _ := rows.Columns() // an error shows in rows.Err
+		if len(columns) > 0 {
+			log.beginQuery(columns)
+		}
 		cells := make([][]byte, len(columns))
 		targets := make([]any, len(columns))
 		for i := range cells {
@@ -104,7 +107,7 @@ func (m *mysqlSession) query(ctx context.Context, text string, values []any, onR
 			if err := rows.Scan(targets...); err != nil {
 				return 0, err
 			}
-			onRow(cells)
+			log.addRow(cells)
 			count++
 		}
 	}

@@ -50,15 +50,22 @@ func openPostgres(ctx context.Context, work *body.Work) (session, error) {
 const terminateEarlierSessions = `
 	SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE application_name = $1 AND pid <> pg_backend_pid()`
 
-func (p *postgresSession) run(ctx context.Context, statement task.Statement, onRow func([][]byte)) (int64, error) {
+func (p *postgresSession) run(ctx context.Context, statement task.Statement, rows *rowLog) (int64, error) {
 	text := statement.Text(func(i int) string { return fmt.Sprintf(" $%d ", i+1) })
 	values := make([][]byte, len(statement.Values))
 	for i, value := range statement.Values {
 		values[i] = []byte(value)
 	}
 	result := p.conn.ExecParams(ctx, text, values, nil, nil, nil)
+	if fields := result.FieldDescriptions(); fields != nil {
+		columns := make([]string, len(fields))
+		for i, field := range fields {
+			columns[i] = field.Name
+		}
+		rows.beginQuery(columns)
+	}
 	for result.NextRow() {
-		onRow(result.Values())
+		rows.addRow(result.Values())
 	}
 	tag, err := result.Close()
 	refusal, refused := errors.AsType[*pgconn.PgError](err)

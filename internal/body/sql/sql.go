@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	"taierd/internal/body"
@@ -14,17 +14,11 @@ import (
 	"taierd/internal/words"
 )
 
-const (
-	// shownRows is how many rows of a result go into the log, and shownCellBytes how much of each value.
-	shownRows      = 10
-	shownCellBytes = 1000
-)
-
 // session is one connection to a database.
 type session interface {
-	// run returns how many rows a statement gave or changed, and calls onRow for each row that it gave.
+	// run returns how many rows a statement gave or changed, and passes on those that it gave.
 	// If ctx ends it only hangs up, and the server goes on.
-	run(ctx context.Context, statement task.Statement, onRow func(cells [][]byte)) (int64, error)
+	run(ctx context.Context, statement task.Statement, rows *rowLog) (int64, error)
 	// interrupt asks the server to stop the statement that run is waiting for. It may reach another server, and do nothing.
 	interrupt(ctx context.Context)
 	// terminate is for a statement that no interrupt has stopped. It reports whether the server has ended its session.
@@ -83,12 +77,12 @@ func runScript(ctx context.Context, work *body.Work) error {
 	if err != nil {
 		return err
 	}
-	for _, batch := range batches {
+	for i, batch := range batches {
 		run := runEach
 		if batch.InTransaction {
 			run = runInTransaction
 		}
-		if err := run(ctx, work, db, batch); err != nil {
+		if err := run(ctx, work, db, batch, i == len(batches)-1); err != nil {
 			return err
 		}
 	}
@@ -105,11 +99,11 @@ func runScript(ctx context.Context, work *body.Work) error {
 	return err
 }
 
-func runInTransaction(ctx context.Context, work *body.Work, db session, batch task.Batch) error {
+func runInTransaction(ctx context.Context, work *body.Work, db session, batch task.Batch, isLast bool) error {
 	if err := db.begin(ctx); err != nil {
 		return fmt.Errorf("beginning a transaction: %w; if this server has none, set autocommit: true", err)
 	}
-	if err := runEach(ctx, work, db, batch); err != nil {
+	if err := runEach(ctx, work, db, batch, isLast); err != nil {
 		work.Logf("[taierd: the script's transaction is rolled back]")
 		if refusedInPostgresTransaction(err) || refusedInMySQLTransaction(err) {
 			return fmt.Errorf("%w; %s", err, task.OutsideTransaction)
@@ -122,19 +116,20 @@ func runInTransaction(ctx context.Context, work *body.Work, db session, batch ta
 	return nil
 }
 
-// runEach logs each statement, its first rows and how long it took.
-func runEach(ctx context.Context, work *body.Work, db session, batch task.Batch) error {
+// runEach logs each statement, its first rows and how long it took. It judges the answer of the script's last batch
+// before that is committed, even by the script's own last statement, so that a miss undoes its work.
+func runEach(ctx context.Context, work *body.Work, db session, batch task.Batch, isLast bool) error {
 	lastEnd := batch.LastTransactionEnd(work.Connection.Engine)
+	endsInCommit := lastEnd == len(batch.Statements)-1 && slices.Contains([]string{"COMMIT", "END"}, batch.Statements[lastEnd].Verb)
 	for i, statement := range batch.Statements {
+		if isLast && endsInCommit && i == lastEnd {
+			if err := judgeAnswer(work); err != nil {
+				return err
+			}
+		}
 		work.Logf("line %d: %s", statement.Line, words.Line(statement.Text(questionMark)))
 		began := time.Now()
-		seen := 0
-		count, err := runUntilStopped(ctx, db, statement, func(cells [][]byte) {
-			seen++
-			if seen <= shownRows {
-				work.Logf("  %s", rowText(cells))
-			}
-		})
+		count, err := runUntilStopped(ctx, db, statement, &rowLog{work: work})
 		if err != nil {
 			return fmt.Errorf("line %d: %w", statement.Line, err)
 		}
@@ -143,20 +138,11 @@ func runEach(ctx context.Context, work *body.Work, db session, batch task.Batch)
 			db.noteTransactionEnd(ctx)
 		}
 	}
+	if isLast && !endsInCommit {
+		return judgeAnswer(work)
+	}
 	return nil
 }
 
 // questionMark stands for a bound value, in the log and for MySQL.
 func questionMark(int) string { return "?" }
-
-func rowText(cells [][]byte) string {
-	texts := make([]string, len(cells))
-	for i, cell := range cells {
-		if cell == nil {
-			texts[i] = "NULL"
-		} else {
-			texts[i] = string(cell[:min(len(cell), shownCellBytes)])
-		}
-	}
-	return strings.Join(texts, " | ")
-}

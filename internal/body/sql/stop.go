@@ -15,7 +15,7 @@ const interruptInterval = 100 * time.Millisecond
 
 // runUntilStopped runs a statement. If ctx ends first, it stops the statement on the server.
 // One that succeeds all the same is reported as a success, since its work has been done.
-func runUntilStopped(ctx context.Context, db session, statement task.Statement, onRow func([][]byte)) (int64, error) {
+func runUntilStopped(ctx context.Context, db session, statement task.Statement, rows *rowLog) (int64, error) {
 	if ctx.Err() != nil {
 		return 0, ctx.Err()
 	}
@@ -26,7 +26,7 @@ func runUntilStopped(ctx context.Context, db session, statement task.Statement, 
 		terminated <- stopStatement(running, db)
 		hangUp()
 	})
-	count, err := db.run(running, statement, onRow)
+	count, err := db.run(running, statement, rows)
 	if callOffStop() { // the statement ended before ctx did
 		return count, err
 	}

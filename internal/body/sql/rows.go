@@ -1,0 +1,68 @@
+package sql
+
+import (
+	"bytes"
+	"strings"
+
+	"taierd/internal/body"
+	"taierd/internal/task"
+)
+
+const (
+	// shownRows is how many rows of a result go into the log, and shownCellBytes how much of each value.
+	shownRows      = 10
+	shownCellBytes = 1000
+)
+
+// rowLog takes what one statement gives. It logs the first rows, and leaves a summary of its last query in the work's answer.
+// A nil one takes nothing.
+type rowLog struct {
+	work *body.Work
+	seen int
+}
+
+// beginQuery is called for each set of rows, even an empty one.
+func (l *rowLog) beginQuery(columns []string) {
+	if l != nil {
+		l.work.Answer.Rows = &task.Rows{Columns: columns}
+	}
+}
+
+func (l *rowLog) addRow(cells [][]byte) {
+	if l == nil {
+		return
+	}
+	l.seen++
+	if l.seen <= shownRows {
+		l.work.Logf("  %s", rowText(cells))
+	}
+	rows := l.work.Answer.Rows
+	rows.Count++
+	if rows.Count > 1 {
+		return
+	}
+	for _, cell := range cells { // the driver reuses their memory
+		rows.First = append(rows.First, bytes.Clone(cell[:min(len(cell), task.MaxResultsBytes+1)]))
+	}
+}
+
+func rowText(cells [][]byte) string {
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		if cell == nil {
+			texts[i] = "NULL"
+		} else {
+			texts[i] = string(cell[:min(len(cell), shownCellBytes)])
+		}
+	}
+	return strings.Join(texts, " | ")
+}
+
+// judgeAnswer applies the body's expect to the script's last query, and takes the task's results from it.
+func judgeAnswer(work *body.Work) (err error) {
+	if err := work.Body.Expect.Judge(work.Answer.Rows); err != nil || !work.Publishes {
+		return err
+	}
+	work.Answer.Results, err = work.Spec.ResultsOfRows(work.Answer.Rows)
+	return err
+}

@@ -1,0 +1,55 @@
+package dealer
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"taierd/internal/body"
+	"taierd/internal/job"
+	"taierd/internal/store"
+	"taierd/internal/task"
+	"taierd/internal/words"
+)
+
+type valueStore interface {
+	JobInputs(context.Context, job.Key) (store.JobInputs, error)
+	ValueSources(context.Context, store.Claim, *task.Spec, store.JobInputs) (task.ValueSources, error)
+	SaveValues(context.Context, store.Claim, task.Variables) (keptFrom int, _ error)
+}
+
+// resolveValues returns the values of a job's variables, or else the result of an attempt that cannot have them.
+// The first attempt since a rerun works them out and stores them, so that a retry sees the same.
+func (w *workers) resolveValues(ctx context.Context, claim *store.Claim, spec *task.Spec) (values task.Variables, failure *job.Result) {
+	if !spec.HasInputs() {
+		return nil, nil
+	}
+	var lack error
+	err := retryWhileUnavailable(ctx, func() error {
+		inputs, err := w.store.JobInputs(ctx, claim.Key)
+		if values = inputs.Resolved; err != nil || values != nil {
+			return err
+		}
+		sources, err := w.store.ValueSources(ctx, *claim, spec, inputs)
+		if err != nil {
+			return err
+		}
+		if values, lack = spec.ResolveVars(sources); lack != nil {
+			return nil
+		}
+		if spec.WaitsFor(task.OnFile) {
+			values[task.VarFiles] = strings.Join(inputs.Files, "\n")
+		}
+		claim.KeptFrom, err = w.store.SaveValues(ctx, *claim, values)
+		return err
+	})
+	switch {
+	case ctx.Err() != nil:
+		return nil, new(body.Stopped(ctx))
+	case err != nil:
+		return nil, new(body.CouldNotStart(fmt.Errorf("reading its variables: %w", err)))
+	case lack != nil:
+		return nil, &job.Result{Outcome: job.OutcomeFailed, Cause: words.Line(w.secrets.Mask(lack.Error())), NoRetry: true}
+	}
+	return values, nil
+}

@@ -1,0 +1,74 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+
+	"taierd/internal/body"
+	"taierd/internal/job"
+	"taierd/internal/secret"
+	"taierd/internal/task"
+	"taierd/internal/wait"
+)
+
+// ErrCheckLost says that a check has ended with its node's lease or supervisor, and has found nothing out.
+var ErrCheckLost = errors.New("the check was lost")
+
+// Check runs a sql, shell or http condition once. It keeps no log. The caller masks what it has found.
+func (e *Executor) Check(ctx context.Context, c task.Condition, of Checked) (wait.Check, error) {
+	recent := &recentOutput{log: io.Discard}
+	masked := of.Masker.Writer(recent)
+	work := body.NewWork(of.Spec, c.Body(), of.Times, of.Variables)
+	work.Log = masked
+	result := e.Bodies.Run(ctx, work)
+	_ = masked.Close() // writes to recent do not fail
+	if result.Outcome.Loss() {
+		return wait.Check{}, ErrCheckLost
+	}
+
+	failed := wait.Check{Outcome: wait.Errored, Found: result.Cause}
+	switch kind := c.Kind(); {
+	case kind == task.OnShell && result.Outcome != job.OutcomeSucceeded:
+		return scriptCheck(result, recent), nil
+	case kind == task.OnHTTP && work.Answer.Status == http.StatusNotFound:
+		return wait.Check{Outcome: wait.NotYet, Found: "404 Not Found"}, nil
+	case result.Outcome != job.OutcomeSucceeded:
+		return failed, nil
+	case kind == task.OnSQL:
+		return queryCheck(work.Answer.Rows), nil
+	}
+	return wait.Check{Outcome: wait.Holds}, nil
+}
+
+// Checked is the job whose condition is checked.
+type Checked struct {
+	Spec      *task.Spec
+	Times     task.Times
+	Variables task.Variables // with its secrets
+	Masker    *secret.Masker
+}
+
+// scriptCheck is for a script that did not succeed. Bash also exits 1 at an unset variable, which is no "not yet".
+func scriptCheck(result job.Result, recent *recentOutput) wait.Check {
+	check := wait.Check{Outcome: wait.Errored, Found: result.Cause}
+	if result.ExitCode != nil && *result.ExitCode == 1 && !recent.hasUnsetVariable() {
+		check.Outcome = wait.NotYet
+	}
+	if line := recent.explanation(); line != "" {
+		check.Found += "; last output: " + line
+	}
+	return check
+}
+
+func queryCheck(rows *task.Rows) wait.Check {
+	holds, found, err := rows.Truth()
+	switch {
+	case err != nil:
+		return wait.Failed(err)
+	case holds:
+		return wait.Check{Outcome: wait.Holds}
+	}
+	return wait.Check{Outcome: wait.NotYet, Found: found}
+}
