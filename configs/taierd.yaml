@@ -61,8 +61,10 @@ tasks: tasks
 #outputs_shared: false  # true if that folder is the same mount on every node
 #outputs_keep: 168h     # how long a job that did not succeed keeps its outputs for a rerun
 
-# What sql and spark bodies run on. engines/ has an example of each.
-#connections:
+# What sql and spark bodies run on, and what sensors look into. There are none by default. engines/ has more examples.
+connections:
+  scratch: {url: embedded} # a database of its own in the embedded PostgreSQL, for the example tasks
+#  lake: {s3: "s3://landing", region: eu-west-1, access_key_secret: S3_KEY_ID, secret_key_secret: S3_SECRET}
 #  warehouse: {url: "postgres://etl@localhost/warehouse", password_secret: WAREHOUSE_PASSWORD}
 
 # Where alerts go. Tasks name channels in their key alerts.

@@ -23,6 +23,9 @@ var passwordInURL = regexp.MustCompile(`^\w+://[^/@]*:[^/@]+@|[?&]password=`)
 
 // PostgresConfig reads the URL of a PostgreSQL database.
 func PostgresConfig(address string) (*pgconn.Config, error) {
+	if address == Embedded {
+		return nil, errors.New("its url is embedded, and this node runs no embedded database; give it a postgres:// one")
+	}
 	config, err := pgconn.ParseConfig(address)
 	if err != nil {
 		return nil, errBadURL

@@ -57,7 +57,7 @@ func (d *Daemon) Serve(ctx context.Context, stopNow <-chan struct{}) error {
 	}
 	defer listener.Close()
 
-	db, closeDatabase, err := d.open(ctx, d.Folder, d.Log)
+	db, closeDatabase, err := d.open(ctx, d.Folder, d.Connections, d.Log)
 	if err != nil {
 		return err
 	}

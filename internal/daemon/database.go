@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"taierd/internal/apitypes"
+	"taierd/internal/connection"
 	"taierd/internal/cycle"
 	"taierd/internal/host/clock"
 	"taierd/internal/postgres"
@@ -20,8 +21,10 @@ func (f Folder) Psql(bin string, write bool, args []string) error {
 }
 
 // open connects to the database, starting the embedded one if no other is named.
-// For that, the caller must hold the lock of the folder.
-func (s Storage) open(ctx context.Context, folder Folder, log *slog.Logger) (_ *store.Store, closeAll func(), _ error) {
+// For that, the caller must hold the lock of the folder. It then leads the connections that ask for it to a scratch database.
+func (s Storage) open(
+	ctx context.Context, folder Folder, connections connection.Set, log *slog.Logger,
+) (_ *store.Store, closeAll func(), _ error) {
 	url := s.Database
 	stopServer := func() {}
 	if url == "" {
@@ -31,6 +34,10 @@ func (s Storage) open(ctx context.Context, folder Folder, log *slog.Logger) (_ *
 		}
 		url = server.URL()
 		stopServer = server.Stop
+		if err := connections.UseScratch(func() (string, error) { return server.Scratch(ctx) }); err != nil {
+			stopServer()
+			return nil, nil, err
+		}
 	}
 	db, err := store.Open(ctx, url)
 	if err != nil {
@@ -57,7 +64,7 @@ func Migrate(ctx context.Context, s Storage, dataDir string, log *slog.Logger) (
 		}
 		defer lock.Close()
 	}
-	db, closeAll, err := s.open(ctx, folder, log)
+	db, closeAll, err := s.open(ctx, folder, nil, log)
 	if err != nil {
 		return done, err
 	}
