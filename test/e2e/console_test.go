@@ -276,3 +276,30 @@ tasks: [{name: load, schedule: "0 2 * * *"}, {name: report, schedule: "0 13 * * 
 	n.Await("2|succeeded", `SELECT attempts, status FROM report.jobs WHERE task = 'report'`)
 	n.Expect("", `SELECT task FROM report.stale`)
 }
+
+func TestConsoleShowsAWaitWithItsValuesAndItsRun(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, server)
+	n.serve()
+	n.apply(`
+tasks:
+  - name: load
+    wait: {file: /nowhere/<b>orders*.csv}
+    vars: {NOTE: {}}
+    results: [note]
+    shell: echo "note=$NOTE" >> "$TAIER_RESULTS"
+  - {name: report, depends: [load], virtual: true}`)
+	id := n.runTask("load", "--downstream", "--var", "NOTE=<i>late</i>")
+	b := chrometest.Start(t, n.url())
+	b.SignIn(n.token())
+	b.Visit("/jobs/" + id)
+	b.Sees(".why", "is waiting for file /nowhere/<b>orders*.csv since")
+	b.Sees(`[data-key="Waits for"]`, "no file")
+	b.Sees(`[data-key="Variables"]`, "<i>late</i>")
+
+	b.Click("button", "Stop waiting")
+	b.Click("dialog button", "Stop waiting")
+	b.Sees(`[data-key="Results"]`, "<i>late</i>")
+	b.Click(".facts a", "run "+id)
+	b.Sees("table", "report")
+}

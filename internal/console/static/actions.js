@@ -67,9 +67,10 @@ function touched(jobs, what) {
 // named is a selection of jobs, as the API takes it. A filter is one too.
 export const named = (...ids) => ({ jobs: ids.map(String) });
 
-export function rerun(page, selection, { staged, done } = {}) {
+export function rerun(page, selection, { staged, waits, done } = {}) {
   const send = (values, dry_run) => post('/rerun', {
     ...selection, downstream: !!values.downstream, all_partitions: !!values.afresh, keep_partitions: !!values.keep, dry_run,
+    skip_wait: !!values.skip,
   });
   ask(page, {
     question: 'Rerun?',
@@ -78,6 +79,7 @@ export function rerun(page, selection, { staged, done } = {}) {
       tick('Downstream: also the jobs below that have run', { name: 'downstream' }),
       staged && tick('Keep no finished partition', { name: 'afresh' }),
       staged && tick('Keep the finished partitions of edited steps too', { name: 'keep' }),
+      waits && tick('Do not wait for files, events or other conditions', { name: 'skip' }),
     ],
     async preview(values) {
       const plan = await send(values, true);
@@ -90,6 +92,22 @@ export function rerun(page, selection, { staged, done } = {}) {
       const acted = await send(values, false);
       done?.();
       return `Rerunning ${count(acted.jobs.length, 'job')}.`;
+    },
+  });
+}
+
+/**
+ * @param {{refresh: () => void}} page
+ * @param {{id: number, task: string}} job one that waits for its conditions
+ */
+export function skipWait(page, job) {
+  ask(page, {
+    question: `Start ${job.task} without waiting?`,
+    verb: 'Stop waiting',
+    inputs: [h('p', 'It will run on what is there now, which may be nothing.')],
+    async run() {
+      await post('/rerun', { ...named(job.id), skip_wait: true });
+      return 'It waits no longer.';
     },
   });
 }
@@ -115,6 +133,9 @@ export function mark(page, job) {
     question: `Mark ${job.task} of ${time(job.scheduled_at)} successful?`,
     verb: 'Mark success',
     inputs: [h('p', 'It will not run, and its children go on as if it had.'), field('Reason, for the audit', { name: 'reason', maxlength: 300 })],
-    run: ({ reason }) => post(address`/jobs/${job.id}/mark-success`, { reason }).then(() => 'Marked successful.'),
+    async run({ reason }) {
+      const acted = await post(address`/jobs/${job.id}/mark-success`, { reason });
+      return ['Marked successful', ...acted.warnings].join('; ') + '.';
+    },
   });
 }

@@ -11,6 +11,7 @@ const looks = {
   missed: ['bad', '✕'], blocked: ['bad', '⊘'], late: ['bad', '!'], close: ['warn', '≈'], unknown: ['idle', '?'], on_time: ['good', '✓'],
   built: ['good', '✓'], building: ['busy', '►'], partial: ['warn', '!'], paused: ['cold', '‖'],
   alive: ['good', '✓'], draining: ['warn', '↓'], gone: ['bad', '✕'], timed_out: ['bad', '✕'], lost: ['bad', '?'],
+  holds: ['good', '✓'], not_yet: ['idle', '○'], error: ['bad', '!'],
 };
 export const statuses = Object.keys(looks).slice(0, 10);
 export const tone = (word) => looks[word]?.[0] ?? 'idle';

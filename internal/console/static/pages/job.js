@@ -1,4 +1,4 @@
-import { act, kill, mark, named, rerun } from '../actions.js';
+import { act, kill, mark, named, rerun, skipWait } from '../actions.js';
 import { address, get, post } from '../api.js';
 import { h } from '../dom.js';
 import { number, time, took } from '../format.js';
@@ -20,10 +20,14 @@ export function view({ job, why, neighbours, output }, page) {
   return [
     heading(job.task, h('span.quiet', time(job.scheduled_at, null)), badge(job.status), h('span.tools',
       is('queued') && action('Move to front', () => act(page, () => post(`/jobs/${job.id}/front`).then(() => 'It is next in its queue.'))),
-      !is('running', 'waiting', 'queued') && action('Rerun…', () => rerun(page, self, { staged: job.stages.length > 0 }), { primary: is('failed', 'killed', 'frozen') }),
+      !is('running', 'waiting', 'queued') && action('Rerun…', () => rerun(page, self, { staged: job.stages.length > 0, waits: job.wait.length > 0 }), { primary: is('failed', 'killed', 'frozen') }),
+      job.reason_code === 'sensor' && action('Stop waiting…', () => skipWait(page, job)),
       is('waiting', 'queued', 'running', 'retrying') && action('Kill…', () => kill(page, self)),
       !is('running', 'succeeded') && action('Mark success…', () => mark(page, job)))),
     explanation(job, why, page),
+    job.wait.length > 0 && card('Waits for', null, conditions(job.wait)),
+    valuesCard('Variables', job.vars),
+    valuesCard('Results', job.results),
     card('Parents and children', link(`/timeline/${job.id}`, 'Critical path'), graph(job, neighbours)),
     job.stages.length > 0 && card('Stages', null, stages(job, page)),
     log(output),
@@ -31,6 +35,7 @@ export function view({ job, why, neighbours, output }, page) {
       h('div', job.history.length > 0 && card('Attempts', null, attempts(job)), job.command && card('Command', h('span.quiet', `version ${job.version}`), h('pre', { tabindex: 0 }, job.command))),
       card('Details', null, facts({
         Task: taskLink(job.task), Job: job.id, Kind: job.backfill ? link(address`/backfills/${job.backfill}`, `backfill ${job.backfill}`) : job.kind,
+        Run: job.run && link(`/jobs?run=${job.run}`, `run ${job.run}`),
         Queue: job.queue, Node: job.node, Started: job.started_at && time(job.started_at), Ended: job.ended_at && time(job.ended_at), "Task's zone": job.timezone,
         ...Object.fromEntries(Object.entries(job.params ?? {}).map(([name, value]) => [`\${${name}}`, h('code', value)])),
       }))),
@@ -60,3 +65,27 @@ const attempts = (job) => table(job.history.slice(-50).reverse(), {
   'Ran.number': took,
   'Node.minor': (a) => a.node,
 });
+
+/** @typedef {{condition: string, outcome?: string, found?: string, checked_at: ?string}} ConditionState */
+
+/** @param {ConditionState[]} states */
+function conditions(states) {
+  return table(states, {
+    'Condition.reason': (state) => state.condition,
+    'Last check.reason': (state) => [
+      state.outcome ? badge(state.outcome) : 'none yet',
+      state.found && h('div.quiet', state.found),
+    ],
+    'Checked.when.minor': (state) => state.checked_at && time(state.checked_at),
+  });
+}
+
+/**
+ * @param {string} title
+ * @param {Record<string, string>} values
+ */
+function valuesCard(title, values) {
+  const rows = Object.entries(values);
+  const columns = { Name: ([name]) => name, 'Value.reason': ([, value]) => h('code', value) };
+  return rows.length > 0 && card(title, null, table(rows, columns));
+}

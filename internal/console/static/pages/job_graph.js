@@ -3,11 +3,14 @@ import { h } from '../dom.js';
 import { number, time } from '../format.js';
 import { sign, spelt, tally, tone } from '../parts.js';
 
+/** @type {Record<string, string>} */
+const ruleNotes = { ended: '; any end will do', not_failed: '; a skip will do', failed: '; only a failure will do' };
+
 const most = 8;
 
 function box(job, tag = job.id ? 'a' : 'span') {
   const text = `${job.status ? spelt(job.status) : job.absence} · ${time(job.scheduled_at)}`;
-  return h(`${tag}.node.${tone(job.status)}`, { href: tag === 'a' && `/jobs/${job.id}`, 'data-key': job.id, title: `${job.task}: ${text}${job.rule === 'ended' ? '; any end will do' : ''}` },
+  return h(`${tag}.node.${tone(job.status)}`, { href: tag === 'a' && `/jobs/${job.id}`, 'data-key': job.id, title: `${job.task}: ${text}${ruleNotes[job.rule] ?? ''}` },
     sign(job.status), h('span', h('strong', job.task), h('small', text)));
 }
 
@@ -23,7 +26,7 @@ export function graph(job, { parents, children }) {
   const above = side(parents, 'parents'), below = side(children, 'children'), rows = Math.max(above.size, below.size, 1);
   const edges = ({ size, shown }, x) => h('div.edges', canvas(Array.from({ length: size }, (_, i) => {
     const y = (100 * ((rows - size) / 2 + i + 0.5)) / rows;
-    return h(shown[i]?.rule === 'ended' ? 'path.loose' : 'path', { d: `M${x} ${y}C50 ${y} 50 50 ${100 - x} 50` });
+    return h(ruleNotes[shown[i]?.rule] ? 'path.loose' : 'path', { d: `M${x} ${y}C50 ${y} 50 50 ${100 - x} 50` });
   })));
   const others = [...parents.items.slice(most), ...children.items.slice(most)];
   return [

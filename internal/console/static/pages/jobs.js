@@ -4,8 +4,10 @@ import { h } from '../dom.js';
 import { cluster, number, pattern, time, took } from '../format.js';
 import { action, badge, empty, field, filters, heading, link, pager, search, statusChoice, table } from '../parts.js';
 
-// With no day it is today, but for a backfill, whose days are its own.
-const filter = ({ day, task, status, backfill }) => ({ day: day || (backfill ? undefined : 'today'), task: pattern(task) || undefined, status, backfill });
+// With no day it is today, but for a backfill or a run, whose days are its own.
+const filter = ({ day, task, status, backfill, run }) => ({
+  day: day || (backfill || run ? undefined : 'today'), task: pattern(task) || undefined, status, backfill, run,
+});
 
 export const load = ({ fields }) => get('/jobs', { ...filter(fields), cursor: fields.cursor })
   .catch((problem) => ([404, 422].includes(problem.status) ? { items: [], refusal: problem.message } : Promise.reject(problem)));
@@ -21,8 +23,9 @@ export function view(list, page) {
   const done = () => chosen.clear(), none = chosen.size === 0;
   return [
     heading('Jobs'),
-    filters(page, search(fields), field('Day', { name: 'day', type: 'date', value: /^\d/.test(fields.day) ? fields.day : !fields.day && !fields.backfill && cluster.today }),
+    filters(page, search(fields), field('Day', { name: 'day', type: 'date', value: /^\d/.test(fields.day) ? fields.day : !fields.day && !fields.backfill && !fields.run && cluster.today }),
       statusChoice(fields),
+      fields.run && field('Run', { name: 'run', value: fields.run }),
       fields.backfill && field('Backfill', { name: 'backfill', value: fields.backfill })),
     h('section.card', list.items.length === 0 ? empty(list.refusal ? `Nothing fits: ${list.refusal}` : 'No job fits. Try another day, or fewer filters.') : [
       h('header', h('label.tick', h('input', { type: 'checkbox', checked: chosen.size === list.items.length, onchange: choose(list.items) }), none ? 'Select all on this page' : `${number(chosen.size)} selected`),
