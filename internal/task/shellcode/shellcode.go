@@ -141,6 +141,10 @@ func Computed(script string) map[string]bool {
 			add(node.X)
 		case *syntax.LetClause, *syntax.CStyleLoop:
 			add(node)
+		case *syntax.DeclClause:
+			if strings.Contains(script[node.Pos().Offset():node.End().Offset()], " -i") {
+				add(node)
+			}
 		case *syntax.BinaryTest:
 			if slices.Contains([]string{"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}, node.Op.String()) {
 				add(node.X, node.Y)
