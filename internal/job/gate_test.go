@@ -28,6 +28,13 @@ func underRuleEnded(parent Parent) Parent {
 	return parent
 }
 
+func under(rule Rule, parents ...Parent) []Parent {
+	for i := range parents {
+		parents[i].Rule = rule
+	}
+	return parents
+}
+
 func anHourEarlier(parent Parent) Parent {
 	parent.At = parent.At.Add(-time.Hour)
 	return parent
@@ -110,6 +117,26 @@ func TestParentsDecideWhatBecomesOfADueJob(t *testing.T) {
 		"a parent whose day is not built is waited for": {
 			parents: []Parent{absentParent(1, Unbuilt)},
 			status:  Waiting, code: ReasonParentNotBuilt, culprit: "p1@2027-03-01T12:00",
+		},
+		"a join runs after a branch that was skipped": {
+			parents: under(RuleNotFailed, parentJob(1, Succeeded), parentJob(2, Skipped)), status: Running,
+		},
+		"a join does not run after one that failed": {
+			parents: under(RuleNotFailed, parentJob(1, Skipped), parentJob(2, Failed)), status: UpstreamFailed, code: ReasonParentFailed,
+		},
+		"a clean-up runs if one of its parents failed": {
+			parents: under(RuleFailed, parentJob(1, Succeeded), parentJob(2, UpstreamFailed)), status: Running,
+		},
+		"a clean-up waits for the others to end": {
+			parents: under(RuleFailed, parentJob(1, Killed), parentJob(2, Running)), status: Waiting, code: ReasonParentUnfinished,
+		},
+		"a clean-up is skipped if none failed": {
+			parents: under(RuleFailed, parentJob(1, Succeeded), parentJob(2, Frozen), absentParent(3, Missing), absentParent(4, ChainStart)),
+			status:  Skipped, code: ReasonNoParentFailed,
+		},
+		"a clean-up still needs its other parents": {
+			parents: append(under(RuleFailed, parentJob(1, Failed)), parentJob(2, Failed)),
+			status:  UpstreamFailed, code: ReasonParentFailed, culprit: "p2@2027-03-01T12:00",
 		},
 		"a parent in a missed day blocks": {
 			parents: []Parent{absentParent(1, Missed)},

@@ -25,6 +25,8 @@ func TestTheSchemaAgreesWithTheReader(t *testing.T) {
 		"defaults: {shell: x}\nqueues: {name: q, limit: 1}\ncalendars: {name: c, weekdays: mon}\ntasks: []",
 		"tasks: {name: a, steps: [{name: s, partitions: [1, x], shell: x}, {name: t, partitions: {from: s}, shell: x}]}",
 		"tasks: {name: a, catchup: None, retries: '3', frozen: 'True', steps: {name: s, partitions: '3', shell: x}}",
+		"tasks: {name: a, wait: {file: x, every: 5s}, vars: {A: , B: {default: 1, choices: [1, 2]}}, sql: x, connection: c, expect: true}",
+		"tasks: {name: a, wait: [{event: e}, {s3: {connection: c, key: k}}], results: rows, skip_on_exit_code: 99, shell: x}",
 	}
 	invalid := []string{
 		"tasks: {name: a, shell: x, retires: 2}",
@@ -35,6 +37,9 @@ func TestTheSchemaAgreesWithTheReader(t *testing.T) {
 		"tasks: {name: a, shell: x, depends: {rule: ended}}",
 		"tasks: {name: a, steps: {name: s, shell: x, on: b}}",
 		"tasks: {shell: x}",
+		"tasks: {name: a, shell: x, vars: {A: 1}}",
+		"tasks: {name: a, wait: {file: x, on_timeout: retry}}",
+		"tasks: {name: a, sql: x, connection: c, expect: false}",
 		"task: []",
 	}
 	examples, _ := filepath.Glob("../../configs/tasks/*.yaml")
