@@ -66,11 +66,19 @@ func cpuSeconds(pid int) (seconds float64) {
 
 // idle watches a daemon for a minute while none of its 1,000 tasks is due.
 func idle(s *site) []figure {
-	const minute = 60
 	defer s.serve()()
 	s.apply("tasks", "", 1000, func(int) string { return atNoon + `shell: "true"` })
 	s.run("build", "--day", "today")
 	time.Sleep(5 * time.Second)
+	daemon, database := s.percentOfACore(func() { time.Sleep(time.Minute) })
+	return []figure{
+		{"idle: the daemon's MiB (under 50)", s.mebibytes("VmRSS")}, {"  its % of a core (under 1)", daemon},
+		{"  that of its connections in PostgreSQL", database},
+	}
+}
+
+// percentOfACore returns what the daemon, and its connections in PostgreSQL, use while something goes on.
+func (s *site) percentOfACore(meanwhile func()) (daemon, database float64) {
 	backends := query[[]int](s,
 		`SELECT array_agg(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'taierd %'`)
 	used := func() (daemon, database float64) {
@@ -79,11 +87,8 @@ func idle(s *site) []figure {
 		}
 		return cpuSeconds(s.daemon.Process.Pid), database
 	}
-	daemon, database := used()
-	time.Sleep(minute * time.Second)
+	daemon, database = used()
+	seconds := timed(meanwhile)
 	daemonAfter, databaseAfter := used()
-	return []figure{
-		{"idle: the daemon's MiB (under 50)", s.mebibytes("VmRSS")}, {"  its % of a core (under 1)", 100 * (daemonAfter - daemon) / minute},
-		{"  that of its connections in PostgreSQL", 100 * (databaseAfter - database) / minute},
-	}
+	return 100 * (daemonAfter - daemon) / seconds, 100 * (databaseAfter - database) / seconds
 }

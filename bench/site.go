@@ -86,6 +86,11 @@ func (s *site) setClock(at time.Duration) {
 func (s *site) serve(args ...string) (stop func()) {
 	s.day = s.day.AddDate(0, 0, 1)
 	s.setClock(0)
+	return s.start(args...)
+}
+
+// start starts a daemon, and leaves the clock as it is.
+func (s *site) start(args ...string) (stop func()) {
 	s.daemon = s.command(append([]string{"serve", "--listen", "127.0.0.1:0", "--keep-jobs", "0", "--keep-logs", "0"}, args...)...)
 	s.daemon.Stderr = must(os.Create(filepath.Join(s.dir, "log")))
 	s.daemon.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
