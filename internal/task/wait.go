@@ -144,25 +144,14 @@ var (
 )
 
 // completeWait copies what it changes, since a file's defaults may share it among tasks.
-// A condition that gives no every, timeout or on_timeout takes the first that its list gives.
 func (s *Spec) completeWait() {
 	if len(s.Wait) == 0 {
 		s.Wait = nil
 		return
 	}
 	s.Wait = slices.Clone(s.Wait)
-	var first Condition
-	for _, c := range s.Wait {
-		first.Every = cmp.Or(first.Every, c.Every)
-		first.Timeout = cmp.Or(first.Timeout, c.Timeout)
-		first.OnTimeout = cmp.Or(first.OnTimeout, c.OnTimeout)
-	}
 	for i := range s.Wait {
-		c := &s.Wait[i]
-		c.Every = cmp.Or(c.Every, first.Every, &defaultEvery)
-		c.Timeout = cmp.Or(c.Timeout, first.Timeout, &defaultWaitTimeout)
-		c.OnTimeout = cmp.Or(c.OnTimeout, first.OnTimeout, OnTimeoutFail)
-		c.complete(s.Connection)
+		s.Wait[i].complete(s.Connection)
 	}
 	if len(s.Steps) == 0 && len(s.kinds()) == 0 {
 		s.Virtual = true
@@ -170,6 +159,9 @@ func (s *Spec) completeWait() {
 }
 
 func (c *Condition) complete(connectionOfTask string) {
+	c.Every = cmp.Or(c.Every, &defaultEvery)
+	c.Timeout = cmp.Or(c.Timeout, &defaultWaitTimeout)
+	c.OnTimeout = cmp.Or(c.OnTimeout, OnTimeoutFail)
 	c.File = strings.TrimSpace(c.File)
 	c.Event = Name(c.Event)
 	c.Key = strings.TrimSpace(c.Key)

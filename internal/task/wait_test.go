@@ -68,7 +68,7 @@ func TestATaskThatFiresTwiceADayMustGiveItsEventsKey(t *testing.T) {
 
 func TestAWaitGetsItsDefaultsAndNeedsNoBody(t *testing.T) {
 	spec := oneTask(t, `wait: [{file: x}, {event: e, timeout: 6h, on_timeout: skip}]`)
-	const want = `[{"file":"x","stable":"30s","every":"1m","timeout":"6h","on_timeout":"skip"},` +
+	const want = `[{"file":"x","stable":"30s","every":"1m","timeout":"24h","on_timeout":"fail"},` +
 		`{"event":"e","every":"1m","timeout":"6h","on_timeout":"skip"}]`
 	if got := asJSON(t, spec.Wait); got != want || !spec.Virtual || spec.NeedsWorkerSlot() {
 		t.Errorf("got %s, and virtual is %t", got, spec.Virtual)
