@@ -103,6 +103,7 @@ type TaskPlan struct {
 	Added    FireTimes         `json:"added"`
 	Rewired  FireTimes         `json:"rewired" doc:"Unstarted jobs that get other parents."`
 	Dropped  FireTimes         `json:"dropped" doc:"Unstarted jobs that are deleted or, if overdue, killed."`
+	Wait     []string          `json:"wait,omitempty" doc:"The conditions that its next job will wait for."`
 	Notes    []string          `json:"notes" doc:"The parents of its next job that have no job themselves, and what follows from it."`
 }
 

@@ -84,6 +84,9 @@ func printTaskPlan(w io.Writer, plan apitypes.TaskPlan) {
 	printAffectedJobs(w, "adds", plan.Timezone, plan.Added)
 	printAffectedJobs(w, "rewires", plan.Timezone, plan.Rewired)
 	printAffectedJobs(w, "drops", plan.Timezone, plan.Dropped)
+	for _, condition := range plan.Wait {
+		fmt.Fprintln(w, "  next job: waits for", printable(condition))
+	}
 	for _, note := range plan.Notes {
 		fmt.Fprintln(w, "  next job:", note)
 	}

@@ -161,7 +161,18 @@ func (p *applyPreview) previewTask(edit TaskEdit) apitypes.TaskPlan {
 	if len(result.Next) > 0 && (edit.Replanned || result.Rewired.Count > 0) {
 		result.Notes = append(result.Notes, p.absentParents(edit, result.Next[0])...)
 	}
+	if len(result.Next) > 0 && edit.Wait != nil {
+		result.Wait = p.describeWait(edit, result.Next[0])
+	}
 	return result
+}
+
+func (p *applyPreview) describeWait(edit TaskEdit, at time.Time) []string {
+	times := task.Times{Scheduled: at, Started: at, Timeline: p.after[edit.ID]}
+	if edit.Calendar != "" {
+		times.Workdays = new(p.Catalog.Calendars[edit.Calendar].Days)
+	}
+	return p.view.Show(&edit.Spec).DescribeWait(times)
 }
 
 // firesAt reports whether a task has a job at some time. The timeline is zero for a task that is new.

@@ -128,3 +128,11 @@ func TestAPreviewShowsChangesAndTheNextThreeTimes(t *testing.T) {
 	checkEqual(t, "changes", preview.Tasks[0].Changes, []task.Difference{{Field: "shell", From: new("true"), To: new("false")}})
 	checkEqual(t, "next", preview.Tasks[0].Next, []time.Time{at(today+1, 2), at(today+2, 2), at(today+3, 2)})
 }
+
+func TestAPreviewNamesWhatTheNextJobWaitsFor(t *testing.T) {
+	waits := func(t *task.Task) {
+		t.Wait = []task.Condition{{File: "/in/${bdp.system.bizdate}.csv"}, {Event: "ready"}}
+	}
+	got := previewAtNoon(t, definitions(define("vendor", "0 2 * * *", waits))).Tasks[0].Wait
+	checkEqual(t, "its conditions", got, []string{"file /in/20270301.csv", "event ready with key 2027-03-02"})
+}
