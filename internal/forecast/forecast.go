@@ -160,7 +160,7 @@ func (f *Forecast) Deadline(id job.ID, steps int) *Deadline {
 	}
 	if root := f.sensingRoot(j); root != nil {
 		d.Awaited = root.Sensing.Awaited
-		d.ComeBy = comeBy(j, root)
+		d.ComeBy = new(comeBy(j, root))
 	}
 	d.Text = f.describe(j, d)
 

@@ -47,12 +47,9 @@ func (f *Forecast) sensingRoot(j *Job) *Job {
 }
 
 // comeBy returns the latest time at which what a root waits for may come, for j to meet its deadline.
-// It is nil if a task on the way has no history.
-func comeBy(j, root *Job) *time.Time {
-	if j.withoutHistory != nil {
-		return nil
-	}
-	return new((j.Deadline - (j.end - root.ready) - root.Sensing.Notice).Time())
+// A task on the way that has no history counts as taking no time.
+func comeBy(j, root *Job) time.Time {
+	return (j.Deadline - (j.end - root.ready) - root.Sensing.Notice).Time()
 }
 
 // describeWait is describe for a deadline whose root waits for a condition.
@@ -61,14 +58,16 @@ func (f *Forecast) describeWait(j *Job, d *Deadline) string {
 	if d.Root.JobID == d.JobID {
 		waiter = "it"
 	}
-	text := fmt.Sprintf("%s waits for %s", waiter, d.Awaited)
-	switch {
-	case d.ComeBy != nil && d.Outlook == OnTime:
-		return fmt.Sprintf("it %s; %s, which must come by %s", f.describeEnd(j), text, f.clock(j.Task.Zone, *d.ComeBy))
-	case d.ComeBy == nil:
-		return text + "; it " + f.describeEnd(j)
-	case d.ComeBy.Before(f.Now.Time()):
-		return text + ", which had to come by " + f.clock(j.Task.Zone, *d.ComeBy)
+	must := "must"
+	if d.ComeBy.Before(f.Now.Time()) {
+		must = "had to"
 	}
-	return text + ", which must come by " + f.clock(j.Task.Zone, *d.ComeBy)
+	text := fmt.Sprintf("%s waits for %s, which %s come by %s", waiter, d.Awaited, must, f.clock(j.Task.Zone, *d.ComeBy))
+	switch {
+	case d.Outlook == OnTime:
+		return "it " + f.describeEnd(j) + "; " + text
+	case j.withoutHistory != nil:
+		return fmt.Sprintf("%s, or sooner, since task %s has no history", text, j.withoutHistory.Name)
+	}
+	return text
 }

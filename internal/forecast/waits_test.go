@@ -36,7 +36,11 @@ func TestTheOutlookOfADeadlineBelowAWait(t *testing.T) {
 			now: at(2, 0), edit: func(load *Job) { load.Sensing, load.Task.RecentWaits = nil, nil },
 			outlook: Unknown, text: "it has no estimate, since the wait of task load has no history",
 		},
-		"but it has a latest time": {
+		"a task with no history counts as taking no time": {
+			now: at(3, 10), edit: func(load *Job) { load.Task.Recent = nil },
+			outlook: Unknown, text: late + "must come by 05:28:00 UTC, or sooner, since task load has no history",
+		},
+		"a first wait has a latest time once it has begun": {
 			now: at(3, 10), edit: func(load *Job) { load.Task.RecentWaits = nil },
 			outlook: Unknown, text: late + "must come by 05:08:00 UTC",
 		},
