@@ -199,9 +199,14 @@ func (tx DealTx) dropOutdatedPartitions(ctx context.Context, claims []Claim) err
 		}
 		changed, err := tx.db.Exec(ctx, `
 			UPDATE schedule_job c SET kept_from = c.attempt WHERE c.id = @job AND c.day = @day AND (
-				SELECT max(p.attempt_started_at)
-				FROM schedule_job_job e, schedule_parent_job(e.parent_task_id, e.parent_at, e.parent_day, c.backfill_id) p
-				WHERE e.job_id = @job AND e.day = @day
+				SELECT max(attempt_started_at) FROM (
+					SELECT p.attempt_started_at
+					FROM schedule_job_job e, schedule_parent_job(e.parent_task_id, e.parent_at, e.parent_day, c.backfill_id) p
+					WHERE e.job_id = @job AND e.day = @day
+					UNION ALL
+					SELECT p.attempt_started_at FROM schedule_run_edge e JOIN schedule_job p ON p.id = e.parent_job_id
+					WHERE e.job_id = @job AND p.day = @day
+				) parents
 			) > (SELECT min(started_at) FROM schedule_job_stage_task WHERE job_id = @job AND day = @day AND job_attempt >= @kept_from)`,
 			pgx.QueryExecModeDescribeExec, args{"job": c.ID, "day": date(c.Day), "kept_from": c.KeptFrom})
 		if err != nil {
