@@ -73,10 +73,18 @@ func (tx ReadTx) CriticalPath(ctx context.Context, path []job.Key, more int, unf
 			UNION ALL
 			SELECT p.id, p.day, up.depth + 1
 			FROM up, LATERAL (SELECT * FROM schedule_job WHERE id = up.id AND day = up.day AND day = ANY(@near) OFFSET 0) c, LATERAL (
-				SELECT p.id, p.day
-				FROM (SELECT * FROM schedule_job_job WHERE job_id = c.id AND day = c.day AND day = ANY(@near) OFFSET 0) e,
-				     schedule_parent_job(e.parent_task_id, e.parent_at, e.parent_day, c.backfill_id, only_days => @near) p
-				WHERE p.ended_at >= c.scheduled_at OR p.ended_at IS NULL AND @unfinished_too
+				SELECT p.id, p.day FROM (
+					SELECT p.id, p.day, p.scheduled_at, p.ended_at
+					FROM (SELECT * FROM schedule_job_job WHERE job_id = c.id AND day = c.day AND day = ANY(@near) OFFSET 0) e,
+					     schedule_parent_job(e.parent_task_id, e.parent_at, e.parent_day, c.backfill_id, only_days => @near) p
+					UNION ALL
+					SELECT p.* FROM schedule_run_edge e, LATERAL (
+						SELECT id, day, scheduled_at, ended_at FROM schedule_job
+						WHERE id = e.parent_job_id AND day = e.day AND day = ANY(@near) OFFSET 0
+					) p WHERE c.run_id IS NOT NULL AND e.job_id = c.id
+				) p
+				-- The jobs of a run are due from its start, whatever time they are for.
+				WHERE CASE WHEN p.ended_at IS NULL THEN @unfinished_too ELSE p.ended_at >= c.scheduled_at OR c.run_id IS NOT NULL END
 				ORDER BY p.ended_at DESC NULLS FIRST, p.scheduled_at DESC, p.id DESC LIMIT 1
 			) p
 			WHERE up.depth >= cardinality(@ids) AND up.depth < cardinality(@ids) + @more
