@@ -46,12 +46,13 @@ func (tx DealTx) SaveEvent(ctx context.Context, given apitypes.EventRequest, by 
 	return saved[0], waiting, nil
 }
 
-// UsersOfEvent returns the jobs that have started on an event, by scheduled time.
+// UsersOfEvent returns the jobs that have started on an event, by scheduled time. A use from before a job's last rerun
+// does not count.
 func (tx ReadTx) UsersOfEvent(ctx context.Context, id apitypes.EventID) ([]job.Target, error) {
 	rows, _ := tx.db.Query(ctx, `
 		SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status, t.name, t.timezone, t.removed, t.frozen, t.redoable
 		FROM (SELECT DISTINCT job_id, day FROM schedule_event_use WHERE event_id = $1) u,
-		     LATERAL (SELECT * FROM schedule_job WHERE id = u.job_id AND day = u.day AND started_at IS NOT NULL OFFSET 0) j,
+		     LATERAL (SELECT * FROM schedule_job WHERE id = u.job_id AND day = u.day AND started_at IS NOT NULL AND wait_begun OFFSET 0) j,
 		     schedule_task_at(j.task_id, j.scheduled_at, j.timezone) t
 		ORDER BY j.scheduled_at, j.id`, id)
 	return collectTargets(rows)
