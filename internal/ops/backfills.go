@@ -51,6 +51,9 @@ func (o *Ops) PauseBackfill(ctx context.Context, by access.Caller, name string) 
 			if err := tx.ParkQueued(ctx, id); err != nil {
 				return err
 			}
+			if err := tx.ParkWaits(ctx, id); err != nil {
+				return err
+			}
 			return tx.Audit(ctx, by.Actor, access.PauseBackfill, task.Name(name), "")
 		})
 	})
@@ -180,5 +183,13 @@ func retryBackfill(ctx context.Context, tx store.HistoryTx, id job.BackfillID) e
 	if err := stopped.UnkillBackfill(ctx, id); err != nil {
 		return err
 	}
-	return below.reopenRest(ctx, stopped)
+	if err := below.reopenRest(ctx, stopped); err != nil {
+		return err
+	}
+	// Any other rerun waits afresh, but this one goes on with the backfill as it was asked for.
+	if skips, err := stopped.BackfillSkipsWaits(ctx, id); err != nil || !skips {
+		return err
+	}
+	_, err = stopped.SkipWaits(ctx, job.Keys(retried))
+	return err
 }

@@ -101,6 +101,19 @@ func (tx DealTx) renewEditedWaits(ctx context.Context) error {
 		  AND w.version <> (SELECT version FROM schedule_task_shade WHERE id = w.task_id)`)
 }
 
+// ParkWaits stops the checks of a paused backfill's jobs. Their timeouts keep counting, but none is judged until it is resumed.
+func (tx DealTx) ParkWaits(ctx context.Context, backfill job.BackfillID) error {
+	return tx.exec(ctx, "parking a backfill's waits", `
+		UPDATE schedule_open_job SET reason = NULL, reason_code = NULL, reason_hash = NULL, due_at = NULL
+		WHERE backfill_id = $1 AND backfill_id > 0 AND status = 'waiting' AND reason_code = 'sensor'`, backfill)
+}
+
+// BackfillSkipsWaits reports whether a backfill was told not to wait for its tasks' conditions.
+func (r Reader) BackfillSkipsWaits(ctx context.Context, backfill job.BackfillID) (skips bool, _ error) {
+	err := r.db.QueryRow(ctx, `SELECT skip_wait FROM schedule_backfill WHERE id = $1`, backfill).Scan(&skips)
+	return skips, wrap("reading whether a backfill waits", err)
+}
+
 // SkipWaits lets some waiting jobs start, once their parents have passed, whatever their conditions say.
 // It returns how many of them have any.
 func (tx DealTx) SkipWaits(ctx context.Context, jobs []job.Key) (int, error) {
