@@ -128,11 +128,14 @@ func addChildrenInEveryState(t *testing.T, db *pgtest.Database) (children map[jo
 		SELECT 1 + row_number() OVER () AS id, *, status NOT IN ('waiting', 'queued', 'running', 'retrying') AS final
 		FROM unnest(enum_range(NULL::job_status)) status, unnest(enum_range(NULL::edge_rule)) rule,
 		     generate_series(2, 5) task, generate_series(0, 1) backfill, unnest('{t,f}'::boolean[]) replaced,
-		     unnest('{t,f}'::boolean[]) looked, unnest('{t,f}'::boolean[]) has_reason, unnest('{t,f}'::boolean[]) inherited
-		WHERE NOT inherited OR status IN ('upstream_failed', 'skipped');
-		INSERT INTO schedule_job (id, task_id, scheduled_at, day, queue_id, priority, status, backfill_id, looked, inherited, reason, ended_at)
+		     unnest('{t,f}'::boolean[]) looked, unnest('{t,f}'::boolean[]) has_reason, unnest('{t,f}'::boolean[]) inherited,
+		     unnest('{NULL,catchup_skipped,exit_skipped,wait_skipped}'::text[]) code
+		WHERE (NOT inherited OR status IN ('upstream_failed', 'skipped'))
+		  AND (code IS NULL OR status = 'skipped' AND has_reason AND NOT inherited);
+		INSERT INTO schedule_job (id, task_id, scheduled_at, day, queue_id, priority, status, backfill_id, looked, inherited,
+		                          reason, reason_code, ended_at)
 		SELECT id, task, timestamptz '2027-03-01' + id * interval '1 second', '2027-03-01', 1, 0, status, backfill, looked, inherited,
-		       CASE WHEN has_reason THEN 'some' END, CASE WHEN final THEN now() END
+		       CASE WHEN has_reason THEN 'some' END, code, CASE WHEN final THEN now() END
 		FROM cases;
 		-- Another job of the same time has succeeded since, or else the child gives that time's result.
 		UPDATE schedule_job SET attempt = 1, attempt_ended_at = '2027-03-01' WHERE ended_at IS NOT NULL;
@@ -149,11 +152,12 @@ func addChildrenInEveryState(t *testing.T, db *pgtest.Database) (children map[jo
 	var rule job.Rule
 	rows, _ := db.Pool.Query(t.Context(), `
 		SELECT id, status::text, rule::text, task = 3, task = 4, backfill, looked, has_reason, inherited,
-		       task <> 5, NOT replaced OR NOT final AND backfill = 0, replaced AND inherited AND backfill = 0
+		       task <> 5, NOT replaced OR NOT final AND backfill = 0, replaced AND inherited AND backfill = 0,
+		       (code IN ('exit_skipped', 'wait_skipped')) IS TRUE
 		FROM cases`)
 	facts := []any{
 		&c.ID, &c.Was, &rule, &c.TaskRemoved, &c.TaskFrozen, &c.Backfill, &c.Looked, &c.HasReason, &c.Inherited,
-		&c.TaskRedoable, &c.IsResult, &c.Mended,
+		&c.TaskRedoable, &c.IsResult, &c.Mended, &c.SkippedItself,
 	}
 	_, err := pgx.ForEachRow(rows, facts, func() error {
 		children[c.ID] = c
@@ -164,18 +168,20 @@ func addChildrenInEveryState(t *testing.T, db *pgtest.Database) (children map[jo
 	return children, rules
 }
 
-// walkDown starts at job 1. A child that it does not visit has no effect.
-func walkDown(t *testing.T, s *Store, start plan.RerunEffect, downstream bool) map[job.ID]plan.RerunEffect {
+// walkDown starts at job 1, and also returns what it read of each job. A child that it does not visit has no effect.
+func walkDown(t *testing.T, s *Store, start plan.RerunEffect, downstream bool) (map[job.ID]plan.RerunEffect, map[job.ID]plan.WalkedJob) {
 	effects := map[job.ID]plan.RerunEffect{}
+	read := map[job.ID]plan.WalkedJob{}
 	starts := []plan.WalkStart{{Key: job.Key{ID: 1, Day: today}, Effect: start}}
 	err := s.Snapshot(t.Context(), func(tx ReadTx) error {
 		return tx.WalkDown(t.Context(), starts, downstream, func(j plan.WalkedJob, effect plan.RerunEffect, _ plan.Arrival) error {
 			effects[j.ID] = effect
+			read[j.ID] = j
 			return nil
 		})
 	})
 	pgtest.Check(t, err)
-	return effects
+	return effects, read
 }
 
 func TestTheWalkInSQLGivesEachChildTheEffectThatThePlanDoes(t *testing.T) {
@@ -185,13 +191,16 @@ func TestTheWalkInSQLGivesEachChildTheEffectThatThePlanDoes(t *testing.T) {
 	seen := map[plan.RerunEffect]bool{}
 	for _, parentEffect := range []plan.RerunEffect{plan.EffectRerun, plan.EffectRevive} {
 		for _, downstream := range []bool{false, true} {
-			effects := walkDown(t, s, parentEffect, downstream)
+			effects, read := walkDown(t, s, parentEffect, downstream)
 			for id, child := range children {
 				arrival := plan.Arrival{ParentEffect: parentEffect, Rule: rules[id]}
 				want := arrival.EffectOn(child, downstream)
 				seen[want] = true
 				if effects[id] != want {
 					t.Errorf("%+v to %+v, downstream %v: SQL gives %d, and Go %d", arrival, child, downstream, effects[id], want)
+				}
+				if j, visited := read[id]; visited && j.SkippedItself != child.SkippedItself {
+					t.Errorf("the walk read %+v of %+v", j, child)
 				}
 			}
 		}
