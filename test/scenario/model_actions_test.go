@@ -4,165 +4,217 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
+	"time"
 
 	"taierd/internal/apitypes"
 	"taierd/internal/job"
 )
 
-// modelJob is the one job of a task, as the rules describe it.
-type modelJob struct {
-	parents   map[int]job.Rule // always earlier tasks
-	priority  int
-	status    job.Status
-	attempts  int
-	inherited bool
-}
-
-// model is a night played by hand, with room for every job.
-type model []modelJob
-
-func modelName(i int) string { return fmt.Sprintf("t%02d@01T01:00", i) }
-
-func (m model) text() string {
-	text := "tasks:\n"
-	for i, j := range m {
-		var depends []string
-		for parent := range i {
-			if rule, has := j.parents[parent]; has {
-				depends = append(depends, fmt.Sprintf("{task: t%02d, rule: %s}", parent, rule))
-			}
-		}
-		text += fmt.Sprintf("  - {name: t%02d, schedule: '0 1 * * *', priority: %d, depends: [%s]}\n", i, j.priority, strings.Join(depends, ", "))
-	}
-	return text
-}
-
-func (m model) settle() {
-	for i := range m {
-		if j := &m[i]; j.status == job.Waiting {
-			j.status = job.Running
-			for parent, rule := range j.parents {
-				if rule == job.RuleSuccess && m[parent].status.Broken() {
-					j.status, j.inherited = job.UpstreamFailed, true
-				} else if !m[parent].status.Final() && j.status == job.Running {
-					j.status = job.Waiting
-				}
-			}
-			if j.status == job.Running {
-				j.attempts++
-			}
-		}
-	}
-}
-
-// reopen puts a job and what follows from it back to waiting. It reports false,
-// and changes nothing, if one of them is running.
-func (m model) reopen(root int, downstream bool) bool {
-	reopened := map[int]bool{root: true}
-	for i := root + 1; i < len(m); i++ {
-		for parent, rule := range m[i].parents {
-			reopened[i] = reopened[i] || reopened[parent] && (downstream || m[i].inherited && rule == job.RuleSuccess)
-		}
-	}
-	for i := range m {
-		if reopened[i] && m[i].status == job.Running {
-			return false
-		}
-	}
-	for i := range m {
-		if reopened[i] {
-			m[i].status, m[i].inherited = job.Waiting, false
-		}
-	}
-	return true
-}
-
-func (m model) String() string {
-	var jobs []string
-	for i, j := range m {
-		jobs = append(jobs, fmt.Sprintf("t%02d|%s|%d", i, j.status, j.attempts))
-	}
-	return strings.Join(jobs, "; ")
-}
-
-func randomParents(random *rand.Rand, task int) map[int]job.Rule {
-	parents := map[int]job.Rule{}
-	for _, parent := range random.Perm(task)[:min(task, random.IntN(4))] {
-		parents[parent] = []job.Rule{job.RuleSuccess, job.RuleSuccess, job.RuleEnded}[random.IntN(3)]
-	}
-	return parents
-}
-
-// After each random result, rerun, kill, mark and edit, every job must have the
+// After each random result, rerun, kill, mark, edit, file, event and run, every job must have the
 // status and the attempts that the model gives, and each refusal must match too.
 func TestRandomActionsSettleAsTheModelDoes(t *testing.T) {
 	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			random := rand.New(rand.NewPCG(seed, 11))
-			w, m := begin(t, "2027-03-01 00:30"), make(model, 14)
-			for i := range m {
-				m[i] = modelJob{parents: randomParents(random, i), status: job.Waiting}
-			}
-			w.apply(m.text())
-			w.at("2027-03-01 01:00")
-			m.settle()
+			p := beginPlay(t, rand.New(rand.NewPCG(seed, 11)))
 			for step := range 120 {
-				did := m.act(w, random)
-				w.pass()
-				w.heed()
-				m.settle()
-				if got := w.Text(`SELECT task, status, attempts FROM report.jobs ORDER BY 1`); got != m.String() {
-					t.Fatalf("step %d, %s, in\n%s got: %s\nwant: %s", step, did, m.text(), got, m)
+				did := p.act()
+				p.w.pass()
+				p.w.heed()
+				p.w.sense()
+				p.settle()
+				if got := p.w.Text(listModelJobs); got != p.String() {
+					t.Fatalf("step %d, %s, in\n%s got: %s\nwant: %s", step, did, p.text(), got, p)
 				}
 			}
-			w.finish()
-			w.Expect("", `SELECT task FROM report.jobs WHERE ended_at IS NULL`)
+			for i := range p.tasks {
+				p.bring(i)
+			}
+			p.tick()
+			for p.w.sense(); len(p.w.running) > 0; p.w.sense() {
+				p.w.finish()
+			}
+			p.w.Expect("", `SELECT task FROM report.jobs WHERE ended_at IS NULL`)
 		})
 	}
 }
 
-// act does one random thing to both the model and the world.
-func (m model) act(w *world, random *rand.Rand) (did string) {
-	i, ctx := random.IntN(len(m)), w.t.Context()
-	var err error
-	allowed := true
-	switch kind := random.IntN(10); {
-	case kind < 5 && len(w.running) > 0:
-		name := w.runningNames()[random.IntN(len(w.running))]
-		i, _ = strconv.Atoi(name[1:3])
-		m[i].status, did = job.Succeeded, "end"
-		outcome := job.OutcomeSucceeded
-		if random.IntN(3) == 0 {
-			m[i].status, outcome = job.Failed, job.OutcomeFailed
-		}
-		err = w.store.Finish(ctx, w.ending(name, outcome))
-	case kind < 7:
-		downstream := random.IntN(2) == 0
-		did, allowed = fmt.Sprint("rerun, downstream ", downstream), m[i].status.Final() && m.reopen(i, downstream)
-		_, err = w.ops.Rerun(ctx, as("ana"), apitypes.RerunRequest{Selection: named(modelName(i)), Downstream: downstream})
-	case kind == 7:
-		if did, allowed = "kill", !m[i].status.Final(); allowed {
-			m[i].status = job.Killed
-		}
-		_, err = w.ops.Kill(ctx, as("ana"), apitypes.KillRequest{Selection: named(modelName(i))})
-	case kind == 8:
-		if did, allowed = "mark", !slices.Contains([]job.Status{job.Running, job.Succeeded}, m[i].status); allowed {
-			m.reopen(i, false)
-			m[i].status = job.Succeeded
-		}
-		_, err = w.ops.MarkSuccess(ctx, as("ana"), ref(modelName(i)), apitypes.MarkJobRequest{})
-	default:
-		// A job that has run keeps its edges, so only the others' are changed.
-		if did, m[i].priority = "edit", random.IntN(5); m[i].attempts == 0 {
-			m[i].parents = randomParents(random, i)
-		}
-		_, err = w.try(m.text())
+// play does the same things to a model and to the world.
+type play struct {
+	model
+	w      *world
+	random *rand.Rand
+}
+
+func beginPlay(t *testing.T, random *rand.Rand) *play {
+	p := &play{w: begin(t, "2027-03-01 00:30"), random: random}
+	p.w.byID = true
+	for i := range 14 {
+		p.tasks = append(p.tasks, modelTask{
+			parents: randomParents(random, i), waitsFor: oneOf(random, "", "", "", "file", "event"), onTimeout: oneOf(random, "fail", "skip"),
+		})
+		p.jobs = append(p.jobs, modelJob{task: i, parents: p.tasks[i].parents, status: job.Waiting})
 	}
-	if did += " " + modelName(i); allowed != (err == nil) {
-		w.t.Fatalf("%s: got %v, in %s", did, err, m)
+	p.w.define(p.text())
+	for i := range p.tasks {
+		if random.IntN(4) == 0 { // before the day is built
+			p.bring(i)
+		}
+	}
+	p.w.senseAt("2027-03-01 01:00")
+	for i := range p.jobs {
+		p.jobs[i].id = p.w.idOf(`task = $1`, fmt.Sprintf("t%02d", i))
+	}
+	p.settle()
+	return p
+}
+
+// act does one random thing, and says what.
+func (p *play) act() (did string) {
+	i := p.random.IntN(len(p.jobs))
+	switch kind := p.random.IntN(20); {
+	case kind < 7 && len(p.w.running) > 0:
+		return p.end()
+	case kind < 11:
+		return p.rerun(i)
+	case kind < 12:
+		return p.kill(i)
+	case kind < 14:
+		return p.mark(i)
+	case kind < 16:
+		return p.edit(p.jobs[i].task)
+	case kind == 16 && p.runs < 2:
+		return p.run(p.random.IntN(len(p.tasks) / 2))
+	}
+	// A minute passes, in which something may come, or a file go.
+	task := p.jobs[i].task
+	if t := &p.tasks[task]; t.waitsFor == "file" && t.hasCome {
+		t.hasCome = false
+		delete(p.w.outside, fmt.Sprintf("t%02d", task))
+	} else {
+		p.bring(task)
+	}
+	p.tick()
+	return fmt.Sprintf("a minute, with news for t%02d", task)
+}
+
+func (p *play) tick() {
+	p.minute++
+	p.w.StopClock(march(1, 1, p.minute).Format(time.DateTime))
+}
+
+// bring lands a task's file, or sends its event.
+func (p *play) bring(task int) {
+	name := fmt.Sprintf("t%02d", task)
+	p.tasks[task].hasCome = true
+	if p.tasks[task].waitsFor != "event" {
+		p.w.outside[name] = landed(name)
+		return
+	}
+	var woken int
+	var users, listed []job.ID
+	for _, j := range p.jobs {
+		if j.task == task && j.sensing {
+			woken++
+		}
+		if j.task == task && j.usedEvent {
+			users = append(users, j.id)
+		}
+	}
+	sent := p.w.send(name, "2027-03-01")
+	for _, user := range sent.UsedBy {
+		listed = append(listed, user.ID)
+	}
+	slices.Sort(listed)
+	if sent.Woken != woken || !slices.Equal(listed, users) {
+		p.w.t.Fatalf("event %s woke %d and was used by %v; want %d and %v, in %s", name, sent.Woken, listed, woken, users, p)
+	}
+}
+
+// expect ends the test unless the world has refused just what the model does not allow.
+func (p *play) expect(action string, i int, allowed bool, err error) (did string) {
+	did = fmt.Sprint(action, ", job ", p.jobs[i].id)
+	if allowed != (err == nil) {
+		p.w.t.Fatalf("%s: got %v, in %s", did, err, p)
 	}
 	return did
+}
+
+func (p *play) end() string {
+	var running []int
+	for i, j := range p.jobs {
+		if j.status == job.Running {
+			running = append(running, i)
+		}
+	}
+	i := oneOf(p.random, running...)
+	outcome, status := randomEnd(p.random)
+	p.jobs[i].status = status
+	err := p.w.store.Finish(p.w.t.Context(), p.w.ending(fmt.Sprint(p.jobs[i].id), outcome))
+	return p.expect(string(outcome), i, true, err)
+}
+
+func (p *play) rerun(i int) string {
+	j := &p.jobs[i]
+	request := apitypes.RerunRequest{Selection: withIDs(j.id), Downstream: p.random.IntN(2) == 0, SkipWait: p.random.IntN(5) == 0}
+	var allowed bool
+	if j.status == job.Waiting {
+		allowed = request.SkipWait && p.tasks[j.task].waitsFor != ""
+		j.skipsWait = j.skipsWait || allowed
+	} else {
+		allowed = p.reopen(i, request.Downstream, request.SkipWait)
+	}
+	_, err := p.w.ops.Rerun(p.w.t.Context(), as("ana"), request)
+	return p.expect(fmt.Sprintf("rerun, downstream %t, skip wait %t", request.Downstream, request.SkipWait), i, allowed, err)
+}
+
+func (p *play) kill(i int) string {
+	j := &p.jobs[i]
+	allowed := j.status == job.Waiting || j.status == job.Running
+	if allowed {
+		j.status = job.Killed
+		j.sensing = false
+	}
+	_, err := p.w.ops.Kill(p.w.t.Context(), as("ana"), apitypes.KillRequest{Selection: withIDs(j.id)})
+	return p.expect("kill", i, allowed, err)
+}
+
+func (p *play) mark(i int) string {
+	j := &p.jobs[i]
+	allowed := j.status != job.Running && j.status != job.Succeeded
+	if allowed {
+		usedEvent := j.usedEvent // a mark does not undo what its attempt read
+		p.reopen(i, false, j.skipsWait)
+		j.status = job.Succeeded
+		j.usedEvent = usedEvent
+	}
+	// A stale job may be marked too, which changes no status. The model of reprocessing says which those are.
+	allowed = allowed || p.w.Text(`SELECT count(*) FROM report.stale WHERE job_id = $1`, j.id) == "1"
+	_, err := p.w.ops.MarkSuccess(p.w.t.Context(), as("ana"), fmt.Sprint(j.id), apitypes.MarkJobRequest{})
+	return p.expect("mark", i, allowed, err)
+}
+
+func (p *play) edit(task int) string {
+	p.tasks[task].priority = p.random.IntN(5)
+	// A job that has run keeps its edges, so only the others' are changed. Those of a run never change.
+	if cycleJob := &p.jobs[task]; cycleJob.attempts == 0 {
+		cycleJob.parents = randomParents(p.random, task)
+		p.tasks[task].parents = cycleJob.parents
+	}
+	_, err := p.w.try(p.text())
+	return p.expect("edit", task, true, err)
+}
+
+// run is for the very time of the cycle jobs, and of any other run, so that only ids tell their jobs apart.
+func (p *play) run(task int) string {
+	request := apitypes.RunRequest{
+		Task: fmt.Sprintf("t%02d", task), Downstream: true, At: new(when("2027-03-01T01:00")), SkipWait: p.random.IntN(4) == 0,
+	}
+	first := len(p.jobs)
+	p.addRun(task, request.SkipWait)
+	started := p.w.run(request)
+	for i := first; i < len(p.jobs); i++ {
+		p.jobs[i].id = p.w.idOf(`run = $1 AND task = $2`, started.ID, fmt.Sprintf("t%02d", p.jobs[i].task))
+	}
+	return fmt.Sprintf("%+v", request)
 }

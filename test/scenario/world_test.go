@@ -5,6 +5,7 @@ package scenario_test
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"maps"
 	"os"
@@ -25,6 +26,7 @@ import (
 	"taierd/internal/taskfile"
 	"taierd/internal/testkit/pgtest"
 	"taierd/internal/trigger"
+	"taierd/internal/wait"
 )
 
 var server *pgtest.Server
@@ -43,6 +45,10 @@ type world struct {
 	dealer  store.RoundInput
 	epoch   store.Epoch
 	running map[string]store.Claim // by the job's name
+	// byID makes a running job's name its id, for tests in which two jobs of one task and time run together.
+	byID bool
+	// outside is what a check of each task's conditions finds. A task with no entry finds nothing yet.
+	outside map[string]wait.Check
 }
 
 func migrate(url string) error {
@@ -57,17 +63,21 @@ func migrate(url string) error {
 
 // begin starts a cluster at a time, in UTC or the given zone.
 func begin(t *testing.T, at string, zone ...string) *world {
+	return beginCluster(t, at, cmp.Or(append(zone, "UTC")...), false)
+}
+
+func beginCluster(t *testing.T, at, zone string, shadow bool) *world {
 	t.Parallel()
-	w := &world{Database: server.Migrated(t, migrate), t: t, running: map[string]store.Claim{}}
+	w := &world{Database: server.Migrated(t, migrate), t: t, running: map[string]store.Claim{}, outside: map[string]wait.Check{}}
 	var err error
 	w.store, err = store.Open(t.Context(), w.URL)
 	check(t, err)
 	t.Cleanup(w.store.Close)
 	w.checkTransitions()
 	w.StopClock(at)
-	clusterZone, err := cycle.LoadZone(cmp.Or(append(zone, "UTC")...))
+	clusterZone, err := cycle.LoadZone(zone)
 	check(t, err)
-	check(t, w.store.Init(t.Context(), clusterZone, false))
+	check(t, w.store.Init(t.Context(), clusterZone, shadow))
 	secrets, err := secret.Open(nil)
 	check(t, err)
 	w.ops = &ops.Ops{Store: w.store, Secrets: secrets}
@@ -140,9 +150,9 @@ func (w *world) applyAssumingDone(text string) {
 
 func (w *world) pass() {
 	w.t.Helper()
-	for wait := time.Duration(0); wait == 0; {
+	for pause := time.Duration(0); pause == 0; {
 		var err error
-		wait, err = w.trigger.Pass(w.t.Context(), w.epoch)
+		pause, err = w.trigger.Pass(w.t.Context(), w.epoch)
 		check(w.t, err)
 	}
 }
@@ -181,6 +191,9 @@ func (w *world) take(dealt store.RoundResult) {
 		spec, err := claim.Spec()
 		check(w.t, err)
 		name := spec.Name + claim.Scheduled.Format("@02T15:04")
+		if w.byID {
+			name = fmt.Sprint(claim.ID)
+		}
 		if _, twice := w.running[name]; twice {
 			w.t.Fatalf("%s was started twice", name)
 		}
@@ -249,13 +262,13 @@ func (w *world) builds(want string) {
 }
 
 // background runs do beside the test, and returns a wait for its error.
-func background(do func() error) (wait func() error) {
+func background(do func() error) (await func() error) {
 	done := make(chan error, 1)
 	go func() { done <- do() }()
 	return func() error { return <-done }
 }
 
-func (w *world) passInBackground() (wait func() error) {
+func (w *world) passInBackground() (await func() error) {
 	epoch := w.epoch
 	return background(func() error {
 		_, err := w.trigger.Pass(w.t.Context(), epoch)
