@@ -51,7 +51,8 @@ func beginPlay(t *testing.T, random *rand.Rand) *play {
 	p.w.byID = true
 	for i := range 14 {
 		p.tasks = append(p.tasks, modelTask{
-			parents: randomParents(random, i), waitsFor: oneOf(random, "", "", "", "file", "event"), onTimeout: oneOf(random, "fail", "skip"),
+			parents: randomParents(random, i), waitsFor: oneOf(random, "", "", "", "file", "event"),
+			onTimeout: oneOf(random, "fail", "skip"),
 		})
 		p.jobs = append(p.jobs, modelJob{task: i, parents: p.tasks[i].parents, status: job.Waiting})
 	}

@@ -17,8 +17,8 @@ func oneOf[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(
 func randomParents(random *rand.Rand, task int) map[int]job.Rule {
 	parents := map[int]job.Rule{}
 	for _, parent := range random.Perm(task)[:min(task, random.IntN(4))] {
-		parents[parent] = oneOf(random,
-			job.RuleSuccess, job.RuleSuccess, job.RuleSuccess, job.RuleEnded, job.RuleEnded, job.RuleNotFailed, job.RuleNotFailed, job.RuleFailed)
+		parents[parent] = oneOf(random, job.RuleSuccess, job.RuleSuccess, job.RuleSuccess,
+			job.RuleEnded, job.RuleEnded, job.RuleNotFailed, job.RuleNotFailed, job.RuleFailed)
 	}
 	return parents
 }

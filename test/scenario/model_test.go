@@ -63,7 +63,8 @@ func TestRandomNightsSettleAsTheRulesSay(t *testing.T) {
 					w.senseAt(now.Format(time.DateTime))
 					continue
 				}
-				w.Expect("t", `SELECT count(*) <= $1 AND count(*) FILTER (WHERE queue = 'q') <= 2 FROM report.jobs WHERE status = 'running'`,
+				w.Expect("t",
+					`SELECT count(*) <= $1 AND count(*) FILTER (WHERE queue = 'q') <= 2 FROM report.jobs WHERE status = 'running'`,
 					w.dealer.FreeSlots)
 				names := w.runningNames()
 				name := names[random.IntN(len(names))]

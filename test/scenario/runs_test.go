@@ -14,8 +14,9 @@ const threeInARow = `tasks:
   - {name: b, schedule: "0 1 * * *", depends: a, deadline: 6h}
   - {name: c, schedule: "0 1 * * *", depends: b}`
 
-func runAt(task, at string) apitypes.RunRequest {
-	return apitypes.RunRequest{Task: task, At: new(when(at)), Downstream: true}
+// runAllAt asks for a run of threeInARow.
+func runAllAt(at string) apitypes.RunRequest {
+	return apitypes.RunRequest{Task: "a", At: new(when(at)), Downstream: true}
 }
 
 func TestARunIsHeldOnlyByItsOwnEdges(t *testing.T) {
@@ -55,7 +56,7 @@ func TestARunStartsNowWhateverTimeItIsFor(t *testing.T) {
 			w.apply(threeInARow)
 			w.nights(1, 6)
 			check(t, second(w.tryPurge(keep(4, 0))))
-			request := runAt("a", at)
+			request := runAllAt(at)
 			request.Key = "once"
 			first := w.run(request)
 			suffix := "@" + at[len("2027-03-"):]
@@ -85,13 +86,13 @@ func TestARunAtACycleJobsTimeLeavesTheCycleJobsAlone(t *testing.T) {
 		w.Expect(want, `SELECT status FROM report.jobs WHERE kind = 'cycle' ORDER BY task`)
 	}
 
-	failing := w.run(runAt("a", "2027-03-01T01:00"))
+	failing := w.run(runAllAt("2027-03-01T01:00"))
 	w.fail(fmt.Sprint(failing.ID))
 	w.codes("kind = 'cycle'", "a not_due; b not_due; c not_due")
 	w.at("2027-03-01 01:00")
 	w.fail(cycle("a"))
 
-	w.run(runAt("a", "2027-03-01T01:00"))
+	w.run(runAllAt("2027-03-01T01:00"))
 	w.equal(len(w.finish()), "3")
 	cycleJobs("failed; upstream_failed; upstream_failed")
 	w.deadlines("b|||")
@@ -134,8 +135,8 @@ func TestARunIsReadAndActedOnAsAWhole(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	w.byID = true
 	w.apply(threeInARow)
-	other := w.run(runAt("a", "2027-03-01T01:00"))
-	first := w.run(runAt("a", "2027-03-01T01:00"))
+	other := w.run(runAllAt("2027-03-01T01:00"))
+	first := w.run(runAllAt("2027-03-01T01:00"))
 	b := w.idOf(`run = $1 AND task = 'b'`, first.ID)
 	c := w.idOf(`run = $1 AND task = 'c'`, first.ID)
 	ofRun := apitypes.Filter{Run: c}
@@ -169,7 +170,7 @@ func TestARunIsReadAndActedOnAsAWhole(t *testing.T) {
 func TestTheCriticalPathOfARunStaysInsideIt(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	w.apply(threeInARow + "\n  - {name: quick, depends: a, schedule: manual}\n  - {name: join, depends: [quick, c], schedule: manual}")
-	w.run(runAt("a", "2027-03-01T09:00"))
+	w.run(runAllAt("2027-03-01T09:00"))
 	for minute, task := range []string{"a", "quick", "b", "c", "join"} {
 		w.at(fmt.Sprint("2027-03-01 00:4", minute))
 		w.succeed(task + "@01T09:00")
@@ -212,8 +213,8 @@ func (w *world) finishPartition(name string) {
 	w.t.Helper()
 	claim := w.running[name]
 	w.Exec(`
-		INSERT INTO schedule_job_stage_task (id, seq, job_id, run_id, started_at, ended_at, day, job_attempt, version, set_id, stage, attempt,
-		                                     session_id, outcome, lane, steps, partition)
+		INSERT INTO schedule_job_stage_task (id, seq, job_id, run_id, started_at, ended_at, day, job_attempt, version, set_id, stage,
+		                                     attempt, session_id, outcome, lane, steps, partition)
 		SELECT 1, 1, id, 1, schedule_now(), schedule_now(), day, attempt, version, 0, 0, 1, session_id, 'succeeded', 0, '{part}', '0'
 		FROM schedule_job WHERE id = $1`, claim.ID)
 }

@@ -28,9 +28,9 @@ func (w *world) results(want string) {
 	w.Expect(want, `SELECT name || '=' || value FROM report.results ORDER BY 1`)
 }
 
-func (w *world) markWith(name string, results ...string) (apitypes.ActionResult, error) {
+func (w *world) markCount(results ...string) (apitypes.ActionResult, error) {
 	w.t.Helper()
-	marked, err := w.ops.MarkSuccess(w.t.Context(), as("ana"), ref(name), apitypes.MarkJobRequest{Results: assignments(results...)})
+	marked, err := w.ops.MarkSuccess(w.t.Context(), as("ana"), ref(firstCount), apitypes.MarkJobRequest{Results: assignments(results...)})
 	w.deal()
 	return marked, err
 }
@@ -60,7 +60,7 @@ func TestAMarkDoesNotBringBackTheResultsFromBeforeARerun(t *testing.T) {
 	w.publish(firstCount, "rows=1")
 	w.dealer.FreeSlots = 0 // so that it makes no new attempt
 	w.rerun(apitypes.RerunRequest{Selection: named(firstCount)})
-	marked, err := w.markWith(firstCount)
+	marked, err := w.markCount()
 	check(t, err)
 	w.contains(fmt.Sprint(marked.Warnings), "it has no result rows")
 	w.results("")
@@ -69,15 +69,15 @@ func TestAMarkDoesNotBringBackTheResultsFromBeforeARerun(t *testing.T) {
 func TestAMarkGivesResults(t *testing.T) {
 	w := counting(t)
 	w.fail(firstCount)
-	w.refused(second(w.markWith(firstCount, "row=5")), "rows")
+	w.refused(second(w.markCount("row=5")), "rows")
 	w.jobs("task = 'count'", "count@01T01:00 failed")
-	check(t, second(w.markWith(firstCount, "rows=5")))
+	check(t, second(w.markCount("rows=5")))
 	w.equal(w.values(firstUse), "ROWS=5")
 	w.succeed(firstUse)
 
 	w.at("2027-03-01 02:00")
 	w.staleJobs("")
-	check(t, second(w.markWith(firstCount, "rows=6")))
+	check(t, second(w.markCount("rows=6")))
 	w.results("rows=6")
 	w.staleJobs(firstUse)
 }
@@ -122,7 +122,8 @@ func TestADefaultNeverStandsInForAPurgedResult(t *testing.T) {
 	w.at("2027-03-01 01:00")
 	w.publish(firstCount, "rows=1")
 	w.nights(1, 6)
-	const purged = "variable ROWS has no value: parent count@2027-03-01T01:00 has been purged, with its results; a backfill makes them again"
+	const purged = "variable ROWS has no value: parent count@2027-03-01T01:00 has been purged, with its results; " +
+		"a backfill makes them again"
 	for day, retention := range []apitypes.Retention{{Jobs: 2}, {Jobs: 2, Results: 2}} {
 		check(t, second(w.tryPurge(purging{Keep: retention})))
 		w.at(fmt.Sprintf("2027-03-%02d 01:00", 6+day))
