@@ -43,7 +43,25 @@ func (tx DealTx) SaveEvent(ctx context.Context, given apitypes.EventRequest, by 
 	if err := tx.send(ctx, &batch); err != nil {
 		return apitypes.DataEvent{}, 0, wrap("saving an event", err)
 	}
-	return saved[0], waiting, nil
+	if saved[0].Sends == 1 {
+		return saved[0], waiting, nil
+	}
+	return saved[0], waiting, tx.outdateWaitsOn(ctx, saved[0])
+}
+
+// outdateWaitsOn has the jobs that have not started check their conditions again, since those may use an event's values.
+// No task has the version 0, so the next round renews such a wait.
+func (tx DealTx) outdateWaitsOn(ctx context.Context, event apitypes.DataEvent) error {
+	return tx.exec(ctx, "outdating the waits on an event", `
+		WITH met AS (
+			UPDATE schedule_wait w SET version = 0
+			FROM (SELECT DISTINCT job_id FROM schedule_event_use WHERE event_id = @event) u
+			WHERE w.job_id = u.job_id AND w.verdict = 'met'
+			  AND EXISTS (SELECT FROM schedule_open_job WHERE id = w.job_id AND day = w.day AND started_at IS NULL OFFSET 0)
+		)
+		UPDATE schedule_wait SET serial = serial + 1
+		WHERE checker IS NOT NULL AND task_id IN (SELECT task_id FROM schedule_task_event WHERE name = @name AND vars <> '{}')`,
+		args{"event": event.ID, "name": event.Name})
 }
 
 // UsersOfEvent returns the jobs that have started on an event, by scheduled time. A use from before a job's last rerun

@@ -69,6 +69,8 @@ func TestAnEventSentAgainNamesTheJobsThatRanOnItsOldValues(t *testing.T) {
 	w.equal(namesOf(w.send("landed", "2027-03-01", "FILE=b").UsedBy), "[]") // it is only queued
 	w.dealer.FreeSlots = 1
 	w.deal()
+	w.Expect("waiting|sensor", `SELECT status, reason_code FROM report.jobs WHERE day = '2027-03-01'`) // its conditions may use FILE
+	w.sense()
 	w.equal(w.values(firstLoad), "FILE=b")
 
 	sent := w.send("landed", "2027-03-01", "FILE=c")
