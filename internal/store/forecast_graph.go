@@ -187,7 +187,8 @@ func (jobs dayJobs) find(id int64) graphJob {
 func (r *graphReader) readJobs(ctx context.Context, day cycle.Day) (cycleJobs dayJobs, _ error) {
 	const query = `
 		SELECT id, task_id, queue_id, priority, lane, (array_position((SELECT enum_range(NULL::job_status)), status) - 1)::smallint,
-		       date_part('epoch', scheduled_at),
+		       -- A manual job is due now, whatever time it is for.
+		       date_part('epoch', CASE WHEN backfill_id IS NULL THEN LEAST(scheduled_at, (SELECT schedule_now())) ELSE scheduled_at END),
 		       COALESCE(date_part('epoch', CASE status WHEN 'running' THEN attempt_started_at WHEN 'retrying' THEN due_at END), 0) AS since,
 		       COALESCE(date_part('epoch', start_by), 'infinity'),
 		       COALESCE(watch_task_id, 0), COALESCE(date_part('epoch', watch_at), 0), (backfill_id = 0) IS TRUE AS is_cycle,
