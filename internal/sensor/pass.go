@@ -110,6 +110,9 @@ func (p *pass) run(ctx context.Context) (none wait.Standing, err error) {
 		maps.Copy(p.Variables, values)
 	}
 	p.fillConditions()
+	if err := p.checkPatternsStayInPlace(); err != nil {
+		return wait.GiveUp(err.Error()), nil
+	}
 	if canCheck {
 		err = p.checkOthers(ctx)
 	}
