@@ -2,6 +2,7 @@ package sql
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"taierd/internal/body"
@@ -56,6 +57,23 @@ func rowText(cells [][]byte) string {
 		}
 	}
 	return strings.Join(texts, " | ")
+}
+
+// mayWriteAndAnswer lists the statements that can both change rows and give some. MySQL's SELECT is left out, since
+// some servers that speak its protocol have no transactions.
+var mayWriteAndAnswer = map[task.Engine][]string{
+	task.PostgreSQL: {"INSERT", "UPDATE", "DELETE", "MERGE", "WITH", "SELECT"},
+	task.MySQL:      {"INSERT", "UPDATE", "DELETE", "REPLACE"},
+}
+
+// missMustUndo reports whether a statement that stands alone needs a transaction all the same. Without one it would
+// be committed before its answer is judged, and a retry would repeat it.
+func missMustUndo(work *body.Work, batch task.Batch) bool {
+	isJudged := work.Body.Expect != "" || work.Publishes
+	if !isJudged || work.Body.Autocommits() || len(batch.Statements) != 1 {
+		return false
+	}
+	return slices.Contains(mayWriteAndAnswer[work.Connection.Engine], batch.Statements[0].Verb)
 }
 
 // judgeAnswer applies the body's expect to the script's last query, and takes the task's results from it.

@@ -78,11 +78,12 @@ func runScript(ctx context.Context, work *body.Work) error {
 		return err
 	}
 	for i, batch := range batches {
+		isLast := i == len(batches)-1
 		run := runEach
-		if batch.InTransaction {
+		if batch.InTransaction || isLast && missMustUndo(work, batch) {
 			run = runInTransaction
 		}
-		if err := run(ctx, work, db, batch, i == len(batches)-1); err != nil {
+		if err := run(ctx, work, db, batch, isLast); err != nil {
 			return err
 		}
 	}
