@@ -78,17 +78,22 @@ func newResultsFile(user *account.Account) (*resultsFile, error) {
 	return f, err
 }
 
+var errNotPlain = errors.New("it is no longer a plain file")
+
 // read returns at most one byte more than results may have.
 func (f *resultsFile) read() (text []byte, _ error) {
 	err := f.user.Do(func() error {
 		// A pipe in its place must not hang the job.
 		file, err := os.OpenFile(f.name, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+		if errors.Is(err, syscall.ELOOP) { // what O_NOFOLLOW makes of a link
+			return errNotPlain
+		}
 		if err != nil {
 			return errors.Unwrap(err)
 		}
 		defer file.Close()
 		if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-			return errors.New("it is no longer a plain file")
+			return errNotPlain
 		}
 		text, err = io.ReadAll(io.LimitReader(file, task.MaxResultsBytes+1))
 		return err
@@ -99,4 +104,5 @@ func (f *resultsFile) read() (text []byte, _ error) {
 	return text, nil
 }
 
-func (f *resultsFile) remove() { _ = f.user.Do(func() error { return os.Remove(f.name) }) }
+// remove also takes a folder that the command has put in the file's place. It follows no link.
+func (f *resultsFile) remove() { _ = f.user.Do(func() error { return os.RemoveAll(f.name) }) }
