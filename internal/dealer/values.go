@@ -25,6 +25,7 @@ func (w *workers) resolveValues(ctx context.Context, claim *store.Claim, spec *t
 		return nil, nil
 	}
 	var lack error
+	var isNew bool
 	err := retryWhileUnavailable(ctx, func() error {
 		inputs, err := w.store.JobInputs(ctx, claim.Key)
 		if values = inputs.Resolved; err != nil || values != nil {
@@ -34,15 +35,21 @@ func (w *workers) resolveValues(ctx context.Context, claim *store.Claim, spec *t
 		if err != nil {
 			return err
 		}
-		if values, lack = spec.ResolveVars(sources); lack != nil {
-			return nil
-		}
-		if spec.WaitsFor(task.OnFile) {
+		values, lack = spec.ResolveVars(sources)
+		isNew = lack == nil
+		if isNew && spec.WaitsFor(task.OnFile) {
 			values[task.VarFiles] = strings.Join(inputs.Files, "\n")
 		}
-		claim.KeptFrom, err = w.store.SaveValues(ctx, *claim, values)
-		return err
+		return nil
 	})
+	if isNew {
+		// The save is repeated by itself. One that has failed may have committed, and only its answer says which
+		// of the job's partitions still count.
+		err = retryWhileUnavailable(ctx, func() (err error) {
+			claim.KeptFrom, err = w.store.SaveValues(ctx, *claim, values)
+			return err
+		})
+	}
 	switch {
 	case ctx.Err() != nil:
 		return nil, new(body.Stopped(ctx))
