@@ -26,7 +26,7 @@ func TestEveryRouteWithNoTokenAndWithEachRole(t *testing.T) {
 	operators := []string{
 		"/alert-tests", "/jobs", "/builds", "/rerun", "/kill", "/freeze", "/unfreeze", "/jobs/{job}/mark-success", "/jobs/{job}/front",
 		"/backfills", "/backfills/{name}/pause", "/backfills/{name}/resume", "/backfills/{name}/kill", "/backfills/{name}/retry",
-		"/tasks/{name}/mark-success",
+		"/tasks/{name}/mark-success", "/events",
 	}
 	roles, tokens := []string{"viewer", "operator", "admin"}, []string{}
 	for _, role := range roles {

@@ -20,7 +20,7 @@ func aNight(t *testing.T) *node {
 	n.apply(`queues: {name: one, limit: 1}
 defaults: {schedule: "0 13 * * *", owner: "=cmd|' /C calc'!A0", shell: "true"}
 tasks:
-  - {name: extract, deadline: 1h, queue: one}
+  - {name: extract, deadline: 1h, queue: one, results: rows, shell: 'echo rows=3 > "$TAIER_RESULTS"'}
   - {name: orders, queue: one, retries: 1, retry_delay: 0s, shell: "test $TAIER_ATTEMPT = 2"}
   - {name: broken, shell: 'echo "a, \"b\""; false', alerts: pager}
   - {name: summary, depends: extract}
