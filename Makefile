@@ -30,7 +30,7 @@ test:
 	CGO_ENABLED=1 $(GO) test -race -count=1 -parallel 4 -timeout 20m ./...
 
 test-engines:
-	@scripts/need go postgresql zookeeper mariadb spark pgbouncer gcc git bash systemd dpkg setcap
+	@scripts/need go postgresql zookeeper mariadb spark seaweedfs pgbouncer gcc git bash systemd dpkg setcap
 	CGO_ENABLED=0 $(GO) test -tags engines -count=1 -timeout 30m -run '^TestEngine' ./test/e2e ./internal/forecast
 
 chaos:
