@@ -100,6 +100,7 @@ func TestEngineAJobCannotReachTheDaemonsFiles(t *testing.T) {
 				return n.run("logs", n.runTask("a", "--wait"))
 			}
 			expectKeptOut(t, output, n.daemon.Process.Pid)
+			expectSensorsAndResultsKeptOut(n, apply, inside)
 			expectWorkAsUsual(n, apply, inside)
 
 			// A secret that every job could read keeps the daemon from starting.
@@ -124,6 +125,34 @@ func expectKeptOut(t *testing.T, output func(script string) string, daemon int) 
 		if got := output(script); !strings.Contains(got, "Permission denied") {
 			t.Errorf("%s gives %q", script, got)
 		}
+	}
+}
+
+// expectSensorsAndResultsKeptOut is for the files that the daemon itself reads for a job. It has only that user's rights then.
+func expectSensorsAndResultsKeptOut(n *node, apply func(string), inside func(string) string) {
+	inside(`cd /var/lib; echo value=private > taierd/private; chown taierd taierd/private; chmod 600 taierd/private
+		install -d -m 700 -o taierd-job taierd-job/in; touch taierd-job/in/a.csv; ln -s /var/lib/taierd taierd-job/link`)
+	apply(`tasks:
+  - {name: own, wait: {file: "~/in/*.csv", stable: 0s}, results: value, shell: 'echo "value=$TAIER_FILES" > "$TAIER_RESULTS"'}
+  - {name: same_folder, run_as: daemon, wait: {file: "/var/lib/taierd-job/in/*.csv", stable: 0s, timeout: 1s}}
+  - {name: listed, wait: {file: "/var/lib/taierd/priv*", stable: 0s, timeout: 1s}}
+  - {name: named, wait: {file: /var/lib/taierd/private, stable: 0s, timeout: 1s}}
+  - {name: linked, wait: {file: link/private, stable: 0s, timeout: 1s}}
+  - {name: script, wait: {shell: 'test "$(id -un)" = taierd-job', timeout: 1s}}
+  - {name: read_link, results: value, shell: 'stat -c "%U %a" "$TAIER_RESULTS"; ln -sf /var/lib/taierd/private "$TAIER_RESULTS"'}`)
+	keptOut := []string{"same_folder", "listed", "named", "linked"}
+	for _, task := range keptOut {
+		n.run("run", task, "--key", "first")
+	}
+	n.prints(`^  value=/var/lib/taierd-job/in/a\.csv$`, "job", n.runTask("own", "--wait"))
+	n.run("run", "script", "--wait")
+	n.refuses("$TAIER_RESULTS cannot be read", "run", "read_link", "--wait")
+	n.prints(`\Ataierd-job 600$`, "logs", "read_link@today")
+	for _, task := range keptOut {
+		n.refuses("permission denied", "run", task, "--key", "first", "--wait")
+	}
+	if got := inside(`cat /var/lib/taierd/private`); got != "value=private\n" {
+		n.t.Errorf("the file behind the link holds %q", got)
 	}
 }
 

@@ -121,6 +121,8 @@ tasks:
 	n.refuses("autocommit", "apply", "ddl.yaml")
 	await("3", `SELECT count(*) FROM shop.t`)
 
+	expectAnswersOfMySQL(n, await)
+
 	const busy = `SELECT count(*) FROM information_schema.processlist WHERE user = 'etl' AND info LIKE '%benchmark%'`
 	n.refuses("timed out after 500ms", "run", "limited", "--wait")
 	await("0", busy)
@@ -135,4 +137,46 @@ tasks:
 	n.serve("--config", "taierd.yaml")
 	n.Await("killed; succeeded", `SELECT status FROM report.jobs WHERE task = 'slow' ORDER BY id`)
 	await("0", busy)
+}
+
+// expectAnswersOfMySQL judges, publishes and waits for what queries give. The table t has three rows, before and after.
+func expectAnswersOfMySQL(n *node, await func(want, query string)) {
+	n.runBelowStart(`defaults: {depends: start, connection: shop}
+tasks:
+  - {name: has_rows, expect: rows, sql: select * from t}
+  - {name: is_true, expect: true, sql: "select count(*) = 3 from t"}
+  - {name: bit, expect: true, sql: "select b'1'"}
+  - {name: is_false, expect: true, sql: "delete from t; select count(*) > 0 from t"}
+  - {name: has_none, expect: no_rows, sql: "start transaction; insert into t values ('twice'); select * from t; commit"}
+  - {name: alone, expect: true, sql: "insert into t values ('alone') returning 0"}
+  - {name: procedure, expect: no_rows, sql: call p()}
+  - name: publish
+    vars: {VALUE: {}}
+    results: [count, empty, text]
+    sql: select count(*) as COUNT, '' as empty, ${VALUE} as text from t
+  - {name: is_null, results: most, sql: select null as most}
+  - {name: sensor, wait: {sql: select count(*) from flags, every: 1s}}
+  - {name: make_table, depends: [], sql: create table flags (n int)}
+  - {name: add_flag, depends: [], sql: insert into flags values (1)}`, "--var", "VALUE="+hostile)
+	for task, want := range map[string]string{
+		"has_rows":  "succeeded",
+		"is_true":   "succeeded",
+		"bit":       "succeeded",
+		"is_false":  "failed: expect is true, and its last query gave 0",
+		"has_none":  "failed: expect is no_rows, and its last query gave 4 rows",
+		"alone":     "failed: expect is true, and its last query gave 0",
+		"procedure": "failed: expect is no_rows, and its last query gave 3 rows",
+		"publish":   "succeeded",
+		"is_null":   "failed: its result most is missing: that column is NULL",
+		"sensor":    "waiting: .* the last check failed: .*Error 1146",
+	} {
+		n.awaitJob(task, want)
+	}
+	await("3", `SELECT count(*) FROM shop.t`)
+	n.prints(`^  twice$`, "logs", "has_none@today")
+	n.Expect("count|3; empty|; text|"+hostile, `SELECT name, value FROM report.results ORDER BY name`)
+	n.run("run", "make_table", "--wait")
+	n.awaitJob("sensor", "waiting: .* the last check found 0")
+	n.run("run", "add_flag")
+	n.awaitJob("sensor", "succeeded")
 }
