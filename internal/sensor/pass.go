@@ -114,9 +114,11 @@ func (p *pass) run(ctx context.Context) (none wait.Standing, err error) {
 		return wait.GiveUp(err.Error()), nil
 	}
 	if canCheck {
-		err = p.checkOthers(ctx)
+		if err := p.checkOthers(ctx); err != nil { // some condition may then have no outcome to judge by
+			return none, err
+		}
 	}
-	return p.wait.Judge(), err
+	return p.wait.Judge(), nil
 }
 
 func (p *pass) checkEvents(ctx context.Context) (events []task.EventValues, allSent bool, _ error) {

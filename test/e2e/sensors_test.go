@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"taierd/internal/testkit/pgtest"
@@ -156,11 +157,15 @@ tasks:
 	const unstable = "waiting: waiting for file orders.csv since 2020-03-01 12:0.* found 1 file, not yet unchanged for 1h"
 	n.awaitJob("load", unstable)
 	n.awaitJob("late", "waiting: waiting for event never")
-	firstCheck := n.await("checks", 1)[0]
 
-	// The check that the kill cuts short is made again, and does not wait for its next turn.
+	// A check that a stop or a kill cuts short has found nothing. It is made again, and does not wait for its next turn.
+	n.await("checks", 1)
+	n.signal(syscall.SIGTERM)
+	check(t, n.wait())
+	n.serve()
+	checks := n.await("checks", 2)
 	n.kill()
-	n.awaitDeath(firstCheck)
+	n.awaitDeath(checks...)
 	n.write("go", "")
 	n.write("orders.csv", "first\nsecond\n")
 	n.MoveClock("2020-03-01 12:40")
