@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -29,6 +30,8 @@ func TestExamplesRunOnTheEmbeddedDatabase(t *testing.T) {
 				check(t, errors.Join(os.Chmod(filepath.Dir(n.home), 0o755), os.Chown(n.home, int(account.Uid), int(account.Gid))))
 			}
 			n.serve("--config", "configs/taierd.yaml")
+			n.run("freeze", "vendor_upload") // its scheduled jobs sleep, and would hold up the stop
+			orders := startOrders(n)
 			pgtest.Eventually(t, func() error {
 				if jobs := n.run("jobs", "--task", "load_sample", "--status", "succeeded"); !strings.Contains(jobs, "cycle") {
 					return errors.New(jobs)
@@ -38,7 +41,8 @@ func TestExamplesRunOnTheEmbeddedDatabase(t *testing.T) {
 			n.refuses("another taierd is running on the data folder", "serve")
 
 			n.kill() // its PostgreSQL is still shutting down when the next daemon starts
-			n.serve()
+			n.serve("--connections", "scratch: {url: embedded}")
+			n.run("run", "vendor_upload", "--at", ordersMinute, "--var", "DELAY=0", "--var", "ORDERS=7")
 			for _, task := range []string{"load_by_minute", "largest_programs", "inputs_ready", "etc_files"} {
 				n.run("run", task, "--wait")
 			}
@@ -46,10 +50,46 @@ func TestExamplesRunOnTheEmbeddedDatabase(t *testing.T) {
 			if report := n.run("logs", id); !strings.Contains(report, "The largest programs") {
 				t.Errorf("the report is %q", report)
 			}
+			expectSevenOrdersLoaded(n, orders)
 			n.signal(syscall.SIGTERM)
 			check(t, n.wait())
 			n.refuses("no server is running", "status")
 		})
+	}
+}
+
+// ordersMinute is one that no scheduled job of the example pipeline has.
+const ordersMinute = "2020-03-01T12:00"
+
+// startOrders makes a run of the example pipeline, and returns its id once it waits for its file.
+func startOrders(n *node) (run string) {
+	run = n.runTask("orders_read", "--at", ordersMinute, "--downstream", "--key", "example")
+	pgtest.Eventually(n.t, func() error {
+		if job := n.run("job", run); !strings.Contains(job, "orders_1200*.csv") || !strings.Contains(job, "no file") {
+			return errors.New(job)
+		}
+		return nil
+	})
+	return run
+}
+
+func expectSevenOrdersLoaded(n *node, run string) {
+	n.run("run", "orders_read", "--key", "example", "--wait") // with its key, this only waits for that run
+	query := func(sql string) string { return strings.TrimSpace(n.run("sql", "-At", "-c", sql)) }
+	const want = "orders_busy|succeeded\norders_check|succeeded\norders_done|succeeded\norders_load|succeeded\n" +
+		"orders_quiet|skipped\norders_read|succeeded\norders_undo|skipped"
+	if got := query(`SELECT task, status FROM report.jobs WHERE run = ` + run + ` ORDER BY task`); got != want {
+		n.t.Errorf("the run ended as\n%s", got)
+	}
+	total := 0
+	for _, line := range strings.Fields(n.read(".cache/taierd-example/2020-03-01/orders_1200.csv")) {
+		amount, err := strconv.Atoi(line)
+		check(n.t, err)
+		total += amount
+	}
+	got := query(`SELECT value FROM report.results WHERE day = '2020-03-01' AND task IN ('orders_check', 'orders_done') ORDER BY task`)
+	if got != fmt.Sprint("7\n", total) {
+		n.t.Errorf("the count and the total are %q, want 7 and %d", got, total)
 	}
 }
 
