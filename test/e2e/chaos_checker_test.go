@@ -38,6 +38,7 @@ func chaosParents(name string) (parents []string) {
 	}
 	for _, parent := range map[string][]string{
 		"left": {"source"}, "right": {"source"}, "middle": {"source"}, "flaky": {"source"}, "join": {"left", "right", "middle"},
+		"run_second": {"run_first"}, "run_third": {"run_second"},
 	}[task] {
 		parents = append(parents, parent+"@"+at)
 	}
@@ -77,6 +78,7 @@ func (c *chaos) readRecord() (ended map[string]bool, violations []string) {
 // violations returns what must never be so, even in the middle of a fault.
 func (c *chaos) violations() []string {
 	_, violations := c.readRecord()
+	violations = append(violations, c.brokenPromises()...)
 	return append(violations, c.list(`
 		SELECT 'a replaced master wrote: ' || writer || ' under ' || master FROM stale_write
 		UNION ALL
@@ -91,6 +93,13 @@ func (c *chaos) violations() []string {
 		SELECT 'a wrong clock left its time on revision ' || revision FROM (
 			SELECT revision, applied_at, lag(applied_at) OVER (ORDER BY revision) AS before FROM schedule_apply) a
 		WHERE applied_at NOT BETWEEN before AND schedule_now()
+		UNION ALL
+		SELECT `+slotName+` || ' was started ' || count(*) || ' times with one key' FROM report.jobs
+		WHERE task = 'run_first' GROUP BY task, scheduled_at HAVING count(*) > 1
+		UNION ALL
+		SELECT `+slotName+` || ' has succeeded without both results of its last attempt' FROM report.jobs j
+		WHERE task IN ('source', 'run_first') AND status = 'succeeded'
+		  AND (SELECT count(*) FROM report.results WHERE job_id = j.id AND value = `+slotName+` || '#' || j.attempts) <> 2
 		UNION ALL
 		SELECT 'job ' || job_id || ' has overlapping attempts' FROM (
 			SELECT job_id, started_at < lag(COALESCE(ended_at, 'infinity')) OVER (PARTITION BY job_id ORDER BY attempt) AS early
@@ -116,12 +125,18 @@ func (c *chaos) recovery(since string) time.Duration {
 func (c *chaos) finish() []string {
 	c.stopEdits()
 	now := c.Text(`SELECT schedule_now()`)
+	c.vendor.finish(c.t, c.now())
 	const due = ` FROM report.jobs WHERE scheduled_at <= $1 AND `
 	c.Await("", `SELECT `+slotName+`, status, reason`+due+`ended_at IS NULL ORDER BY scheduled_at LIMIT 10`, now)
 	violations := append(c.violations(), c.list(`
 		SELECT `+slotName+` || ' has ' || count(id) || ' jobs' FROM unnest('{source,left,right,middle,join,serial,flaky,long}'::text[]) task
 		CROSS JOIN generate_series(`+firstSlot+`, $1::timestamptz, '2 seconds') scheduled_at
 		LEFT JOIN report.jobs USING (task, scheduled_at) GROUP BY task, scheduled_at HAVING count(id) <> 1
+		UNION ALL
+		SELECT `+slotName+` || ' has ' || count(id) || ' jobs' FROM unnest('{sensing,run_first,run_second,run_third}'::text[]) task
+		CROSS JOIN generate_series(`+firstSlot+`, $1::timestamptz, '2 seconds') scheduled_at
+		LEFT JOIN report.jobs USING (task, scheduled_at) WHERE extract(second FROM scheduled_at) % 4 = 0
+		GROUP BY task, scheduled_at HAVING count(id) <> 1
 		UNION ALL
 		SELECT `+slotName+` || ' is ' || status || ': ' || reason`+due+`status NOT IN ('succeeded', 'upstream_failed')
 			AND reason NOT LIKE '%not retried after 5 losses'`, now)...)

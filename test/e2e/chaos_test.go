@@ -33,7 +33,8 @@ const (
 )
 
 // workload is a diamond on a narrow queue, a task that follows itself, one that
-// needs a retry, one that outlasts a lease, and one that ticks each second. Every command keeps a lock on its
+// needs a retry, one that outlasts a lease, and one that ticks each second. One more waits for an event and a script,
+// as does the head of a pipeline that runs are made of. Every command and every check keeps a lock on its
 // slot for as long as any of its processes lives, and notes what it sees.
 const workload = `
 queues: [{name: narrow, limit: 2}]
@@ -51,18 +52,54 @@ defaults:
       exec 7>> locks/first 8>> locks/second
       flock -n 7 || flock -n 8 || echo "overfull $me" >> record
     fi
+    if [ "${SENT-}" ]; then
+      [ "$SENT" = "$TAIER_SCHEDULED_AT" ] || echo "eventless $me" >> record
+      [ -e "notes/held-$me" ] || echo "premature $me" >> record
+    fi
+    if [ "${PARENT-}" ]; then
+      read -r published < "notes/published-$PARENT@$TAIER_SCHEDULED_AT"
+      [ "${HEAD-} ${TAIL-}" = "$published $published" ] || echo "misinformed $me" >> record
+    fi
     echo "start $me" >> record
+    echo "head=$me#$TAIER_ATTEMPT" >> "${TAIER_RESULTS-/dev/null}"
     sleep $HOLD
+    if [ "${TAIER_RESULTS-}" ]; then
+      echo "tail=$me#$TAIER_ATTEMPT" >> "$TAIER_RESULTS"
+      echo "$me#$TAIER_ATTEMPT" > "notes/published-$me"
+    fi
     [ "$TAIER_TASK$TAIER_ATTEMPT" != flaky1 ] && echo "end $me" >> record
 tasks:
-  - {name: source}
-  - {name: left, depends: source, queue: narrow, env: {NARROW: 1}}
+  - {name: source, results: [head, tail]}
+  - name: left
+    depends: source
+    queue: narrow
+    env: {NARROW: 1, PARENT: source}
+    vars: {HEAD: {from: source, result: head}, TAIL: {from: source, result: tail}}
   - {name: right, depends: source, queue: narrow, env: {NARROW: 1}}
   - {name: middle, depends: source, queue: narrow, env: {NARROW: 1}}
   - {name: join, depends: [left, right, middle]}
   - {name: serial, depends: {task: serial, match: previous}, overlap: wait}
   - {name: flaky, depends: source, retries: 1, retry_delay: 1s}
   - {name: long, env: {HOLD: 7}}
+  - name: sensing
+    schedule: "0/4 * * * * ?"
+    vars: {SENT: {default: nothing}}
+    wait: &conditions
+      - {event: landed, key: "${TAIER_SCHEDULED_AT}", every: 1s}
+      - shell: | # it holds from its second check on, and is slow, so that faults meet checks that are under way
+          me="$TAIER_TASK@$TAIER_SCHEDULED_AT"
+          exec 9>> "locks/check-$me"
+          flock -n 9 || echo "checked twice at once: $me" >> record
+          sleep 0.8
+          [ -e "notes/checked-$me" ] || { : > "notes/checked-$me"; exit 1; }
+          : > "notes/held-$me"
+  - {name: run_first, schedule: [], wait: *conditions, vars: {SENT: {default: nothing}}, results: [head, tail]}
+  - name: run_second
+    schedule: []
+    depends: run_first
+    env: {PARENT: run_first}
+    vars: {HEAD: {from: run_first, result: head}, TAIL: {from: run_first, result: tail}}
+  - {name: run_third, schedule: [], depends: run_second}
   - {name: tick, shell: "true", schedule: "* * * * * ?"}
   - {name: chatty, shell: "head -c 8000000 /dev/zero", schedule: []}
   - {name: bulk, shell: "", virtual: true, schedule: "* * * * * ?", between: 19:00-22:59}
@@ -76,6 +113,7 @@ type chaos struct {
 	// stranger is a ZooKeeper of no ensemble, where any node wins.
 	stranger  zktest.Ensemble
 	stopEdits func()
+	vendor    *chaosVendor
 	chatty    string // the id of a job with a long log
 }
 
@@ -90,11 +128,13 @@ func startChaos(t *testing.T, postgres *pgtest.Server, program string, zookeeper
 	}
 	first := c.members[0]
 	check(t, os.Mkdir(filepath.Join(first.home, "locks"), 0o700))
+	check(t, os.Mkdir(filepath.Join(first.home, "notes"), 0o700))
 	last := time.Time{}.Add(min(5*time.Minute+time.Duration(faults)*20*time.Second, 18*time.Hour))
 	first.write("workload.yaml", fmt.Sprintf(workload, "23:59-"+last.Format("15:04")))
 	c.serve()
 	c.chatty = first.runTask("chatty", "--wait")
 	c.keepEditing()
+	c.startVendor()
 	c.Await("t", `SELECT count(*) > 0 FROM report.jobs WHERE task = 'join' AND status = 'succeeded'`)
 	return c
 }
