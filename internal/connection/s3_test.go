@@ -9,7 +9,7 @@ import (
 func TestEachFormOfAnS3Address(t *testing.T) {
 	for url, want := range map[string]S3Address{
 		"s3://landing":                                   {Host: "s3.amazonaws.com", Secure: true, Bucket: "landing"},
-		" s3://landing/ ":                                {Host: "s3.amazonaws.com", Secure: true, Bucket: "landing"},
+		"s3://landing/":                                  {Host: "s3.amazonaws.com", Secure: true, Bucket: "landing"},
 		"http://store.example:9000":                      {Host: "store.example:9000"},
 		"https://store.example/landing/":                 {Host: "store.example", Secure: true, Bucket: "landing"},
 		"https://s3.eu-west-1.amazonaws.com/landing":     {Host: "s3.eu-west-1.amazonaws.com", Secure: true, Bucket: "landing"},

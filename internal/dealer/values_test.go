@@ -85,7 +85,9 @@ func TestAnAttemptWithoutItsValuesRunsNothing(t *testing.T) {
 		want job.Result
 	}{
 		"none is given": {
-			want: job.Result{Outcome: job.OutcomeFailed, NoRetry: true, Cause: "variable MODE has no value: none was given, and it has no default"},
+			want: job.Result{
+				Outcome: job.OutcomeFailed, NoRetry: true, Cause: "variable MODE has no value: none was given, and it has no default",
+			},
 		},
 		"a secret does not fit": {
 			db:   fakeValueStore{inputs: store.JobInputs{Given: map[string]string{"MODE": "hunter2-hunter2"}}},

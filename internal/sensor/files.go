@@ -58,7 +58,8 @@ func (p *pass) checkPatternsStayInPlace() error {
 	for i, typed := range p.Spec.Wait {
 		withoutValues := p.Spec.Render(typed.File, p.Times)
 		if stepsUp(p.wait.Conditions[i].File) > stepsUp(withoutValues) {
-			return fmt.Errorf(`its variables put ".." into the pattern of %s, which would lead to another path`, p.wait.Progress[i].Condition)
+			described := p.wait.Progress[i].Condition // with its secrets masked
+			return fmt.Errorf(`its variables put ".." into the pattern of %s, which would lead to another path`, described)
 		}
 	}
 	return nil
