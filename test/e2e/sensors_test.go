@@ -52,7 +52,8 @@ func (n *node) writeBelow(name, text string) {
 	n.write(name, text)
 }
 
-func TestEachKindOfConditionHoldsOrNotYetOrErrs(t *testing.T) {
+// All of it happens beside checks that hang, which must delay none of it.
+func TestEachKindOfConditionHoldsOrNotYetOrErrsOrHangs(t *testing.T) {
 	t.Parallel()
 	var published atomic.Bool
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -64,6 +65,7 @@ func TestEachKindOfConditionHoldsOrNotYetOrErrs(t *testing.T) {
 		}
 	}))
 	defer service.Close()
+	silent := newSilentService(t)
 	n, db := newNode(t, server), server.Database(t)
 	db.Exec(`CREATE TABLE loaded (n integer)`)
 	check(t, os.Symlink("loop", filepath.Join(n.home, "loop")))
@@ -90,7 +92,8 @@ tasks:
 
   - {name: fails, retries: 3, wait: {file: never, timeout: 1s}}
   - {name: skips, wait: {event: never, timeout: 1s, on_timeout: skip}}
-  - {name: error_never_skips, wait: {shell: exit 2, timeout: 1s, on_timeout: skip}}`)
+  - {name: error_never_skips, wait: {shell: exit 2, timeout: 1s, on_timeout: skip}}
+` + silent.hangingTasks())
 
 	const since = ` since 2027-03-01 12:\d\d:\d\d UTC; the last check `
 	notYet := map[string]string{
@@ -133,6 +136,65 @@ tasks:
 	}
 	n.awaitJob("sql_error", "succeeded") // checks go on after an error
 	n.holds("files", n.home+"/in/20270301.csv\n")
+	silent.expectHangsCutOff(n, db)
+}
+
+// silentService answers only at the path /quick.
+type silentService struct {
+	url   string
+	stuck atomic.Int32 // the open requests for /stuck
+}
+
+// stuckChecks are more than one server is sent at once.
+const stuckChecks = 40
+
+// newSilentService must come before the test's node, so that it is closed once the daemon has hung up.
+func newSilentService(t *testing.T) *silentService {
+	s := &silentService{}
+	service := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/stuck" {
+			s.stuck.Add(1)
+			defer s.stuck.Add(-1)
+		}
+		if r.URL.Path != "/quick" {
+			<-r.Context().Done()
+		}
+	}))
+	t.Cleanup(service.Close)
+	s.url = service.URL
+	return s
+}
+
+// hangingTasks returns more lines for a list of tasks. The stuck ones are given longer than the test waits for anything.
+func (s *silentService) hangingTasks() string {
+	tasks := `
+  - {name: hung_script, wait: {shell: 'sleep 600 & echo $! > pid; wait', timeout: 1s}}
+  - {name: hung_query, wait: {sql: select pg_sleep(600), timeout: 1s}}
+  - {name: hung_url, wait: {http: {url: "` + s.url + `/silent"}, timeout: 1s}}
+  - {name: quick, depends: [], wait: {http: {url: "` + s.url + `/quick"}}}
+`
+	for i := range stuckChecks {
+		tasks += fmt.Sprintf("  - {name: stuck%d, wait: {http: {url: %q}, every: 10m}}\n", i, s.url+"/stuck")
+	}
+	return tasks
+}
+
+func (s *silentService) expectHangsCutOff(n *node, warehouse *pgtest.Database) {
+	allAreStuck := func() error {
+		if count := s.stuck.Load(); count != stuckChecks {
+			return fmt.Errorf("%d checks are stuck, want %d", count, stuckChecks)
+		}
+		return nil
+	}
+	pgtest.Eventually(n.t, allAreStuck)
+	n.run("run", "quick", "--wait")
+	check(n.t, allAreStuck())
+
+	for _, task := range []string{"hung_script", "hung_query", "hung_url"} {
+		n.awaitJob(task, "failed: timed out after 1s .* the last check failed: it was cut off after 5s")
+	}
+	n.awaitDeath(n.await("pid", 1)...)
+	warehouse.Await("0", `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'`)
 }
 
 // The test moves the clock, so that no pause of a busy machine can pass for a file at rest, or for a timeout.
@@ -180,49 +242,4 @@ tasks:
 	n.awaitJob("late", "failed: timed out after 2h waiting for event never")
 	n.awaitJob("load", "succeeded")
 	n.holds("loaded", "first\nsecond\n")
-}
-
-func TestACheckThatHangsIsCutOffAndDelaysNoOther(t *testing.T) {
-	t.Parallel()
-	var hanging atomic.Int32
-	service := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/hang" {
-			hanging.Add(1)
-			defer hanging.Add(-1)
-		}
-		if r.URL.Path != "/quick" {
-			<-r.Context().Done()
-		}
-	}))
-	t.Cleanup(service.Close) // after the daemon has hung up
-	n, db := newNode(t, server), server.Database(t)
-	n.serve("--kill-grace", "1s", "--connections", fmt.Sprintf("warehouse: {url: %q}", db.URL))
-	tasks := `defaults: {depends: start, connection: warehouse}
-tasks:
-  - {name: script, wait: {shell: 'sleep 600 & echo $! > pid; wait', timeout: 1s}}
-  - {name: query, wait: {sql: select pg_sleep(600), timeout: 1s}}
-  - {name: url, wait: {http: {url: "` + service.URL + `/silent"}, timeout: 1s}}
-  - {name: quick, depends: [], wait: {http: {url: "` + service.URL + `/quick"}}}
-`
-	// These are more than one server is sent at once, and they are given longer than the test waits for anything.
-	const stuck = 40
-	for i := range stuck {
-		tasks += fmt.Sprintf("  - {name: stuck%d, wait: {http: {url: %q}, every: 10m}}\n", i, service.URL+"/hang")
-	}
-	n.runBelowStart(tasks)
-	pgtest.Eventually(t, func() error {
-		if count := hanging.Load(); count != stuck {
-			return fmt.Errorf("%d checks have begun", count)
-		}
-		return nil
-	})
-	n.run("run", "quick", "--wait")
-	for _, task := range []string{"script", "query", "url"} {
-		n.awaitJob(task, "failed: timed out after 1s .* the last check failed: it was cut off after 5s")
-	}
-	n.awaitDeath(n.await("pid", 1)...)
-	db.Await("0", `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'`)
-	if count := hanging.Load(); count != stuck {
-		t.Errorf("%d checks still hang, want %d", count, stuck)
-	}
 }
