@@ -35,16 +35,19 @@ func seaweedFS(t *testing.T) (url string, put func(keys ...string)) {
 	users := fmt.Sprintf(`{"identities": [{"name": "etl", "credentials": [{"accessKey": %q, "secretKey": %q}],
 		"actions": ["Admin", "Read", "List", "Write"]}]}`, s3AccessKey, s3SecretKey)
 	check(t, os.WriteFile(dir+"/users.json", []byte(users), 0o600))
-	serve := exec.Command(program, "server", "-dir=.", "-ip="+zktest.Host, "-ip.bind="+zktest.Host,
+	// Whatever TMPDIR says, it puts sockets in /tmp and names them by port alone, so two runs of the tests would share them.
+	// So its folder is mounted there, for it alone. The program is opened first, since that may hide it too.
+	const withOwnTmp = `exec 3< "$0"; mount --bind . /tmp; cd /tmp; exec /proc/self/fd/3 "$@"`
+	serve := exec.Command("unshare", "--map-root-user", "--mount", "sh", "-ec", withOwnTmp, program,
+		"server", "-dir=.", "-ip="+zktest.Host, "-ip.bind="+zktest.Host,
 		"-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=16", "-volume.minFreeSpace=0",
-		"-s3", "-s3.config=users.json", "-s3.port="+port, "-s3.port.iceberg=0",
-		"-s3.localSocket=s3.socket", "-filer.localSocket=filer.socket")
+		"-s3", "-s3.config=users.json", "-s3.port="+port, "-s3.port.iceberg=0")
 	for _, flag := range []string{
 		"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc",
 	} {
 		serve.Args = append(serve.Args, "-"+flag+"="+zktest.Port())
 	}
-	serve.Dir, serve.Env = dir, []string{"HOME=" + dir, "TMPDIR=" + dir}
+	serve.Dir, serve.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=/tmp", "TMPDIR=/tmp"}
 	background(t, serve)
 
 	address := zktest.Host + ":" + port
