@@ -52,29 +52,6 @@ func (p *pass) checkFiles(ctx context.Context, pattern string) (none wait.Check,
 
 var noFile = wait.Check{Outcome: wait.NotYet, Found: "no file"}
 
-// checkPatternsStayInPlace refuses values that lead a file's pattern up and out of its folder. It looks at the filled
-// pattern, since a value may hold slashes, or make a ".." together with the text around it.
-func (p *pass) checkPatternsStayInPlace() error {
-	for i, typed := range p.Spec.Wait {
-		withoutValues := p.Spec.Render(typed.File, p.Times)
-		if stepsUp(p.wait.Conditions[i].File) > stepsUp(withoutValues) {
-			described := p.wait.Progress[i].Condition // with its secrets masked
-			return fmt.Errorf(`its variables put ".." into the pattern of %s, which would lead to another path`, described)
-		}
-	}
-	return nil
-}
-
-// stepsUp counts the parts of a pattern that name the folder above. No wildcard matches that name.
-func stepsUp(pattern string) (count int) {
-	for part := range strings.SplitSeq(pattern, "/") {
-		if name, isWhole := task.Glob(part).Literal(); isWhole && name == ".." {
-			count++
-		}
-	}
-	return count
-}
-
 // expand returns the paths that fit a pattern, as a shell does, but for a folder that cannot be read, which is an error.
 // Some of them may not exist.
 func (p *pass) expand(ctx context.Context, user *account.Account, start, pattern string) ([]string, error) {

@@ -110,9 +110,6 @@ func (p *pass) run(ctx context.Context) (none wait.Standing, err error) {
 		maps.Copy(p.Variables, values)
 	}
 	p.fillConditions()
-	if err := p.checkPatternsStayInPlace(); err != nil {
-		return wait.GiveUp(err.Error()), nil
-	}
 	if canCheck {
 		if err := p.checkOthers(ctx); err != nil { // some condition may then have no outcome to judge by
 			return none, err

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"taierd/internal/task/shellcode"
 	"taierd/internal/words"
 )
 
@@ -100,63 +99,6 @@ func (v Var) misfit(value string) string {
 		return "does not match the pattern " + v.Pattern
 	}
 	return ""
-}
-
-// onlyFigures matches the values in which arithmetic finds no name to look up.
-var onlyFigures = regexp.MustCompile(`\A[\d.+-]*\z`)
-
-// CheckValues refuses the first of some values that does not fit its variable. It passes over those that the task
-// does not declare. origins says where each came from, and may be nil.
-func (s *Spec) CheckValues(values, origins map[string]string) error {
-	const longestQuoted = 100
-	computed := s.computedVariables()
-	for _, name := range slices.Sorted(maps.Keys(s.Vars)) {
-		value, isGiven := values[name]
-		if !isGiven {
-			continue
-		}
-		misfit := s.Vars[name].misfit(value)
-		switch {
-		case misfit != "":
-		case computed[name] && !onlyFigures.MatchString(value):
-			misfit = "is not a number, and its script computes with it"
-		case (value == "." || value == "..") && s.namesInPath(name):
-			misfit = "would lead to another path"
-		default:
-			continue
-		}
-		if IsCredential(name, value) || len(value) > longestQuoted { // a secret that is cut short would escape its mask
-			return fmt.Errorf("variable %s: its value%s %s", name, origins[name], misfit)
-		}
-		return fmt.Errorf(`variable %s: "%s"%s %s`, name, MaskURLs(value), origins[name], misfit)
-	}
-	return nil
-}
-
-// computedVariables returns those that a script does arithmetic with. There bash would run a value such as a[$(x)].
-func (s *Spec) computedVariables() map[string]bool {
-	names := map[string]bool{}
-	for _, b := range s.bodiesAndChecks() {
-		if b.isShellScript() {
-			maps.Copy(names, shellcode.Computed(s.parsableScript(b)))
-		}
-	}
-	return names
-}
-
-// namesInPath reports whether a variable is a part of a URL's path, or of a file's pattern.
-func (s *Spec) namesInPath(name string) bool {
-	var paths []string
-	for _, b := range s.bodiesAndChecks() {
-		if b.HTTP != nil {
-			path, _, _ := strings.Cut(b.HTTP.URL, "?")
-			paths = append(paths, path)
-		}
-	}
-	for _, c := range s.Wait {
-		paths = append(paths, c.File)
-	}
-	return strings.Contains(s.Render(strings.Join(paths, "\n"), sampleTimes), "${"+name+"}")
 }
 
 // ReadsResults reports whether a variable of the task comes from a parent.

@@ -2,6 +2,7 @@ package task_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -124,19 +125,34 @@ func TestWhereAVariableGetsItsValue(t *testing.T) {
 	}
 }
 
-func TestAValueThatBashWouldRunIsRefusedWhereAScriptComputesWithIt(t *testing.T) {
-	for script, computes := range map[string]bool{
-		`echo $((N + 1))`: true, `(( ${N:-0} > 1 ))`: true, `[[ $N -gt 0 ]]`: true, `let x=N`: true, `echo "${s:N}"`: true,
-		`for ((i = 0; i < N; i++)); do :; done`: true, `echo "${list[$N]}"`: true, `declare -i n="$N"`: true,
-		`echo "$N"`: false, `[ "$N" -gt 0 ]`: false, `[[ $N == x ]]`: false, `echo $(( $(wc -l < "$N") + ${#N} ))`: false,
-		`declare -A map; echo "${map[$N]}"`: false,
-	} {
-		spec := &task.Spec{Vars: map[string]task.Var{"N": {}}, Body: task.Body{Shell: script}}
-		if err := spec.CheckValues(map[string]string{"N": "a[$(touch x)]"}, nil); (err != nil) != computes {
-			t.Errorf("%s: got %v", script, err)
+func TestAValueThatBashMightRunIsRefused(t *testing.T) {
+	expectRefused := func(wanted []string, scripts ...string) {
+		t.Helper()
+		for _, script := range scripts {
+			spec := &task.Spec{Vars: map[string]task.Var{"N": {}}, Body: task.Body{Shell: script}}
+			for _, value := range []string{"-12", "$(text) [1]", "a[$(touch x)]", "1 + a[`touch x`]"} {
+				if err := spec.CheckValues(map[string]string{"N": value}, nil); (err != nil) != slices.Contains(wanted, value) {
+					t.Errorf("%s with %s: got %v", script, value, err)
+				}
+			}
 		}
-		if err := spec.CheckValues(map[string]string{"N": "-12"}, nil); err != nil {
-			t.Errorf("%s with a number: got %v", script, err)
+	}
+	commands := []string{"a[$(touch x)]", "1 + a[`touch x`]"}
+
+	expectRefused(append([]string{"$(text) [1]"}, commands...),
+		`echo $((N + 1))`, `(( ${N:-0} > 1 ))`, `[[ $N -gt 0 ]]`, `let x=N`, `echo "${s:N}"`, `for ((i = 0; i < N; i++)); do :; done`,
+		`ls -A; echo "${list[$N]}"`, `declare -i n="$N"`, `list[$N]=1`, `list=([$N]=1)`)
+	expectRefused(commands,
+		`n=$N; echo $((n + 1))`, `f() { (( $1 )); }; f "$N"`, `echo "${!N}"`, `[[ -v $N ]]`, `local -n ref=$N`,
+		`declare -A map; echo "${map[$N]}"`, `echo $(( $(echo "$N") ))`)
+	expectRefused(nil, `echo "$N"`, `[ "$N" -gt 0 ]`, `[[ $N == x ]]`, `echo $((1 + ${#N})) "${list[@]}" "${list[0]}"`)
+}
+
+func TestAValueCannotLeadAFilesPatternOutOfItsFolder(t *testing.T) {
+	spec := oneTask(t, `vars: {V: {}}, wait: {file: "../in/.${V}/*.csv"}`)
+	for value, leaves := range map[string]bool{"a/b": false, "..": false, ".": true, "a/../../x": true} {
+		if err := spec.CheckValues(map[string]string{"V": value}, nil); (err != nil) != leaves {
+			t.Errorf("%s: got %v", value, err)
 		}
 	}
 }

@@ -122,58 +122,5 @@ func (v Variables) noteArguments(script string, call *syntax.CallExpr) {
 	}
 }
 
-// Computed returns the variables whose values a script takes for arithmetic. It does not follow a value that is
-// copied to another variable.
-func Computed(script string) map[string]bool {
-	names := map[string]bool{}
-	add := func(expressions ...syntax.Node) {
-		for _, expression := range expressions {
-			if expression != nil {
-				syntax.Walk(expression, func(node syntax.Node) bool { return noteOperand(names, node) })
-			}
-		}
-	}
-	Walk(script, func(node syntax.Node) bool {
-		switch node := node.(type) {
-		case *syntax.ArithmExp:
-			add(node.X)
-		case *syntax.ArithmCmd:
-			add(node.X)
-		case *syntax.LetClause, *syntax.CStyleLoop:
-			add(node)
-		case *syntax.DeclClause:
-			if strings.Contains(script[node.Pos().Offset():node.End().Offset()], " -i") {
-				add(node)
-			}
-		case *syntax.BinaryTest:
-			if slices.Contains([]string{"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}, node.Op.String()) {
-				add(node.X, node.Y)
-			}
-		case *syntax.ParamExp:
-			if node.Slice != nil {
-				add(node.Slice.Offset, node.Slice.Length)
-			}
-			if !strings.Contains(script, " -A") { // the key of an associative array is text
-				add(node.Index)
-			}
-		}
-		return true
-	})
-	return names
-}
-
-// noteOperand notes a variable in arithmetic. It reports whether what lies inside the node is arithmetic too.
-func noteOperand(names map[string]bool, node syntax.Node) bool {
-	switch node := node.(type) {
-	case *syntax.CmdSubst:
-		return false
-	case *syntax.ParamExp:
-		return !node.Length
-	case *syntax.Lit:
-		names[node.Value] = true
-	}
-	return true
-}
-
 // Quote returns a word that gives text as it stands, in any POSIX shell.
 func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
