@@ -24,11 +24,11 @@ func (r router) addActionRoutes() {
 
 type markInput struct {
 	JobPath
-	Body *apitypes.MarkJobRequest
+	Body *apitypes.MarkRequest
 }
 
 func (s *Server) markSuccess(ctx context.Context, in *markInput) (apitypes.ActionResult, error) {
-	var request apitypes.MarkJobRequest
+	var request apitypes.MarkRequest
 	if in.Body != nil {
 		request = *in.Body
 	}

@@ -70,12 +70,6 @@ type RunRequest struct {
 	SkipWait   bool              `json:"skip_wait,omitempty" doc:"Do not wait for the tasks' conditions."`
 }
 
-// StartedRun is the job of the task that was named.
-type StartedRun struct {
-	Job
-	Existing bool `json:"existing" doc:"An earlier request with the same key made it, and nothing was started."`
-}
-
 // RerunRequest asks for jobs to run again.
 type RerunRequest struct {
 	Selection
@@ -95,20 +89,15 @@ type KillRequest struct {
 
 // MarkRequest says why a job is marked successful.
 type MarkRequest struct {
-	Reason string `json:"reason,omitempty" maxLength:"300"`
-}
-
-// MarkJobRequest is a MarkRequest for one job.
-type MarkJobRequest struct {
-	MarkRequest
+	Reason  string       `json:"reason,omitempty" maxLength:"300"`
 	Results task.Results `json:"results,omitempty" doc:"What it publishes. A job that has succeeded takes these too."`
 }
 
 // MarkRangeRequest asks for a task's scheduled times to count as succeeded, whether or not they have jobs.
 type MarkRangeRequest struct {
-	MarkRequest
-	From cycle.TimeRef `json:"from" doc:"A day or a time, in the task's zone."`
-	To   cycle.TimeRef `json:"to"`
+	Reason string        `json:"reason,omitempty" maxLength:"300"`
+	From   cycle.TimeRef `json:"from" doc:"A day or a time, in the task's zone."`
+	To     cycle.TimeRef `json:"to"`
 }
 
 // ActionResult says what an action on jobs did or, in a dry run, would do.

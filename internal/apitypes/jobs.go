@@ -31,6 +31,7 @@ type Job struct {
 	Backfill    *string         `json:"backfill"`
 	Marked      bool            `json:"marked" doc:"A person marked it successful."`
 	Run         *job.ID         `json:"run" doc:"The id of the first job of its run, if it is in one."`
+	Existing    bool            `json:"existing,omitempty" doc:"Only in the answer to a run: an earlier one with its key made this job."`
 }
 
 // Key finds the job's row.

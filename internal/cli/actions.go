@@ -123,15 +123,14 @@ func (c *markSuccessCommand) Validate() error {
 }
 
 func (c *markSuccessCommand) send(ctx context.Context, server *client.Client) (apitypes.ActionResult, error) {
-	request := apitypes.MarkRequest{Reason: c.Reason}
-	if c.From == nil {
-		results, err := c.Result.values("--result")
-		if err != nil {
-			return apitypes.ActionResult{}, err
-		}
-		return server.MarkSuccess(ctx, client.JobName(c.Job), apitypes.MarkJobRequest{MarkRequest: request, Results: results})
+	if c.From != nil {
+		return server.MarkRange(ctx, c.Job, apitypes.MarkRangeRequest{Reason: c.Reason, From: *c.From, To: *c.To})
 	}
-	return server.MarkRange(ctx, c.Job, apitypes.MarkRangeRequest{MarkRequest: request, From: *c.From, To: *c.To})
+	results, err := c.Result.values("--result")
+	if err != nil {
+		return apitypes.ActionResult{}, err
+	}
+	return server.MarkSuccess(ctx, client.JobName(c.Job), apitypes.MarkRequest{Reason: c.Reason, Results: results})
 }
 
 func (c *markSuccessCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {

@@ -53,7 +53,7 @@ func (c *runCommand) Run(ctx context.Context, inv *invocation, server *client.Cl
 	if started.Existing {
 		fmt.Fprintf(inv.stderr, "Job %d has that key already, so nothing was started.\n", started.ID)
 	}
-	jobs := []apitypes.Job{started.Job}
+	jobs := []apitypes.Job{started}
 	switch {
 	case started.Run != nil:
 		jobs, err = c.jobsOfRun(ctx, inv, server, started.ID)
@@ -64,8 +64,8 @@ func (c *runCommand) Run(ctx context.Context, inv *invocation, server *client.Cl
 	if err != nil {
 		return err
 	}
-	started.Job = jobs[0]
-	if err := show(inv, started, func(w io.Writer) { printJobs(w, jobs...) }); err != nil || !c.Wait {
+	jobs[0].Existing = started.Existing
+	if err := show(inv, jobs[0], func(w io.Writer) { printJobs(w, jobs...) }); err != nil || !c.Wait {
 		return err
 	}
 	return worstFailure(jobs)

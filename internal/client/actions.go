@@ -7,8 +7,8 @@ import (
 )
 
 // Run makes a job that runs a task now, without its parents.
-func (c *Client) Run(ctx context.Context, request apitypes.RunRequest) (apitypes.StartedRun, error) {
-	return post[apitypes.StartedRun](ctx, c, "/jobs", request)
+func (c *Client) Run(ctx context.Context, request apitypes.RunRequest) (apitypes.Job, error) {
+	return post[apitypes.Job](ctx, c, "/jobs", request)
 }
 
 // Rerun runs jobs again, and then the jobs that they block.
@@ -22,7 +22,7 @@ func (c *Client) Kill(ctx context.Context, request apitypes.KillRequest) (apityp
 }
 
 // MarkSuccess makes a job succeeded without running it.
-func (c *Client) MarkSuccess(ctx context.Context, name JobName, request apitypes.MarkJobRequest) (apitypes.ActionResult, error) {
+func (c *Client) MarkSuccess(ctx context.Context, name JobName, request apitypes.MarkRequest) (apitypes.ActionResult, error) {
 	return post[apitypes.ActionResult](ctx, c, name.path()+"/mark-success", request)
 }
 

@@ -22,7 +22,7 @@ func markedBy(by access.Caller, note string) job.Reason {
 // MarkSuccess makes a job succeeded without running it, and revives what it blocked.
 // For a stale job, it says that its output is good as it is. Any job that has succeeded may be given results.
 func (o *Ops) MarkSuccess(
-	ctx context.Context, by access.Caller, ref string, request apitypes.MarkJobRequest,
+	ctx context.Context, by access.Caller, ref string, request apitypes.MarkRequest,
 ) (apitypes.ActionResult, error) {
 	result := apitypes.NewActionResult()
 	if err := by.Authorize(access.MarkSuccess); err != nil {

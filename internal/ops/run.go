@@ -21,7 +21,7 @@ import (
 )
 
 // Run makes a manual job of a task and, if asked, of each task below it. They are due now.
-func (o *Ops) Run(ctx context.Context, by access.Caller, request apitypes.RunRequest) (none apitypes.StartedRun, _ error) {
+func (o *Ops) Run(ctx context.Context, by access.Caller, request apitypes.RunRequest) (none apitypes.Job, _ error) {
 	if err := by.Authorize(access.Run); err != nil {
 		return none, err
 	}
@@ -74,11 +74,11 @@ func (o *Ops) Run(ctx context.Context, by access.Caller, request apitypes.RunReq
 	if err != nil || len(started) == 0 {
 		return none, cmp.Or(err, error(refusal.NotFound("a purge has just dropped that job")))
 	}
-	return apitypes.StartedRun{Job: started[0]}, nil
+	return started[0], nil
 }
 
-// runWithKey returns the zero StartedRun if there is none.
-func (o *Ops) runWithKey(ctx context.Context, t job.TaskInfo, key string) (none apitypes.StartedRun, _ error) {
+// runWithKey returns the zero Job if there is none.
+func (o *Ops) runWithKey(ctx context.Context, t job.TaskInfo, key string) (none apitypes.Job, _ error) {
 	if key == "" {
 		return none, nil
 	}
@@ -90,7 +90,8 @@ func (o *Ops) runWithKey(ctx context.Context, t job.TaskInfo, key string) (none 
 	if refusal.Is[refusal.NotFound](err) {
 		return none, refusal.Conflict(fmt.Sprintf("%s has run with that key, as job %d, which has been purged", t.Name, id))
 	}
-	return apitypes.StartedRun{Job: first, Existing: true}, err
+	first.Existing = true
+	return first, err
 }
 
 func (o *Ops) planRun(ctx context.Context, request apitypes.RunRequest, named job.TaskID, now time.Time) (*plan.Run, error) {

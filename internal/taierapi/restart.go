@@ -66,7 +66,7 @@ func (c *call) markSucceeded(ctx context.Context, jobs []apitypes.Job) error {
 		if j.Status == job.Succeeded || j.Status == job.Running {
 			continue
 		}
-		request := apitypes.MarkJobRequest{MarkRequest: apitypes.MarkRequest{Reason: "by Taier's restartJob"}}
+		request := apitypes.MarkRequest{Reason: "by Taier's restartJob"}
 		if _, err := c.Ops.MarkSuccess(ctx, c.caller, jobRef(j.ID), request); err != nil {
 			return err
 		}

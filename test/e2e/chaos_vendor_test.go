@@ -34,7 +34,7 @@ type chaosVendor struct {
 
 type acknowledgedRun struct {
 	key string
-	apitypes.StartedRun
+	apitypes.Job
 }
 
 // now reads the database's clock.
@@ -88,7 +88,7 @@ func (v *chaosVendor) deliver(at time.Time) {
 	for _, m := range v.members {
 		v.insist("run "+key+" on "+m.name, 0, func(int) error {
 			started := acknowledgedRun{key: key}
-			return v.post(m, "/jobs", run, &started.StartedRun, func() { v.runs = append(v.runs, started) })
+			return v.post(m, "/jobs", run, &started.Job, func() { v.runs = append(v.runs, started) })
 		})
 	}
 	turn := at.Second() / int(deliveryPeriod.Seconds())

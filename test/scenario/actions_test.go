@@ -63,7 +63,7 @@ func (w *world) heed() {
 
 func (w *world) mark(name string) {
 	w.t.Helper()
-	request := apitypes.MarkJobRequest{MarkRequest: apitypes.MarkRequest{Reason: "loaded by hand"}}
+	request := apitypes.MarkRequest{Reason: "loaded by hand"}
 	_, err := w.ops.MarkSuccess(w.t.Context(), as("ana"), ref(name), request)
 	check(w.t, err)
 	w.pass()
@@ -172,7 +172,7 @@ func TestRerunAndMarkUndoWhatAParentCaused(t *testing.T) {
 	w.mark("a@01T01:00")
 	w.reason("later@01T09:00", "waiting|waiting for its scheduled time")
 	w.Expect("succeeded|t|marked successful by ana: loaded by hand", `SELECT status, marked, reason FROM report.jobs WHERE task = 'a'`)
-	w.refused(second(w.ops.MarkSuccess(t.Context(), as("ana"), ref("b@01T01:00"), apitypes.MarkJobRequest{})), "is running; kill it first")
+	w.refused(second(w.ops.MarkSuccess(t.Context(), as("ana"), ref("b@01T01:00"), apitypes.MarkRequest{})), "is running; kill it first")
 	w.succeed("b@01T01:00")
 	w.jobs("status = 'skipped'", "c@01T01:00 skipped; d@01T01:00 skipped; missed@01T01:00 skipped")
 	w.rerun(apitypes.RerunRequest{Selection: named("missed@01T01:00")})

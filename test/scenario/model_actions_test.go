@@ -191,7 +191,7 @@ func (p *play) mark(i int) string {
 	}
 	// A stale job may be marked too, which changes no status. The model of reprocessing says which those are.
 	allowed = allowed || p.w.Text(`SELECT count(*) FROM report.stale WHERE job_id = $1`, j.id) == "1"
-	_, err := p.w.ops.MarkSuccess(p.w.t.Context(), as("ana"), fmt.Sprint(j.id), apitypes.MarkJobRequest{})
+	_, err := p.w.ops.MarkSuccess(p.w.t.Context(), as("ana"), fmt.Sprint(j.id), apitypes.MarkRequest{})
 	return p.expect("mark", i, allowed, err)
 }
 

@@ -113,7 +113,7 @@ func (w *world) send(name, key string, vars ...string) apitypes.SentEvent {
 	return sent
 }
 
-func (w *world) run(request apitypes.RunRequest) apitypes.StartedRun {
+func (w *world) run(request apitypes.RunRequest) apitypes.Job {
 	w.t.Helper()
 	started, err := w.ops.Run(w.t.Context(), as("ana"), request)
 	check(w.t, err)

@@ -112,7 +112,7 @@ func TestTwoRunsWithOneKeyAtOnceStartOne(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	w.apply(threeInARow)
 	caught, release := w.Trap("INSERT", "schedule_run_key", "true")
-	var started [2]apitypes.StartedRun
+	var started [2]apitypes.Job
 	start := func(i int) func() error {
 		return background(func() (err error) {
 			started[i], err = w.ops.Run(t.Context(), as("ana"), apitypes.RunRequest{Task: "a", Key: "k", Downstream: true})

@@ -145,7 +145,7 @@ func TestTheChildrenOfOneJobAreWokenAPageAtATime(t *testing.T) {
 	w.deal()
 	w.Expect("3600", warned)
 
-	check(t, second(w.ops.MarkSuccess(t.Context(), as("ana"), "root@2027-03-01", apitypes.MarkJobRequest{})))
+	check(t, second(w.ops.MarkSuccess(t.Context(), as("ana"), "root@2027-03-01", apitypes.MarkRequest{})))
 	w.Expect("501", touchedAtOnce)
 	w.deal()
 	w.Expect("0", warned)

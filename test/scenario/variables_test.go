@@ -30,7 +30,7 @@ func (w *world) results(want string) {
 
 func (w *world) markCount(results ...string) (apitypes.ActionResult, error) {
 	w.t.Helper()
-	marked, err := w.ops.MarkSuccess(w.t.Context(), as("ana"), ref(firstCount), apitypes.MarkJobRequest{Results: assignments(results...)})
+	marked, err := w.ops.MarkSuccess(w.t.Context(), as("ana"), ref(firstCount), apitypes.MarkRequest{Results: assignments(results...)})
 	w.deal()
 	return marked, err
 }
