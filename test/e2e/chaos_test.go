@@ -85,8 +85,9 @@ tasks:
     schedule: "0/4 * * * * ?"
     vars: {SENT: {default: nothing}}
     wait: &conditions
-      - {event: landed, key: "${TAIER_SCHEDULED_AT}", every: 1s}
-      - shell: | # it holds from its second check on, and is slow, so that faults meet checks that are under way
+      - {event: landed, key: "${TAIER_SCHEDULED_AT}"}
+      - every: 1s
+        shell: | # it holds from its second check on, and is slow, so that faults meet checks that are under way
           me="$TAIER_TASK@$TAIER_SCHEDULED_AT"
           exec 9>> "locks/check-$me"
           flock -n 9 || echo "checked twice at once: $me" >> record
