@@ -3,6 +3,7 @@ package pgtest
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"log/slog"
 	"os"
@@ -73,8 +74,31 @@ func Main(m *testing.M, shared **Server) int {
 		return 1
 	}
 	defer server.Stop()
+	flag.Parse()
+	if isBenchmark := flag.Lookup("test.bench").Value.String() != ""; !isBenchmark {
+		if err := server.stopSyncing(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return 1
+		}
+	}
 	*shared = server
 	return m.Run()
+}
+
+// stopSyncing spares hundreds of databases their waits for the disk. Only a crash of the machine could tell, and a test
+// crashes no more than the server.
+func (s *Server) stopSyncing() error {
+	ctx := context.Background()
+	admin, err := pgx.Connect(ctx, s.server.URL())
+	if err != nil {
+		return err
+	}
+	defer admin.Close(ctx)
+	if _, err := admin.Exec(ctx, `ALTER SYSTEM SET fsync = off`); err != nil {
+		return err
+	}
+	_, err = admin.Exec(ctx, `SELECT pg_reload_conf()`)
+	return err
 }
 
 // Socket is the file that the server listens on.
