@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -74,21 +73,6 @@ func (a *diskAnswer) await(ctx context.Context) error {
 	}
 }
 
-// listFolder reads the names in a folder, sorted. One that does not exist has none.
-func listFolder(path string) ([]string, error) {
-	folder, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
-	if isAbsent(err) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer folder.Close()
-	names, err := folder.Readdirnames(0)
-	slices.Sort(names)
-	return names, err
-}
-
 func isAbsent(err error) bool {
 	return errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
@@ -111,9 +95,13 @@ func statFiles(paths []string) (files []file, _ error) {
 			return nil, err
 		}
 		if info.Mode().IsRegular() {
-			changed := time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
-			files = append(files, file{path: path, size: info.Size(), modified: info.ModTime(), changed: changed})
+			files = append(files, file{path: path, size: info.Size(), modified: info.ModTime(), changed: changeTime(info)})
 		}
 	}
 	return files, nil
+}
+
+// changeTime is when a file was last written, moved or touched. No program can set it back.
+func changeTime(info os.FileInfo) time.Time {
+	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
 }

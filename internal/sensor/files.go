@@ -87,7 +87,7 @@ func (p *pass) namesThatFit(ctx context.Context, user *account.Account, folder s
 	call := diskCall{user: p.Spec.RunAs, path: folder, listing: true}
 	listing, _ := p.folders.get(call, func() (*diskAnswer, error) {
 		return p.disk.start(call, user, func(answer *diskAnswer) (err error) {
-			answer.names, err = listFolder(folder)
+			answer.names, err = p.listings.list(folder)
 			return err
 		}), nil
 	})

@@ -30,8 +30,9 @@ type Checks struct {
 	// Folder returns the whole path of a task's workdir, for one user.
 	Folder func(workdir string, user *account.Account) string
 
-	lanes lanes
-	disk  disk
+	lanes    lanes
+	disk     disk
+	listings listings
 }
 
 // batch is the waits of one claim. They share what is read of users and folders.

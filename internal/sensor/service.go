@@ -22,7 +22,10 @@ const (
 	pollInterval = time.Second
 	// gatherTime is how long checks that fall due, and reports with no verdict, wait for others to share a transaction.
 	gatherTime = 200 * time.Millisecond
-	batchSize  = 500
+	// batchSize keeps the deal lock from being held for more than some milliseconds.
+	batchSize = 100
+	// burstPause is between two full batches. It lets them be checked, and jobs be dealt.
+	burstPause = 20 * time.Millisecond
 )
 
 // Service checks for one session of one node.
@@ -83,12 +86,15 @@ func (s *Service) Run(ctx context.Context) {
 	}
 }
 
-// add takes the report of a pass. A verdict is recorded at once.
+// add takes the report of a pass. A verdict is recorded at once, and first.
 func (s *Service) add(report store.WaitReport) {
 	if len(s.reports) == 0 {
 		s.nextRecord = time.Now().Add(gatherTime)
 	}
 	s.reports = append(s.reports, report)
+	if last := len(s.reports) - 1; hasVerdict(report) {
+		s.reports[0], s.reports[last] = s.reports[last], s.reports[0]
+	}
 	if hasVerdict(report) || len(s.reports) == batchSize {
 		s.nextRecord = time.Time{}
 	}
@@ -160,8 +166,8 @@ func (s *Service) look(ctx context.Context) error {
 	}
 	s.start(ctx, claims)
 	s.nextLook = time.Now().Add(gatherTime)
-	if len(claims) > batchSize/2 { // more are likely due, and the pause only lets these go first
-		s.nextLook = time.Now().Add(gatherTime / 4)
+	if len(claims) > batchSize/2 { // more are likely due
+		s.nextLook = time.Now().Add(burstPause)
 	}
 	return nil
 }

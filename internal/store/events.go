@@ -34,7 +34,8 @@ func (tx DealTx) SaveEvent(ctx context.Context, given apitypes.EventRequest, by 
 		given.Name, given.Key, asJSON(given.Vars), by).Query(collect(&saved, scanEvent))
 	batch.Queue(`
 		WITH woken AS (
-			UPDATE schedule_wait SET next_check_at = CASE WHEN checker IS NULL THEN (SELECT schedule_now()) END
+			-- The oldest are claimed first, so this puts them ahead of a burst of other checks.
+			UPDATE schedule_wait SET next_check_at = CASE WHEN checker IS NULL THEN timestamptz 'epoch' END
 			WHERE event_name = $1 AND event_key = $2 RETURNING job_id, day
 		)
 		SELECT count(*) FROM woken w
