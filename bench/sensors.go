@@ -14,8 +14,9 @@ const (
 	events      = 300
 )
 
-// sensors plays four minutes. A chain runs six times in the first. The sensors begin in the second, and are measured
-// in the third. In the fourth the chain runs six times beside them. The events come after that.
+// sensors plays seven minutes. A chain runs six times in the first. The sensors begin in the second, and are measured
+// in the third. In the fourth the chain runs six times beside them, and in the fifth the events come. The sensors are
+// then killed, and the chain runs six more times, so that a drift in the machine's speed counts on both sides.
 func sensors(s *site) []figure {
 	stop := s.serve()
 	s.applySensors()
@@ -35,8 +36,11 @@ func sensors(s *site) []figure {
 	memory := s.mebibytes("VmRSS") - memoryWithout
 
 	s.sleepUntil(noon + time.Minute)
-	chainWithout, chainBeside := s.chainSeconds(noon-3*time.Minute), s.chainSeconds(noon)
 	lags := s.eventLags()
+	s.run("kill", "--task", "w*", "--day", "today")
+	s.sleepUntil(noon + 4*time.Minute)
+	chainBeside := s.chainSeconds(noon)
+	chainWithout := (s.chainSeconds(noon-3*time.Minute) + s.chainSeconds(noon+3*time.Minute)) / 2
 	return []figure{
 		{"10,000 file sensors: % of a core (under 5)", daemon}, {"  that of its connections in PostgreSQL", database},
 		{"  more MiB (under 50)", memory},
@@ -61,7 +65,7 @@ func (s *site) applySensors() {
 		return fmt.Sprintf(`schedule: "%d 58 11 * * ?", params: {day: "$[yyyyMMdd]"}, wait: %s, shell: "true"`, second, wait)
 	})
 	s.apply("tasks", "", links, func(i int) string {
-		fields := `schedule: ["*/10 57 11 * * ?", "*/10 0 12 * * ?"], shell: "true"`
+		fields := `schedule: ["*/10 57 11 * * ?", "*/10 0,3 12 * * ?"], shell: "true"`
 		if i > 0 {
 			fields += fmt.Sprintf(", depends: t%d", i-1)
 		}
@@ -76,12 +80,13 @@ func (s *site) now() time.Time { return query[time.Time](s, `SELECT schedule_now
 
 func (s *site) sleepUntil(at time.Duration) { time.Sleep(s.day.Add(at).Sub(s.now())) }
 
-// chainSeconds returns the median time of the chains of one minute, from their scheduled times to their ends.
+// chainSeconds returns the mean time of the chains of one minute, from their scheduled times to their ends.
+// A median would leave out the one that meets the burst.
 func (s *site) chainSeconds(minute time.Duration) float64 {
-	return quantile(query[[]float64](s, `
-		SELECT array_agg(extract(epoch FROM ended_at - scheduled_at)) FROM report.jobs
+	return query[float64](s, `
+		SELECT avg(extract(epoch FROM ended_at - scheduled_at)) FROM report.jobs
 		WHERE day = $1 AND task = $2 AND date_trunc('minute', scheduled_at) = $3`,
-		s.day, fmt.Sprint("t", links-1), s.day.Add(minute)), 0.5)
+		s.day, fmt.Sprint("t", links-1), s.day.Add(minute))
 }
 
 // eventLags sends five events a second for a minute, so that some meet each burst of checks. It returns the
