@@ -14,8 +14,9 @@ import (
 // disk reads files as a task's user. A call into a dead file server cannot be cancelled, and holds a thread. So the
 // caller only stops waiting for it, and a later one for the same thing joins it.
 type disk struct {
-	mu    sync.Mutex
-	calls map[diskCall]*diskAnswer
+	mu      sync.Mutex
+	calls   map[diskCall]*diskAnswer
+	threads userThreads
 }
 
 // maxDiskCalls is far below Go's limit on threads.
@@ -54,13 +55,15 @@ func (d *disk) start(call diskCall, user *account.Account, read func(*diskAnswer
 		d.calls = map[diskCall]*diskAnswer{}
 	}
 	d.calls[call] = answer
-	go func() {
-		answer.err = user.Do(func() error { return read(answer) })
+	d.threads.start(call.user, user, func(err error) {
+		if answer.err = err; err == nil {
+			answer.err = read(answer)
+		}
 		d.mu.Lock()
 		delete(d.calls, call)
 		d.mu.Unlock()
 		close(answer.done)
-	}()
+	})
 	return answer
 }
 
