@@ -33,7 +33,11 @@ END;
 -- The slots that a job has read, and when, for each job that gives its own slot's result.
 -- A job that cleans up after a failure reads nothing of its parent's.
 CREATE OR REPLACE VIEW schedule_input AS
-SELECT e.parent_task_id, e.parent_at, c.id AS job_id, c.day, c.task_id, c.scheduled_at, c.status, c.timezone,
+SELECT e.parent_task_id, e.parent_at, c.id AS job_id, c.day, c.task_id, c.scheduled_at,
+       -- One that has skipped itself has acted on what it read, and goes stale as a success does.
+       CASE WHEN c.status = 'skipped' AND c.reason_code = 'exit_skipped' AND c.task_id <> e.parent_task_id THEN 'succeeded'
+            ELSE c.status END AS status,
+       c.timezone,
        CASE WHEN c.marked THEN c.ended_at
             -- Its task's next job has looked past it, and has read the slot in its place.
             WHEN c.task_id = e.parent_task_id AND schedule_is_looked_past(c.status) THEN '-infinity'
@@ -108,7 +112,8 @@ CREATE INDEX ON schedule_event_use (day);
 CREATE TABLE schedule_task_event (
     name    text COLLATE "C" NOT NULL,
     task_id integer NOT NULL,
-    vars    text[] NOT NULL, -- those that the task declares
+    vars    text[] NOT NULL,  -- those that the task declares
+    by_day  boolean NOT NULL, -- it gives no key, and so waits for its job's day
     PRIMARY KEY (name, task_id)
 );
 CREATE INDEX ON schedule_task_event (task_id);
@@ -127,11 +132,15 @@ CREATE INDEX ON schedule_job_values (day);
 
 -- A row counts only while its job is succeeded, and has made no later attempt.
 CREATE TABLE schedule_job_result (
-    job_id  bigint PRIMARY KEY,
-    day     date NOT NULL,
-    attempt integer NOT NULL,
-    results jsonb NOT NULL
+    job_id       bigint PRIMARY KEY,
+    day          date NOT NULL,
+    task_id      integer NOT NULL,
+    scheduled_at timestamptz NOT NULL,
+    attempt      integer NOT NULL,
+    results      jsonb NOT NULL,
+    masked       text[] NOT NULL DEFAULT '{}' -- the names of those that held a secret
 );
+CREATE INDEX ON schedule_job_result (task_id, scheduled_at);
 CREATE INDEX ON schedule_job_result (day);
 
 -- Runs ------------------------------------------------------------------------

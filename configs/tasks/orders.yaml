@@ -43,8 +43,9 @@ tasks:
     # These files are small enough to pass on as a result. For a real one, run psql's \copy here.
     shell: |
       mapfile -t files <<< "$TAIER_FILES"
-      echo "rows=$(cat "${files[@]}" | wc -l)" >> "$TAIER_RESULTS"
-      echo "amounts=$(cat "${files[@]}" | paste -sd,)" >> "$TAIER_RESULTS"
+      rows=$(cat "${files[@]}" | wc -l)  # inside an echo, a failure would go unnoticed
+      amounts=$(cat "${files[@]}" | paste -sd,)
+      printf 'rows=%s\namounts=%s\n' "$rows" "$amounts" >> "$TAIER_RESULTS"
 
   - name: orders_load
     depends: [orders_read]
@@ -60,13 +61,13 @@ tasks:
     vars:
       ROWS: {from: orders_read, result: rows}
     results: [rows]
-    sql: select count(*) = ${ROWS} as complete, count(*) as rows from orders where minute = ${TAIER_SCHEDULED_AT} and amount > 0
+    sql: select count(*) = ${ROWS} as complete, count(*) as rows from orders where minute = ${TAIER_SCHEDULED_AT}
     expect: true
 
   - name: orders_busy
     depends: [orders_check]
     vars:
-      ROWS: {from: orders_check, result: rows}
+      ROWS: {from: orders_check, result: rows, pattern: '\d+'}
     skip_on_exit_code: 99
     shell: |
       if [ "$ROWS" -lt 5 ]; then echo "only $ROWS orders"; exit 99; fi
@@ -75,7 +76,7 @@ tasks:
   - name: orders_quiet
     depends: [orders_check]
     vars:
-      ROWS: {from: orders_check, result: rows}
+      ROWS: {from: orders_check, result: rows, pattern: '\d+'}
     skip_on_exit_code: 99
     shell: |
       if [ "$ROWS" -ge 5 ]; then echo "as many as $ROWS orders"; exit 99; fi

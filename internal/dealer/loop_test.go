@@ -86,6 +86,11 @@ func (l *loopTest) Run(ctx context.Context, t executor.Task) stage.Report {
 	}
 }
 
+// ChangedFile finds none, since no job of these tests waits for files.
+func (l *loopTest) ChangedFile(context.Context, *task.Spec, []string, time.Time) string {
+	return ""
+}
+
 func (l *loopTest) end(id job.ID, result job.Result) {
 	l.results[id] <- result
 	l.db.settle()

@@ -9,6 +9,7 @@ import (
 	"taierd/internal/job"
 	"taierd/internal/store"
 	"taierd/internal/task"
+	"taierd/internal/wait"
 	"taierd/internal/words"
 )
 
@@ -26,8 +27,9 @@ func (w *workers) resolveValues(ctx context.Context, claim *store.Claim, spec *t
 	}
 	var lack error
 	var isNew bool
-	err := retryWhileUnavailable(ctx, func() error {
-		inputs, err := w.store.JobInputs(ctx, claim.Key)
+	var inputs store.JobInputs
+	err := retryWhileUnavailable(ctx, func() (err error) {
+		inputs, err = w.store.JobInputs(ctx, claim.Key)
 		if values = inputs.Resolved; err != nil || values != nil {
 			return err
 		}
@@ -43,6 +45,9 @@ func (w *workers) resolveValues(ctx context.Context, claim *store.Claim, spec *t
 		return nil
 	})
 	if isNew {
+		if outdated := w.checkFiles(ctx, spec, inputs); outdated != nil {
+			return nil, outdated
+		}
 		// The save is repeated by itself. One that has failed may have committed, and only its answer says which
 		// of the job's partitions still count.
 		err = retryWhileUnavailable(ctx, func() (err error) {
@@ -59,4 +64,18 @@ func (w *workers) resolveValues(ctx context.Context, claim *store.Claim, spec *t
 		return nil, &job.Result{Outcome: job.OutcomeFailed, Cause: words.Line(w.secrets.Mask(lack.Error())), NoRetry: true}
 	}
 	return values, nil
+}
+
+// checkFiles sends a job back to its wait if a file has changed since that ended, as one may while the job is queued.
+func (w *workers) checkFiles(ctx context.Context, spec *task.Spec, inputs store.JobInputs) *job.Result {
+	since, known := wait.LastChange(spec.Wait, inputs.Progress)
+	if !known {
+		return nil
+	}
+	changed := w.executor.ChangedFile(ctx, spec, inputs.Files, since)
+	if changed == "" {
+		return nil
+	}
+	cause := words.Line("nothing was run, since " + w.secrets.Mask(changed) + " had changed since its wait ended")
+	return &job.Result{Outcome: job.OutcomeInputLost, Cause: cause, WaitsAgain: true}
 }

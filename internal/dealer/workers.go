@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"sync"
+	"time"
 
 	"taierd/internal/body"
 	"taierd/internal/cycle"
@@ -27,6 +28,7 @@ type workerStore interface {
 
 type taskExecutor interface {
 	Run(context.Context, executor.Task) stage.Report
+	ChangedFile(ctx context.Context, spec *task.Spec, files []string, since time.Time) string
 }
 
 // workers runs each claimed attempt on a goroutine of its own, and hands its completion to the completer.

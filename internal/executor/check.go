@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 
 	"taierd/internal/body"
 	"taierd/internal/job"
@@ -50,10 +51,12 @@ type Checked struct {
 	Masker    *secret.Masker
 }
 
-// scriptCheck is for a script that did not succeed. Bash also exits 1 at an unset variable, which is no "not yet".
+// scriptCheck is for a script that did not succeed. Exit code 1 is no "not yet" if it comes from an unset
+// variable, or from a pipe whose first command is missing.
 func scriptCheck(result job.Result, recent *recentOutput) wait.Check {
 	check := wait.Check{Outcome: wait.Errored, Found: result.Cause}
-	if result.ExitCode != nil && *result.ExitCode == 1 && !recent.hasUnsetVariable() {
+	isBroken := recent.hasUnsetVariable() || strings.HasSuffix(recent.explanation(), ": command not found")
+	if result.ExitCode != nil && *result.ExitCode == 1 && !isBroken {
 		check.Outcome = wait.NotYet
 	}
 	if line := recent.explanation(); line != "" {

@@ -92,7 +92,8 @@ func (e *Executor) Run(ctx context.Context, t Task) stage.Report {
 	report.Tail = recent.tail()
 	report.Cause = words.Line(masker.Text(report.Cause))
 	if report.Published != nil { // a variable that only looks like a credential, such as a page's token, may be passed on
-		report.Published = task.Results(report.Published).Masked(e.Secrets.Masker(t.Spec.Credentials()...).Text)
+		ofTask := e.Secrets.Masker(t.Spec.Credentials()...)
+		report.Published, report.Masked = task.Results(report.Published).Masked(ofTask.Text)
 	}
 	if report.Outcome == job.OutcomeSkipped {
 		report.Cause = cmp.Or(recent.explanation(), report.Cause)

@@ -22,7 +22,7 @@ type RootFacts struct {
 	Day    DayFacts
 	// Line is needed only if the job is still to start.
 	Line LineFacts
-	// Stale says why a job that has succeeded is stale, if it is.
+	// Stale says why a job that has succeeded, or skipped itself, is stale, if it is.
 	Stale string
 	// Redoable is false if its task has backfill: false.
 	Redoable bool
@@ -151,6 +151,10 @@ func (f RootFacts) judgeEnd() Verdict {
 	if endedInWait(f.Job) {
 		return f.verdict(apitypes.Cause(f.Job.Status), "%s: %s", f.Job.Status.AsVerb(), f.reason()).
 			advise("`taierd rerun %d` waits afresh, and with --skip-wait it does not wait.", f.Job.ID)
+	}
+	if f.Stale != "" {
+		return f.verdict(apitypes.CauseSkipped, "skipped itself (%s), but is stale: its parent %s", f.reason(), f.Stale).
+			advise("%s", f.staleAdvice())
 	}
 	switch status := f.Job.Status; status {
 	case job.UpstreamFailed:

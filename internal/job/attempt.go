@@ -15,7 +15,7 @@ const (
 	OutcomeLost        Outcome = "lost"        // its node died
 	OutcomeInterrupted Outcome = "interrupted" // its node was shut down
 	OutcomeUnknown     Outcome = "unknown"     // it may have succeeded, so it is not retried
-	OutcomeInputLost   Outcome = "input_lost"  // a stage task found an input gone
+	OutcomeInputLost   Outcome = "input_lost"  // a stage task found an input gone, or a job an awaited file changed
 	OutcomeSkipped     Outcome = "skipped"     // its exit code is one of skip_on_exit_code
 )
 
@@ -37,8 +37,12 @@ type Result struct {
 	RetryAfter time.Duration
 	// NoRetry says that a retry would fail in the same way.
 	NoRetry bool
+	// WaitsAgain says that it ran nothing, since what its job had waited for no longer holds.
+	WaitsAgain bool
 	// Published holds the results of a success, by name.
 	Published map[string]string
+	// Masked names those of them in which a secret was masked.
+	Masked []string
 }
 
 // ShadowReason is the cause and the reason of every success in a shadow cluster.
@@ -81,6 +85,8 @@ func (r Retry) After(result Result, counts RetryCounts) NextState {
 		return NextState{Status: Succeeded, Counts: counts}
 	case result.Outcome == OutcomeSucceeded:
 		return NextState{Status: Succeeded, Reason: Reason{Code: ReasonSucceeded, Cause: result.Cause}, Counts: counts}
+	case result.WaitsAgain:
+		return NextState{Status: Waiting, Reason: Reason{Code: ReasonSensor, Cause: result.Cause}, Counts: counts}
 	case result.Outcome == OutcomeSkipped:
 		return NextState{Status: Skipped, Reason: Reason{Code: ReasonExitSkipped, Cause: result.Cause}, Counts: counts}
 	case result.Outcome == OutcomeKilled:

@@ -40,7 +40,7 @@ func TestAStatusChangesOnlyAsTheManualSays(t *testing.T) {
 	next := map[Status][]Status{
 		Waiting:        {Running, Queued, Failed, UpstreamFailed, Skipped, Frozen, Killed, Succeeded},
 		Queued:         {Running, Waiting, Skipped, Frozen, Killed, Succeeded},
-		Running:        {Succeeded, Retrying, Failed, Killed, Skipped},
+		Running:        {Succeeded, Retrying, Failed, Killed, Skipped, Waiting},
 		Retrying:       {Running, Waiting, Frozen, Killed, Succeeded},
 		Succeeded:      {Waiting},
 		Failed:         {Waiting, Succeeded},

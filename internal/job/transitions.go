@@ -33,6 +33,8 @@ var (
 	Fail       = Transition{From: []Status{Running}, To: Failed}
 	AwaitRetry = Transition{From: []Status{Running}, To: Retrying}
 	SkipItself = Transition{From: []Status{Running}, To: Skipped}
+	// AwaitFiles is for a job whose files have changed between its wait and its start.
+	AwaitFiles = Transition{From: []Status{Running}, To: Waiting}
 )
 
 // What people do.
@@ -46,7 +48,8 @@ var (
 
 // Transitions lists them all.
 var Transitions = []Transition{
-	Start, Enqueue, WaitAgain, Block, Skip, GiveUp, Freeze, Succeed, Fail, AwaitRetry, SkipItself, Kill, Rerun, MarkSuccess,
+	Start, Enqueue, WaitAgain, Block, Skip, GiveUp, Freeze, Succeed, Fail, AwaitRetry, SkipItself, AwaitFiles,
+	Kill, Rerun, MarkSuccess,
 }
 
 // Allows reports whether a job with some status can make the transition.

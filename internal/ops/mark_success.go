@@ -11,6 +11,7 @@ import (
 	"taierd/internal/apitypes"
 	"taierd/internal/job"
 	"taierd/internal/plan"
+	"taierd/internal/refusal"
 	"taierd/internal/store"
 	"taierd/internal/words"
 )
@@ -33,7 +34,10 @@ func (o *Ops) MarkSuccess(
 		return result, err
 	}
 	reason := markedBy(by, request.Reason)
-	given := request.Results.Masked(o.Secrets.Mask)
+	given, masked := request.Results.Masked(o.Secrets.Mask)
+	if masked != nil {
+		return result, refusal.Invalid(fmt.Sprintf("the result %s holds a secret, and anyone may read results", masked[0]))
+	}
 	below := reopening{marking: true}
 	err = o.Store.WithHistoryLock(ctx, func(tx store.HistoryTx) error {
 		targets, err := selected.read(ctx, tx.ReadTx)
@@ -184,6 +188,8 @@ func (r *rangeMark) write(ctx context.Context, tx store.HistoryTx) error {
 	if err != nil {
 		return err
 	}
+	// One that has skipped itself is among the targets, and is marked with those.
+	stale = slices.DeleteFunc(stale, func(t job.Target) bool { return t.Was != job.Succeeded })
 	if err := tx.AcceptStale(ctx, job.Keys(stale), r.reason); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"taierd/internal/apitypes"
 	"taierd/internal/refusal"
@@ -33,6 +34,7 @@ type EventListeners struct {
 	Awaited    bool
 	Vars       []string // those that the tasks declare
 	OtherNames []string // those that tasks wait for, if none waits for this one
+	AllByDay   bool     // each waits for its job's day as the key
 }
 
 // Check returns the warnings for an event. A sender cannot know all who listen, so an unknown name is no error.
@@ -47,6 +49,10 @@ func (l EventListeners) Check(event apitypes.EventRequest) (warnings []string, _
 		return isSent
 	})
 	warnings = []string{}
+	if _, err := time.Parse(time.DateOnly, event.Key); err != nil && l.AllByDay {
+		const text = "no job will take this key: those that wait for %s take their day, as in 2027-03-01"
+		warnings = append(warnings, fmt.Sprintf(text, event.Name))
+	}
 	for _, name := range slices.Sorted(maps.Keys(event.Vars)) {
 		if slices.Contains(l.Vars, name) {
 			continue

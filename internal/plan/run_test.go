@@ -90,6 +90,9 @@ func TestASlipInAnEventsVariableIsRefusedAndAnUnknownOneWarnedOf(t *testing.T) {
 	checkError(t, "one more", err, nil)
 	checkEqual(t, "one more", warnings, []string{"unknown variable FILES: no task that waits for e declares it in vars"})
 
+	warnings, _ = EventListeners{Awaited: true, AllByDay: true}.Check(apitypes.EventRequest{Name: "e", Key: "20270301"})
+	checkEqual(t, "a day", warnings, []string{"no job will take this key: those that wait for e take their day, as in 2027-03-01"})
+
 	warnings, _ = EventListeners{OtherNames: []string{"exported"}}.Check(apitypes.EventRequest{Name: "exportd"})
 	checkEqual(t, "an unknown event", warnings, []string{`no task waits for events named exportd; did you mean "exported"?`})
 }

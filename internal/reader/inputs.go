@@ -2,7 +2,6 @@ package reader
 
 import (
 	"context"
-	"maps"
 
 	"taierd/internal/apitypes"
 	"taierd/internal/store"
@@ -16,7 +15,9 @@ func (r Reader) addInputs(ctx context.Context, detail *apitypes.JobDetail, shown
 		return err
 	}
 	detail.Results = task.Results{}
-	maps.Copy(detail.Results, inputs.Results.Masked(r.secrets.Mask))
+	for name, value := range inputs.Results {
+		detail.Results[name] = r.secrets.Mask(value)
+	}
 	if inputs.Resolved == nil {
 		inputs.Resolved = inputs.Given
 	}

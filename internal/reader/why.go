@@ -143,7 +143,7 @@ func explainJob(ctx context.Context, tx store.ReadTx, key job.Key, x apitypes.Ex
 		facts.Day, err = tx.DayFacts(ctx, facts.Absent.Task, facts.Absent.Job.Day)
 	case job.Start.Allows(root.Was):
 		facts.Line, err = tx.LineFacts(ctx, root.Key())
-	case root.Was == job.Succeeded:
+	case root.Was == job.Succeeded || root.Was == job.Skipped:
 		facts.Stale, err = tx.StaleBecause(ctx, root.ID)
 		x.Stale = facts.Stale
 		facts.Redoable = root.TaskRedoable

@@ -9,11 +9,12 @@ import (
 	"time"
 
 	"taierd/internal/host/account"
+	"taierd/internal/host/disk"
 )
 
-// disk reads files as a task's user. A call into a dead file server cannot be cancelled, and holds a thread. So the
+// fileReader reads files as a task's user. A call into a dead file server cannot be cancelled, and holds a thread. So the
 // caller only stops waiting for it, and a later one for the same thing joins it.
-type disk struct {
+type fileReader struct {
 	mu      sync.Mutex
 	calls   map[diskCall]*diskAnswer
 	threads userThreads
@@ -39,7 +40,7 @@ type diskAnswer struct {
 }
 
 // start begins a call, unless it is under way.
-func (d *disk) start(call diskCall, user *account.Account, read func(*diskAnswer) error) *diskAnswer {
+func (d *fileReader) start(call diskCall, user *account.Account, read func(*diskAnswer) error) *diskAnswer {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if answer := d.calls[call]; answer != nil {
@@ -98,13 +99,8 @@ func statFiles(paths []string) (files []file, _ error) {
 			return nil, err
 		}
 		if info.Mode().IsRegular() {
-			files = append(files, file{path: path, size: info.Size(), modified: info.ModTime(), changed: changeTime(info)})
+			files = append(files, file{path: path, size: info.Size(), modified: info.ModTime(), changed: disk.ChangeTime(info)})
 		}
 	}
 	return files, nil
-}
-
-// changeTime is when a file was last written, moved or touched. No program can set it back.
-func changeTime(info os.FileInfo) time.Time {
-	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
 }

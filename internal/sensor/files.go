@@ -40,7 +40,7 @@ func (p *pass) checkFiles(ctx context.Context, pattern string) (none wait.Check,
 	}
 
 	call := diskCall{user: p.Spec.RunAs, path: strings.Join(paths, "\x00")}
-	answer := p.disk.start(call, user, func(answer *diskAnswer) (err error) {
+	answer := p.reader.start(call, user, func(answer *diskAnswer) (err error) {
 		answer.files, err = statFiles(paths)
 		return err
 	})
@@ -86,7 +86,7 @@ func (p *pass) namesThatFit(ctx context.Context, user *account.Account, folder s
 	}
 	call := diskCall{user: p.Spec.RunAs, path: folder, listing: true}
 	listing, _ := p.folders.get(call, func() (*diskAnswer, error) {
-		return p.disk.start(call, user, func(answer *diskAnswer) (err error) {
+		return p.reader.start(call, user, func(answer *diskAnswer) (err error) {
 			answer.names, err = p.listings.list(folder)
 			return err
 		}), nil

@@ -110,7 +110,7 @@ func TestTheFingerprintChangesWithTheFilesAndOnlyThen(t *testing.T) {
 
 func TestAReadThatHangsIsNotRepeatedAndHoldsUpNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var d disk
+		var d fileReader
 		mended := make(chan struct{})
 		hang := func(*diskAnswer) error { <-mended; return nil }
 		quick := func(*diskAnswer) error { return nil }

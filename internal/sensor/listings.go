@@ -7,6 +7,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"taierd/internal/host/disk"
 )
 
 // listings reads the names in folders. Thousands of sensors may look into one large folder, so its names are used again
@@ -41,7 +43,7 @@ func (l *listings) list(path string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	fresh := listing{changed: changeTime(info), readAt: time.Now()}
+	fresh := listing{changed: disk.ChangeTime(info), readAt: time.Now()}
 	if earlier, found := l.find(path); found && earlier.changed.Equal(fresh.changed) {
 		return earlier.names, nil
 	}

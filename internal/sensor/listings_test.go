@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"taierd/internal/host/disk"
 )
 
 func TestAListingIsUsedAgainOnlyWhileItIsRecentAndItsFolderUnchanged(t *testing.T) {
@@ -17,7 +19,7 @@ func TestAListingIsUsedAgainOnlyWhileItIsRecentAndItsFolderUnchanged(t *testing.
 	if err != nil {
 		t.Fatal(err)
 	}
-	changed := changeTime(info)
+	changed := disk.ChangeTime(info)
 	stillRecent := time.Now().Add(time.Hour)
 	for name, c := range map[string]struct {
 		changed, readAt time.Time

@@ -31,7 +31,7 @@ type Checks struct {
 	Folder func(workdir string, user *account.Account) string
 
 	lanes    lanes
-	disk     disk
+	reader   fileReader
 	listings listings
 }
 

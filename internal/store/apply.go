@@ -221,13 +221,15 @@ func (w applyWriter) saveAwaitedEvents(ctx context.Context) error {
 			continue
 		}
 		for _, name := range e.AwaitedEvents() {
-			rows = append(rows, []any{name, e.ID, slices.AppendSeq([]string{}, maps.Keys(e.Vars))})
+			byDay := slices.ContainsFunc(e.Wait, func(c task.Condition) bool { return c.Event == name && c.Key == "" })
+			rows = append(rows, []any{name, e.ID, slices.AppendSeq([]string{}, maps.Keys(e.Vars)), byDay})
 		}
 	}
 	if rows == nil {
 		return nil
 	}
-	_, err := w.db.CopyFrom(ctx, pgx.Identifier{"schedule_task_event"}, []string{"name", "task_id", "vars"}, pgx.CopyFromRows(rows))
+	columns := []string{"name", "task_id", "vars", "by_day"}
+	_, err := w.db.CopyFrom(ctx, pgx.Identifier{"schedule_task_event"}, columns, pgx.CopyFromRows(rows))
 	return wrap("saving awaited events", err)
 }
 

@@ -51,18 +51,17 @@ func (tx DealTx) SaveEvent(ctx context.Context, given apitypes.EventRequest, by 
 }
 
 // outdateWaitsOn has the jobs that have not started check their conditions again, since those may use an event's values.
-// No task has the version 0, so the next round renews such a wait.
 func (tx DealTx) outdateWaitsOn(ctx context.Context, event apitypes.DataEvent) error {
 	return tx.exec(ctx, "outdating the waits on an event", `
 		WITH met AS (
-			UPDATE schedule_wait w SET version = 0
+			UPDATE schedule_wait w SET version = @outdated
 			FROM (SELECT DISTINCT job_id FROM schedule_event_use WHERE event_id = @event) u
 			WHERE w.job_id = u.job_id AND w.verdict = 'met'
 			  AND EXISTS (SELECT FROM schedule_open_job WHERE id = w.job_id AND day = w.day AND started_at IS NULL OFFSET 0)
 		)
 		UPDATE schedule_wait SET serial = serial + 1
 		WHERE checker IS NOT NULL AND task_id IN (SELECT task_id FROM schedule_task_event WHERE name = @name AND vars <> '{}')`,
-		args{"event": event.ID, "name": event.Name})
+		args{"outdated": outdatedVersion, "event": event.ID, "name": event.Name})
 }
 
 // UsersOfEvent returns the jobs that have started on an event, by scheduled time. A use from before a job's last rerun
@@ -111,9 +110,10 @@ func (r Reader) Events(ctx context.Context, q EventQuery) ([]apitypes.DataEvent,
 func (r Reader) EventListeners(ctx context.Context, name string) (listeners plan.EventListeners, _ error) {
 	err := r.db.QueryRow(ctx, `
 		SELECT awaited, ARRAY(SELECT DISTINCT unnest(vars) FROM schedule_task_event WHERE name = $1),
-		       ARRAY(SELECT DISTINCT name FROM schedule_task_event WHERE NOT awaited)
+		       ARRAY(SELECT DISTINCT name FROM schedule_task_event WHERE NOT awaited),
+		       NOT EXISTS (SELECT FROM schedule_task_event WHERE name = $1 AND NOT by_day)
 		FROM (SELECT EXISTS (SELECT FROM schedule_task_event WHERE name = $1)) e (awaited)`, name,
-	).Scan(&listeners.Awaited, &listeners.Vars, &listeners.OtherNames)
+	).Scan(&listeners.Awaited, &listeners.Vars, &listeners.OtherNames, &listeners.AllByDay)
 	return listeners, wrap("reading who waits for an event", err)
 }
 

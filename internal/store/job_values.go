@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -48,7 +49,26 @@ func (s *Store) ValueSources(ctx context.Context, c Claim, spec *task.Spec, inpu
 		return sources, nil
 	}
 	err := s.addParentResults(ctx, c, &sources)
+	if err == nil && spec.ReadsOwnResults() {
+		sources.OwnLast, err = s.ownLastResults(ctx, c, spec)
+	}
 	return sources, err
+}
+
+// ownLastResults leaves out manual jobs, which are the result of no scheduled time.
+func (s *Store) ownLastResults(ctx context.Context, c Claim, spec *task.Spec) (*task.ParentResults, error) {
+	last := &task.ParentResults{Parent: job.Parent{TaskName: spec.Name, Zone: spec.Timezone}}
+	exists, err := found(s.db.QueryRow(ctx, `
+		SELECT r.scheduled_at, r.results, r.masked FROM schedule_job_result r, LATERAL (
+			SELECT ended_at FROM schedule_job
+			WHERE id = r.job_id AND day = r.day AND attempt = r.attempt AND status = 'succeeded' AND backfill_id IS NOT NULL OFFSET 0
+		) j
+		WHERE r.task_id = $1 AND r.scheduled_at < $2 ORDER BY r.scheduled_at DESC, j.ended_at DESC LIMIT 1`,
+		c.task, c.Scheduled).Scan(&last.At, &last.Results, &last.Masked))
+	if !exists {
+		return nil, wrap("reading a task's last results", err)
+	}
+	return last, nil
 }
 
 func (s *Store) addParentResults(ctx context.Context, c Claim, sources *task.ValueSources) error {
@@ -67,17 +87,19 @@ func (s *Store) addParentResults(ctx context.Context, c Claim, sources *task.Val
 		}
 		split := splitKeys(keys)
 		rows, _ := tx.db.Query(ctx, `
-			SELECT r.job_id, r.results FROM schedule_job_result r
+			SELECT r.job_id, r.results, r.masked FROM schedule_job_result r
 			WHERE r.job_id = ANY($1)
 			  AND r.attempt = (SELECT attempt FROM schedule_job WHERE id = r.job_id AND day = r.day AND day = ANY($2))`,
 			pgx.QueryExecModeDescribeExec, split.ids, split.distinctDays())
 		return wrap("reading parents' results", forEach(rows, func(row pgx.Row) error {
 			var id job.ID
 			var results task.Results
-			if err := row.Scan(&id, &results); err != nil {
+			var masked []string
+			if err := row.Scan(&id, &results, &masked); err != nil {
 				return err
 			}
 			succeeded[id].Results = results
+			succeeded[id].Masked = masked
 			return nil
 		}))
 	})
@@ -129,16 +151,18 @@ func queueResults(batch *pgx.Batch, completions []Completion) {
 	}
 	keys := keysOf(publishing, func(c Completion) job.Key { return c.Key })
 	batch.Queue(`
-		INSERT INTO schedule_job_result (job_id, day, attempt, results)
-		SELECT id, day, attempt, results::jsonb
-		FROM unnest(@ids::bigint[], @days::date[], @attempts::integer[], @results::text[]) c (id, day, attempt, results)
-		WHERE EXISTS (
-			SELECT FROM schedule_open_job WHERE id = c.id AND day = c.day AND attempt = c.attempt AND outcome = 'running' OFFSET 0)
-		ON CONFLICT (job_id) DO UPDATE SET attempt = excluded.attempt, results = excluded.results`,
+		INSERT INTO schedule_job_result (job_id, day, task_id, scheduled_at, attempt, results, masked)
+		SELECT c.id, c.day, j.task_id, j.scheduled_at, c.attempt, c.results::jsonb, string_to_array(c.masked, ' ')
+		FROM unnest(@ids::bigint[], @days::date[], @attempts::integer[], @results::text[], @masked::text[])
+		     c (id, day, attempt, results, masked),
+		     LATERAL (SELECT * FROM schedule_open_job WHERE id = c.id AND day = c.day AND attempt = c.attempt OFFSET 0) j
+		WHERE j.outcome = 'running'
+		ON CONFLICT (job_id) DO UPDATE SET attempt = excluded.attempt, results = excluded.results, masked = excluded.masked`,
 		args{
 			"ids": keys.ids, "days": keys.days,
 			"attempts": column(publishing, func(c Completion) int { return c.Number }),
 			"results":  column(publishing, func(c Completion) string { return asJSON(c.Published) }),
+			"masked":   column(publishing, func(c Completion) string { return strings.Join(c.Masked, " ") }),
 		})
 }
 
@@ -151,8 +175,10 @@ func (tx HistoryTx) GiveResults(ctx context.Context, key job.Key, results task.R
 			SELECT schedule_now(), ARRAY[task_id], ARRAY[scheduled_at], ARRAY[scheduled_at], ARRAY[id], ARRAY[day], ARRAY[0]
 			FROM job WHERE backfill_id IS NOT NULL
 		)
-		INSERT INTO schedule_job_result AS r (job_id, day, attempt, results) SELECT id, day, attempt, @results::jsonb FROM job
+		INSERT INTO schedule_job_result AS r (job_id, day, task_id, scheduled_at, attempt, results)
+		SELECT id, day, task_id, scheduled_at, attempt, @results::jsonb FROM job
 		ON CONFLICT (job_id) DO UPDATE SET
-			attempt = excluded.attempt, results = CASE WHEN r.attempt = excluded.attempt THEN r.results ELSE '{}' END || excluded.results`,
+			attempt = excluded.attempt, results = CASE WHEN r.attempt = excluded.attempt THEN r.results ELSE '{}' END || excluded.results,
+			masked = ARRAY(SELECT name FROM unnest(r.masked) name WHERE NOT excluded.results ? name)`,
 		pgx.QueryExecModeDescribeExec, args{"job": key.ID, "day": date(key.Day), "results": asJSON(results)})
 }

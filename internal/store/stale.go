@@ -16,7 +16,7 @@ func (r Reader) anyRemade(ctx context.Context) (some bool, _ error) {
 	return some, wrap("looking for stale jobs", err)
 }
 
-// StaleJob is a succeeded job whose input has been made again since it started.
+// StaleJob has succeeded or skipped itself, on input that has been made again since it started.
 type StaleJob struct {
 	ID job.ID
 	// Mendable is false if it lies only below tasks with backfill: false, so that a rerun would leave it stale.

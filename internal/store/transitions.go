@@ -118,9 +118,10 @@ func (tx Tx) queueCompletions(batch *pgx.Batch, completions []Completion) {
 				failures = NULLIF(c.failures, 0), losses = NULLIF(c.losses, 0),
 				counted_from = CASE WHEN c.outcome IN ('failed', 'timed_out') THEN j.attempt + 1 ELSE j.counted_from END,
 				-- A removed task's retry is due at once, so that the next round kills it.
-				due_at = CASE WHEN c.status = 'retrying' AND j.stop IS NULL THEN (SELECT now FROM clock) + (
+				due_at = CASE WHEN c.status IN ('retrying', 'waiting') AND j.stop IS NULL THEN (SELECT now FROM clock) + (
 					SELECT CASE WHEN removed THEN '0' ELSE c.delay END FROM schedule_task_shade WHERE id = j.task_id) END,
-				ended_at = CASE WHEN c.status <> 'retrying' OR j.stop IS NOT NULL THEN (SELECT now FROM clock) END
+				ended_at = CASE WHEN c.status NOT IN ('retrying', 'waiting') OR j.stop IS NOT NULL THEN (SELECT now FROM clock) END,
+				started_at = CASE WHEN c.status <> 'waiting' THEN j.started_at END
 			FROM unnest(@ids::bigint[], @days::date[], @attempts::integer[], @outcomes::text[], @exit_codes::integer[], @causes::text[],
 			            @statuses::text[], @reasons::text[], @codes::text[], @delays::interval[], @failures::integer[], @losses::integer[])
 			     c (id, day, attempt, outcome, exit_code, cause, status, reason, code, delay, failures, losses)
@@ -138,13 +139,17 @@ func (tx Tx) queueCompletions(batch *pgx.Batch, completions []Completion) {
 			INSERT INTO schedule_new_result (made_at, task_ids, firsts, lasts, job_ids, days, backfill_ids)
 			SELECT max(ended_at), array_agg(task_id), array_agg(scheduled_at), array_agg(scheduled_at), array_agg(id), array_agg(day),
 			       array_agg(backfill_id)
-			FROM changed WHERE status = 'succeeded' AND (backfill_id > 0 OR backfill_id = 0 AND counted_from IS NOT NULL)
+			FROM changed
+			WHERE status = 'succeeded' AND backfill_id > 0
+			   OR status IN ('succeeded', 'skipped') AND backfill_id = 0 AND counted_from IS NOT NULL
 			HAVING count(*) > 0
 		)
 		INSERT INTO schedule_wakeup (task_ids, slots, broken)
 		SELECT array_agg(task_id), array_agg(scheduled_at), array_agg(schedule_is_broken(status))
-		FROM changed WHERE ended_at IS NOT NULL HAVING count(*) > 0`
+		-- One that waits again no longer holds up the others of its task.
+		FROM changed WHERE ended_at IS NOT NULL OR status = 'waiting' HAVING count(*) > 0`
 	queueResults(batch, completions)
+	queueOutdatedWaits(batch, completions)
 	keys := keysOf(completions, func(c Completion) job.Key { return c.Key })
 	batch.Queue(tx.narrow(query, "schedule_job", keys), args{
 		"ids": keys.ids, "days": keys.days,

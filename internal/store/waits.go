@@ -127,3 +127,19 @@ func (tx DealTx) SkipWaits(ctx context.Context, jobs []job.Key) (int, error) {
 		  AND (SELECT waits FROM schedule_task_shade WHERE id = j.task_id)`, keys.ids, keys.days)
 	return int(done.RowsAffected()), wrap("skipping waits", err)
 }
+
+// outdatedVersion is no task's, so the next round renews a wait that has it.
+const outdatedVersion = 0
+
+// queueOutdatedWaits comes before the statement that ends some attempts, of which a few may send their jobs back to
+// their waits. It needs no deal lock, since nothing else writes the wait of a running job.
+func queueOutdatedWaits(batch *pgx.Batch, completions []Completion) {
+	for _, c := range completions {
+		if c.WaitsAgain {
+			batch.Queue(`
+				UPDATE schedule_wait SET version = @outdated WHERE job_id = @job AND EXISTS (
+					SELECT FROM schedule_open_job WHERE id = @job AND day = @day AND attempt = @attempt AND outcome = 'running')`,
+				args{"outdated": outdatedVersion, "job": c.ID, "day": date(c.Day), "attempt": c.Number})
+		}
+	}
+}

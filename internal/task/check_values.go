@@ -43,7 +43,7 @@ func (s *Spec) CheckValues(values, origins map[string]string) error {
 // Bash runs the command in a value such as a[$(x)] when it takes that value for arithmetic, or for a variable's name.
 var (
 	onlyFigures    = regexp.MustCompile(`\A[\d.+-]*\z`)
-	commandInIndex = regexp.MustCompile("(?s)\\w\\[.*(?:\\$[({\\[]|`)")
+	commandInIndex = regexp.MustCompile("(?s)\\w\\[.*(?:\\$[({\\[]|`).*\\]")
 )
 
 // arithmetic sums up that of all the task's scripts.
@@ -73,12 +73,14 @@ func (s *Spec) leavesURLPath(name, value string) bool {
 	})
 }
 
-// leavesFolder reports whether values lead up and out of a file's pattern that names one of them. It looks at the filled
-// pattern, since a value may hold slashes, or make a ".." together with the text around it.
+// leavesFolder reports whether values lead up and out of a file's pattern that names one of them, or leave out a folder.
+// It looks at the filled pattern, since a value may hold slashes, or make a ".." with the text around it.
 func (s *Spec) leavesFolder(name string, values Variables) bool {
 	return slices.ContainsFunc(s.Wait, func(c Condition) bool {
 		pattern := s.Render(c.File, sampleTimes)
-		return strings.Contains(pattern, "${"+name+"}") && stepsUp(values.Fill(pattern, escapeGlob)) > stepsUp(pattern)
+		placeholder := "${" + name + "}"
+		dropsFolder := values[name] == "" && slices.Contains(strings.Split(pattern, "/"), placeholder)
+		return dropsFolder || strings.Contains(pattern, placeholder) && stepsUp(values.Fill(pattern, escapeGlob)) > stepsUp(pattern)
 	})
 }
 

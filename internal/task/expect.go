@@ -1,6 +1,7 @@
 package task
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -29,6 +30,21 @@ type Rows struct {
 	Columns []string
 	First   [][]byte // a NULL is nil
 	Count   int
+	Untrue  int // how many rows do not start with a value that is true
+}
+
+// Add takes a row. It keeps none of the cells' memory.
+func (r *Rows) Add(cells [][]byte) {
+	r.Count++
+	if holds, _, _ := truthOf(cells); !holds {
+		r.Untrue++
+	}
+	if r.Count > 1 {
+		return
+	}
+	for _, cell := range cells {
+		r.First = append(r.First, bytes.Clone(cell[:min(len(cell), MaxResultsBytes+1)]))
+	}
 }
 
 var (
@@ -45,12 +61,19 @@ func (r *Rows) Truth() (holds bool, found string, _ error) {
 		return false, "", errors.New("the script has no query")
 	case r.Count == 0:
 		return false, "no row", nil
-	case len(r.First) == 0:
+	}
+	return truthOf(r.First)
+}
+
+func truthOf(row [][]byte) (holds bool, found string, _ error) {
+	const longestNumber = 1000
+	switch {
+	case len(row) == 0 || len(row[0]) > longestNumber:
 		return false, "", errText
-	case r.First[0] == nil:
+	case row[0] == nil:
 		return false, "NULL", nil
 	}
-	value := strings.ToLower(strings.TrimSpace(string(r.First[0])))
+	value := strings.ToLower(strings.TrimSpace(string(row[0])))
 	if holds, isTruth := truths[value]; isTruth {
 		return holds, "false", nil
 	}
@@ -78,6 +101,9 @@ func (e Expectation) Judge(rows *Rows) error {
 		}
 		if !holds {
 			return miss(found)
+		}
+		if rows.Untrue > 0 { // or a check of each group would pass by the order of its rows
+			return miss(fmt.Sprintf("%d rows, of which it is not true for %d", rows.Count, rows.Untrue))
 		}
 	}
 	return nil

@@ -131,7 +131,13 @@ func (s *Spec) CheckResults(given Results) error {
 	return given.check()
 }
 
-// Masked returns the results as they may be shown to anyone.
-func (r Results) Masked(mask func(string) string) Results {
-	return mapValues(r, func(_, value string) string { return mask(value) })
+// Masked returns the results as they may be shown to anyone, and the names of those that this has changed.
+func (r Results) Masked(mask func(string) string) (_ Results, changed []string) {
+	shown := mapValues(r, func(_, value string) string { return mask(value) })
+	for _, name := range slices.Sorted(maps.Keys(r)) {
+		if shown[name] != r[name] {
+			changed = append(changed, name)
+		}
+	}
+	return shown, changed
 }

@@ -69,6 +69,14 @@ func oneRow(cells ...string) *task.Rows {
 	return rows
 }
 
+func column(values ...string) *task.Rows {
+	rows := &task.Rows{Columns: []string{"ok"}}
+	for _, value := range values {
+		rows.Add([][]byte{[]byte(value)})
+	}
+	return rows
+}
+
 var (
 	noRow   = &task.Rows{Columns: []string{"rows"}}
 	nullRow = &task.Rows{Columns: []string{"rows"}, First: [][]byte{nil}, Count: 1}
@@ -104,6 +112,8 @@ func TestExpectJudgesTheLastQuery(t *testing.T) {
 		{task.ExpectTrue, oneRow("ok", "-0.5"), "<nil>"},
 		{task.ExpectTrue, oneRow("ok", "f"), "expect is true, and its last query gave false"},
 		{task.ExpectTrue, oneRow("ok", "0.00e1"), "expect is true, and its last query gave 0"},
+		{task.ExpectTrue, column("t", "1"), "<nil>"},
+		{task.ExpectTrue, column("t", "f", "t"), "expect is true, and its last query gave 3 rows, of which it is not true for 1"},
 		{task.ExpectTrue, nullRow, "expect is true, and its last query gave NULL"},
 		{task.ExpectTrue, noRow, "expect is true, and its last query gave no row"},
 		{task.ExpectTrue, oneRow("ok", "NaN"), "expect is true, and the first value of its last query is neither true, false nor a number"},

@@ -16,6 +16,8 @@ type ValueSources struct {
 	Events []EventValues     // those that it waited for
 	// Parents holds, by its task's name, the newest job that was matched and not skipped.
 	Parents map[string]*ParentResults
+	// OwnLast is the last job of its own task that has published any results, before its time. It may be nil.
+	OwnLast *ParentResults
 }
 
 // EventValues are those of one event.
@@ -28,6 +30,7 @@ type EventValues struct {
 type ParentResults struct {
 	job.Parent
 	Results Results
+	Masked  []string // the names of those that held a secret
 }
 
 // AddParent takes one of the job's parents into account. Its results are filled in afterwards.
@@ -48,7 +51,7 @@ func (s *Spec) ResolveVars(sources ValueSources) (Variables, error) {
 	values := Variables{}
 	origins := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(s.Vars)) {
-		value, origin, err := sources.find(name, s.Vars[name])
+		value, origin, err := sources.find(s.Name, name, s.Vars[name])
 		if err != nil {
 			return nil, fmt.Errorf("variable %s has no value: %w", name, err)
 		}
@@ -62,17 +65,23 @@ func (s *Spec) ResolveVars(sources ValueSources) (Variables, error) {
 }
 
 // find also returns where the value came from, in words that follow it.
-func (sources *ValueSources) find(name string, v Var) (value, origin string, _ error) {
+func (sources *ValueSources) find(task, name string, v Var) (value, origin string, _ error) {
 	if value, isGiven := sources.Given[name]; isGiven {
 		return value, "", nil
 	}
 	parent := sources.Parents[v.From]
 	if parent != nil {
-		if value, published := parent.Results[v.Result]; published {
-			return value, ", from " + parent.Name() + ",", nil
+		if value, origin, err := parent.result(v.Result); err != nil || origin != "" {
+			return value, origin, err
 		}
 		if err := parent.checkKnown(); err != nil {
 			return "", "", err
+		}
+	}
+	// A watermark outlasts a job that has failed, or was marked. Its default is only for the first job.
+	if v.From == task && sources.OwnLast != nil {
+		if value, origin, err := sources.OwnLast.result(v.Result); err != nil || origin != "" {
+			return value, origin, err
 		}
 	}
 	value, origin, err := sources.findInEvents(name)
@@ -90,6 +99,18 @@ func (sources *ValueSources) find(name string, v Var) (value, origin string, _ e
 		return "", "", fmt.Errorf("event %s was sent without it, and it has no default", sources.Events[0].Name)
 	}
 	return "", "", errors.New("none was given, and it has no default")
+}
+
+// result has no origin if the parent has not published it. It refuses one that is masked, which is no longer the value.
+func (p *ParentResults) result(name string) (value, origin string, _ error) {
+	value, published := p.Results[name]
+	switch {
+	case !published:
+		return "", "", nil
+	case slices.Contains(p.Masked, name):
+		return "", "", fmt.Errorf("the result %s of %s held a secret, and was masked; pass a secret by the key secrets", name, p.Name())
+	}
+	return value, ", from " + p.Name() + ",", nil
 }
 
 // checkKnown refuses a parent whose results are gone, or still to come. A default in their place would be a wrong value.

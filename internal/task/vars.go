@@ -30,6 +30,7 @@ var reservedVariable = regexp.MustCompile(`^(?:` +
 	`CLASSPATH|JAVA_(?:HOME|OPTS|TOOL_OPTIONS)|_JAVA_OPTIONS|JDK_JAVA_OPTIONS|` +
 	`PYSPARK_\w+|(?:SPARK|HADOOP|YARN)_(?:HOME|CONF_DIR|\w*OPTS)|` +
 	`GIT_(?:SSH|ASKPASS|EXEC_PATH|CONFIG|EXTERNAL_DIFF|PROXY_COMMAND)\w*|SSH_ASKPASS|EDITOR|VISUAL|PAGER|` +
+	`GIT_DIR|RSYNC_RSH|LESSOPEN|OPENSSL_CONF|KUBECONFIG|AWS_CONFIG_FILE|MAKEFLAGS|PGOPTIONS|` +
 	`TAR_OPTIONS|PSQLRC|XDG_CONFIG_HOME|CURL_HOME|WGETRC|SSL_CERT_(?:FILE|DIR)|\w+_CA_BUNDLE|(?i:(?:https?|ftp|all|no)_proxy))$`)
 
 // CheckVarName refuses a name that no variable may have.
@@ -130,4 +131,9 @@ func (s *Spec) completeVars() {
 		s.Vars = nil
 	}
 	s.Results = storedNames(s.Results)
+}
+
+// ReadsOwnResults reports whether a variable of the task comes from its own earlier jobs.
+func (s *Spec) ReadsOwnResults() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.Vars)), func(v Var) bool { return v.From == s.Name })
 }

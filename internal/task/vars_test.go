@@ -65,7 +65,8 @@ func TestWhereAVariableGetsItsValue(t *testing.T) {
 		at := time.Date(2027, 3, 1, hour, 0, 0, 0, time.UTC)
 		return job.Parent{TaskTime: job.TaskTime{At: at}, TaskName: "p", Zone: cycle.UTC, Job: job.Key{ID: id}, Status: status}
 	}
-	results := map[job.ID]task.Results{1: {"n": "1"}, 2: {"n": "2"}}
+	results := map[job.ID]task.Results{1: {"n": "1"}, 2: {"n": "2"}, 5: {"n": "***"}}
+	masked := map[job.ID][]string{5: {"n"}}
 	event := func(value string) task.EventValues {
 		return task.EventValues{Name: "e", Vars: map[string]string{"N": value}}
 	}
@@ -94,6 +95,10 @@ func TestWhereAVariableGetsItsValue(t *testing.T) {
 			withDefault, nil, []job.Parent{parent(1, 4, job.Waiting)}, nil,
 			"variable N has no value: parent p@2027-03-01T01:00 is being run again",
 		},
+		"a result that was masked is not the value": {
+			withDefault, nil, []job.Parent{parent(1, 5, job.Succeeded)}, nil,
+			"variable N has no value: the result n of p@2027-03-01T01:00 held a secret, and was masked; pass a secret by the key secrets",
+		},
 		"a parent that was marked": {
 			fromParent, nil, []job.Parent{parent(1, 4, job.Succeeded)}, nil,
 			"variable N has no value: parent p@2027-03-01T01:00 succeeded, and has no result n",
@@ -113,6 +118,7 @@ func TestWhereAVariableGetsItsValue(t *testing.T) {
 		}
 		for _, p := range sources.Parents {
 			p.Results = results[p.Job.ID]
+			p.Masked = masked[p.Job.ID]
 		}
 		values, err := (&task.Spec{Vars: map[string]task.Var{"N": c.declared}}).ResolveVars(sources)
 		got := values["N"]
@@ -130,7 +136,7 @@ func TestAValueThatBashMightRunIsRefused(t *testing.T) {
 		t.Helper()
 		for _, script := range scripts {
 			spec := &task.Spec{Vars: map[string]task.Var{"N": {}}, Body: task.Body{Shell: script}}
-			for _, value := range []string{"-12", "$(text) [1]", "a[$(touch x)]", "1 + a[`touch x`]"} {
+			for _, value := range []string{"-12", "a[1] $(text)", "a[$(touch x)]", "1 + a[`touch x`]"} {
 				if err := spec.CheckValues(map[string]string{"N": value}, nil); (err != nil) != slices.Contains(wanted, value) {
 					t.Errorf("%s with %s: got %v", script, value, err)
 				}
@@ -139,18 +145,20 @@ func TestAValueThatBashMightRunIsRefused(t *testing.T) {
 	}
 	commands := []string{"a[$(touch x)]", "1 + a[`touch x`]"}
 
-	expectRefused(append([]string{"$(text) [1]"}, commands...),
+	expectRefused(append([]string{"a[1] $(text)"}, commands...),
 		`echo $((N + 1))`, `(( ${N:-0} > 1 ))`, `[[ $N -gt 0 ]]`, `let x=N`, `echo "${s:N}"`, `for ((i = 0; i < N; i++)); do :; done`,
 		`ls -A; echo "${list[$N]}"`, `declare -i n="$N"`, `list[$N]=1`, `list=([$N]=1)`)
 	expectRefused(commands,
 		`n=$N; echo $((n + 1))`, `f() { (( $1 )); }; f "$N"`, `echo "${!N}"`, `[[ -v $N ]]`, `local -n ref=$N`,
-		`declare -A map; echo "${map[$N]}"`, `echo $(( $(echo "$N") ))`)
-	expectRefused(nil, `echo "$N"`, `[ "$N" -gt 0 ]`, `[[ $N == x ]]`, `echo $((1 + ${#N})) "${list[@]}" "${list[0]}"`)
+		`declare -A map; echo "${map[$N]}"`, `echo $(( $(echo "$N") ))`,
+		`printf -v "$N" x`, `read -r "$N"`, `unset "$N"`, `[ -v "$N" ]`, `export "$N=1"`)
+	expectRefused(nil, `echo "$N"`, `printf -v x %s "$N"; read -r y <<< "$N"; export Z="$N"`,
+		`[ "$N" -gt 0 ]`, `[[ $N == x ]]`, `echo $((1 + ${#N})) "${list[@]}" "${list[0]}"`)
 }
 
 func TestAValueCannotLeadAFilesPatternOutOfItsFolder(t *testing.T) {
-	spec := oneTask(t, `vars: {V: {}}, wait: {file: "../in/.${V}/*.csv"}`)
-	for value, leaves := range map[string]bool{"a/b": false, "..": false, ".": true, "a/../../x": true} {
+	spec := oneTask(t, `vars: {V: {}}, wait: [{file: "../in/.${V}/*.csv"}, {file: "in/${V}/*.csv"}]`)
+	for value, leaves := range map[string]bool{"a/b": false, "...": false, ".": true, "a/../../x": true, "": true} {
 		if err := spec.CheckValues(map[string]string{"V": value}, nil); (err != nil) != leaves {
 			t.Errorf("%s: got %v", value, err)
 		}

@@ -47,6 +47,8 @@ type Progress struct {
 
 	Fingerprint string    `json:"fingerprint,omitempty"`
 	StableAt    time.Time `json:"stable_at,omitzero"` // set while files are there, and not yet stable
+	// Changed is set once files have proved stable: it is when the last of them changed, by its file system's clock.
+	Changed time.Time `json:"changed,omitzero"`
 	// Overtime says that files were there at the timeout, and get one chance to prove stable.
 	Overtime bool `json:"overtime,omitempty"`
 }
@@ -149,6 +151,7 @@ func (w *Wait) Note(i int, check Check, now time.Time) {
 	p.CheckedAt = now
 	p.Found = words.Line(check.Found)
 	p.Overtime = false
+	p.Changed = time.Time{}
 	if check.Outcome == Errored {
 		p.Outcome = Errored
 		p.Errors++
@@ -184,4 +187,24 @@ func (p *Progress) noteFiles(check Check, stable cycle.Duration, now time.Time) 
 	}
 	p.Outcome = Holds
 	p.StableAt = time.Time{}
+	if stable > 0 {
+		p.Changed = check.Changed
+	}
+}
+
+// LastChange returns when the files of a wait that was met had last changed. Any that has changed since is no longer
+// what the job waited for. It returns false if some of them were never seen to be stable.
+func LastChange(conditions []task.Condition, progress []Progress) (last time.Time, known bool) {
+	for i, p := range progress[:min(len(progress), len(conditions))] {
+		if conditions[i].Kind() != task.OnFile {
+			continue
+		}
+		if p.Changed.IsZero() {
+			return last, false
+		}
+		if p.Changed.After(last) {
+			last = p.Changed
+		}
+	}
+	return last, !last.IsZero()
 }

@@ -243,3 +243,24 @@ tasks:
 	n.awaitJob("load", "succeeded")
 	n.holds("loaded", "first\nsecond\n")
 }
+
+func TestAJobWaitsAgainForAFileThatChangedWhileItWasQueued(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, server)
+	n.serve()
+	const tasks = `
+queues: [{name: loads, limit: %d}]
+tasks: [{name: load, queue: loads, wait: {file: in.csv, every: 1s, stable: 1s}, shell: cat "$TAIER_FILES"}]`
+	n.write("in.csv", "first")
+	n.apply(fmt.Sprintf(tasks, 0))
+	id := n.runTask("load")
+	n.awaitJob("load", "queued")
+
+	n.write("in.csv", "second")
+	n.apply(fmt.Sprintf(tasks, 1))
+	n.awaitJob("load", "succeeded")
+	n.Expect("input_lost; succeeded", `SELECT outcome FROM report.attempts ORDER BY attempt`)
+	if log := n.run("logs", id); !strings.Contains(log, "second") {
+		t.Errorf("it read %q", log)
+	}
+}

@@ -77,3 +77,38 @@ func TestCleanUpIsSkippedWhenNoParentHasRun(t *testing.T) {
 	w.run(apitypes.RunRequest{Task: "of_no_match"})
 	w.equal(w.finish(), "[of_no_match@01T01:00]")
 }
+
+func TestAJobThatSkippedItselfOnOldInputIsStale(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	w.apply(`
+tasks:
+  - {name: count, schedule: "0 1 * * *"}
+  - {name: busy, schedule: "@parent", depends: count, skip_on_exit_code: 99}
+  - {name: quiet, schedule: "@parent", depends: count, skip_on_exit_code: 99}
+  - {name: join, schedule: "@parent", depends: [{task: busy, rule: not_failed}, {task: quiet, rule: not_failed}]}`)
+	const stale = `SELECT task FROM report.stale ORDER BY 1`
+	w.at("2027-03-01 01:00")
+	w.succeed("count@01T01:00")
+	w.end("busy@01T01:00", job.OutcomeSkipped)
+	w.finish()
+	w.Expect("", stale)
+
+	w.at("2027-03-01 02:00")
+	w.rerun(apitypes.RerunRequest{Selection: named("count@01T01:00")})
+	w.finish()
+	w.Expect("busy; join; quiet", stale)
+
+	// The join has still read what a branch made, which has since skipped itself.
+	w.at("2027-03-01 03:00")
+	w.rerun(apitypes.RerunRequest{Selection: named("busy@01T01:00", "quiet@01T01:00")})
+	w.end("busy@01T01:00", job.OutcomeSkipped)
+	w.end("quiet@01T01:00", job.OutcomeSkipped)
+	w.Expect("join", stale)
+
+	w.at("2027-03-01 04:00")
+	w.rerun(apitypes.RerunRequest{Selection: named("count@01T01:00")})
+	w.finish()
+	w.rerun(apitypes.RerunRequest{Selection: apitypes.Selection{Filter: apitypes.Filter{Stale: true}}})
+	w.equal(w.finish(), "[busy@01T01:00 quiet@01T01:00 join@01T01:00]")
+	w.Expect("", stale)
+}

@@ -165,3 +165,25 @@ tasks:
 	w.outside["load"] = rewritten
 	rerun("05:00", "MODE=b TAIER_FILES=/in/a", "5")
 }
+
+func TestAWatermarkOutlastsAJobThatPublishedNone(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	w.apply(`
+tasks:
+  - name: sync
+    schedule: "0 1-9 * * *"
+    depends: {task: sync, match: previous, rule: ended}
+    results: mark
+    vars: {MARK: {from: sync, result: mark, default: 0}}`)
+	w.at("2027-03-01 01:00")
+	w.equal(w.values("sync@01T01:00"), "MARK=0")
+	w.publish("sync@01T01:00", "mark=7")
+	w.at("2027-03-01 02:00")
+	w.fail("sync@01T02:00")
+	w.at("2027-03-01 03:00")
+	w.equal(w.values("sync@01T03:00"), "MARK=7")
+	w.fail("sync@01T03:00")
+	w.mark("sync@01T03:00")
+	w.at("2027-03-01 04:00")
+	w.equal(w.values("sync@01T04:00"), "MARK=7")
+}

@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -37,14 +36,7 @@ func (l *rowLog) addRow(cells [][]byte) {
 	if l.seen <= shownRows {
 		l.work.Logf("  %s", rowText(cells))
 	}
-	rows := l.work.Answer.Rows
-	rows.Count++
-	if rows.Count > 1 {
-		return
-	}
-	for _, cell := range cells { // the driver reuses their memory
-		rows.First = append(rows.First, bytes.Clone(cell[:min(len(cell), task.MaxResultsBytes+1)]))
-	}
+	l.work.Answer.Rows.Add(cells)
 }
 
 func rowText(cells [][]byte) string {

@@ -4,7 +4,10 @@ package disk
 import (
 	"errors"
 	"fmt"
+	"os"
 	"sync"
+	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -72,4 +75,9 @@ func (s *Space) Spend(bytes int64, store func() error) error {
 		return ErrShort
 	}
 	return store()
+}
+
+// ChangeTime is when a file was last written, moved or touched. No program can set it back.
+func ChangeTime(info os.FileInfo) time.Time {
+	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
 }

@@ -52,6 +52,8 @@ func ArithmeticOf(script string) Arithmetic {
 			}
 		case *syntax.UnaryTest:
 			a.Evaluates = a.Evaluates || node.Op == syntax.TsVarSet
+		case *syntax.CallExpr:
+			a.Evaluates = a.Evaluates || takesValueForName(node)
 		case *syntax.Assign:
 			addIndex(node.Index)
 		case *syntax.ArrayElem:
@@ -73,7 +75,22 @@ func (a *Arithmetic) addDeclaration(node *syntax.DeclClause, written string) {
 	if declaresInteger.MatchString(written) {
 		a.add(node)
 	}
-	a.Evaluates = a.Evaluates || declaresAlias.MatchString(written)
+	hasUnknownName := slices.ContainsFunc(node.Args, func(arg *syntax.Assign) bool { return arg.Name == nil && !isLiteral(arg.Value) })
+	a.Evaluates = a.Evaluates || hasUnknownName || declaresAlias.MatchString(written)
+}
+
+func isLiteral(word *syntax.Word) bool { return word == nil || word.Lit() != "" }
+
+// takesValueForName reports whether a builtin is given a name that the script does not spell out.
+func takesValueForName(call *syntax.CallExpr) bool {
+	takesOnlyNames := calls(call, "read", "unset", "mapfile", "readarray", "getopts")
+	for i := 1; i < len(call.Args); i++ {
+		followsOption := calls(call, "printf", "test", "[") && call.Args[i-1].Lit() == "-v"
+		if (takesOnlyNames || followsOption) && !isLiteral(call.Args[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // add notes the variables in some expressions, of which any may be nil.
