@@ -36,19 +36,17 @@ func (tx ReadTx) BrokenGroups(ctx context.Context, day cycle.Day, limit int) (gr
 		         at, ids[1]
 		LIMIT $2`
 	query = substitute(query, "@only_day", daysConstant([]cycle.Day{day}))
-	open, err := tx.isOpen(ctx, day)
-	if err != nil {
-		return nil, 0, err
-	}
-	if open {
-		query = onOpenDays(query, "schedule_job_job")
-	} else {
-		query = tx.onDay(query, day, "schedule_job_job")
-	}
-	rows, _ := tx.db.Query(ctx, tx.onDay(query, day, "schedule_job"), date(day), limit)
-	groups, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (g BrokenGroup, err error) {
-		err = row.Scan(&g.First, &g.Jobs, &total)
-		return g, err
+	err := tx.readOpenOrClosed(ctx, day, func(open bool) (err error) {
+		narrowed := tx.onDay(query, day, "schedule_job_job")
+		if open {
+			narrowed = onOpenDays(query, "schedule_job_job")
+		}
+		rows, _ := tx.db.Query(ctx, tx.onDay(narrowed, day, "schedule_job"), date(day), limit)
+		groups, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (g BrokenGroup, err error) {
+			err = row.Scan(&g.First, &g.Jobs, &total)
+			return g, err
+		})
+		return err
 	})
 	return groups, total, wrap("reading a day's failures", err)
 }
@@ -87,22 +85,27 @@ func (tx ReadTx) BlockedBelow(ctx context.Context, blockers []Blocker, onlyDay *
 			  AND c.status IN ('waiting', 'upstream_failed')
 		)
 		SELECT root, id, task_id FROM below WHERE status IN ('waiting', 'upstream_failed') LIMIT NULLIF(@most, 0)`
-	if onlyDay != nil {
-		open, err := tx.isOpen(ctx, *onlyDay)
-		if err != nil {
-			return nil, err
-		}
-		if !open {
-			query = fromTable(query, "schedule_open_job", tx.partition("schedule_job", *onlyDay).Sanitize())
-			query = fromTable(query, "schedule_open_edge", tx.partition("schedule_job_job", *onlyDay).Sanitize())
-		}
-	}
 	keys := keysOf(blockers, func(b Blocker) job.Key { return b.Key })
-	rows, _ := tx.db.Query(ctx, query, pgx.QueryExecModeDescribeExec, args{
-		"ids": keys.ids, "days": keys.days, "distinct_days": keys.distinctDays(), "most": limit,
-		"roots": column(blockers, func(b Blocker) job.ID { return b.Root }),
-	})
-	blocked, err := pgx.CollectRows(rows, pgx.RowToStructByPos[BlockedJob])
+	var blocked []BlockedJob
+	read := func(open bool) (err error) {
+		narrowed := query
+		if !open {
+			narrowed = fromTable(narrowed, "schedule_open_job", tx.partition("schedule_job", *onlyDay).Sanitize())
+			narrowed = fromTable(narrowed, "schedule_open_edge", tx.partition("schedule_job_job", *onlyDay).Sanitize())
+		}
+		rows, _ := tx.db.Query(ctx, narrowed, pgx.QueryExecModeDescribeExec, args{
+			"ids": keys.ids, "days": keys.days, "distinct_days": keys.distinctDays(), "most": limit,
+			"roots": column(blockers, func(b Blocker) job.ID { return b.Root }),
+		})
+		blocked, err = pgx.CollectRows(rows, pgx.RowToStructByPos[BlockedJob])
+		return err
+	}
+	var err error
+	if onlyDay == nil {
+		err = read(true)
+	} else {
+		err = tx.readOpenOrClosed(ctx, *onlyDay, read)
+	}
 	return blocked, wrap("reading blocked jobs", err)
 }
 

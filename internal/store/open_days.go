@@ -44,6 +44,22 @@ func (r Reader) isOpen(ctx context.Context, day cycle.Day) (open bool, _ error) 
 	return open, wrap("asking whether a day is open", err)
 }
 
+// readOpenOrClosed makes a read whose query depends on whether a day is open. No snapshot covers schedule_is_open,
+// so a day that closes meanwhile is missing from the open days' views. It is then read again, as a closed one.
+func (r Reader) readOpenOrClosed(ctx context.Context, day cycle.Day, read func(open bool) error) error {
+	open, err := r.isOpen(ctx, day)
+	if err != nil {
+		return err
+	}
+	if err := read(open); err != nil || !open {
+		return err
+	}
+	if stillOpen, err := r.isOpen(ctx, day); err != nil || stillOpen {
+		return err
+	}
+	return read(false)
+}
+
 func (tx DealTx) saveOpenDays(ctx context.Context, open openDays) error {
 	from, earlier := dayConstant(open.from), daysConstant(open.earlier)
 	condition := "day >= " + from

@@ -15,7 +15,7 @@ import (
 // and whether its top owes its status to a parent. It stops at a parent that has no job, that an edge looks past,
 // or that lies in a closed day while the first job's is open.
 func (tx ReadTx) Climb(ctx context.Context, from job.Key) (path []job.Target, topInherited bool, _ error) {
-	query := `
+	const climb = `
 		WITH RECURSIVE up (id, day, task_id, scheduled_at, backfill_id, status, inherited, timezone, depth) AS (
 			SELECT id, day, task_id, scheduled_at, backfill_id, status, inherited, timezone, 0 FROM schedule_job WHERE id = $1 AND day = $2
 			UNION ALL
@@ -36,16 +36,15 @@ func (tx ReadTx) Climb(ctx context.Context, from job.Key) (path []job.Target, to
 		SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status,
 		       t.name, t.timezone, t.removed, t.frozen, t.redoable, j.inherited IS TRUE
 		FROM up j, schedule_task_at(j.task_id, j.scheduled_at, j.timezone) t ORDER BY depth`
-	open, err := tx.isOpen(ctx, from.Day)
-	if err != nil {
-		return nil, false, err
-	}
-	query = substitute(query, "@only_open", strconv.FormatBool(open))
-	if open { // which is far quicker to plan
-		query = onOpenDays(query, "schedule_job", "schedule_job_job")
-	}
-	rows, _ := tx.db.Query(ctx, query, from.ID, date(from.Day))
-	path, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (job.Target, error) { return scanTarget(row, &topInherited) })
+	err := tx.readOpenOrClosed(ctx, from.Day, func(open bool) (err error) {
+		query := substitute(climb, "@only_open", strconv.FormatBool(open))
+		if open { // which is far quicker to plan
+			query = onOpenDays(query, "schedule_job", "schedule_job_job")
+		}
+		rows, _ := tx.db.Query(ctx, query, from.ID, date(from.Day))
+		path, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (job.Target, error) { return scanTarget(row, &topInherited) })
+		return err
+	})
 	return path, topInherited, wrap("climbing to a root cause", err)
 }
 

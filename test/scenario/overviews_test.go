@@ -7,6 +7,7 @@ import (
 	"taierd/internal/apitypes"
 	"taierd/internal/job"
 	"taierd/internal/reader"
+	"taierd/internal/store"
 )
 
 func (w *world) failures(on, want string) {
@@ -66,6 +67,46 @@ func TestFailuresOfADayThatIsNoLongerOpen(t *testing.T) {
 	w.at("2027-03-04 12:00")
 	w.Expect("f", `SELECT schedule_is_open('2027-03-01')`)
 	w.failures("2027-03-01", "[a@2027-03-01T01:00 x1 blocks 1]")
+}
+
+func TestADayThatClosesDuringAReadKeepsItsJobs(t *testing.T) {
+	reads := map[string]func(w *world, tx store.ReadTx, failed, blocked job.Key){
+		"the path to a root cause": func(w *world, tx store.ReadTx, _, blocked job.Key) {
+			path, _, err := tx.Climb(w.t.Context(), blocked)
+			check(w.t, err)
+			w.equal(len(path), "2")
+		},
+		"the blocked jobs": func(w *world, tx store.ReadTx, failed, _ job.Key) {
+			below, err := tx.BlockedBelow(w.t.Context(), []store.Blocker{{Key: failed}}, &failed.Day, 0)
+			check(w.t, err)
+			w.equal(len(below), "1")
+		},
+	}
+	for name, read := range reads {
+		t.Run(name, func(t *testing.T) {
+			w := begin(t, "2027-03-01 00:30")
+			w.apply(`tasks: [{name: a, schedule: "0 1 1 * *"}, {name: b, schedule: "0 2 1 * *", depends: a}]`)
+			w.at("2027-03-01 02:00")
+			w.fail("a@01T01:00")
+			first := day("2027-03-01").On(0)
+			failed := job.Key{ID: w.idOf(`task = 'a'`), Day: first}
+			blocked := job.Key{ID: w.idOf(`task = 'b'`), Day: first}
+			w.at("2027-03-04 12:00")
+			check(t, w.store.WithDealingStopped(t.Context(), func(tx store.DealTx) error { return tx.OpenDays(t.Context(), first) }))
+
+			// The first read leaves its connection with a plan that takes the day for open.
+			for _, closes := range []bool{false, true} {
+				check(t, w.store.IndexedSnapshot(t.Context(), func(tx store.ReadTx) error {
+					if closes {
+						check(t, w.store.CloseDays(t.Context()))
+						w.Expect("f", `SELECT schedule_is_open('2027-03-01')`)
+					}
+					read(w, tx, failed, blocked)
+					return nil
+				}))
+			}
+		})
+	}
 }
 
 func TestTheTimelineIsFilteredBeforeItIsPaged(t *testing.T) {
