@@ -30,14 +30,16 @@ type Rows struct {
 	Columns []string
 	First   [][]byte // a NULL is nil
 	Count   int
-	Untrue  int // how many rows do not start with a value that is true
+	Untrue  int // how many rows do not start with a value that is true, counted only for ExpectTrue
 }
 
-// Add takes a row. It keeps none of the cells' memory.
-func (r *Rows) Add(cells [][]byte) {
+// Add takes a row of a body with some expectation. It keeps none of the cells' memory.
+func (r *Rows) Add(cells [][]byte, expect Expectation) {
 	r.Count++
-	if holds, _, _ := truthOf(cells); !holds {
-		r.Untrue++
+	if expect == ExpectTrue {
+		if holds, _, _ := truthOf(cells); !holds {
+			r.Untrue++
+		}
 	}
 	if r.Count > 1 {
 		return

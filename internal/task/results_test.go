@@ -72,7 +72,7 @@ func oneRow(cells ...string) *task.Rows {
 func column(values ...string) *task.Rows {
 	rows := &task.Rows{Columns: []string{"ok"}}
 	for _, value := range values {
-		rows.Add([][]byte{[]byte(value)})
+		rows.Add([][]byte{[]byte(value)}, task.ExpectTrue)
 	}
 	return rows
 }

@@ -36,7 +36,7 @@ func (l *rowLog) addRow(cells [][]byte) {
 	if l.seen <= shownRows {
 		l.work.Logf("  %s", rowText(cells))
 	}
-	l.work.Answer.Rows.Add(cells)
+	l.work.Answer.Rows.Add(cells, l.work.Body.Expect)
 }
 
 func rowText(cells [][]byte) string {
