@@ -17,10 +17,11 @@ export async function load(page) {
 
 export function view({ job, why, neighbours, output }, page) {
   const self = named(job.id), is = (...some) => some.includes(job.status);
+  const askRerun = () => rerun(page, self, { staged: job.stages.length > 0, waits: job.wait.length > 0 });
   return [
     heading(job.task, h('span.quiet', time(job.scheduled_at, null)), badge(job.status), h('span.tools',
       is('queued') && action('Move to front', () => act(page, () => post(`/jobs/${job.id}/front`).then(() => 'It is next in its queue.'))),
-      !is('running', 'waiting', 'queued') && action('Rerun…', () => rerun(page, self, { staged: job.stages.length > 0, waits: job.wait.length > 0 }), { primary: is('failed', 'killed', 'frozen') }),
+      !is('running', 'waiting', 'queued') && action('Rerun…', askRerun, { primary: is('failed', 'killed', 'frozen') }),
       job.reason_code === 'sensor' && action('Stop waiting…', () => skipWait(page, job)),
       is('waiting', 'queued', 'running', 'retrying') && action('Kill…', () => kill(page, self)),
       !is('running', 'succeeded') && action('Mark success…', () => mark(page, job)))),

@@ -10,7 +10,8 @@ const most = 8;
 
 function box(job, tag = job.id ? 'a' : 'span') {
   const text = `${job.status ? spelt(job.status) : job.absence} · ${time(job.scheduled_at)}`;
-  return h(`${tag}.node.${tone(job.status)}`, { href: tag === 'a' && `/jobs/${job.id}`, 'data-key': job.id, title: `${job.task}: ${text}${ruleNotes[job.rule] ?? ''}` },
+  const title = `${job.task}: ${text}${ruleNotes[job.rule] ?? ''}`;
+  return h(`${tag}.node.${tone(job.status)}`, { href: tag === 'a' && `/jobs/${job.id}`, 'data-key': job.id, title },
     sign(job.status), h('span', h('strong', job.task), h('small', text)));
 }
 

@@ -21,9 +21,11 @@ export function view(list, page) {
   };
   for (const id of chosen) list.items.some((job) => job.id === id) || chosen.delete(id);
   const done = () => chosen.clear(), none = chosen.size === 0;
+  const showsToday = !fields.day && !fields.backfill && !fields.run;
+  const shownDay = /^\d/.test(fields.day) ? fields.day : showsToday && cluster.today;
   return [
     heading('Jobs'),
-    filters(page, search(fields), field('Day', { name: 'day', type: 'date', value: /^\d/.test(fields.day) ? fields.day : !fields.day && !fields.backfill && !fields.run && cluster.today }),
+    filters(page, search(fields), field('Day', { name: 'day', type: 'date', value: shownDay }),
       statusChoice(fields),
       fields.run && field('Run', { name: 'run', value: fields.run }),
       fields.backfill && field('Backfill', { name: 'backfill', value: fields.backfill })),
