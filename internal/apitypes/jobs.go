@@ -1,6 +1,7 @@
 package apitypes
 
 import (
+	"slices"
 	"time"
 
 	"taierd/internal/cycle"
@@ -32,6 +33,11 @@ type Job struct {
 	Marked      bool            `json:"marked" doc:"A person marked it successful."`
 	Run         *job.ID         `json:"run" doc:"The id of the first job of its run, if it is in one."`
 	Existing    bool            `json:"existing,omitempty" doc:"Only in the answer to a run: an earlier one with its key made this job."`
+}
+
+// HasReason reports whether the job's reason has one of some codes.
+func (j Job) HasReason(codes ...job.ReasonCode) bool {
+	return j.ReasonCode != nil && slices.Contains(codes, *j.ReasonCode)
 }
 
 // Key finds the job's row.

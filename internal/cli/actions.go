@@ -246,13 +246,12 @@ func (inv *invocation) waitForJobs(ctx context.Context, server *client.Client, t
 // withoutSuccess returns those of some ended jobs that should have succeeded, and have not. Where some job has
 // succeeded, a branch that was not taken is no failure.
 func withoutSuccess(jobs []apitypes.Job) []apitypes.Job {
-	hasCode := func(j apitypes.Job, codes ...job.ReasonCode) bool {
-		return j.ReasonCode != nil && slices.Contains(codes, *j.ReasonCode)
+	startsBranch := func(j apitypes.Job) bool {
+		return j.HasReason(job.ReasonNoParentFailed) || j.HasReason(job.OwnSkips...)
 	}
-	startsBranch := func(j apitypes.Job) bool { return hasCode(j, job.ReasonNoParentFailed) || hasCode(j, job.OwnSkips...) }
 	succeeded := func(j apitypes.Job) bool { return j.Status == job.Succeeded }
 	hasBranched := slices.ContainsFunc(jobs, succeeded) && slices.ContainsFunc(jobs, startsBranch)
 	return slices.DeleteFunc(slices.Clone(jobs), func(j apitypes.Job) bool {
-		return succeeded(j) || hasBranched && (startsBranch(j) || hasCode(j, job.ReasonParentSkipped))
+		return succeeded(j) || hasBranched && (startsBranch(j) || j.HasReason(job.ReasonParentSkipped))
 	})
 }

@@ -31,7 +31,7 @@ func (tl Timeline) HandOver(next *Schedule, now time.Time) (_ *Handover, validUn
 	lastDone := tl.lastDayIn(Span{From: now.Add(-reach), To: now})
 	for _, old := range oldTimes {
 		day := tl.DayOf(old)
-		_, isPast := next.Last(next.startOf(day), earliest(now, next.startOf(day+1)))
+		_, isPast := next.Last(next.startOf(day), Earliest(now, next.startOf(day+1)))
 		if isPast || day <= lastDone {
 			h.OldUntil = old.Add(time.Second)
 		}
@@ -46,7 +46,7 @@ func (tl Timeline) HandOver(next *Schedule, now time.Time) (_ *Handover, validUn
 	}
 	h.NewFrom = latest(h.NewFrom, h.OldUntil)
 	if len(newTimes) > 0 {
-		h.NewFrom = earliest(h.NewFrom, newTimes[0])
+		h.NewFrom = Earliest(h.NewFrom, newTimes[0])
 	}
 	return &h, validUntil
 }

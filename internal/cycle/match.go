@@ -107,7 +107,7 @@ func (u Upstream) Dependants(child Timeline, parents []time.Time, limit time.Tim
 	first, last := parents[0], parents[len(parents)-1]
 	u.Timeline = u.Timeline.Endless()
 	return func(yield func(time.Time) bool) {
-		from := earliest(first.Add(-u.Offset.roughly()), limit)
+		from := Earliest(first.Add(-u.Offset.roughly()), limit)
 		for {
 			earlier, found := child.Before(from)
 			if !found || !u.Window(child, earlier).To.After(first) {

@@ -69,7 +69,7 @@ func (tl *Timeline) reachBack() {
 			s.From = schedule.startOf(day)
 		}
 		if !byDay {
-			s.To = earliest(s.To, first.From)
+			s.To = Earliest(s.To, first.From)
 		}
 		past = append(past, s)
 	}
@@ -121,7 +121,7 @@ func (tl Timeline) tookFirstDay(s stretch, later []Era) bool {
 		}
 		s.To = forever
 		for _, era := range erasUpTo(later, f.At) {
-			s.To = earliest(s.To, era.bounds().OldUntil)
+			s.To = Earliest(s.To, era.bounds().OldUntil)
 		}
 		return s.hasJobs()
 	})

@@ -23,7 +23,7 @@ func (s Span) Holds(t time.Time) bool { return !t.Before(s.From) && t.Before(s.T
 
 // Within returns the part of the span that lies in another.
 func (s Span) Within(other Span) Span {
-	return Span{From: latest(s.From, other.From), To: earliest(s.To, other.To)}
+	return Span{From: latest(s.From, other.From), To: Earliest(s.To, other.To)}
 }
 
 // Spans are in order, and do not overlap.
@@ -71,7 +71,8 @@ func (tl Timeline) SpansOf(times []time.Time) (spans Spans) {
 	return spans
 }
 
-func earliest(a, b time.Time) time.Time {
+// Earliest returns the earlier of two times.
+func Earliest(a, b time.Time) time.Time {
 	if b.Before(a) {
 		return b
 	}

@@ -58,7 +58,7 @@ func NewTimeline(eras []Era, fills ...PastFill) Timeline {
 			s.absent = true
 		}
 		tl.stretches = append(tl.stretches, s)
-		end = earliest(end, bounds.OldUntil)
+		end = Earliest(end, bounds.OldUntil)
 	}
 	slices.Reverse(tl.stretches)
 	tl.reachBack()
@@ -133,7 +133,7 @@ func (tl Timeline) Each(span Span) iter.Seq[time.Time] {
 	return func(yield func(time.Time) bool) {
 		length := time.Minute
 		for from := span.From; from.Before(span.To); {
-			to := earliest(from.Add(length), span.To)
+			to := Earliest(from.Add(length), span.To)
 			batch := tl.ScheduledTimes(from, to)
 			for _, at := range batch {
 				if !yield(at) {

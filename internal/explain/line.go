@@ -31,14 +31,14 @@ func (f RootFacts) judgeLine() Verdict {
 		delayLeft := line.DueAt.Sub(f.Now).Round(time.Second)
 		return f.verdict(apitypes.CauseRetrying, "will be tried again in %s: %s", delayLeft, f.reason()).
 			advise("`taierd rerun %d` tries now, with the newest version of its task.", f.Job.ID)
-	case hasReason(f.Job, job.ReasonSensor):
+	case f.Job.HasReason(job.ReasonSensor):
 		return f.verdict(apitypes.CauseSensor, "is %s", f.reason()).
 			advise("It starts by itself once that has come. `taierd rerun %d --skip-wait` starts it without.", f.Job.ID)
 	case waiting && line.Watching:
 		return f.verdict(apitypes.CauseSameSlot, "is %s", f.reason()).heldBy(HoldersOfItsTime)
 	case waiting && line.DueAt == nil && line.Stale:
 		return f.judgeStale()
-	case waiting && line.DueAt == nil && f.Job.Kind == job.Backfill && !hasReason(f.Job, job.ReasonNoNode):
+	case waiting && line.DueAt == nil && f.Job.Kind == job.Backfill && !f.Job.HasReason(job.ReasonNoNode):
 		return f.verdict(apitypes.CauseBackfill, "is held back: %s", f.reason()).heldBy(HoldersOfItsBackfill)
 	case !line.QueueServed:
 		return f.verdict(apitypes.CauseNoNode, "has nowhere to run: no live node serves queue %s", f.Job.Queue).

@@ -168,12 +168,8 @@ func (f RootFacts) judgeEnd() Verdict {
 	}
 }
 
-func hasReason(j apitypes.Job, code job.ReasonCode) bool {
-	return j.ReasonCode != nil && *j.ReasonCode == code
-}
-
 func endedInWait(j apitypes.Job) bool {
-	return hasReason(j, job.ReasonWaitFailed) || hasReason(j, job.ReasonWaitSkipped)
+	return j.HasReason(job.ReasonWaitFailed, job.ReasonWaitSkipped)
 }
 
 func (f RootFacts) judgeRunning() Verdict {
@@ -186,7 +182,7 @@ func (f RootFacts) judgeRunning() Verdict {
 }
 
 func (f RootFacts) judgeNotDue() Verdict {
-	if hasReason(f.Job, job.ReasonFrozen) {
+	if f.Job.HasReason(job.ReasonFrozen) {
 		return f.verdict(apitypes.CauseFrozen, "is not due yet, and its task is frozen, so it will not run").
 			advise("`taierd unfreeze %s` lets it.", f.Job.Task)
 	}

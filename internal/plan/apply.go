@@ -226,12 +226,19 @@ func (a *Apply) newestFormat() (format task.Format, because string) {
 
 // CheckReaders refuses the apply if there are nodes that do not read its Format.
 func (a *Apply) CheckReaders(olderNodes []string) error {
-	if len(olderNodes) == 0 {
+	if len(olderNodes) == 0 { // which spares a look at every task
 		return nil
 	}
 	_, because := a.newestFormat()
-	return refusal.Conflict(fmt.Sprintf("%s, which an older taierd would misread; first upgrade or stop these nodes: %s",
-		because, words.List(olderNodes, 10)))
+	return refuseForOlderNodes(because+", which an older taierd would misread;", olderNodes)
+}
+
+// refuseForOlderNodes returns nil if there are none. Its advice follows the problem in one sentence.
+func refuseForOlderNodes(problem string, olderNodes []string) error {
+	if len(olderNodes) == 0 {
+		return nil
+	}
+	return refusal.Conflict(problem + " first upgrade or stop these nodes: " + words.List(olderNodes, 10))
 }
 
 // Assumed returns the times that count as succeeded, up to when the apply was planned.

@@ -187,11 +187,8 @@ func (p *BackfillPlanner) Format() task.Format {
 
 // CheckBuilders refuses the backfill if there are nodes that do not read its Format.
 func CheckBuilders(olderNodes []string) error {
-	if len(olderNodes) == 0 {
-		return nil
-	}
-	return refusal.Conflict("an older taierd would build this backfill wrongly; give only tasks and whole days, " +
-		"or first upgrade or stop these nodes: " + words.List(olderNodes, 10))
+	const problem = "an older taierd would build this backfill wrongly; give only tasks and whole days, or"
+	return refuseForOlderNodes(problem, olderNodes)
 }
 
 // Days returns the cluster's days that have a job of the backfill.

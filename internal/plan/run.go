@@ -154,11 +154,8 @@ func (r *Run) Format() task.Format {
 
 // CheckDealers refuses a run if there are nodes that do not read its Format.
 func CheckDealers(olderNodes []string) error {
-	if len(olderNodes) == 0 {
-		return nil
-	}
-	return refusal.Conflict("an older taierd would start this run's jobs at the wrong time; leave out --at and --downstream, " +
-		"or first upgrade or stop these nodes: " + words.List(olderNodes, 10))
+	const problem = "an older taierd would start this run's jobs at the wrong time; leave out --at and --downstream, or"
+	return refuseForOlderNodes(problem, olderNodes)
 }
 
 // RunChild is a job of a run, with its edge to one parent.

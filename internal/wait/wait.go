@@ -89,18 +89,11 @@ func (w *Wait) nextCheckAt(i int) time.Time {
 	if w.Conditions[i].Kind() == task.OnEvent && p.Outcome != Errored { // the event itself wakes the job
 		return next
 	}
-	next = earlier(next, p.CheckedAt.Add(time.Duration(*w.Conditions[i].Every)))
+	next = cycle.Earliest(next, p.CheckedAt.Add(time.Duration(*w.Conditions[i].Every)))
 	if !p.StableAt.IsZero() {
-		next = earlier(next, p.StableAt)
+		next = cycle.Earliest(next, p.StableAt)
 	}
 	return next
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
 }
 
 // ToCheck returns the conditions that this pass has yet to check, of those that are no events. The caller notes
@@ -177,7 +170,7 @@ const clockMargin = 5 * time.Minute
 // noteFiles takes files for stable once they have been seen unchanged for long enough, or were last changed long ago.
 func (p *Progress) noteFiles(check Check, stable cycle.Duration, now time.Time) {
 	if check.Fingerprint != p.Fingerprint {
-		p.StableAt = earlier(now, check.Changed.Add(clockMargin)).Add(time.Duration(stable))
+		p.StableAt = cycle.Earliest(now, check.Changed.Add(clockMargin)).Add(time.Duration(stable))
 	}
 	p.Found = words.Count(len(check.Files), "file")
 	if now.Before(p.StableAt) {
