@@ -5,6 +5,7 @@ package e2e_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -125,7 +126,8 @@ func runListedPartitions(c *capped, excess int) error {
 
 // submitLongScript runs Spark SQL against a master that is played by the test.
 func submitLongScript(c *capped, excess int) error {
-	master := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	master := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body) // an answer before that may break the sender's pipe
 		fmt.Fprint(w, `{"success": true, "submissionId": "driver-1", "driverState": "FINISHED"}`)
 	}))
 	c.t.Cleanup(master.Close)
