@@ -25,7 +25,9 @@ type trial struct {
 	memoryGiB int // if it needs more than others do
 }
 
-func allLimits() []limit { return slices.Concat(sizeLimits, taskLimits, reportLimits, runningLimits) }
+func allLimits() []limit {
+	return slices.Concat(sizeLimits, taskLimits, valueLimits, reportLimits, runningLimits)
+}
 
 func TestEngineLimitsAreEachTried(t *testing.T) {
 	rows := limitRows(t)
