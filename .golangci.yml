@@ -65,12 +65,17 @@ linters:
             - {pkg: taierd/internal/builder, desc: the trigger says what is built}
         executor:
           list-mode: lax
-          files: ["!**/internal/{dealer,sensor,daemon}/*.go", "!$test"]
+          files: ["!**/internal/{dealer,worker,sensor,daemon}/*.go", "!$test"]
           deny:
             - {pkg: taierd/internal/executor, desc: only attempts and checks run bodies}
+        worker:
+          list-mode: lax
+          files: ["!**/internal/{dealer,daemon}/*.go", "!$test"]
+          deny:
+            - {pkg: taierd/internal/worker, desc: only the dealer starts attempts}
         body:
           list-mode: lax
-          files: ["!**/internal/{body/*,executor,dealer,sensor,daemon}/*.go", "!$test"]
+          files: ["!**/internal/{body/*,executor,dealer,worker,sensor,daemon}/*.go", "!$test"]
           deny:
             - {pkg: taierd/internal/body$, desc: bodies run under the executor}
         kinds-of-body:
@@ -103,7 +108,7 @@ linters:
             - {pkg: taierd/internal/importer, desc: the core knows nothing of other schedulers}
         command-line:
           list-mode: lax
-          files: ["!**/internal/cli/*.go", "!$test"]
+          files: ["!**/internal/cli/*.go", "!$test", "!**/cmd/taierd/*.go"]
           deny:
             - {pkg: taierd/internal/client, desc: only the commands use it}
             - {pkg: taierd/internal/daemon, desc: only the commands use it}

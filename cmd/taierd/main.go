@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"taierd/internal/cli"
+	"taierd/internal/daemon"
 	"taierd/internal/supervisor"
 )
 
@@ -12,6 +13,8 @@ import (
 var version = "development"
 
 func main() {
-	supervisor.Main() // returns at once, unless the daemon started this process as its supervisor
+	// Each of these returns at once, unless a daemon has started this process to be that.
+	daemon.WorkerMain()
+	supervisor.Main()
 	os.Exit(cli.Main(os.Args[1:], version, os.Stdout, os.Stderr))
 }

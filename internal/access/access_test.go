@@ -19,7 +19,7 @@ func TestEachRoleMayDoWhatTheManualSays(t *testing.T) {
 		Run, SendEvent, Rerun, Kill, MarkSuccess, Front, Freeze, Unfreeze, Build, TestAlert,
 		Backfill, PauseBackfill, ResumeBackfill, KillBackfill, RetryBackfill,
 	})
-	admin := slices.Concat(operator, []Action{Apply, Rollback, Drain, Purge, Profile, ListTokens, CreateToken, RevokeToken})
+	admin := slices.Concat(operator, []Action{Apply, Rollback, Drain, Restart, Purge, Profile, ListTokens, CreateToken, RevokeToken})
 	if len(admin) != len(leastRoles) {
 		t.Errorf("this test knows %d actions of %d", len(admin), len(leastRoles))
 	}

@@ -27,6 +27,7 @@ const (
 	Rollback    Action = "rollback"
 	Purge       Action = "purge"
 	Drain       Action = "drain"
+	Restart     Action = "restart"
 	ListTokens  Action = "token list"
 	CreateToken Action = "token create"
 	RevokeToken Action = "token revoke"
@@ -56,6 +57,7 @@ var leastRoles = map[Action]Role{
 	Rollback:    Admin,
 	Purge:       Admin,
 	Drain:       Admin,
+	Restart:     Admin,
 	ListTokens:  Admin,
 	CreateToken: Admin,
 	RevokeToken: Admin,

@@ -21,6 +21,8 @@ func (r router) addClusterRoutes() {
 
 	drain := operation("drain", "POST /drains", access.Drain, "Have a node finish its jobs, and stop")
 	actionRoute(r, answering(http.StatusAccepted, drain), r.Ops.Drain)
+	restart := operation("restart", "POST /restarts", access.Restart, "Have a node start its binary afresh, while its jobs run on")
+	actionRoute(r, answering(http.StatusAccepted, restart), r.Ops.Restart)
 	testAlert := operation("test-alert", "POST /alert-tests", access.TestAlert, "Send a test alert to one of this node's channels")
 	route(r, testAlert, r.testAlert)
 }

@@ -43,6 +43,9 @@ type NodeStatus struct {
 	Self      bool      `json:"self" doc:"It is the node that answered."`
 	// DiskProblem is empty for a node that has gone.
 	DiskProblem string `json:"disk_problem,omitempty" doc:"Why it stores no logs, if it does not."`
+
+	Restarting     bool   `json:"restarting,omitempty"`
+	RestartProblem string `json:"restart_problem,omitempty" doc:"Why it refused its last restart, if it did."`
 }
 
 // QueueStatus is a queue's load.
@@ -66,6 +69,11 @@ type Backlog struct {
 type DrainRequest struct {
 	Node    string          `json:"node"`
 	Timeout *cycle.Duration `json:"timeout,omitempty" doc:"As in 10m. Jobs still running then are interrupted. The default is no limit."`
+}
+
+// RestartRequest names a node to restart.
+type RestartRequest struct {
+	Node string `json:"node"`
 }
 
 // BuildRequest names a day to build.

@@ -34,6 +34,7 @@ type serviceCommands struct {
 	Build   buildCommand   `cmd:"" help:"Build today or a later day now, and wait for it."`
 	Purge   purgeCommand   `cmd:"" help:"Remove old jobs, logs and audit rows now."`
 	Drain   drainCommand   `cmd:"" help:"Have a node finish its jobs, and stop."`
+	Restart restartCommand `cmd:"" help:"Have a node start its binary afresh, while its jobs run on."`
 	Migrate migrateCommand `cmd:"" help:"Bring the database's schema up to date. serve does so too."`
 	Alert   alertCommand   `cmd:"" help:"Try a channel for alerts."`
 	Token   tokenCommand   `cmd:"" help:"Make, list and revoke tokens."`

@@ -14,6 +14,7 @@ import (
 
 type serveCommand struct {
 	daemon.Config
+	CheckOnly bool `name:"check" help:"Read the settings, the secrets and the task files, and exit."`
 }
 
 func (c *serveCommand) Run(ctx context.Context, inv *invocation) error {
@@ -30,12 +31,19 @@ func (c *serveCommand) Run(ctx context.Context, inv *invocation) error {
 	// A crash then ends with SIGABRT. Go's own exit code is 2, which systemd would take for a bad setting.
 	debug.SetTraceback("crash")
 
+	reload := make(chan os.Signal, 1)
+	signal.Notify(reload, syscall.SIGUSR2)
+
 	node := &daemon.Daemon{
 		Config:     c.Config,
 		ConfigFile: configFile(inv.Config),
 		Folder:     folder,
 		Version:    inv.version,
 		Log:        inv.logger(),
+		Reload:     reload,
+	}
+	if c.CheckOnly {
+		return node.CheckStart()
 	}
 	err = node.Serve(ctx, hurry)
 	if errors.Is(err, context.Canceled) {

@@ -64,6 +64,8 @@ func printNodes(w io.Writer, nodes ...apitypes.NodeStatus) {
 
 func nodeState(node apitypes.NodeStatus) string {
 	switch {
+	case node.Restarting:
+		return "restarting"
 	case node.Draining:
 		return "draining"
 	case node.Alive:
@@ -94,6 +96,9 @@ func printClusterProblems(w io.Writer, status apitypes.Status) {
 	for _, node := range status.Nodes {
 		if node.DiskProblem != "" {
 			fmt.Fprintf(w, "\nNode %s stores no logs: %s\n", node.Name, printable(node.DiskProblem))
+		}
+		if node.RestartProblem != "" {
+			fmt.Fprintf(w, "\nNode %s refused to restart: %s\n", node.Name, printable(node.RestartProblem))
 		}
 	}
 	for _, backlog := range status.Outbox {

@@ -32,6 +32,11 @@ func (c *Client) Drain(ctx context.Context, request apitypes.DrainRequest) (apit
 	return post[apitypes.NodeStatus](ctx, c, "/drains", request)
 }
 
+// Restart asks a node to start its binary afresh. It does not wait for that.
+func (c *Client) Restart(ctx context.Context, request apitypes.RestartRequest) (apitypes.NodeStatus, error) {
+	return post[apitypes.NodeStatus](ctx, c, "/restarts", request)
+}
+
 // TestAlert sends a test alert to one of the server's channels.
 func (c *Client) TestAlert(ctx context.Context, request apitypes.AlertTest) (apitypes.SentAlert, error) {
 	return post[apitypes.SentAlert](ctx, c, "/alert-tests", request)

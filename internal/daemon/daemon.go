@@ -7,10 +7,12 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"os"
 	"slices"
 	"time"
 
 	"taierd/internal/job"
+	"taierd/internal/secret"
 	"taierd/internal/store"
 	"taierd/internal/task"
 	"taierd/internal/taskfile"
@@ -24,21 +26,57 @@ type Daemon struct {
 	Folder     Folder
 	Version    string
 	Log        *slog.Logger
+	// Reload asks for a restart, as the command restart does.
+	Reload <-chan os.Signal
+
+	restart restart
 }
 
-// Serve runs the node until ctx ends and its jobs have drained.
-// Closing stopNow, as a second signal does, cuts the drain short.
+// checked is what the settings name, as a start reads it.
+type checked struct {
+	files   *taskfile.Files
+	tls     tlsConfigs
+	secrets *secret.Vault
+}
+
+// readSettings does the part of a start that is quick to refuse, and changes nothing.
+func (d *Daemon) readSettings() (c checked, err error) {
+	if c.files, err = d.loadTaskFiles(); err != nil {
+		return c, err
+	}
+	if c.tls, err = d.loadTLS(); err != nil {
+		return c, err
+	}
+	c.secrets, err = d.openVault()
+	return c, err
+}
+
+// CheckStart returns what would refuse a start, as far as that shows without the database.
+func (d *Daemon) CheckStart() error {
+	c, err := d.readSettings()
+	if err != nil {
+		return err
+	}
+	_, err = d.jobUser(c.secrets)
+	return err
+}
+
+// Serve runs the node until ctx ends and its jobs have drained. Closing stopNow, as a second signal does,
+// cuts the drain short. After a restart it does not return, since another program has taken this process over.
 func (d *Daemon) Serve(ctx context.Context, stopNow <-chan struct{}) error {
-	// What is quick to refuse comes first.
-	files, err := d.loadTaskFiles()
-	if err != nil {
+	d.restart.program = ownProgram()
+	err := d.serve(ctx, stopNow)
+	if d.restart.listener == nil || ctx.Err() != nil {
 		return err
 	}
-	tlsConfigs, err := d.loadTLS()
-	if err != nil {
-		return err
-	}
-	secrets, err := d.openVault()
+	return d.startAfresh()
+}
+
+func (d *Daemon) serve(ctx context.Context, stopNow <-chan struct{}) error {
+	listener := d.inheritedListener()
+	stopFeeding := feedWatchdog(ctx)
+	defer stopFeeding()
+	c, err := d.readSettings()
 	if err != nil {
 		return err
 	}
@@ -47,42 +85,50 @@ func (d *Daemon) Serve(ctx context.Context, stopNow <-chan struct{}) error {
 		return err
 	}
 	defer lock.Close()
-	jobUser, err := d.jobUser(secrets)
+	jobUser, err := d.jobUser(c.secrets)
 	if err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", d.Listen)
-	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
+	if listener == nil {
+		if listener, err = new(net.ListenConfig).Listen(ctx, "tcp", d.Listen); err != nil {
+			return fmt.Errorf("%w; choose another address with --listen", err)
+		}
 	}
 	defer listener.Close()
+	n, err := d.newNode(c.tls, c.secrets, jobUser)
+	if err != nil {
+		return err
+	}
 
 	db, closeDatabase, err := d.open(ctx, d.Folder, d.Connections, d.Log)
 	if err != nil {
 		return err
 	}
 	defer closeUnlessHung(closeDatabase, stopNow)
-	secrets.Hide(db.Password())
-	if err := d.prepareDatabase(ctx, db, files); err != nil {
+	c.secrets.Hide(db.Password())
+	if err := d.prepareDatabase(ctx, db, c.files); err != nil {
+		return err
+	}
+	if err := n.useDatabase(db); err != nil {
 		return err
 	}
 
-	n, err := d.newNode(db, tlsConfigs, secrets, jobUser)
-	if err != nil {
-		return err
-	}
 	if err := n.retryStartStep(ctx, func() error { return n.join(ctx, db.Join) }); err != nil {
 		return err
 	}
-	defer n.leave(ctx)
-	if err := n.setUpAdminToken(ctx); err != nil {
+	if err := n.finishStart(ctx, c.files); err != nil {
+		if len(n.workers.Held()) == 0 { // otherwise their jobs run on, for a start that goes better
+			n.leave(ctx)
+		}
 		return err
 	}
-	if err := n.applyTaskFiles(ctx, files); err != nil {
-		return err
+	stopFeeding()
+	err = n.run(ctx, stopNow, listener)
+	if d.restart.listener == nil {
+		n.leave(ctx)
 	}
-	n.warnOfUnknownQueues(ctx)
-	return n.run(ctx, stopNow, listener)
+	n.supervisor.Close()
+	return err
 }
 
 // loadTaskFiles reads the task files to apply at start. It returns nil if there are none.

@@ -8,6 +8,7 @@ import (
 
 	"taierd/internal/host/clock"
 	"taierd/internal/store"
+	"taierd/internal/worker"
 )
 
 // renewals is how the renewals of the node's lease have gone.
@@ -35,7 +36,7 @@ func (r *renewals) outageEndedWithin(period time.Duration) bool {
 func (n *node) renewInterval() time.Duration { return min(n.identity.Lease/8, time.Second) }
 
 // noteRenewal lets commands run until an eighth of the lease is left. A lone node has no peer
-// that would start them again, so an outage of any length ends none of its commands.
+// that would start them again, so an outage of any length ends none of its commands while the daemon lives.
 func (n *node) noteRenewal(sent clock.Instant) {
 	lease := n.identity.Lease
 	if n.renewals.lastSuccess.Load() != 0 && n.renewals.silence() > lease/2 {
@@ -43,11 +44,17 @@ func (n *node) noteRenewal(sent clock.Instant) {
 	}
 	n.renewals.lastSuccess.Store(int64(sent))
 	n.renewals.failing.Store(false)
+	limit := sent.Add(lease - lease/8)
 	if n.clustered() {
-		n.supervisor.AllowUntil(sent.Add(lease - lease/8))
+		n.allowWork(worker.Lease{Until: limit, WithoutDaemon: limit})
 	} else {
-		n.supervisor.AllowUntil(clock.Forever)
+		n.allowWork(worker.Lease{Until: clock.Forever, WithoutDaemon: limit})
 	}
+}
+
+func (n *node) allowWork(lease worker.Lease) {
+	n.workers.Renew(lease)
+	n.supervisor.AllowUntil(lease.Until)
 }
 
 // keepLease renews the lease until ctx or the session ends.
@@ -97,6 +104,9 @@ func (n *node) renew(ctx context.Context, session store.Session, draining bool, 
 func (n *node) handleHeartbeat(previous, current store.Heartbeat) {
 	if current.Draining {
 		n.drain(errDrainRequested)
+	}
+	if current.Restart {
+		n.restartAsked.send()
 	}
 	if current.DrainOverdue && current.ClockJump == nil {
 		n.drainOverdue.send()

@@ -3,6 +3,7 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net"
 	"os"
 	"sync/atomic"
@@ -11,10 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"taierd/internal/alert"
-	"taierd/internal/body"
-	"taierd/internal/body/shell"
 	"taierd/internal/dealer"
-	"taierd/internal/executor"
 	"taierd/internal/host/account"
 	"taierd/internal/host/disk"
 	"taierd/internal/metrics"
@@ -23,8 +21,8 @@ import (
 	"taierd/internal/secret"
 	"taierd/internal/sensor"
 	"taierd/internal/store"
-	"taierd/internal/supervisor"
 	"taierd/internal/trigger"
+	"taierd/internal/worker"
 )
 
 // node is a daemon that has its database.
@@ -38,10 +36,13 @@ type node struct {
 	// madeToken says that this start made the folder's admin token.
 	madeToken bool
 
-	supervisor *supervisor.Client
-	bodies     *body.Registry
-	executor   *executor.Executor
-	checks     *sensor.Checks
+	runSettings runSettings
+	// workers run the jobs. The daemon's own runners are for the checks of sensors, and for cleaning up.
+	workers *worker.Pool
+	runners
+	checks *sensor.Checks
+	// carried is what the first session has taken over from the last start.
+	carried store.CarriedWork
 
 	session    atomic.Int32 // a store.Session
 	renewals   renewals
@@ -53,6 +54,7 @@ type node struct {
 	wakeSensor   wakeup
 	wakeLease    wakeup
 	drainOverdue wakeup
+	restartAsked wakeup
 
 	// run sets the rest.
 	forecaster *reader.Forecaster
@@ -62,25 +64,15 @@ type node struct {
 	drain context.CancelCauseFunc
 }
 
-func (d *Daemon) newNode(db *store.Store, tls tlsConfigs, secrets *secret.Vault, jobUser *account.Account) (*node, error) {
+// newNode returns a node that has attached to the workers of its last start, and is yet to get its database.
+func (d *Daemon) newNode(tls tlsConfigs, secrets *secret.Vault, jobUser *account.Account) (*node, error) {
 	folderID, err := d.Folder.readOrGenerate(idFile)
 	if err != nil {
 		return nil, err
 	}
-	site, outputs, err := d.outputs(folderID, db.ClusterID())
-	if err != nil {
-		return nil, err
-	}
-	// This kills what an earlier start left running, before joining lets other nodes start those jobs again.
-	client := supervisor.NewClient(d.Folder.commandMark(folderID), time.Duration(d.KillGrace), jobUser)
-	commands := shell.New(client, d.PassEnv, jobUser)
-	bodies := &body.Registry{Kinds: bodyKinds(commands), Connections: d.Connections, Secrets: secrets, Lease: client}
-	attempts := &executor.Executor{Bodies: bodies, UserOf: commands.UserOf, Secrets: secrets, Outputs: outputs, ClusterID: db.ClusterID()}
-
 	hostname, _ := os.Hostname()
-	return &node{
+	n := &node{
 		Daemon:  d,
-		db:      db,
 		tls:     tls,
 		secrets: secrets,
 		identity: store.Node{
@@ -92,20 +84,53 @@ func (d *Daemon) newNode(db *store.Store, tls tlsConfigs, secrets *secret.Vault,
 			Labels:   normalizeNames(d.Labels),
 			Queues:   normalizeNames(d.Queues),
 			Election: d.Zookeeper.Root,
-			Site:     site,
 		},
-		disk:         &disk.Space{Dir: string(d.Folder), MinFree: int64(d.MinFreeMiB) << 20, DatabaseFull: db.DiskFull},
-		supervisor:   client,
-		bodies:       bodies,
-		executor:     attempts,
-		checks:       &sensor.Checks{Executor: attempts, Bodies: bodies, Secrets: secrets, Folder: commands.Folder},
+		runSettings: runSettings{
+			Folder:      d.Folder,
+			Mark:        d.Folder.commandMark(folderID),
+			Secrets:     d.Secrets,
+			Connections: maps.Clone(d.Connections), // before they lead to a scratch database that only this process reaches
+			PassEnv:     d.PassEnv,
+			JobUser:     jobUser,
+			KillGrace:   time.Duration(d.KillGrace),
+			LogKeep:     int64(d.LogKeepKiB) << 10,
+		},
 		leadership:   leadership{gained: newWakeup()},
 		wakeTrigger:  newWakeup(),
 		wakeDealer:   newWakeup(),
 		wakeSensor:   newWakeup(),
 		wakeLease:    newWakeup(),
 		drainOverdue: newWakeup(),
-	}, nil
+		restartAsked: newWakeup(),
+	}
+	n.workers = &worker.Pool{Secrets: secrets}
+	return n, n.workers.Open(d.Folder.path(workersDir))
+}
+
+// useDatabase gives the node all that depends on its cluster.
+func (n *node) useDatabase(db *store.Store) error {
+	site, outputs, err := n.outputs(n.identity.Folder, db.ClusterID())
+	if err != nil {
+		return err
+	}
+	n.db = db
+	n.identity.Site = site
+	n.disk = &disk.Space{Dir: string(n.Folder), MinFree: int64(n.MinFreeMiB) << 20, DatabaseFull: db.DiskFull}
+	n.runSettings.ClusterID = db.ClusterID()
+	n.runSettings.Outputs = *outputs
+	setup, err := n.runSettings.encode()
+	if err != nil {
+		return err
+	}
+	n.runSettings.Connections = n.Connections
+	n.runners = n.runSettings.newRunners(checksName, n.secrets)
+	n.checks = &sensor.Checks{Executor: n.executor, Bodies: n.bodies, Secrets: n.secrets, Folder: n.commands.Folder}
+
+	n.workers.Prepare(setup, func(live, users []string) { n.cleanUpAfterWorkers(append(live, checksName), users) })
+	// This ends what an earlier start left running, before joining lets other nodes start those jobs again.
+	n.cleanUpAfterWorkers(n.workers.Names(), nil)
+	n.identity.Held = heldWork(n.workers.Held())
+	return nil
 }
 
 // run starts the services. When signalled ends or a service fails, leading and claiming stop at once.
@@ -145,6 +170,10 @@ func (n *node) run(signalled context.Context, stopNow <-chan struct{}, listener 
 	})
 	services.Go(func() error {
 		n.sender.Run(alive)
+		return nil
+	})
+	services.Go(func() error {
+		n.restartWhenAsked(claiming, listener)
 		return nil
 	})
 	services.Go(func() error {

@@ -12,6 +12,7 @@ import (
 	"taierd/internal/refusal"
 	"taierd/internal/sensor"
 	"taierd/internal/store"
+	"taierd/internal/worker"
 )
 
 func (n *node) currentSession() store.Session { return store.Session(n.session.Load()) }
@@ -38,6 +39,10 @@ func (n *node) runSessions(lifetime dealer.Lifetime) error {
 			return err
 		}
 		n.Log.Error("this node was taken for dead; its jobs are lost, and it will join again")
+		n.carried = store.CarriedWork{}
+		for _, ticket := range n.workers.Held() {
+			n.workers.Forget(ticket.ID)
+		}
 		if err := n.rejoin(lifetime.Claiming); err != nil {
 			return err
 		}
@@ -60,14 +65,14 @@ func (n *node) rejoin(ctx context.Context) error {
 	return retry(ctx, n.renewInterval(), step, transient)
 }
 
-// runSession runs the services of one session. None of its commands is alive when it returns.
+// runSession runs the services of one session. Unless the node restarts, none of its commands is alive when it returns.
 func (n *node) runSession(ofNode dealer.Lifetime) error {
 	session := n.currentSession()
 	claiming, stopClaiming := context.WithCancel(ofNode.Claiming)
 	recording, stopRecording := context.WithCancelCause(ofNode.Recording)
 	// The session is over when either the lease or the dealer is.
 	endSession := func(cause error) {
-		n.supervisor.AllowUntil(clock.Now())
+		n.allowWork(worker.Lease{Until: clock.Now(), WithoutDaemon: clock.Now()})
 		stopClaiming()
 		stopRecording(cause)
 	}
@@ -130,16 +135,18 @@ func (n *node) newSensor(session store.Session) *sensor.Service {
 func (n *node) newDealer(session store.Session) *dealer.JobDealer {
 	return &dealer.JobDealer{
 		Store:    n.db,
+		Workers:  n.workers,
 		Executor: n.executor,
 		Bodies:   n.bodies,
 		Disk:     n.disk,
 		Settings: dealer.Settings{
 			Session:      session,
+			Carried:      n.carried,
 			Lease:        n.supervisor,
 			Secrets:      n.secrets,
 			Slots:        n.Slots,
 			CatchupGrace: time.Duration(n.CatchupGrace),
-			LogKeep:      int64(n.LogKeepKiB) << 10,
+			LogKeep:      n.runSettings.LogKeep,
 			OutputsKeep:  time.Duration(n.OutputsKeep),
 			Wake:         n.wakeDealer,
 			OnSensing:    n.wakeSensor.send,
@@ -151,6 +158,7 @@ func (n *node) newDealer(session store.Session) *dealer.JobDealer {
 
 // leave ends the session. Its commands are killed first, since other nodes may start their jobs from then on.
 func (n *node) leave(ctx context.Context) {
+	n.workers.Close()
 	n.supervisor.Close()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"taierd/internal/body"
+	"taierd/internal/dealer"
 	"taierd/internal/job"
 )
 
@@ -23,6 +24,10 @@ type shutdown struct {
 // alive ends, and cuts each wait short, as soon as the dealer has recorded its last result.
 func (n *node) shutDown(alive context.Context, s shutdown) {
 	n.wakeLease.send() // which tells the other nodes that this one is draining
+	if errors.Is(s.cause, dealer.ErrRestart) {
+		<-alive.Done()
+		return
+	}
 	drainTime := time.Duration(n.DrainTimeout)
 	graceTime := time.Duration(n.KillGrace) + 10*time.Second
 

@@ -8,12 +8,44 @@ import (
 
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
+	"taierd/internal/host/clock"
 	"taierd/internal/store"
 	"taierd/internal/task"
 	"taierd/internal/taskfile"
 )
 
 // These are the steps of a start that come after the node has joined the cluster.
+
+func (n *node) finishStart(ctx context.Context, files *taskfile.Files) error {
+	if err := n.takeOverJobs(ctx); err != nil {
+		return err
+	}
+	if err := n.setUpAdminToken(ctx); err != nil {
+		return err
+	}
+	if err := n.applyTaskFiles(ctx, files); err != nil {
+		return err
+	}
+	n.warnOfUnknownQueues(ctx)
+	return nil
+}
+
+// takeOverJobs reads which jobs of the last start the session has taken over, and ends the others.
+func (n *node) takeOverJobs(ctx context.Context) error {
+	err := n.retryStartStep(ctx, func() (err error) {
+		n.carried, err = n.db.CarriedWork(ctx, n.currentSession())
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer n.renewLeaseInBackground(ctx)()
+	n.discardAllBut(n.carried)
+	if jobs := len(n.carried.Claims); jobs+len(n.carried.Tries) > 0 {
+		n.Log.Info("going on with the jobs of the last start", "jobs", jobs, "stage_tasks", len(n.carried.Tries))
+	}
+	return nil
+}
 
 // setUpAdminToken leaves the admin token in the data folder, for local clients, and has the database accept it.
 func (n *node) setUpAdminToken(ctx context.Context) error {
@@ -59,14 +91,17 @@ func (n *node) applyTaskFiles(ctx context.Context, files *taskfile.Files) error 
 	return nil
 }
 
-// renewLeaseInBackground keeps the node alive during an apply, since a large one takes longer than the other nodes
+// renewLeaseInBackground keeps the node alive during a step of the start that may take longer than the other nodes
 // allow a node to be silent. Failures are left for keepLease, which takes over afterwards.
 func (n *node) renewLeaseInBackground(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
 		for ctx.Err() == nil {
-			_, _ = n.db.Renew(ctx, n.currentSession(), store.Condition{})
+			sent := clock.Now()
+			if _, err := n.db.Renew(ctx, n.currentSession(), store.Condition{}); err == nil {
+				n.noteRenewal(sent)
+			}
 			pause(ctx, n.renewInterval(), nil)
 		}
 	})

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -14,6 +15,20 @@ func notifyReady() { notify(systemd.SdNotifyReady) }
 
 // notifyAlive feeds the watchdog, with or without a database: a restart would not bring that back.
 func notifyAlive() { notify(systemd.SdNotifyWatchdog) }
+
+// feedWatchdog does that during a start, which systemd does not wait for if it is a restart.
+func feedWatchdog(ctx context.Context) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	go func() {
+		for ctx.Err() == nil {
+			notifyAlive()
+			pause(ctx, time.Second, nil)
+		}
+	}()
+	return stop
+}
+
+func notifyReloading() { notify(systemd.SdNotifyReloading) }
 
 // notifyStopping asks for the time to drain, so that the unit need not repeat the setting.
 func notifyStopping(drain time.Duration) {

@@ -8,11 +8,13 @@
 //   - reconciler finds the attempts that are open in the database, and that nothing runs.
 //   - stageCoordinator drives this node's staged jobs, and takes its share of all jobs' stage tasks.
 //
-// The rest run beside the loop: workers run attempts, logService stores their output, and maintenance cleans up.
+// The rest run beside the loop: workers follow attempts through the worker process, logService stores their output,
+// and maintenance cleans up.
 package dealer
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -23,12 +25,16 @@ import (
 	"taierd/internal/secret"
 	"taierd/internal/store"
 	"taierd/internal/task"
+	"taierd/internal/worker"
 )
 
 // JobDealer deals for one session of one node.
 type JobDealer struct {
 	Settings
-	Store    *store.Store
+	Store *store.Store
+	// Workers runs the attempts.
+	Workers *worker.Pool
+	// Executor looks at their files and outputs.
 	Executor *executor.Executor
 	// Bodies kills the work that has outlived its job.
 	Bodies *body.Registry
@@ -38,6 +44,8 @@ type JobDealer struct {
 // Settings is all that a JobDealer needs besides the store and the means to run jobs.
 type Settings struct {
 	Session store.Session
+	// Carried is the work that the session has taken over from the node's last start.
+	Carried store.CarriedWork
 	// Lease keeps the node from claiming jobs while it has lapsed.
 	Lease   body.Lease
 	Secrets *secret.Vault
@@ -60,7 +68,7 @@ type Settings struct {
 
 // Lifetime holds the three steps of a dealer's shutdown. Each context ends no earlier than the one before it.
 type Lifetime struct {
-	// Claiming ends when the dealer is to start no more jobs.
+	// Claiming ends when the dealer is to start no more jobs. If its cause is ErrRestart, the other two do not matter.
 	Claiming context.Context
 	// Running ends when the running jobs are to be stopped. Its cause should be a body.Stop.
 	Running context.Context
@@ -68,13 +76,19 @@ type Lifetime struct {
 	Recording context.Context
 }
 
+// ErrRestart has a dealer leave its running jobs to the node's next start.
+var ErrRestart = errors.New("the node is restarting")
+
+func (l Lifetime) restarting() bool { return errors.Is(context.Cause(l.Claiming), ErrRestart) }
+
 // Run deals until lifetime.Claiming has ended and the last result is recorded. While the database is away,
-// commands run on and their results wait. None of its work is running when it returns.
+// commands run on and their results wait. Unless the node is restarting, none of its work is running when it returns.
 func (d *JobDealer) Run(lifetime Lifetime) error {
 	return run(lifetime, d.Settings, dependencies{
 		store:     database{Store: d.Store},
 		readSpec:  (*store.Claim).Spec,
-		executor:  d.Executor,
+		pool:      d.Workers,
+		files:     d.Executor,
 		outputs:   d.Executor.Outputs,
 		abandoned: d.Bodies,
 		disk:      d.Disk,
@@ -94,7 +108,8 @@ type dependencies struct {
 		maintenanceStore
 	}
 	readSpec  specReader
-	executor  taskExecutor
+	pool      workerPool
+	files     awaitedFiles
 	outputs   outputFolders
 	abandoned abandonedKiller
 	disk      diskSpace

@@ -4,19 +4,17 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
-	"time"
 
 	"taierd/internal/host/disk"
+	"taierd/internal/job"
 	"taierd/internal/store"
 )
-
-const flushInterval = 500 * time.Millisecond
 
 const shortOfDiskNote = "[taierd: the rest of this log was not stored, because the node was short of disk]\n"
 
 type logStore interface {
-	WriteLog(ctx context.Context, log store.Log, chunks []store.Chunk, drop store.Span) error
+	WriteLog(ctx context.Context, log store.Log, chunks []job.LogChunk, drop job.LogSpan) error
+	LogSize(context.Context, store.Log) (int64, error)
 }
 
 type diskSpace interface {
@@ -32,63 +30,38 @@ type logService struct {
 	log   *slog.Logger
 }
 
-// open returns the writer of one log, which must be closed. ctx bounds its writes to the store.
-func (s *logService) open(ctx context.Context, taskName string, id store.Log) *logWriter {
-	return &logWriter{service: s, ctx: ctx, taskName: taskName, id: id, buffer: logBuffer{keep: s.keep}, closed: make(chan struct{})}
+// storageOf returns the joblog.Storage of one log. ctx bounds its writes.
+func (s *logService) storageOf(ctx context.Context, taskName string, id store.Log) logStorage {
+	return logStorage{service: s, ctx: ctx, taskName: taskName, id: id}
 }
 
-// logWriter is one log. Its Write never fails, and never waits for the database.
-type logWriter struct {
+type logStorage struct {
 	service  *logService
 	ctx      context.Context
 	taskName string
 	id       store.Log
-	buffer   logBuffer
-
-	firstWrite sync.Once
-	flusher    sync.WaitGroup
-	closed     chan struct{}
 }
 
-func (w *logWriter) Write(output []byte) (int, error) {
-	if len(output) > 0 { // most bodies write nothing, and need no flusher
-		w.firstWrite.Do(func() { w.flusher.Go(w.flushUntilClosed) })
-		w.buffer.add(output)
+func (s logStorage) AppendLog(chunks []job.LogChunk) error { return s.save(chunks, job.LogSpan{}) }
+
+// FinishLog waits out an outage of the database.
+func (s logStorage) FinishLog(chunks []job.LogChunk, drop job.LogSpan) {
+	err := retryWhileUnavailable(s.ctx, func() error { return s.save(chunks, drop) })
+	if errors.Is(err, disk.ErrShort) {
+		last := chunks[len(chunks)-1]
+		note := job.LogChunk{Start: last.Start + int64(len(last.Data)), Data: []byte(shortOfDiskNote)}
+		err = s.service.store.WriteLog(s.ctx, s.id, []job.LogChunk{note}, job.LogSpan{})
 	}
-	return len(output), nil
-}
-
-func (w *logWriter) flushUntilClosed() {
-	for {
-		select {
-		case <-w.closed:
-			return
-		case <-time.After(flushInterval):
-			_ = w.buffer.flush(w.save) // what is not stored stays in the buffer
-		}
+	if err != nil && s.ctx.Err() == nil {
+		s.service.log.Error("the end of a log could not be stored", "task", s.taskName, "job", s.id.ID, "error", err)
 	}
 }
 
 // save stores chunks if the disk has room for them.
-func (w *logWriter) save(chunks []store.Chunk, drop store.Span) error {
+func (s logStorage) save(chunks []job.LogChunk, drop job.LogSpan) error {
 	var size int64
 	for _, chunk := range chunks {
 		size += int64(len(chunk.Data))
 	}
-	return w.service.disk.Spend(size, func() error { return w.service.store.WriteLog(w.ctx, w.id, chunks, drop) })
-}
-
-// close returns once the whole log is stored, and waits out an outage of the database for that.
-// A log that cannot be stored does not fail its job.
-func (w *logWriter) close() {
-	close(w.closed)
-	w.flusher.Wait()
-	err := retryWhileUnavailable(w.ctx, func() error { return w.buffer.finish(w.save) })
-	if errors.Is(err, disk.ErrShort) {
-		note := store.Chunk{Start: w.buffer.size(), Data: []byte(shortOfDiskNote)}
-		err = w.service.store.WriteLog(w.ctx, w.id, []store.Chunk{note}, store.Span{})
-	}
-	if err != nil && w.ctx.Err() == nil {
-		w.service.log.Error("the end of a log could not be stored", "task", w.taskName, "job", w.id.ID, "error", err)
-	}
+	return s.service.disk.Spend(size, func() error { return s.service.store.WriteLog(s.ctx, s.id, chunks, drop) })
 }

@@ -8,12 +8,15 @@ import (
 	"time"
 
 	"taierd/internal/host/disk"
+	"taierd/internal/job"
+	"taierd/internal/joblog"
 	"taierd/internal/store"
 )
 
 // logsTest is one log, with the store and the disk that it goes to.
 type logsTest struct {
-	*logWriter
+	*joblog.Writer
+	logStore  // nil, for the methods that writing does not call
 	messages  logLines
 	stored    string
 	writes    int
@@ -23,7 +26,7 @@ type logsTest struct {
 	diskShort bool
 }
 
-func (l *logsTest) WriteLog(_ context.Context, _ store.Log, chunks []store.Chunk, _ store.Span) error {
+func (l *logsTest) WriteLog(_ context.Context, _ store.Log, chunks []job.LogChunk, _ job.LogSpan) error {
 	l.writes++
 	time.Sleep(l.delay)
 	if time.Now().Before(l.awayUntil) {
@@ -48,14 +51,14 @@ func (l *logsTest) Spend(_ int64, write func() error) error {
 func newLogsTest(ctx context.Context) *logsTest {
 	l := &logsTest{}
 	service := &logService{store: l, disk: l, keep: 1000, log: l.messages.logger()}
-	l.logWriter = service.open(ctx, "t", store.Log{})
+	l.Writer = joblog.NewWriter(service.storageOf(ctx, "t", store.Log{}), service.keep, 0)
 	return l
 }
 
 func (l *logsTest) closeInBackground() (closed chan struct{}) {
 	closed = make(chan struct{}, 1)
 	go func() {
-		l.close()
+		l.Close()
 		closed <- struct{}{}
 	}()
 	return closed
@@ -65,17 +68,17 @@ func TestALogIsStoredWhileItIsWrittenAndWholeWhenItIsClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newLogsTest(t.Context())
 		fmt.Fprint(l, "one ")
-		advance(flushInterval)
+		advance(joblog.FlushInterval)
 		expect(t, "after a flush", l.stored, "one ")
 		fmt.Fprint(l, "two")
-		l.close()
+		l.Close()
 		expect(t, "at the end", l.stored, "one two")
 	})
 }
 
 func TestAnEmptyLogCostsNoWrite(t *testing.T) {
 	l := newLogsTest(t.Context())
-	l.close()
+	l.Close()
 	expect(t, "writes", l.writes, 0)
 }
 
@@ -84,12 +87,12 @@ func TestASlowStoreDoesNotHoldUpTheCommand(t *testing.T) {
 		l := newLogsTest(t.Context())
 		l.delay = time.Minute
 		fmt.Fprint(l, "one ")
-		advance(flushInterval)
+		advance(joblog.FlushInterval)
 		expect(t, "writes under way", l.writes, 1)
 		began := time.Now()
 		fmt.Fprint(l, "two")
 		expect(t, "time that the command waited", time.Since(began), 0)
-		l.close()
+		l.Close()
 		expect(t, "stored", l.stored, "one two")
 	})
 }
@@ -99,7 +102,7 @@ func TestClosingALogWaitsOutALongOutage(t *testing.T) {
 		l := newLogsTest(t.Context())
 		l.awayUntil = time.Now().Add(time.Hour)
 		fmt.Fprint(l, "one")
-		l.close()
+		l.Close()
 		expect(t, "stored", l.stored, "one")
 	})
 }
@@ -123,7 +126,7 @@ func TestALogThatTheStoreRefusesIsReportedAndNotRetried(t *testing.T) {
 		l := newLogsTest(t.Context())
 		l.err = errRefused
 		fmt.Fprint(l, "one")
-		l.close()
+		l.Close()
 		expect(t, "writes", l.writes, 1)
 		expect(t, "messages", l.messages.count("the end of a log could not be stored"), 1)
 	})
@@ -133,10 +136,10 @@ func TestALogSaysWhereTheDiskRanShort(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newLogsTest(t.Context())
 		fmt.Fprint(l, "one\n")
-		advance(flushInterval)
+		advance(joblog.FlushInterval)
 		l.diskShort = true
 		fmt.Fprint(l, "two\n")
-		l.close()
+		l.Close()
 		expect(t, "stored", l.stored, "one\n"+shortOfDiskNote)
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"taierd/internal/stage"
 	"taierd/internal/store"
+	"taierd/internal/worker"
 )
 
 const (
@@ -31,6 +32,9 @@ type loop struct {
 	reconciler  *reconciler
 	stages      *stageCoordinator
 	maintenance *maintenance
+	workers     *workers
+
+	offNode chan worker.ID
 }
 
 // run builds the services, and runs them until the dealer is done.
@@ -45,12 +49,17 @@ func run(lifetime Lifetime, settings Settings, deps dependencies) error {
 
 	l := newLoop(lifetime, settings, deps, &goroutines)
 	goroutines.Go(func() { l.maintenance.run(lifetime.Recording) })
-	return l.run()
+	l.takeOver()
+	err := l.run()
+	if lifetime.restarting() && err == nil {
+		l.handOver() // before the contexts end, which would stop the work
+	}
+	return err
 }
 
 // newLoop connects the services to each other.
 func newLoop(lifetime Lifetime, settings Settings, deps dependencies, goroutines *sync.WaitGroup) *loop {
-	l := &loop{Settings: settings, lifetime: lifetime}
+	l := &loop{Settings: settings, lifetime: lifetime, offNode: make(chan worker.ID)}
 	shares := &stage.Shares{}
 	l.slots = &workerSlots{total: settings.Slots}
 	l.attempts = newOpenAttempts(l.slots)
@@ -58,12 +67,14 @@ func newLoop(lifetime Lifetime, settings Settings, deps dependencies, goroutines
 	l.kills = &killPoller{store: deps.store, session: settings.Session, attempts: l.attempts}
 	l.maintenance = newMaintenance(deps.store, deps.outputs, deps.abandoned, settings.OutputsKeep, settings.Log)
 	workers := &workers{
-		store: deps.store, readSpec: deps.readSpec, executor: deps.executor, secrets: settings.Secrets, log: settings.Log,
+		store: deps.store, readSpec: deps.readSpec, pool: deps.pool, files: deps.files, secrets: settings.Secrets, log: settings.Log,
 		logs:     &logService{store: deps.store, disk: deps.disk, keep: settings.LogKeep, log: settings.Log},
 		lifetime: lifetime, goroutines: goroutines, attempts: l.attempts, completions: l.completions, shares: shares,
+		offNode: l.offNode,
 	}
+	l.workers = workers
 	l.stages = newStageCoordinator(deps.store, settings.Session, lifetime, l.attempts, &stageTasks{
-		readSpec: deps.readSpec, execute: workers.execute, lease: settings.Lease,
+		readSpec: deps.readSpec, execute: workers.execute, forget: deps.pool.Forget, lease: settings.Lease,
 		lifetime: lifetime, goroutines: goroutines, slots: l.slots, shares: shares,
 	})
 	workers.drive = l.stages.drive
@@ -79,12 +90,15 @@ func newLoop(lifetime Lifetime, settings Settings, deps dependencies, goroutines
 func (l *loop) run() error {
 	var outage store.Outage
 	draining := l.lifetime.Claiming.Done()
+	var handoverOverdue <-chan time.Time
 	for {
 		wait, err := l.step()
 		switch {
 		case errors.Is(err, store.ErrSessionEnded):
 			return err
 		case l.drained(), errors.Is(context.Cause(l.lifetime.Recording), store.ErrSessionEnded):
+			return nil
+		case l.lifetime.restarting() && l.canHandOver():
 			return nil
 		case l.lifetime.Recording.Err() != nil:
 			l.Log.Error("results could not be recorded, and will count as lost", "jobs", l.attempts.count())
@@ -108,6 +122,13 @@ func (l *loop) run() error {
 		case <-l.completions.backgroundDone:
 		case <-draining:
 			draining = nil
+			if l.lifetime.restarting() {
+				handoverOverdue = time.After(handoverLimit)
+			}
+		case <-handoverOverdue:
+			return nil
+		case id := <-l.offNode:
+			l.releaseSlot(id)
 		case <-l.lifetime.Recording.Done():
 		case <-l.Wake:
 			l.kills.requestPoll()
@@ -183,9 +204,22 @@ func (l *loop) afterRecording(batch []store.Completion) {
 		if staged := l.attempts.remove(completion.Attempt); staged {
 			l.maintenance.requestOutputRemoval()
 		}
+		l.workers.pool.Forget(workID(completion.Attempt, 0))
 		l.OnRecorded(completion.Outcome)
 	}
 	l.rounds.request()
+	if l.stages.tasksWaiting() {
+		l.stages.requestRound()
+	}
+}
+
+// releaseSlot frees the worker slot of an attempt or a try whose work runs elsewhere.
+func (l *loop) releaseSlot(id worker.ID) {
+	if id.Try == 0 {
+		l.attempts.releaseSlot(store.Attempt{Key: id.Job, Number: id.Attempt})
+	} else {
+		l.stages.tasks.releaseSlot(id.Try)
+	}
 	if l.stages.tasksWaiting() {
 		l.stages.requestRound()
 	}

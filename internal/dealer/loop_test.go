@@ -3,6 +3,7 @@ package dealer
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"taierd/internal/stage"
 	"taierd/internal/store"
 	"taierd/internal/task"
+	"taierd/internal/worker"
 )
 
 // loopTest is a whole dealer on a fake store. Each job runs until the test ends it.
@@ -29,9 +31,14 @@ type loopTest struct {
 	returned chan error
 
 	// The lock of db guards these too.
-	counted int
-	started []job.ID
-	results map[job.ID]chan job.Result
+	counted  int
+	started  []job.ID
+	results  map[job.ID]chan job.Result
+	held     map[worker.ID]worker.Ticket
+	services map[job.ID]worker.Services
+
+	carried  store.CarriedWork
+	detached chan struct{}
 }
 
 func newLoopTest(t *testing.T, inLine ...store.Claim) *loopTest {
@@ -43,6 +50,9 @@ func newLoopTest(t *testing.T, inLine ...store.Claim) *loopTest {
 		wake:         make(chan struct{}),
 		returned:     make(chan error, 1),
 		results:      map[job.ID]chan job.Result{},
+		held:         map[worker.ID]worker.Ticket{},
+		services:     map[job.ID]worker.Services{},
+		detached:     make(chan struct{}),
 	}
 }
 
@@ -56,14 +66,14 @@ func commandClaims(count int) []store.Claim {
 
 func (l *loopTest) begin(slots int) {
 	settings := Settings{
-		Session: ownSession, Lease: &l.lease, Slots: slots, Wake: l.wake, Log: l.messages.logger(),
+		Session: ownSession, Carried: l.carried, Lease: &l.lease, Slots: slots, Wake: l.wake, Log: l.messages.logger(),
 		OnRecorded: func(job.Outcome) {
 			l.db.mu.Lock()
 			defer l.db.mu.Unlock()
 			l.counted++
 		},
 	}
-	deps := dependencies{store: &l.db, readSpec: l.readSpec, executor: l, outputs: &l.db, abandoned: &l.db}
+	deps := dependencies{store: &l.db, readSpec: l.readSpec, pool: l, outputs: &l.db, abandoned: &l.db}
 	var dealing sync.WaitGroup
 	dealing.Go(func() { l.returned <- run(l.Lifetime, settings, deps) })
 	l.t.Cleanup(dealing.Wait)
@@ -71,12 +81,20 @@ func (l *loopTest) begin(slots int) {
 	l.db.settle()
 }
 
-// Run is the executor.
-func (l *loopTest) Run(ctx context.Context, t executor.Task) stage.Report {
+// Run and the four methods after it are the pool.
+func (l *loopTest) Run(ctx context.Context, ticket worker.Ticket, _ executor.Task, services worker.Services) stage.Report {
+	l.db.mu.Lock()
+	l.started = append(l.started, ticket.ID.Job.ID)
+	l.held[ticket.ID] = ticket
+	l.db.mu.Unlock()
+	return l.Resume(ctx, ticket.ID, services)
+}
+
+func (l *loopTest) Resume(ctx context.Context, id worker.ID, services worker.Services) stage.Report {
 	result := make(chan job.Result)
 	l.db.mu.Lock()
-	l.started = append(l.started, t.Job)
-	l.results[t.Job] = result
+	l.results[id.Job.ID] = result
+	l.services[id.Job.ID] = services
 	l.db.mu.Unlock()
 	select {
 	case ended := <-result:
@@ -86,10 +104,19 @@ func (l *loopTest) Run(ctx context.Context, t executor.Task) stage.Report {
 	}
 }
 
-// ChangedFile finds none, since no job of these tests waits for files.
-func (l *loopTest) ChangedFile(context.Context, *task.Spec, []string, time.Time) string {
-	return ""
+func (l *loopTest) Held() []worker.Ticket {
+	l.db.mu.Lock()
+	defer l.db.mu.Unlock()
+	return slices.Collect(maps.Values(l.held))
 }
+
+func (l *loopTest) Forget(id worker.ID) {
+	l.db.mu.Lock()
+	defer l.db.mu.Unlock()
+	delete(l.held, id)
+}
+
+func (l *loopTest) Detach() { close(l.detached) }
 
 func (l *loopTest) end(id job.ID, result job.Result) {
 	l.results[id] <- result
@@ -275,5 +302,52 @@ func TestATaskThatThisNodeCannotReadFailsWithoutRunning(t *testing.T) {
 		l.expectStarted("[]")
 		expect(t, "status", l.db.ended[1].Status, job.Failed)
 		expect(t, "cause", l.db.ended[1].Cause, "it could not start: this node cannot read its stored task: "+errRefused.Error())
+	})
+}
+
+func TestARestartLeavesRunningJobsToTheWorkerAndRecordsNothingOfThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoopTest(t, commandClaims(3)...)
+		var restart context.CancelCauseFunc
+		l.Claiming, restart = context.WithCancelCause(l.Claiming)
+		l.begin(2)
+		restart(ErrRestart)
+		expectError(t, l.result(), nil)
+		<-l.detached
+		l.expectStarted("[1 2]")
+		expect(t, "ended", len(l.db.ended), 0)
+		expect(t, "held by the worker", len(l.held), 2)
+	})
+}
+
+func TestCarriedJobsAreFollowedAndKeepTheirWorkerSlots(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoopTest(t, commandClaim(3))
+		for _, claim := range commandClaims(2) {
+			l.carried.Claims = append(l.carried.Claims, claim)
+			l.db.open[claim.Attempt] = claim
+			l.held[workID(claim.Attempt, 0)] = worker.Ticket{ID: workID(claim.Attempt, 0)}
+		}
+		l.begin(1) // fewer slots than the last start had
+		l.end(1, succeeded)
+		l.db.advance(pollInterval)
+		l.expectStarted("[]")
+		l.end(2, succeeded)
+		l.expectStarted("[3]")
+		expect(t, "statuses", []job.Status{l.db.ended[1].Status, l.db.ended[2].Status}, []job.Status{job.Succeeded, job.Succeeded})
+		expect(t, "held by the worker", len(l.held), 1)
+	})
+}
+
+func TestAJobThatRunsElsewhereGivesUpItsWorkerSlotOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoopTest(t, commandClaims(3)...)
+		l.begin(1)
+		l.services[1].ReleaseSlot()
+		l.db.advance(pollInterval)
+		l.expectStarted("[1 2]")
+		l.end(1, succeeded)
+		l.db.advance(pollInterval)
+		l.expectStarted("[1 2]")
 	})
 }

@@ -12,9 +12,11 @@ type workerSlots struct {
 	used  int
 }
 
-func (s *workerSlots) free() int { return s.total - s.used }
-func (s *workerSlots) take()     { s.used++ }
-func (s *workerSlots) release()  { s.used-- }
+// free is never negative, although a restart may take over more work than the node now has slots for.
+func (s *workerSlots) free() int { return max(s.total-s.used, 0) }
+
+func (s *workerSlots) take()    { s.used++ }
+func (s *workerSlots) release() { s.used-- }
 
 // openAttempts holds the attempts of this node, from their start until their completion is recorded.
 type openAttempts struct {
@@ -76,11 +78,11 @@ func (a *openAttempts) remove(id store.Attempt) (staged bool) {
 
 // freeSlotsAfter returns how many worker slots will be free once some completions are recorded.
 func (a *openAttempts) freeSlotsAfter(completions []store.Completion) int {
-	free := a.slots.free()
+	after := *a.slots
 	for _, completion := range completions {
 		if a.byID[completion.Attempt].holdsSlot {
-			free++
+			after.release()
 		}
 	}
-	return free
+	return after.free()
 }

@@ -202,5 +202,10 @@ func (c *stageCoordinator) afterCommit(taken []store.Taken) {
 		}
 	}
 	c.nextRound = time.Now().Add(wait)
-	c.tasks.startAll(taken, func(completion store.TryCompletion) { c.send(stageEvent{completion: &completion}) })
+	c.tasks.startAll(taken, c.onTryEnd)
+}
+
+// onTryEnd runs on the goroutine of a try.
+func (c *stageCoordinator) onTryEnd(completion store.TryCompletion) {
+	c.send(stageEvent{completion: &completion})
 }

@@ -15,6 +15,7 @@ import (
 	"taierd/internal/stage"
 	"taierd/internal/store"
 	"taierd/internal/task"
+	"taierd/internal/worker"
 )
 
 // stagedSpec has one step, of three partitions.
@@ -46,7 +47,7 @@ func newStagesTest(t *testing.T) *stagesTest {
 	s.endOne = make(chan struct{})
 	s.result = make(chan job.Result, 1)
 	s.stageCoordinator = newStageCoordinator(&s.db, ownSession, s.life.Lifetime, newOpenAttempts(&s.slots), &stageTasks{
-		readSpec: stagedSpec, execute: s.execute, lease: &s.lease,
+		readSpec: stagedSpec, execute: s.execute, forget: func(worker.ID) {}, lease: &s.lease,
 		lifetime: s.life.Lifetime, goroutines: &sync.WaitGroup{}, slots: &s.slots, shares: &stage.Shares{},
 	})
 	return s

@@ -12,12 +12,14 @@ import (
 	"taierd/internal/job"
 	"taierd/internal/stage"
 	"taierd/internal/store"
+	"taierd/internal/worker"
 )
 
 // stageTasks takes stage tasks from the offers of any node's drivers, and runs them on this node.
 type stageTasks struct {
 	readSpec   specReader
 	execute    func(context.Context, store.Claim, executor.Task) stage.Report
+	forget     func(worker.ID) // is told of each try whose completion is recorded
 	lease      body.Lease
 	lifetime   Lifetime
 	goroutines *sync.WaitGroup
@@ -31,8 +33,9 @@ type stageTasks struct {
 }
 
 type openTry struct {
-	job  job.ID
-	stop context.CancelCauseFunc
+	id        worker.ID
+	stop      context.CancelCauseFunc
+	holdsSlot bool
 	// shareReleased keeps a round that is repeated from releasing its share of the worker slots twice.
 	shareReleased bool
 }
@@ -90,15 +93,21 @@ func (t *stageTasks) releaseShares() {
 	for _, completion := range t.completions {
 		if try := t.tries[completion.ID]; !try.shareReleased {
 			try.shareReleased = true
-			t.shares.Release(try.job)
+			t.shares.Release(try.id.Job.ID)
 		}
 	}
 }
 
 // describeSelf corrects the database's view of this node by what only this node knows.
 func (t *stageTasks) describeSelf(self *stage.Node) {
-	self.Free = t.slots.free() + len(t.completions) // this round records those
-	if t.lifetime.Running.Err() != nil || t.lease.Lapsed() {
+	after := *t.slots
+	for _, completion := range t.completions { // this round records those
+		if t.tries[completion.ID].holdsSlot {
+			after.release()
+		}
+	}
+	self.Free = after.free()
+	if t.lifetime.Running.Err() != nil || t.lifetime.restarting() || t.lease.Lapsed() {
 		self.Free = 0
 	}
 	if t.lifetime.Claiming.Err() != nil {
@@ -143,17 +152,23 @@ func (t *stageTasks) loadSet(round taskRound, key store.SetKey) (*taskSet, error
 
 func (t *stageTasks) markCompletionsRecorded() {
 	for _, completion := range t.completions {
+		t.releaseSlot(completion.ID)
+		t.forget(t.tries[completion.ID].id)
 		delete(t.tries, completion.ID)
-		t.slots.release()
 	}
 	t.completions = nil
 }
 
+// releaseSlot frees a try's worker slot, if it holds one.
+func (t *stageTasks) releaseSlot(id stage.TryID) {
+	if try := t.tries[id]; try != nil && try.holdsSlot {
+		try.holdsSlot = false
+		t.slots.release()
+	}
+}
+
 // startAll runs the tries that a round has opened, in the order of their ids. Each calls onEnd from its own goroutine.
 func (t *stageTasks) startAll(taken []store.Taken, onEnd func(store.TryCompletion)) {
-	if t.tries == nil {
-		t.tries = map[stage.TryID]*openTry{}
-	}
 	slices.SortFunc(taken, func(a, b store.Taken) int { return cmp.Compare(a.ID, b.ID) })
 	for _, try := range taken {
 		t.start(try, onEnd)
@@ -165,14 +180,21 @@ func (t *stageTasks) start(try store.Taken, onEnd func(store.TryCompletion)) {
 	task := set.template
 	task.Try = try.ID
 	task.Task = try.Task
+	run := func(ctx context.Context) stage.Report { return t.execute(ctx, set.claim, task) }
+	t.follow(workID(set.claim.Attempt, try.ID), task.Stage.Speculates(), run, onEnd)
+}
 
+// follow opens a try, and runs it on a goroutine of its own. races says that it may have a twin.
+func (t *stageTasks) follow(id worker.ID, races bool, run func(context.Context) stage.Report, onEnd func(store.TryCompletion)) {
+	if t.tries == nil {
+		t.tries = map[stage.TryID]*openTry{}
+	}
 	ctx, stop := context.WithCancelCause(t.lifetime.Running)
-	t.tries[try.ID] = &openTry{job: set.claim.ID, stop: stop}
+	t.tries[id.Try] = &openTry{id: id, stop: stop, holdsSlot: true}
 	t.slots.take()
-	t.shares.Serve(set.claim.ID)
+	t.shares.Serve(id.Job.ID)
 	t.goroutines.Go(func() {
 		defer stop(nil)
-		report := t.execute(ctx, set.claim, task)
-		onEnd(store.TryCompletion{Key: set.claim.Key, ID: try.ID, Report: report, Races: task.Stage.Speculates()})
+		onEnd(store.TryCompletion{Key: id.Job, ID: id.Try, Report: run(ctx), Races: races})
 	})
 }

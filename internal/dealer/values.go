@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"taierd/internal/body"
 	"taierd/internal/job"
@@ -17,6 +18,10 @@ type valueStore interface {
 	JobInputs(context.Context, job.Key) (store.JobInputs, error)
 	ValueSources(context.Context, store.Claim, *task.Spec, store.JobInputs) (task.ValueSources, error)
 	SaveValues(context.Context, store.Claim, task.Variables) (keptFrom int, _ error)
+}
+
+type awaitedFiles interface {
+	ChangedFile(ctx context.Context, spec *task.Spec, files []string, since time.Time) string
 }
 
 // resolveValues returns the values of a job's variables, or else the result of an attempt that cannot have them.
@@ -72,7 +77,7 @@ func (w *workers) checkFiles(ctx context.Context, spec *task.Spec, inputs store.
 	if !known {
 		return nil
 	}
-	changed := w.executor.ChangedFile(ctx, spec, inputs.Files, since)
+	changed := w.files.ChangedFile(ctx, spec, inputs.Files, since)
 	if changed == "" {
 		return nil
 	}

@@ -6,16 +6,19 @@ import (
 	"io"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"taierd/internal/body"
 	"taierd/internal/cycle"
 	"taierd/internal/executor"
 	"taierd/internal/job"
+	"taierd/internal/joblog"
 	"taierd/internal/secret"
 	"taierd/internal/stage"
 	"taierd/internal/store"
 	"taierd/internal/task"
+	"taierd/internal/worker"
 )
 
 type workerStore interface {
@@ -26,16 +29,25 @@ type workerStore interface {
 	TimelineOfClaim(context.Context, store.Claim) (cycle.Timeline, error)
 }
 
-type taskExecutor interface {
-	Run(context.Context, executor.Task) stage.Report
-	ChangedFile(ctx context.Context, spec *task.Spec, files []string, since time.Time) string
+// workerPool is a worker.Pool, which documents its methods.
+type workerPool interface {
+	Run(context.Context, worker.Ticket, executor.Task, worker.Services) stage.Report
+	Resume(context.Context, worker.ID, worker.Services) stage.Report
+	Held() []worker.Ticket
+	Forget(worker.ID)
+	Detach()
+}
+
+func workID(attempt store.Attempt, try stage.TryID) worker.ID {
+	return worker.ID{Job: attempt.Key, Attempt: attempt.Number, Try: try}
 }
 
 // workers runs each claimed attempt on a goroutine of its own, and hands its completion to the completer.
 type workers struct {
 	store      workerStore
 	readSpec   specReader
-	executor   taskExecutor
+	pool       workerPool
+	files      awaitedFiles
 	secrets    *secret.Vault
 	logs       *logService
 	log        *slog.Logger
@@ -43,6 +55,9 @@ type workers struct {
 	goroutines *sync.WaitGroup
 	// drive runs an attempt at a staged job to its end.
 	drive func(ctx context.Context, claim store.Claim, spec *task.Spec, log io.Writer) job.Result
+	// offNode takes the attempts and tries that need no worker slot any more.
+	offNode    chan<- worker.ID
+	handedOver atomic.Bool
 
 	// These are the loop's state. Only start and complete run on the loop.
 	attempts    *openAttempts
@@ -61,17 +76,20 @@ func (w *workers) start(claim store.Claim) {
 		w.complete(claim, result)
 		return
 	}
-	w.startWorker(claim)
+	w.startWorker(claim, w.runAttempt)
 }
 
 // startWorker is apart from start so that only a claim that runs is moved to the heap.
-func (w *workers) startWorker(claim store.Claim) {
+func (w *workers) startWorker(claim store.Claim, run func(context.Context, store.Claim) job.Result) {
 	ctx, stop := context.WithCancelCause(w.lifetime.Running)
 	w.attempts.add(claim.Attempt, openAttempt{holdsSlot: true, staged: claim.Staged, stop: stop})
 	w.shares.ServeLine()
 	w.goroutines.Go(func() {
 		defer stop(nil)
-		result := w.runAttempt(ctx, claim)
+		result := run(ctx, claim)
+		if w.handedOver.Load() { // its result is for the next dealer to find
+			return
+		}
 		w.completions.submit(w.lifetime.Recording, w.completionOf(claim, result))
 	})
 }
@@ -85,20 +103,33 @@ func (w *workers) complete(claim store.Claim, result job.Result) {
 func (w *workers) runAttempt(ctx context.Context, claim store.Claim) job.Result {
 	spec, err := w.readSpec(&claim)
 	if err != nil {
-		return body.CouldNotStart(fmt.Errorf("this node cannot read its stored task: %w", err))
+		return unreadableTask(err)
 	}
-	ctx, cancel := executor.WithTimeout(ctx, spec.Timeout)
+	ctx, cancel := executor.WithTimeout(ctx, spec.Timeout, 0)
 	defer cancel()
 	values, failure := w.resolveValues(ctx, &claim, spec)
 	if failure != nil {
 		return *failure
 	}
-	if !claim.Staged {
-		report := w.execute(ctx, claim, executor.Task{Spec: spec, Stage: stage.Cut(spec)[0], Values: values})
-		return report.Result
+	if claim.Staged {
+		return w.driveWithLog(ctx, claim, spec, 0)
 	}
-	log := w.logs.open(w.lifetime.Recording, spec.Name, store.Log{Attempt: claim.Attempt})
-	defer log.close()
+	return w.execute(ctx, claim, executor.Task{Spec: spec, Stage: stage.Cut(spec)[0], Values: values}).Result
+}
+
+func unreadableTask(err error) job.Result {
+	return body.CouldNotStart(fmt.Errorf("this node cannot read its stored task: %w", err))
+}
+
+// driveWithLog runs an attempt at a staged job, whose own log has some size so far.
+func (w *workers) driveWithLog(ctx context.Context, claim store.Claim, spec *task.Spec, logSize int64) job.Result {
+	// The log outlasts the dealer by a moment, so that a restart loses none of its lines.
+	storing, stopStoring := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopStoring()
+	defer context.AfterFunc(w.lifetime.Recording, func() { time.AfterFunc(time.Second, stopStoring) })()
+
+	log := joblog.NewWriter(w.logs.storageOf(storing, spec.Name, store.Log{Attempt: claim.Attempt}), w.logs.keep, logSize)
+	defer log.Close()
 	masked := w.secrets.Masker().Writer(log)
 	defer masked.Close()
 	return w.drive(ctx, claim, spec, masked)
@@ -106,12 +137,6 @@ func (w *workers) runAttempt(ctx context.Context, claim store.Claim) job.Result 
 
 // execute runs a plain body or one stage task on this node, and stores its log.
 func (w *workers) execute(ctx context.Context, claim store.Claim, t executor.Task) stage.Report {
-	log := w.logs.open(w.lifetime.Recording, t.Spec.Name, store.Log{Attempt: claim.Attempt, Try: t.Try})
-	defer log.close()
-	t.Log = log
-	t.Job = claim.ID
-	t.Attempt = claim.Number
-	t.Reruns = claim.Reruns
 	t.Kind = claim.Kind
 	t.Times = claim.Times
 	if t.Spec.NeedsTimeline(claim.Scheduled) {
@@ -119,7 +144,7 @@ func (w *workers) execute(ctx context.Context, claim store.Claim, t executor.Tas
 			t.Times.Timeline, err = w.store.TimelineOfClaim(ctx, claim)
 			return err
 		})
-		if err != nil && ctx.Err() == nil { // if that has ended, the executor reports why
+		if err != nil && ctx.Err() == nil { // if that has ended, the pool reports why
 			return stage.Report{Result: body.CouldNotStart(fmt.Errorf("reading its task's scheduled times: %w", err))}
 		}
 	}
@@ -129,17 +154,11 @@ func (w *workers) execute(ctx context.Context, claim store.Claim, t executor.Tas
 			return stage.Report{Result: *failure}
 		}
 	}
-	t.Handles = func(step string) body.Handles {
-		owner := store.Submitter{Attempt: claim.Attempt, Reruns: claim.Reruns, Try: t.Try, Step: step, Partition: t.Key}
-		return storedHandles{ctx: w.lifetime.Recording, store: w.store, owner: owner}
+	ticket := worker.Ticket{
+		ID: workID(claim.Attempt, t.Try), Task: t.Spec.Name, RunAs: t.Spec.RunAs, Reruns: claim.Reruns,
+		Partition: t.Key, Races: t.Stage.Speculates(),
 	}
-	t.OnWaiting = func(reason string) {
-		err := w.store.ExplainRunning(ctx, claim.Attempt, reason)
-		if err != nil && ctx.Err() == nil {
-			w.log.Warn("a job's reason could not be stored", "job", claim.ID, "error", err)
-		}
-	}
-	return w.executor.Run(ctx, t)
+	return w.pool.Run(ctx, ticket, t, w.servicesOf(ticket))
 }
 
 // completionOf works out what a result makes of its job. A success or a skip needs no look at the task.

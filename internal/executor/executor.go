@@ -46,6 +46,8 @@ type Task struct {
 	Log io.Writer
 	// OnWaiting is told why a plain body goes on after its script has ended.
 	OnWaiting func(reason string)
+	// OnOffNode is told once the work runs elsewhere, and needs no worker slot any more.
+	OnOffNode func()
 	// Handles returns where a step keeps the handle of work that outlives the daemon.
 	Handles func(step string) body.Handles
 
@@ -55,13 +57,14 @@ type Task struct {
 	Set *Set
 }
 
-// WithTimeout ends a context when the timeout of a task or a step has passed. A timeout of 0 means none.
-func WithTimeout(ctx context.Context, timeout cycle.Duration) (context.Context, context.CancelFunc) {
+// WithTimeout ends a context when the timeout of a task or a step has passed, of which some is used up already.
+// A timeout of 0 means none.
+func WithTimeout(ctx context.Context, timeout cycle.Duration, used time.Duration) (context.Context, context.CancelFunc) {
 	if timeout == 0 {
 		return ctx, func() {}
 	}
 	timedOut := body.Stop{Outcome: job.OutcomeTimedOut, Cause: "timed out after " + timeout.String()}
-	return context.WithTimeoutCause(ctx, time.Duration(timeout), timedOut)
+	return context.WithTimeoutCause(ctx, time.Duration(timeout)-used, timedOut)
 }
 
 // Run returns the report of the first step that does not succeed, or of the last.

@@ -114,7 +114,7 @@ func (r *taskRun) pauseBeforeRetry(ctx context.Context, step *task.Step, pause t
 
 // runBody runs the body of one step, within that step's timeout.
 func (r *taskRun) runBody(ctx context.Context, step *task.Step) job.Result {
-	ctx, cancel := WithTimeout(ctx, step.Timeout)
+	ctx, cancel := WithTimeout(ctx, step.Timeout, 0)
 	defer cancel()
 	work := body.NewWork(r.Spec, step.Body, r.Times, r.variables)
 	work.Log = r.log

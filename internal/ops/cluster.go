@@ -56,24 +56,63 @@ func (o *Ops) Drain(ctx context.Context, by access.Caller, request apitypes.Drai
 	if err != nil {
 		return apitypes.NodeStatus{}, err
 	}
+	node, err := o.findNode(ctx, name)
+	if err == nil && !running {
+		err = notRunning(name)
+	}
+	return node, err
+}
 
+// Restart asks a node to start its binary afresh, while its jobs run on.
+func (o *Ops) Restart(ctx context.Context, by access.Caller, request apitypes.RestartRequest) (apitypes.NodeStatus, error) {
+	if err := by.Authorize(access.Restart); err != nil {
+		return apitypes.NodeStatus{}, err
+	}
+	node, err := o.findNode(ctx, request.Node)
+	switch {
+	case err != nil:
+		return node, err
+	case !node.Alive:
+		return node, notRunning(node.Name)
+	case node.Draining:
+		return node, refusal.Conflict(fmt.Sprintf("node %q is draining; start it again once it has stopped", node.Name))
+	}
+	err = o.Store.Write(ctx, func(tx store.Tx) error {
+		older, err := tx.NodesBelowFormat(ctx, task.SecondFormat)
+		if err != nil {
+			return err
+		}
+		if slices.Contains(older, node.Name) {
+			return refusal.Conflict(fmt.Sprintf("node %q runs a release that cannot restart; drain it instead", node.Name))
+		}
+		if err := tx.RequestRestart(ctx, node.Name); err != nil {
+			return err
+		}
+		return tx.Audit(ctx, by.Actor, access.Restart, node.Name, "")
+	})
+	node.Restarting = true
+	node.RestartProblem = ""
+	return node, err
+}
+
+func (o *Ops) findNode(ctx context.Context, name string) (apitypes.NodeStatus, error) {
 	nodes, err := o.Store.Nodes(ctx)
 	if err != nil {
 		return apitypes.NodeStatus{}, err
 	}
 	var names []string
 	for _, node := range nodes {
+		if node.Name == name {
+			return node, nil
+		}
 		names = append(names, node.Name)
 	}
-	i := slices.Index(names, name)
-	switch {
-	case i < 0:
-		suggestion := words.Suggest(name, slices.Values(names))
-		return apitypes.NodeStatus{}, refusal.NotFound(fmt.Sprintf("there is no node %q%s", name, suggestion))
-	case !running:
-		return apitypes.NodeStatus{}, refusal.Conflict(fmt.Sprintf("node %q is not running", name))
-	}
-	return nodes[i], nil
+	suggestion := words.Suggest(name, slices.Values(names))
+	return apitypes.NodeStatus{}, refusal.NotFound(fmt.Sprintf("there is no node %q%s", name, suggestion))
+}
+
+func notRunning(node string) error {
+	return refusal.Conflict(fmt.Sprintf("node %q is not running", node))
 }
 
 // TestAlert sends an alert to one of this node's channels at once.

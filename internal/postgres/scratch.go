@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"syscall"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -29,5 +30,18 @@ func (s *Server) Scratch(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("making the scratch database: %w", err)
 	}
-	return "postgres://scratch@/scratch?port=5432&sslmode=disable&host=" + url.QueryEscape(descriptorPath(s.folder.Fd())), nil
+	return scratchURL(s.folder.Fd()), nil
+}
+
+// ScratchURL returns that URL for another process than the one that runs the server in dir.
+func ScratchURL(dir string) (string, error) {
+	descriptor, err := syscall.Open(dir, syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0) // it stays open, since the URL names it
+	if err != nil {
+		return "", fmt.Errorf("opening %s: %w", dir, err)
+	}
+	return scratchURL(uintptr(descriptor)), nil
+}
+
+func scratchURL(folder uintptr) string {
+	return "postgres://scratch@/scratch?port=5432&sslmode=disable&host=" + url.QueryEscape(descriptorPath(folder))
 }

@@ -107,9 +107,12 @@ type Vault struct {
 	refreshed time.Time
 }
 
+// NewVault returns one that has read nothing yet.
+func NewVault(sources Sources) *Vault { return &Vault{sources: sources} }
+
 // Open reads every secret once, so that a wrong source shows at start.
 func Open(sources Sources) (*Vault, error) {
-	v := &Vault{sources: sources}
+	v := NewVault(sources)
 	_, err := v.Read(v.Names())
 	return v, err
 }
@@ -178,4 +181,34 @@ func (v *Vault) hidden() (*matcher, tokenHashes) {
 		v.matcher = newMatcher(slices.Collect(maps.Keys(v.forms)))
 	}
 	return v.matcher, v.tokens
+}
+
+// Hidden is all that a Vault masks, for the Vault of another process.
+type Hidden struct {
+	Values      []string
+	TokenHashes [][]byte
+}
+
+// CountHidden grows whenever the Vault masks something new.
+func (v *Vault) CountHidden() int {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return len(v.values) + len(v.tokens)
+}
+
+// Hidden returns all that the Vault masks.
+func (v *Vault) Hidden() Hidden {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	hidden := Hidden{Values: slices.Collect(maps.Keys(v.values))}
+	for hash := range v.tokens {
+		hidden.TokenHashes = append(hidden.TokenHashes, hash[:])
+	}
+	return hidden
+}
+
+// HideAll has what another Vault masks masked from now on.
+func (v *Vault) HideAll(hidden Hidden) {
+	v.Hide(hidden.Values...)
+	v.HideTokens(hidden.TokenHashes...)
 }

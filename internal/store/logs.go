@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"taierd/internal/job"
 	"taierd/internal/stage"
 )
 
@@ -22,18 +23,9 @@ func (l Log) args(more args) args {
 	return all
 }
 
-// Chunk is a piece of an attempt's output.
-type Chunk struct {
-	Start int64 // where in the output it begins
-	Data  []byte
-}
-
-// Span is the bytes of an output from From up to To.
-type Span struct{ From, To int64 }
-
 // WriteLog stores chunks, and forgets what earlier ones held of the span drop,
 // which no chunk may start before and end within. It may be repeated.
-func (s *Store) WriteLog(ctx context.Context, log Log, chunks []Chunk, drop Span) error {
+func (s *Store) WriteLog(ctx context.Context, log Log, chunks []job.LogChunk, drop job.LogSpan) error {
 	var batch pgx.Batch
 	if drop.From < drop.To {
 		dropped := log.args(args{"from": drop.From, "to": drop.To})
@@ -61,13 +53,21 @@ func (s *Store) WriteLog(ctx context.Context, log Log, chunks []Chunk, drop Span
 }
 
 // LogChunks returns the chunks of a log that end after an offset, in order.
-func (r Reader) LogChunks(ctx context.Context, log Log, offset int64) ([]Chunk, error) {
+func (r Reader) LogChunks(ctx context.Context, log Log, offset int64) ([]job.LogChunk, error) {
 	rows, _ := r.db.Query(ctx, `
 		SELECT start, data FROM schedule_job_log
 		WHERE job_id = @job AND day = @day AND attempt = @attempt AND try_id = @try AND start + length(data) > @offset
 		ORDER BY start`, log.args(args{"offset": offset}))
-	chunks, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Chunk])
+	chunks, err := pgx.CollectRows(rows, pgx.RowToStructByPos[job.LogChunk])
 	return chunks, wrap("reading a log", err)
+}
+
+// LogSize returns how much output a log has had, as far as that is stored.
+func (r Reader) LogSize(ctx context.Context, log Log) (size int64, _ error) {
+	err := r.db.QueryRow(ctx, `
+		SELECT COALESCE(max(start + length(data)), 0) FROM schedule_job_log
+		WHERE job_id = @job AND day = @day AND attempt = @attempt AND try_id = @try`, log.args(nil)).Scan(&size)
+	return size, wrap("measuring a log", err)
 }
 
 // LogIsPurged reports whether an attempt had ended when its day's logs were last purged.

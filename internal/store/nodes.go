@@ -11,8 +11,9 @@ import (
 
 // selectNodes reads the newest session of each node that was seen within a day. It takes this node's client name.
 const selectNodes = `
-	SELECT node, alive, alive AND draining, slots, (SELECT count(*) FROM schedule_used_slot WHERE session_id = s.id) AS running,
-	       labels, queues, started_at, heard_at, client = $1 AS self, COALESCE(CASE WHEN alive THEN disk_problem END, '')
+	SELECT node, alive, alive AND draining AND NOT restarting, slots, (SELECT count(*) FROM schedule_used_slot WHERE session_id = s.id)
+	       AS running, labels, queues, started_at, heard_at, client = $1 AS self,
+	       COALESCE(CASE WHEN alive THEN disk_problem END, ''), alive AND restarting, COALESCE(CASE WHEN alive THEN restart_problem END, '')
 	FROM (
 		SELECT DISTINCT ON (node) *, id IN (SELECT id FROM schedule_live_session) AS alive
 		FROM schedule_node_session ORDER BY node, id DESC
@@ -33,6 +34,19 @@ func (tx Tx) RequestDrain(ctx context.Context, node string, timeout *time.Durati
 		UPDATE schedule_node_session SET draining = true, drain_until = clock_timestamp() + $2::interval
 		WHERE id IN (SELECT id FROM schedule_live_session WHERE node = $1)`, node, timeout)
 	return asked.RowsAffected() > 0, wrap("asking a node to drain", err)
+}
+
+// RequestRestart asks a node to start its binary afresh. The node hears of it at its next renewal.
+func (tx Tx) RequestRestart(ctx context.Context, node string) error {
+	return tx.exec(ctx, "asking a node to restart", `
+		UPDATE schedule_node_session SET restarting = true, restart_problem = NULL
+		WHERE id IN (SELECT id FROM schedule_live_session WHERE node = $1)`, node)
+}
+
+// RefuseRestart notes why a node goes on as it is.
+func (s *Store) RefuseRestart(ctx context.Context, session Session, problem string) error {
+	return s.exec(ctx, "refusing a restart", `
+		UPDATE schedule_node_session SET restarting = false, restart_problem = $2 WHERE id = $1`, session, problem)
 }
 
 // HasMaster reports whether a live node leads.

@@ -28,6 +28,8 @@ type Node struct {
 	Queues []string // those that it serves; none means all
 	// Election is its root in ZooKeeper. A node with none must be the only one.
 	Election string
+	// Held is what its first session may take over.
+	Held HeldWork
 }
 
 // Session is one stay of a node in the cluster, from a boot or from a return
@@ -38,7 +40,7 @@ type Session int32
 var ErrSessionEnded = errors.New("this node's lease ran out, and it was taken for dead")
 
 // Join starts a session. A node that restarts on its own folder does not wait
-// for its old lease, so its old commands must be dead by now.
+// for its old lease, so all of its old work but that which is held must have ended by now.
 func (s *Store) Join(ctx context.Context, node Node) (Session, error) {
 	copied, err := s.isBeingRenewed(ctx, node.Folder)
 	if err != nil {
@@ -78,17 +80,18 @@ func (s *Store) join(ctx context.Context, node Node, replace bool) (session Sess
 		return 0, err
 	}
 	err = s.transact(ctx, s.hot, lockJoin.exclusive(), func(tx Tx) error {
-		err := tx.exec(ctx, "ending this node's earlier session", `
+		rows, _ := tx.db.Query(ctx, `
 			UPDATE schedule_node_session SET ended_at = clock_timestamp()
-			WHERE ended_at IS NULL AND folder = @folder AND (@replace AND inode = @inode OR client = @client)`,
+			WHERE ended_at IS NULL AND folder = @folder AND (@replace AND inode = @inode OR client = @client) RETURNING id`,
 			args{"folder": node.Folder, "replace": replace, "inode": node.Inode, "client": s.client})
+		earlier, err := pgx.CollectRows(rows, pgx.RowTo[Session])
 		if err != nil {
-			return err
+			return wrap("ending this node's earlier session", err)
 		}
 		if err := tx.endConflictingSessions(ctx, node); err != nil {
 			return err
 		}
-		return tx.db.QueryRow(ctx, `
+		err = tx.db.QueryRow(ctx, `
 			INSERT INTO schedule_node_session (
 				node, folder, inode, client, election, slots, labels, queues, site, task_format, lease, heard_at, lease_until)
 			VALUES (
@@ -100,6 +103,10 @@ func (s *Store) join(ctx context.Context, node Node, replace bool) (session Sess
 				"slots": node.Slots, "labels": node.Labels, "queues": node.Queues, "site": node.Site,
 				"format": task.NewestFormat, "lease": node.Lease,
 			}).Scan(&session)
+		if err != nil || !replace || len(earlier) == 0 {
+			return err
+		}
+		return tx.carryOver(ctx, earlier, session, node.Held)
 	})
 	if serverErr, ok := errors.AsType[*pgconn.PgError](err); ok && serverErr.Code == codeOldTaskFormat {
 		return 0, refusal.Conflict(serverErr.Message)
@@ -157,7 +164,9 @@ type Heartbeat struct {
 	ClockJump *clock.Jump
 	// DrainOverdue says that the timeout of a drain has passed.
 	DrainOverdue bool
-	TokenHashes  [][]byte
+	// Restart says that a person has asked for one.
+	Restart     bool
+	TokenHashes [][]byte
 }
 
 // Renew extends a session's lease, even one that ran out, unless it was ended. It also
@@ -178,11 +187,12 @@ func (s *Store) Renew(ctx context.Context, session Session, c Condition) (Heartb
 		FROM schedule_cluster c WHERE s.id = @session AND ended_at IS NULL
 		RETURNING draining, epoch, master_session IS NOT DISTINCT FROM s.id AS master,
 		          (SELECT last FROM schedule_audit_id) AS changes, schedule_now(),
-		          (drain_until <= clock_timestamp()) IS TRUE AS drain_overdue, ARRAY(SELECT hash FROM schedule_token) AS token_hashes`,
+		          (drain_until <= clock_timestamp()) IS TRUE AS drain_overdue, restarting,
+		          ARRAY(SELECT hash FROM schedule_token) AS token_hashes`,
 		args{
 			"session": session, "draining": c.Draining, "disk_problem": c.DiskProblem,
 			"believed": believed, "jump": cmp.Or(jump, &clock.Jump{}).By,
-		}).Scan(&beat.Draining, &beat.Epoch, &beat.Master, &beat.Changes, &now, &beat.DrainOverdue, &beat.TokenHashes)
+		}).Scan(&beat.Draining, &beat.Epoch, &beat.Master, &beat.Changes, &now, &beat.DrainOverdue, &beat.Restart, &beat.TokenHashes)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return beat, ErrSessionEnded
 	} else if err != nil {

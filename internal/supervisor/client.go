@@ -1,12 +1,14 @@
 // Package supervisor runs commands, and ends them together with every process that they started.
 //
-// The supervisor is a second process: this program, started again. When the daemon is killed, the supervisor
-// outlives it just long enough to kill every command. Client is the daemon's side, and Main is the supervisor's.
+// The supervisor is a process of its own: this program, started again. Its owner is the worker, for jobs, or the
+// daemon, for the checks of sensors. When the owner is killed, the supervisor outlives it just long enough to kill
+// every command. Client is the owner's side, and Main is the supervisor's.
 package supervisor
 
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,13 +27,22 @@ type Client struct {
 	allowedUntil clock.Instant // 0 for no limit
 }
 
-// NewClient kills any commands that an earlier daemon with the same mark left behind, as its own user or as
-// jobUser, which may be nil. killGrace is the time between SIGTERM and SIGKILL.
-func NewClient(mark string, killGrace time.Duration, jobUser *account.Account) *Client {
-	c := &Client{mark: mark, killGrace: killGrace}
-	c.users.add(jobUser)
-	c.users.killMarked(mark)
-	return c
+// NewClient returns a Client whose commands carry a mark. killGrace is the time between SIGTERM and SIGKILL.
+func NewClient(mark string, killGrace time.Duration) *Client {
+	return &Client{mark: mark, killGrace: killGrace}
+}
+
+// KillLeftovers kills the commands of Clients that have died: those whose marks start with mark and a slash,
+// and are none of the live marks. It does so as our own user, and as each of some others, which may be nil.
+func KillLeftovers(mark string, live []string, users []*account.Account) {
+	var all userSet
+	for _, user := range users {
+		all.add(user)
+	}
+	all.killTrees(func(p process) bool {
+		isLive := func(liveMark string) bool { return p.hasMark(liveMark + "/") }
+		return p.hasMark(mark+"/") && !slices.ContainsFunc(live, isLive)
+	})
 }
 
 // Run runs a command to its end. If ctx ends first, the command's whole process tree is ended before Run returns.

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 )
 
 // The tests that run commands are those of body/shell, which see them as a job does.
@@ -40,7 +39,7 @@ func isAlive(cmd *exec.Cmd) bool {
 	return len(processTree(func(p process) bool { return p.pid == cmd.Process.Pid })) > 0
 }
 
-func TestANewClientKillsOnlyWhatWasLeftWithItsMark(t *testing.T) {
+func TestOnlyTheLeftoversOfDeadClientsAreKilled(t *testing.T) {
 	mark := fmt.Sprint(t.Name(), os.Getpid())
 	marked := markVariable + "=" + mark + "/1.1/"
 	var overOneMiB []string
@@ -50,8 +49,12 @@ func TestANewClientKillsOnlyWhatWasLeftWithItsMark(t *testing.T) {
 	small := leaveBehind(t, marked)
 	large := leaveBehind(t, append(overOneMiB, marked)...)
 	ofAnotherNode := leaveBehind(t, markVariable+"="+mark+"0/1.1/")
+	ofLiveClient := leaveBehind(t, markVariable+"="+mark+"/live/1.1/")
 
-	NewClient(mark, time.Second, nil).Close()
+	KillLeftovers(mark, []string{mark + "/live"}, nil)
+	if !isAlive(ofLiveClient) {
+		t.Error("the command of a live client was killed")
+	}
 	if isAlive(small) {
 		t.Error("a marked process is alive")
 	}

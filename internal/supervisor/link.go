@@ -14,7 +14,7 @@ import (
 	"taierd/internal/host/account"
 )
 
-// link is the daemon's end of the pipes to one supervisor process.
+// link is the owner's end of the pipes to one supervisor process.
 type link struct {
 	requestPipe io.Closer
 	gone        chan struct{} // closed once the supervisor and all its commands are dead
@@ -40,7 +40,7 @@ func startSupervisor(mark string, killGrace time.Duration, users *userSet) (*lin
 	cmd.Args = []string{processName, mark, killGrace.String()}
 	cmd.Env = []string{"TMPDIR=" + os.TempDir(), "PATH=" + os.Getenv("PATH")}
 	cmd.Stderr = os.Stderr
-	// A session of its own lets it outlive a signal to the daemon's process group.
+	// A session of its own lets it outlive a signal to the owner's process group.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, AmbientCaps: account.CapabilitiesToPassOn()}
 	requests, err := cmd.StdinPipe()
 	if err != nil {

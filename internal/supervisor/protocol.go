@@ -8,7 +8,7 @@ import (
 	"taierd/internal/host/clock"
 )
 
-// The daemon writes requests to the supervisor's standard input, and reads events from its standard output.
+// The owner writes requests to the supervisor's standard input, and reads events from its standard output.
 // Both are encoded with gob.
 
 // Command is a script or a program for the supervisor to run.
@@ -35,7 +35,7 @@ type Exit struct {
 	// StartError says why the command never started, if it did not.
 	StartError string
 	Status     syscall.WaitStatus
-	// Stopped is set if the daemon asked for the command to end.
+	// Stopped is set if the owner asked for the command to end.
 	Stopped bool
 	// Lapsed is set if the command was killed, or never started, because the node's lease had run out.
 	Lapsed bool

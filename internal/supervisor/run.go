@@ -68,8 +68,8 @@ func (s *server) run(id commandID, command *Command, stop <-chan struct{}) Exit 
 func (s *server) fork(l *launch) (int, <-chan syscall.WaitStatus, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.daemonGone {
-		return 0, nil, errors.New("the daemon is gone")
+	if s.ownerGone {
+		return 0, nil, errors.New("the process that asked for it is gone")
 	}
 	if hasPassed(s.allowedUntil) {
 		return 0, nil, errLapsed

@@ -47,7 +47,7 @@ type server struct {
 	mu           sync.Mutex
 	statuses     map[int]chan syscall.WaitStatus // by the pid of each running command
 	orphans      map[int][]orphan                // those that failed, by the session of each running command
-	daemonGone   bool
+	ownerGone    bool
 	allowedUntil clock.Instant // when every command is killed; 0 for never
 	lapses       int           // how often that has happened
 }
@@ -61,7 +61,7 @@ func newServer(mark, killGraceText string) (*server, error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return nil, err
 	}
-	// Files that the daemon's own parent left open are not for commands.
+	// Files that the owner's own parent left open are not for commands.
 	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	devNull, err := os.Open(os.DevNull)
 	if err != nil {
@@ -77,7 +77,7 @@ func newServer(mark, killGraceText string) (*server, error) {
 	}, nil
 }
 
-// serve runs commands until the daemon's pipe closes, however the daemon ended.
+// serve runs commands until the owner's pipe closes, however the owner ended.
 func (s *server) serve(requests *gob.Decoder) {
 	// These signals are caught rather than ignored, since commands would inherit an ignored one.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGPIPE)
@@ -125,11 +125,11 @@ func (s *server) stop(id commandID) {
 	}
 }
 
-// shutDown kills the commands with no grace, since a new daemon may be about to start their jobs again.
+// shutDown kills the commands with no grace, since a daemon may be about to start their jobs again.
 // It then waits a moment for the files of their scripts to be removed.
 func (s *server) shutDown(commands *sync.WaitGroup) {
 	s.mu.Lock()
-	s.daemonGone = true
+	s.ownerGone = true
 	s.mu.Unlock()
 	s.killChildren()
 
@@ -149,7 +149,7 @@ func (s *server) killChildren() {
 	s.users.killTrees(func(p process) bool { return p.parent == self })
 }
 
-// send ignores errors. They mean that the daemon is dead, which serve sees too.
+// send ignores errors. They mean that the owner is dead, which serve sees too.
 func (s *server) send(e event) {
 	s.sending.Lock()
 	defer s.sending.Unlock()

@@ -33,7 +33,16 @@ var faults = map[string]fault{
 		c.linger(0, chaosLease+time.Second)
 		m.start()
 	},
-	"restart a node": func(c *chaos, m *member) {
+	"kill a daemon alone": func(c *chaos, m *member) {
+		m.killDaemon()
+		c.linger(0, chaosLease+time.Second)
+		m.start()
+	},
+	"kill a worker process": func(_ *chaos, m *member) { m.killWorkers() },
+	"restart a node in place": func(_ *chaos, m *member) {
+		m.run("restart", m.name, "--wait")
+	},
+	"stop and start a node": func(c *chaos, m *member) {
 		m.signal(syscall.SIGTERM)
 		check(c.t, m.wait())
 		m.start()

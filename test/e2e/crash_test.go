@@ -118,10 +118,11 @@ func TestCommandsOfAKilledSupervisorEndBeforeTheirRetry(t *testing.T) {
 	supervisor, err := strconv.Atoi(pids[0])
 	check(t, err)
 	n.signal(syscall.SIGSTOP)
+	check(t, syscall.Kill(n.workers()[0], syscall.SIGSTOP))
 	check(t, syscall.Kill(supervisor, syscall.SIGKILL))
 	n.kill()
 	if !alive(pids[1]) {
-		t.Fatal("the command was to survive both")
+		t.Fatal("the command was to survive all three")
 	}
 	n.serve()
 	if n.await("pids", 4); alive(pids[1]) {

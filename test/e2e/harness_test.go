@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"taierd/internal/testkit/pgtest"
 )
 
@@ -89,6 +91,7 @@ func nodeAt(t testing.TB, home, name string) *node {
 			n.signal(syscall.SIGINT)
 			_ = n.wait()
 		}
+		n.killWorkers()
 		if log := n.log(); t.Failed() || strings.Contains(log, "DATA RACE") {
 			t.Errorf("the log of %s ends:\n%s", name, log[max(len(log)-20_000, 0):])
 		}
@@ -206,9 +209,37 @@ func (n *node) wait() error {
 	return <-n.exited
 }
 
+// kill ends the node as a crash of its machine would: the daemon, its workers, and with those their commands.
 func (n *node) kill() {
+	n.killDaemon()
+	n.killWorkers()
+}
+
+// killDaemon leaves its workers running.
+func (n *node) killDaemon() {
 	n.signal(syscall.SIGKILL)
 	_ = n.wait()
+}
+
+func (n *node) killWorkers() {
+	for _, pid := range n.workers() {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+	}
+}
+
+// workers returns the worker processes that the node's daemons have started.
+func (n *node) workers() (pids []int) {
+	processes, _ := procfs.AllProcs()
+	for _, process := range processes {
+		if args, _ := process.CmdLine(); len(args) == 0 || args[0] != "taierd-worker" {
+			continue
+		}
+		env, _ := process.Environ()
+		if slices.Contains(env, "HOME="+n.home) && slices.Contains(env, "TAIERD_NODE="+n.name) {
+			pids = append(pids, process.PID)
+		}
+	}
+	return pids
 }
 
 func (n *node) write(name, text string) {

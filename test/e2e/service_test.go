@@ -46,6 +46,7 @@ func TestPackagesInstallAServiceThatRuns(t *testing.T) {
 				t.Errorf("the file of secrets: %v, %v", info, err)
 			}
 			if complaints := shell(t, n.home, `
+				mkdir -p usr/bin; cp /bin/true usr/bin/sh
 				mkdir -p etc/systemd/system; printf '[Unit]\n' > etc/systemd/system/sysinit.target
 				systemd-analyze verify --root="$PWD" taierd.service`); complaints != "" {
 				t.Errorf("systemd says: %s", complaints)
@@ -77,6 +78,12 @@ func TestPackagesInstallAServiceThatRuns(t *testing.T) {
 			hear("WATCHDOG=1")
 			n.apply(`tasks: [{name: a, shell: '[ -z "${NOTIFY_SOCKET-}" ]'}]`)
 			n.run("run", "a", "--wait")
+			if !strings.Contains(unit, "\nExecReload=sh -c 'kill -USR2 $MAINPID'\n") {
+				t.Error("the unit has another way to reload")
+			}
+			n.signal(syscall.SIGUSR2)
+			hear("RELOADING=1")
+			hear("READY=1")
 			n.signal(syscall.SIGTERM)
 			hear("STOPPING=1\nEXTEND_TIMEOUT_USEC=110000000")
 			check(t, n.wait())

@@ -217,7 +217,7 @@ func TestStagesGoOnThroughACrashOfTheDatabaseAndOfTheDaemon(t *testing.T) {
 	n.await("ran", 5)
 	n.kill()
 	n.serve()
-	n.Await("succeeded|2", `SELECT status, attempts FROM report.jobs`)
+	n.Await("succeeded|1", `SELECT status, attempts FROM report.jobs`)
 	n.ran("a0 a1 a2 a3 z0 z0")
 	n.prints(`\Ax\nx\nx\nx\n\z`, "logs", "1", "--step", "z")
 }

@@ -301,8 +301,8 @@ tasks:
 	w.at("2027-03-01 01:01")
 	w.why("leaf@01T01:00", "running", "root@2027-03-01T01:00 has been running on n1")
 	w.why("leaf@01T09:00", "not_due", "its time comes in 7h59m")
-	chunks := []store.Chunk{{Data: []byte("one\n\x1b[31mtw")}, {Start: 11, Data: []byte("o\n")}}
-	check(t, w.store.WriteLog(t.Context(), store.Log{Attempt: w.running["root@01T01:00"].Attempt}, chunks, store.Span{}))
+	chunks := []job.LogChunk{{Data: []byte("one\n\x1b[31mtw")}, {Start: 11, Data: []byte("o\n")}}
+	check(t, w.store.WriteLog(t.Context(), store.Log{Attempt: w.running["root@01T01:00"].Attempt}, chunks, job.LogSpan{}))
 	w.fail("root@01T01:00")
 	w.fail("flaky@01T01:00")
 	x := w.why("leaf@01T09:00", "failed", "root@2027-03-01T01:00 failed: it broke")

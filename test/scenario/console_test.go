@@ -48,7 +48,7 @@ func (w *world) live(from, to time.Time) {
 			if fails {
 				outcome, output = job.OutcomeFailed, failure[1]
 			}
-			check(w.t, w.store.WriteLog(w.t.Context(), store.Log{Attempt: claim.Attempt}, []store.Chunk{{Data: []byte(output)}}, store.Span{}))
+			check(w.t, w.store.WriteLog(w.t.Context(), store.Log{Attempt: claim.Attempt}, []job.LogChunk{{Data: []byte(output)}}, job.LogSpan{}))
 			check(w.t, w.store.Finish(w.t.Context(), w.ending(name, outcome, failure[0])))
 			delete(ends, name)
 		}

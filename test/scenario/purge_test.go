@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"taierd/internal/apitypes"
+	"taierd/internal/job"
 	"taierd/internal/ops"
 	"taierd/internal/store"
 )
@@ -138,7 +139,7 @@ func TestLogsGoBeforeJobsAndEarlyBackfillsGoToo(t *testing.T) {
 	}
 	write := func() store.Log {
 		log := store.Log{Attempt: w.running["a@01T01:00"].Attempt}
-		check(t, w.store.WriteLog(t.Context(), log, []store.Chunk{{Data: []byte("hello")}}, store.Span{}))
+		check(t, w.store.WriteLog(t.Context(), log, []job.LogChunk{{Data: []byte("hello")}}, job.LogSpan{}))
 		return log
 	}
 	first := write()

@@ -61,7 +61,7 @@ func (o *output) pids(t *testing.T, n int) (pids []int) {
 }
 
 func newRunner(t *testing.T, grace time.Duration, pass ...string) *Runner {
-	client := supervisor.NewClient(fmt.Sprint(t.Name(), os.Getpid()), grace, nil)
+	client := supervisor.NewClient(fmt.Sprint(t.Name(), os.Getpid()), grace)
 	t.Cleanup(client.Close)
 	return New(client, pass, nil)
 }

@@ -26,7 +26,7 @@ var CanChangeUser = sync.OnceValue(func() bool {
 	return err == nil && c.sets[0].Permitted&needed == needed
 })
 
-// CapabilitiesToPassOn returns the capabilities that the supervisor needs in order to change user too.
+// CapabilitiesToPassOn returns the capabilities that the worker and the supervisor need in order to change user too.
 // A child of root needs none.
 func CapabilitiesToPassOn() []uintptr {
 	if ownUser == 0 || !CanChangeUser() {
@@ -53,4 +53,24 @@ func WithoutRights(start func() error) error {
 		}
 	}
 	return start()
+}
+
+// Exec replaces this process by a program that has the same rights. It returns only with an error.
+func Exec(program string, args, environment []string) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	for _, capability := range CapabilitiesToPassOn() { // WithoutRights may have run on this thread
+		c, err := readCapabilities()
+		if err != nil {
+			return err
+		}
+		c.sets[0].Inheritable |= 1 << capability
+		if err := unix.Capset(&c.header, &c.sets[0]); err != nil {
+			return err
+		}
+		if err := unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_RAISE, capability, 0, 0); err != nil {
+			return err
+		}
+	}
+	return unix.Exec(program, args, environment)
 }

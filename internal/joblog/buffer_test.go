@@ -1,4 +1,4 @@
-package dealer
+package joblog
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ import (
 
 	"taierd/internal/access"
 	"taierd/internal/cycle"
+	"taierd/internal/job"
 	"taierd/internal/reader"
 	"taierd/internal/secret"
 	"taierd/internal/store"
@@ -44,8 +45,8 @@ func TestStoredLogIsHeadMarkAndTail(t *testing.T) {
 		keep := []int{10, 5000, chunkBytes + 7}[n%3]
 		output := make([]byte, []int{keep, 2 * keep, 2*keep + 1, random.IntN(6 * keep)}[n%4])
 		_, _ = source.Read(output)
-		c := &logBuffer{keep: int64(keep)}
-		write := func(chunks []store.Chunk, drop store.Span) error {
+		c := &buffer{keep: int64(keep)}
+		write := func(chunks []job.LogChunk, drop job.LogSpan) error {
 			return db.WriteLog(t.Context(), store.Log{Attempt: attempt}, chunks, drop)
 		}
 		for rest := output; len(rest) > 0; {
@@ -56,9 +57,9 @@ func TestStoredLogIsHeadMarkAndTail(t *testing.T) {
 			case 0:
 				pgtest.Check(t, c.flush(write))
 			case 1:
-				_ = c.flush(func([]store.Chunk, store.Span) error { return os.ErrClosed })
+				_ = c.flush(func([]job.LogChunk, job.LogSpan) error { return os.ErrClosed })
 			case 2:
-				_ = c.flush(func(chunks []store.Chunk, drop store.Span) error {
+				_ = c.flush(func(chunks []job.LogChunk, drop job.LogSpan) error {
 					return errors.Join(write(chunks, drop), os.ErrClosed)
 				})
 			}
@@ -77,10 +78,10 @@ func TestStoredLogIsHeadMarkAndTail(t *testing.T) {
 
 func TestAFloodStoresNoMoreForLastingLonger(t *testing.T) {
 	const keep = 64 << 10
-	c := &logBuffer{keep: keep}
+	c := &buffer{keep: keep}
 	var stored int
 	var newest int64
-	write := func(chunks []store.Chunk, _ store.Span) error {
+	write := func(chunks []job.LogChunk, _ job.LogSpan) error {
 		for _, chunk := range chunks {
 			stored += len(chunk.Data)
 			newest = endOf(chunk)
@@ -88,10 +89,10 @@ func TestAFloodStoresNoMoreForLastingLonger(t *testing.T) {
 		return nil
 	}
 	output := make([]byte, 200)
-	for elapsed := time.Duration(0); elapsed < 10*24*time.Hour; elapsed += flushInterval {
+	for elapsed := time.Duration(0); elapsed < 10*24*time.Hour; elapsed += FlushInterval {
 		c.add(output)
 		pgtest.Check(t, c.flush(write))
-		if behind := time.Duration((c.total-newest)/200) * flushInterval; elapsed == time.Hour && behind > 2*time.Minute {
+		if behind := time.Duration((c.total-newest)/200) * FlushInterval; elapsed == time.Hour && behind > 2*time.Minute {
 			t.Errorf("after an hour, a follower is %s behind", behind)
 		}
 	}
