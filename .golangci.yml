@@ -80,9 +80,15 @@ linters:
             - {pkg: taierd/internal/body$, desc: bodies run under the executor}
         kinds-of-body:
           list-mode: lax
-          files: ["!**/internal/{body/shell,body/spark,daemon}/*.go", "!$test"]
+          files: ["!**/internal/{body/*,daemon}/*.go", "!$test"]
           deny:
             - {pkg: taierd/internal/body/, desc: all others know only body.Runner}
+        kubernetes:
+          list-mode: lax
+          files: ["!**/internal/{kube,body/kubernetes}/*.go", "!$test"]
+          deny:
+            - {pkg: taierd/internal/kube, desc: only the bodies on Kubernetes call it}
+            - {pkg: k8s.io/, desc: only the bodies on Kubernetes call it}
         supervisor:
           list-mode: lax
           files: ["!**/internal/{body/shell,body/spark,daemon}/*.go", "!$test", "!**/cmd/taierd/*.go"]

@@ -63,6 +63,7 @@ func (s *Server) Handler() http.Handler {
 		r.addClusterRoutes()
 		r.addTaskRoutes()
 		r.addApplyRoutes()
+		r.addFileRoutes()
 		r.addJobRoutes()
 		r.addLogRoutes()
 		r.addActionRoutes()

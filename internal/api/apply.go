@@ -72,6 +72,7 @@ func decodeDefinitions(text []byte) (d apitypes.Definitions, err error) {
 		Source                   string
 		TakeOver                 bool `json:"take_over"`
 		AssumeDone               bool `json:"assume_done"`
+		Contents                 map[task.FileHash][]byte
 	}
 	if !utf8.Valid(text) {
 		return d, problem(http.StatusBadRequest, "the body is not UTF-8")
@@ -97,6 +98,7 @@ func decodeDefinitions(text []byte) (d apitypes.Definitions, err error) {
 	d.Source = raw.Source
 	d.TakeOver = raw.TakeOver
 	d.AssumeDone = raw.AssumeDone
+	d.Contents = raw.Contents
 	// Only the start of a commit's text is recorded, and tidying all of a huge one would take gigabytes.
 	d.Commit = fmt.Sprintf("%.10000s", raw.Commit)
 	return d, problems.Err()

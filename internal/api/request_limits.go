@@ -36,9 +36,9 @@ func (l *requestLimits) limiterFor(r *http.Request) *limiter {
 		return nil
 	case strings.HasPrefix(path, "/reports/"):
 		return l.reports
-	case path == "/plan" || path == "/export":
+	case path == "/plan" || path == "/export" || strings.HasPrefix(path, "/files/"):
 		return l.plans
-	case changes && slices.Contains([]string{"apply", "rollback", "freeze", "unfreeze"}, last):
+	case changes && slices.Contains([]string{"apply", "files", "rollback", "freeze", "unfreeze"}, last):
 		return l.applies
 	case changes && (last == "pause" || last == "kill"):
 		return l.urgent

@@ -19,7 +19,20 @@ type Definitions struct {
 	Source     string    `json:"source,omitempty" doc:"The named source of its queues and calendars; by default, its tasks'."`
 	TakeOver   bool      `json:"take_over,omitempty" doc:"Replaces tasks, queues and calendars that another named source applied."`
 	AssumeDone bool      `json:"assume_done,omitempty" doc:"The earlier times of the tasks that it adds count as succeeded."`
+
+	Contents map[task.FileHash][]byte `json:"contents,omitempty" doc:"For a plan: the lists and files that the server lacks, by their hashes."`
 }
+
+// FileHashes names some content.
+type FileHashes struct {
+	Hashes []task.FileHash `json:"hashes" maxItems:"10000" doc:"Each is a SHA-256, in hex."`
+}
+
+// MaxFileHashes is how many one request may name.
+const MaxFileHashes = 10_000
+
+// MaxUploadBytes is the limit of one upload: the largest file, and room for its archive.
+const MaxUploadBytes = task.MaxFilesBytes + 1<<20
 
 // RollbackRequest names the version to go back to.
 type RollbackRequest struct {
@@ -99,6 +112,8 @@ type TaskPlan struct {
 	Action   TaskAction        `json:"action" enum:"add,change,remove,rewire"`
 	Timezone cycle.Zone        `json:"timezone"`
 	Changes  []task.Difference `json:"changes"`
+	Files    []task.FileChange `json:"files,omitempty"`
+	FilesAs  string            `json:"files_as,omitempty" doc:"An earlier task of the plan whose files change in the same way, in place of files."`
 	Next     []time.Time       `json:"next" doc:"Its next three fire times."`
 	Added    FireTimes         `json:"added"`
 	Rewired  FireTimes         `json:"rewired" doc:"Unstarted jobs that get other parents."`

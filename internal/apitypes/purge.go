@@ -14,6 +14,7 @@ type Retention struct {
 	Logs    int `json:"logs"`
 	Audit   int `json:"audit"`
 	Results int `json:"results" doc:"Of the jobs of purged days."`
+	Files   int `json:"files" doc:"Of the files of a version, from when it was replaced."`
 }
 
 // PurgeResult says what a purge removed or, in a dry run, would remove.
@@ -21,6 +22,7 @@ type PurgeResult struct {
 	Keep  Retention   `json:"keep" doc:"In days. 0 is for ever."`
 	Days  []PurgedDay `json:"days" doc:"Those that are old enough, the oldest first. One whose jobs stay may be listed again for its logs."`
 	Audit int64       `json:"audit" doc:"Rows."`
+	Files int         `json:"files" doc:"Those of tasks, and the lists of those."`
 }
 
 // History is a part of what a day holds.

@@ -50,4 +50,5 @@ type Comparison struct {
 	From    int               `json:"from"`
 	To      int               `json:"to"`
 	Changes []task.Difference `json:"changes"`
+	Files   []task.FileChange `json:"files,omitempty" doc:"There are none if those of either version have been purged."`
 }

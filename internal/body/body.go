@@ -9,6 +9,7 @@ import (
 	"maps"
 
 	"taierd/internal/connection"
+	"taierd/internal/filecache"
 	"taierd/internal/job"
 	"taierd/internal/task"
 )
@@ -32,6 +33,20 @@ type Recoverer interface {
 	Kill(ctx context.Context, on connection.Settings, handle job.Submission) error
 }
 
+// Finder is a Recoverer that labels its work, and so can find what no handle names any more.
+type Finder interface {
+	Recoverer
+	// Find lists this cluster's work on a connection.
+	Find(ctx context.Context, on connection.Settings) ([]Found, error)
+}
+
+// Found is some work that a Finder has found.
+type Found struct {
+	Handle job.Submission
+	// Owner is the process that must end it, if it may not run on without that.
+	Owner string
+}
+
 // Handles keeps the handle of one piece of work across its attempts. Its methods wait out an outage of the database.
 type Handles interface {
 	// Earlier returns the handle that another attempt stored, or nil. If adopted is set, this attempt takes that work over.
@@ -53,11 +68,16 @@ type Work struct {
 	// Env is what a program gets as its environment: the task's own variables, and Variables.
 	Env map[string]string
 
+	// Files are those of the task, if it has any. Dir is where a program on this node starts in its copy of them.
+	Files *filecache.Bundle
+	Dir   string
 	// Log takes the output. Writes to it must not block.
 	Log io.Writer
-	// OnWaiting, which may be nil, is told why the work goes on after its script has ended.
+	// OnWaiting, which may be nil, is what Explain calls.
 	OnWaiting func(reason string)
 
+	// OnOffNode, which may be nil, is told once the work runs elsewhere, and needs no worker slot any more.
+	OnOffNode func()
 	// Publishes asks a query or a request for the task's results, which it then puts in Answer.
 	Publishes bool
 	Answer    Answer
@@ -71,6 +91,7 @@ type Work struct {
 	// Connection is set by the Registry, if the body names a connection.
 	Connection connection.Settings
 	lease      Lease
+	reason     string // the last that Explain was given
 }
 
 // Answer is what a query or a request has given. Its runner fills it in.
@@ -86,6 +107,17 @@ func NewWork(spec *task.Spec, body task.Body, times task.Times, variables task.V
 	maps.Copy(env, variables)
 	return &Work{Kind: body.Kind(), Spec: spec, Body: spec.RenderBody(body, times), Variables: variables, Env: env}
 }
+
+// Explain says why the work has not begun, or goes on. An empty reason takes that back.
+func (w *Work) Explain(reason string) {
+	if w.OnWaiting != nil && reason != w.reason {
+		w.OnWaiting(reason)
+	}
+	w.reason = reason
+}
+
+// LeaseHasLapsed reports whether other nodes may be about to start the work again.
+func (w *Work) LeaseHasLapsed() bool { return w.lease.Lapsed() }
 
 // Logf writes one line to the log.
 func (w *Work) Logf(format string, args ...any) { fmt.Fprintf(w.Log, format+"\n", args...) }

@@ -3,6 +3,7 @@ package body
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"taierd/internal/connection"
 	"taierd/internal/job"
@@ -26,26 +27,27 @@ type Registry struct {
 
 // Run runs work to its end, or takes it over from an earlier attempt that left it running.
 func (r *Registry) Run(ctx context.Context, work *Work) job.Result {
-	runner, known := r.Kinds[work.Kind]
-	if !known {
-		return CouldNotStart(fmt.Errorf("this node cannot run a body of the kind %q", work.Kind))
-	}
 	work.lease = r.Lease
 	if err := r.resolveConnection(work); err != nil {
 		return CouldNotStart(err)
 	}
+	runner, known := r.Kinds[work.Kind.On(work.Connection.Engine)]
+	if !known {
+		return CouldNotStart(fmt.Errorf("this node cannot run a body of the kind %q", work.Kind))
+	}
 	if recoverer, ok := runner.(Recoverer); ok && recoverer.OutlivesDaemon(work.Connection) {
-		return recoverOrRun(ctx, recoverer, work)
+		return r.recoverOrRun(ctx, recoverer, work)
 	}
 	return runner.Run(ctx, work)
 }
 
 // resolveConnection gives work the settings of the connection that its body names, if it names one.
 func (r *Registry) resolveConnection(work *Work) error {
-	if work.Body.Connection == "" {
+	name := work.Body.ConnectionName()
+	if name == "" {
 		return nil
 	}
-	settings, err := r.Connection(work.Body.Connection)
+	settings, err := r.Connection(name)
 	if err != nil {
 		return err
 	}
@@ -68,49 +70,72 @@ func (r *Registry) Connection(name string) (connection.Settings, error) {
 
 // recoverOrRun goes on with an earlier attempt's work if this attempt has adopted it.
 // Otherwise it makes sure that the earlier work has ended, and only then starts afresh.
-func recoverOrRun(ctx context.Context, recoverer Recoverer, work *Work) job.Result {
-	var earlier *job.Submission
-	var adopted bool
-	result := work.RunRemote(ctx, func(ctx context.Context) (err error) {
-		earlier, adopted, err = work.Handles.Earlier()
-		if err != nil {
+func (r *Registry) recoverOrRun(ctx context.Context, recoverer Recoverer, work *Work) job.Result {
+	recovers := false
+	result := work.RunRemote(ctx, func(ctx context.Context) error {
+		earlier, adopted, err := work.Handles.Earlier()
+		if err != nil || earlier == nil {
 			return err
 		}
-		if adopted { // even if ctx has ended meanwhile, since the work must then be killed
-			return recoverer.Recover(ctx, work, *earlier)
+		// An edit may have moved the task to another connection.
+		if recovers = adopted && earlier.Connection == work.Body.ConnectionName(); recovers {
+			return recoverer.Recover(ctx, work, *earlier) // even if ctx has ended meanwhile, since the work must then be killed
 		}
-		if earlier == nil || !mayBeRunning(*earlier) {
-			return nil
+		name := earlier.Label()
+		if earlier.NeedsRemoval() && earlier.State != job.WorkEnded {
+			work.Logf("killing %s, which an earlier attempt left", name)
 		}
-		work.Logf("killing %s, which an earlier attempt left", earlier.ID)
-		if err := recoverer.Kill(ctx, work.Connection, *earlier); err != nil {
-			return fmt.Errorf("%s, of an earlier attempt, may still be running: %w", earlier.ID, err)
+		if _, err := r.KillAbandoned(ctx, *earlier); err != nil {
+			return fmt.Errorf("%s, of an earlier attempt, may still be running: %w", name, err)
 		}
 		return nil
 	})
-	if adopted || result.Outcome != job.OutcomeSucceeded {
+	if recovers || result.Outcome != job.OutcomeSucceeded {
 		return result
 	}
 	return recoverer.Run(ctx, work)
 }
 
-// mayBeRunning reports whether a handle names work that has started, and has not been seen to end.
-func mayBeRunning(handle job.Submission) bool { return handle.ID != "" && !handle.State.Final() }
-
-// KillAbandoned ends the work of a handle that no attempt watches. It reports whether there was any to end.
+// KillAbandoned ends and removes the work of a handle that no attempt watches. It reports whether that may have been running.
 func (r *Registry) KillAbandoned(ctx context.Context, handle job.Submission) (killed bool, err error) {
-	if !mayBeRunning(handle) {
+	if !handle.NeedsRemoval() {
 		return false, nil
 	}
 	settings, err := r.Connection(handle.Connection)
 	if err != nil {
 		return false, err
 	}
+	recoverer := r.recovererOn(settings)
+	if recoverer == nil {
+		return false, fmt.Errorf("connection %s no longer leads to where %s runs", handle.Connection, handle.Label())
+	}
+	err = recoverer.Kill(ctx, settings, handle)
+	return err == nil && handle.ID != "" && handle.State != job.WorkEnded, err
+}
+
+func (r *Registry) recovererOn(on connection.Settings) Recoverer {
 	for _, runner := range r.Kinds {
-		if recoverer, ok := runner.(Recoverer); ok && recoverer.OutlivesDaemon(settings) {
-			err := recoverer.Kill(ctx, settings, handle)
-			return err == nil, err
+		if recoverer, ok := runner.(Recoverer); ok && recoverer.OutlivesDaemon(on) {
+			return recoverer
 		}
 	}
-	return false, fmt.Errorf("connection %s no longer leads to where %s runs", handle.Connection, handle.ID)
+	return nil
+}
+
+// Find lists this cluster's work on the connections to some engines. It leaves out those that do not answer.
+func (r *Registry) Find(ctx context.Context, engines ...task.Engine) (all []Found) {
+	for name, settings := range r.Connections {
+		finder, canFind := r.recovererOn(settings).(Finder)
+		if !canFind || !slices.Contains(engines, settings.Engine) {
+			continue
+		}
+		asking, cancel := context.WithTimeout(ctx, CancelTimeout)
+		found, _ := finder.Find(asking, settings)
+		cancel()
+		for _, work := range found {
+			work.Handle.Connection = name
+			all = append(all, work)
+		}
+	}
+	return all
 }

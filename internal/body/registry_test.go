@@ -59,6 +59,7 @@ func newRegistry(kind *fakeKind) *Registry {
 		Kinds: map[task.BodyKind]Runner{"spark": kind},
 		Connections: connection.Set{
 			"cluster": {Engine: task.SparkCluster},
+			"other":   {Engine: task.SparkCluster},
 			"local":   {Engine: task.SparkClient},
 			"db":      {Engine: task.MySQL},
 		},
@@ -88,7 +89,7 @@ func TestWorkThatCannotStartReachesNoRunner(t *testing.T) {
 }
 
 func TestWorkThatOutlivesTheDaemonNeverRunsTwiceAtOnce(t *testing.T) {
-	running := &job.Submission{ID: "d1", State: "RUNNING"}
+	running := &job.Submission{ID: "d1", State: "RUNNING", Connection: "cluster"}
 	left := earlierHandle{handle: running}
 	adopted := earlierHandle{handle: running, adopted: true}
 	ended := &job.Submission{ID: "d1", State: job.DriverFailed}
@@ -99,13 +100,14 @@ func TestWorkThatOutlivesTheDaemonNeverRunsTwiceAtOnce(t *testing.T) {
 		killErr error
 		want    string
 	}{
-		"a first attempt":           {on: "cluster", want: "[run] succeeded"},
-		"adopted work":              {on: "cluster", earlier: adopted, want: "[recover d1] succeeded"},
-		"work left running":         {on: "cluster", earlier: left, want: "[kill d1 run] succeeded"},
-		"work that cannot be ended": {on: "cluster", earlier: left, killErr: refused, want: "[kill d1] failed"},
-		"work that has ended":       {on: "cluster", earlier: earlierHandle{handle: ended}, want: "[run] succeeded"},
-		"an unreadable handle":      {on: "cluster", earlier: earlierHandle{err: refused}, want: "[] failed"},
-		"work with no handles":      {on: "local", earlier: earlierHandle{err: refused}, want: "[run] succeeded"},
+		"a first attempt":            {on: "cluster", want: "[run] succeeded"},
+		"adopted work":               {on: "cluster", earlier: adopted, want: "[recover d1] succeeded"},
+		"work on another connection": {on: "other", earlier: adopted, want: "[kill d1 run] succeeded"},
+		"work left running":          {on: "cluster", earlier: left, want: "[kill d1 run] succeeded"},
+		"work that cannot be ended":  {on: "cluster", earlier: left, killErr: refused, want: "[kill d1] failed"},
+		"work that has ended":        {on: "cluster", earlier: earlierHandle{handle: ended}, want: "[run] succeeded"},
+		"an unreadable handle":       {on: "cluster", earlier: earlierHandle{err: refused}, want: "[] failed"},
+		"work with no handles":       {on: "local", earlier: earlierHandle{err: refused}, want: "[run] succeeded"},
 	} {
 		kind := &fakeKind{killErr: c.killErr}
 		work := sparkWork(c.on)
@@ -125,7 +127,7 @@ type killedMeanwhile struct {
 
 func (h killedMeanwhile) Earlier() (*job.Submission, bool, error) {
 	h.kill()
-	return &job.Submission{ID: "d1", State: "RUNNING"}, true, nil
+	return &job.Submission{ID: "d1", State: "RUNNING", Connection: "cluster"}, true, nil
 }
 
 func TestAKillDuringTheLookupStillReachesAdoptedWork(t *testing.T) {

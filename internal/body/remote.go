@@ -3,6 +3,7 @@ package body
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -32,12 +33,19 @@ func (w *Work) RunRemote(ctx context.Context, call func(context.Context) error) 
 
 	err := call(ctx)
 	if err == nil {
-		return job.Result{Outcome: job.OutcomeSucceeded}
+		result := job.Result{Outcome: job.OutcomeSucceeded}
+		if w.Body.Image != "" {
+			result.ExitCode = new(0)
+		}
+		return result
 	}
 	_, unknown := errors.AsType[UnknownOutcome](err)
 	// An unknown outcome is reported even after a kill or a timeout. After a loss, the next attempt looks for itself.
 	if ctx.Err() != nil && (!unknown || Stopped(ctx).Outcome.Loss()) {
 		return Stopped(ctx)
+	}
+	if exit, exited := errors.AsType[ExitError](err); exited {
+		return job.Result{Outcome: job.OutcomeFailed, ExitCode: &exit.Code, Cause: exit.Error()}
 	}
 	w.Logf("%v", err)
 	if unknown {
@@ -61,10 +69,36 @@ func cancelOnLapse(ctx context.Context, lease Lease, cancel context.CancelCauseF
 	}
 }
 
+// Pause returns after a duration, or sooner if ctx ends.
+func Pause(ctx context.Context, duration time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
+}
+
 // UnknownOutcome is the error for work that may have succeeded, may have failed, or may still be running.
 type UnknownOutcome string
 
 func (e UnknownOutcome) Error() string { return "its outcome cannot be known: " + string(e) }
+
+// ExitError is the end of a program in a container that has failed.
+type ExitError struct {
+	Code int
+	// OutOfMemory says that the engine has confirmed that.
+	OutOfMemory bool
+}
+
+func (e ExitError) Error() string {
+	const killed = 137
+	switch {
+	case e.OutOfMemory:
+		return fmt.Sprintf("exit code %d: it ran out of memory; raise memory in its resources", e.Code)
+	case e.Code == killed:
+		return "exit code 137: it was killed by SIGKILL"
+	}
+	return fmt.Sprint("exit code ", e.Code)
+}
 
 // DataError is an error whose text may quote a table's rows. That text goes only to the log.
 type DataError struct {

@@ -87,6 +87,9 @@ func (c *applyCommand) Run(ctx context.Context, inv *invocation) error {
 	if err != nil {
 		return err
 	}
+	if err := uploadCode(ctx, server, &files.Code); err != nil {
+		return err
+	}
 	definitions := c.definitions(files)
 	definitions.Commit = c.Commit
 	definitions.IfRevision = c.IfRevision

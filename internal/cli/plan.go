@@ -27,7 +27,11 @@ func (c *planCommand) Run(ctx context.Context, inv *invocation) error {
 	if err != nil {
 		return err
 	}
-	plan, err := server.Plan(ctx, c.definitions(files))
+	definitions := c.definitions(files)
+	if definitions.Contents, err = contentsToCompare(ctx, server, &files.Code); err != nil {
+		return err
+	}
+	plan, err := server.Plan(ctx, definitions)
 	if problems := taskProblems(err); problems != nil {
 		return files.Place(problems)
 	}
@@ -78,6 +82,10 @@ func printDates(w io.Writer, verb string, days []cycle.Day) {
 func printTaskPlan(w io.Writer, plan apitypes.TaskPlan) {
 	fmt.Fprintln(w, plan.Action, plan.Name)
 	printDifferences(w, plan.Changes)
+	printFileChanges(w, plan.Files)
+	if plan.FilesAs != "" {
+		fmt.Fprintf(w, "  its files change as those of %s do\n", plan.FilesAs)
+	}
 	if len(plan.Next) > 0 {
 		fmt.Fprintf(w, "  next: %s (%s)\n", formatScheduledTimes(plan.Timezone, plan.Next), plan.Timezone)
 	}

@@ -52,6 +52,9 @@ func printPurgeSummary(w io.Writer, result apitypes.PurgeResult, dryRun bool) {
 	logDays := purgedDays[apitypes.LogHistory]
 	auditRows := words.Count(int(result.Audit), "audit row")
 	fmt.Fprintf(w, "%s the jobs of %s, the logs of %d more, and %s.\n", verb, jobDays, logDays, auditRows)
+	if result.Files > 0 {
+		fmt.Fprintf(w, "So too %s that no kept version or job needs.\n", words.Count(result.Files, "stored file"))
+	}
 }
 
 // keptForEver is the retention, in days, of history that is never purged.

@@ -61,6 +61,7 @@ func (c *diffCommand) Run(ctx context.Context, inv *invocation, server *client.C
 		count := words.Count(len(comparison.Changes), "difference")
 		fmt.Fprintf(w, "From version %d to %d: %s.\n", comparison.From, comparison.To, count)
 		printDifferences(w, comparison.Changes)
+		printFileChanges(w, comparison.Files)
 	})
 }
 

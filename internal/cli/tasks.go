@@ -8,7 +8,6 @@ import (
 
 	"taierd/internal/apitypes"
 	"taierd/internal/client"
-	"taierd/internal/taskfile"
 )
 
 type taskArgument struct {
@@ -47,23 +46,4 @@ func taskRow(stored apitypes.StoredTask) []string {
 		cmp.Or(stored.Owner, "-"),
 		strings.Join(parents, " "),
 	}
-}
-
-type exportCommand struct {
-	Tasks   []string `arg:"" optional:"" name:"task" complete:"task" help:"Names, or patterns with * and ?. The default is all."`
-	Version uint     `placeholder:"N" help:"An earlier version of one task."`
-}
-
-func (c *exportCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
-	set, err := server.Export(ctx, c.Tasks, c.Version)
-	if err != nil {
-		return err
-	}
-	for i := range set.Tasks {
-		set.Tasks[i].Source = "" // a task file has no such key
-	}
-	if inv.JSON {
-		return printJSON(inv.stdout, set)
-	}
-	return taskfile.WriteYAML(inv.stdout, set)
 }

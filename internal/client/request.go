@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,10 +21,11 @@ const pageSize = 10_000
 
 // request is one call of a route.
 type request struct {
-	method string
-	path   string // below apitypes.Prefix, with its names escaped
-	query  url.Values
-	body   []byte
+	method   string
+	path     string // below apitypes.Prefix, with its names escaped
+	query    url.Values
+	body     []byte
+	bodyType string // empty for JSON
 }
 
 // open sends a request, and returns a successful answer with its body unread.
@@ -37,7 +39,7 @@ func (c *Client) open(ctx context.Context, r request) (*http.Response, error) {
 		return nil, err
 	}
 	httpRequest.Header.Set("Authorization", "Bearer "+c.token)
-	httpRequest.Header.Set("Content-Type", "application/json")
+	httpRequest.Header.Set("Content-Type", cmp.Or(r.bodyType, "application/json"))
 
 	response, err := c.http.Do(httpRequest)
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package connection reads and checks the daemon's setting connections: the databases and Sparks that bodies run on,
-// and the object stores that sensors look into.
+// Package connection reads and checks the daemon's setting connections: the databases, Sparks, container engines and
+// Kubernetes clusters that bodies run on, and the object stores that sensors look into.
 package connection
 
 import (
@@ -16,10 +16,10 @@ import (
 	"taierd/internal/task"
 )
 
-// Settings describes one database, one Spark, or one S3.
+// Settings describes one connection.
 type Settings struct {
 	URL string `yaml:"url"`
-	// PasswordSecret names the secret that holds the database's password.
+	// PasswordSecret names the secret that holds the password of a database or of a registry.
 	PasswordSecret string `yaml:"password_secret"`
 
 	Master     string    `yaml:"master"`
@@ -34,6 +34,9 @@ type Settings struct {
 	Region          string `yaml:"region"`
 	AccessKeySecret string `yaml:"access_key_secret"`
 	SecretKeySecret string `yaml:"secret_key_secret"`
+
+	Containers Containers `yaml:",inline"`
+	Cluster    Cluster    `yaml:",inline"`
 
 	// Credential is the value of PasswordSecret, TokenSecret or SecretKeySecret. It is read afresh for each piece of work,
 	// as is AccessKey.
@@ -60,16 +63,16 @@ func (s Settings) WithSecrets(values map[string]string) Settings {
 // Set holds each connection by its name.
 type Set map[string]Settings
 
-var knownKeys = []string{
+var knownKeys = slices.Concat([]string{
 	"url", "password_secret", "master", "deploy_mode", "rest", "token_secret", "spark_home", "conf",
 	"s3", "region", "access_key_secret", "secret_key_secret",
-}
+}, engineKeys, clusterKeys, jobKeys)
 
 // UnmarshalText reads YAML. Its errors quote no value, since any may hold a password.
 func (set *Set) UnmarshalText(text []byte) error {
 	var nodes map[string]yaml.Node
 	if err := yaml.Unmarshal(text, &nodes); err != nil {
-		return errors.New("write each as NAME: {url: URL}, NAME: {master: MASTER} or NAME: {s3: URL}, once")
+		return errors.New("write each as NAME: {url: URL}, NAME: {master: MASTER} or the like, once")
 	}
 	*set = Set{}
 	var problems []error
@@ -88,14 +91,25 @@ func (s *Settings) read(node yaml.Node) error {
 	if node.Kind == yaml.ScalarNode {
 		s.URL = node.Value
 	} else if err := node.Decode(s); err != nil {
-		return errors.New("its keys each take one value, but for rest, which may take a list, and conf, which takes keys and values")
+		return errors.New("its keys each take one value, but for rest and mounts, which may take a list, and conf and pod_template, " +
+			"which take keys and values; privileged is true or false, and start_timeout a duration")
 	}
+	var keys []string
 	for pair := range slices.Chunk(node.Content, 2) {
-		if key := pair[0].Value; !slices.Contains(knownKeys, key) {
+		key := pair[0].Value
+		if !slices.Contains(knownKeys, key) {
 			return fmt.Errorf("unknown key %q; the keys are %s", key, strings.Join(knownKeys, ", "))
 		}
+		keys = append(keys, key)
+	}
+	if err := s.checkKeys(keys); err != nil {
+		return err
 	}
 	switch {
+	case s.Containers.Socket != "":
+		return s.checkContainers()
+	case s.Cluster.isSet() && s.Master == "":
+		return s.checkKubernetes()
 	case s.S3 != "":
 		return s.checkS3()
 	case s.Region != "" || s.AccessKeySecret != "" || s.SecretKeySecret != "":
@@ -107,16 +121,48 @@ func (s *Settings) read(node yaml.Node) error {
 	case s.Master != "" && s.URL == "":
 		return s.checkSpark()
 	}
-	return errors.New("give url for a database, master for Spark, or s3 for an object store")
+	return errors.New("give url for a database, master for Spark, s3 for an object store, engine for containers, " +
+		"or kubeconfig for Kubernetes")
+}
+
+// checkKeys refuses a key for containers or for Kubernetes that would have no effect, and any other among those.
+func (s *Settings) checkKeys(keys []string) error {
+	var kind string
+	var allowed []string
+	switch {
+	case s.Containers.Socket != "":
+		kind = "engine"
+		allowed = append([]string{"password_secret"}, engineKeys...)
+	case s.Cluster.isSet() && s.Master == "":
+		kind = "Kubernetes"
+		allowed = slices.Concat(clusterKeys, jobKeys)
+	case s.Cluster.isSet():
+		kind = "Spark on Kubernetes"
+		allowed = append([]string{"master", "deploy_mode", "spark_home", "conf"}, clusterKeys...)
+	default:
+		newer := slices.Concat(engineKeys, clusterKeys, jobKeys)
+		if i := slices.IndexFunc(keys, func(key string) bool { return slices.Contains(newer, key) }); i >= 0 {
+			return fmt.Errorf("%s goes with engine, or with kubeconfig or kubernetes", keys[i])
+		}
+		return nil
+	}
+	for _, key := range keys {
+		if !slices.Contains(allowed, key) {
+			return fmt.Errorf("%s does not go with %s, whose keys are %s", key, kind, strings.Join(allowed, ", "))
+		}
+	}
+	return nil
 }
 
 // Rebase makes relative paths start at a folder.
 func (set Set) Rebase(dir string) {
 	for name, settings := range set {
-		if settings.SparkHome != "" && !filepath.IsAbs(settings.SparkHome) {
-			settings.SparkHome, _ = filepath.Abs(filepath.Join(dir, settings.SparkHome))
-			set[name] = settings
+		for _, path := range []*string{&settings.SparkHome, &settings.Cluster.Kubeconfig} {
+			if *path != "" && !filepath.IsAbs(*path) {
+				*path, _ = filepath.Abs(filepath.Join(dir, *path))
+			}
 		}
+		set[name] = settings
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 // checkSpark checks the settings of a Spark, and works out whether it is in client or in cluster mode.
 func (s *Settings) checkSpark() error {
 	mode := "client"
-	if s.REST != nil {
+	if s.REST != nil || s.Cluster.isSet() {
 		mode = "cluster"
 	}
 	if s.DeployMode != "" {
@@ -29,15 +29,23 @@ func (s *Settings) checkSpark() error {
 			return fmt.Errorf("conf may not set %s; use master and deploy_mode", key)
 		}
 	}
+	isKubernetes := strings.HasPrefix(s.Master, "k8s://")
 	switch {
 	case s.PasswordSecret != "":
 		return errors.New("password_secret is for databases; for a bearer token, write token_secret")
 	case mode == "client" && (s.REST != nil || s.TokenSecret != ""):
 		return errors.New("rest and token_secret are for deploy_mode: cluster")
+	case s.Cluster.isSet() && (mode == "client" || !isKubernetes):
+		return errors.New("kubeconfig and kubernetes are for deploy_mode: cluster, with a master that starts with k8s://")
 	case mode == "client":
 		s.Engine = task.SparkClient
+	case isKubernetes && !s.Cluster.isSet():
+		return errors.New("cluster mode on Kubernetes needs kubeconfig: PATH or kubernetes: in-cluster, to watch the driver")
+	case isKubernetes:
+		s.Engine = task.SparkOnKubernetes
+		return s.Cluster.check()
 	case !strings.HasPrefix(s.Master, "spark://"):
-		return errors.New("cluster mode is refused for any master but a standalone one, " +
+		return errors.New("cluster mode is refused for any master but a standalone one or Kubernetes, " +
 			"since spark-submit does not reliably tell its result; use client mode")
 	case s.REST == nil || slices.ContainsFunc(s.REST, isNoHTTPURL):
 		return errors.New("cluster mode needs the master's REST address, as in rest: http://HOST:6066, or a list of those")

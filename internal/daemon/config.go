@@ -72,7 +72,7 @@ type Config struct {
 	PassEnv []string `setting:"" placeholder:"NAME" help:"More of the daemon's variables for commands to inherit."`
 
 	Secrets     secret.Sources `setting:"" placeholder:"YAML" help:"Where the secrets of tasks are kept, as in {NAME: {file: PATH}, OTHER: {env: VARIABLE}}."`
-	Connections connection.Set `setting:"" placeholder:"YAML" help:"What sql and spark bodies run on, as in {NAME: {url: URL}, OTHER: {master: MASTER}}."`
+	Connections connection.Set `setting:"" placeholder:"YAML" help:"What sql, spark and containers run on, as in {NAME: {url: URL}, OTHER: {master: MASTER}}."`
 
 	OutputsDir    string         `setting:"path" placeholder:"DIR" help:"Where steps write their outputs. The default is in the data folder."`
 	OutputsShared bool           `setting:"" help:"Declares that every node with this setting sees the same files in its outputs-dir."`
@@ -82,6 +82,7 @@ type Config struct {
 	KeepLogs    int `setting:"" default:"30" placeholder:"DAYS" help:"The same for their logs."`
 	KeepAudit   int `setting:"" default:"400" placeholder:"DAYS" help:"The same for the audit."`
 	KeepResults int `setting:"" default:"1100" placeholder:"DAYS" help:"The same for the list of purged jobs that did not succeed."`
+	KeepFiles   int `setting:"" default:"400" placeholder:"DAYS" help:"The same for the files of a task's version, once it is replaced."`
 
 	AdminToken string `setting:"" hidden:""`
 
@@ -102,6 +103,7 @@ func (c *Config) Check() error {
 	within("keep-logs", c.KeepLogs, 0, 36_600)
 	within("keep-audit", c.KeepAudit, 0, 36_600)
 	within("keep-results", c.KeepResults, 0, 36_600)
+	within("keep-files", c.KeepFiles, 0, 36_600)
 	within("max-jobs-per-day", c.MaxJobsPerDay, 1, 2_000_000_000)
 	within("min-free-mib", c.MinFreeMiB, 0, 1<<30)
 	within("build-workers", c.BuildWorkers, 1, 12)
@@ -145,7 +147,7 @@ func (c *Config) Check() error {
 }
 
 func (c *Config) retention() apitypes.Retention {
-	return apitypes.Retention{Jobs: c.KeepJobs, Logs: c.KeepLogs, Audit: c.KeepAudit, Results: c.KeepResults}
+	return apitypes.Retention{Jobs: c.KeepJobs, Logs: c.KeepLogs, Audit: c.KeepAudit, Results: c.KeepResults, Files: c.KeepFiles}
 }
 
 func (c *Config) clustered() bool { return !c.Zookeeper.IsZero() }

@@ -58,6 +58,9 @@ func (d *Daemon) jobUser(vault *secret.Vault) (*account.Account, error) {
 	for _, source := range d.Secrets {
 		private = append(private, source.File)
 	}
+	for _, settings := range d.Connections {
+		private = append(private, settings.Cluster.CredentialFile())
+	}
 	if holdsCredential(d.ConfigFile, vault) {
 		private = append(private, d.ConfigFile)
 	}
@@ -72,6 +75,9 @@ func (d *Daemon) jobUser(vault *secret.Vault) (*account.Account, error) {
 		refuse(name, unix.R_OK, "read")
 	}
 	refuse(d.ConfigFile, unix.W_OK, "change")
+	for _, settings := range d.Connections {
+		refuse(settings.Containers.Socket, unix.W_OK, "use")
+	}
 	return user, errors.Join(problems...)
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -118,6 +119,7 @@ func (n *node) useDatabase(db *store.Store) error {
 	n.disk = &disk.Space{Dir: string(n.Folder), MinFree: int64(n.MinFreeMiB) << 20, DatabaseFull: db.DiskFull}
 	n.runSettings.ClusterID = db.ClusterID()
 	n.runSettings.Outputs = *outputs
+	n.runSettings.Copies = n.copies()
 	setup, err := n.runSettings.encode()
 	if err != nil {
 		return err
@@ -126,9 +128,13 @@ func (n *node) useDatabase(db *store.Store) error {
 	n.runners = n.runSettings.newRunners(checksName, n.secrets)
 	n.checks = &sensor.Checks{Executor: n.executor, Bodies: n.bodies, Secrets: n.secrets, Folder: n.commands.Folder}
 
-	n.workers.Prepare(setup, func(live, users []string) { n.cleanUpAfterWorkers(append(live, checksName), users) })
+	n.workers.Prepare(setup, func(dead string, users []string) {
+		n.Log.Error("a worker process has died; its running jobs are lost")
+		n.cleanUpAfterWorkers(func(name string) bool { return name == dead }, users)
+	})
 	// This ends what an earlier start left running, before joining lets other nodes start those jobs again.
-	n.cleanUpAfterWorkers(n.workers.Names(), nil)
+	live := n.workers.Names()
+	n.cleanUpAfterWorkers(func(name string) bool { return !slices.Contains(live, name) }, nil)
 	n.identity.Held = heldWork(n.workers.Held())
 	return nil
 }
@@ -170,6 +176,10 @@ func (n *node) run(signalled context.Context, stopNow <-chan struct{}, listener 
 	})
 	services.Go(func() error {
 		n.sender.Run(alive)
+		return nil
+	})
+	services.Go(func() error {
+		n.trimFileCache(alive)
 		return nil
 	})
 	services.Go(func() error {

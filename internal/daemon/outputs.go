@@ -2,10 +2,12 @@ package daemon
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"taierd/internal/executor"
 	"taierd/internal/host/account"
@@ -32,4 +34,22 @@ func (d *Daemon) outputs(folderID, cluster string) (stage.Site, *executor.Output
 		return "", nil, fmt.Errorf("outputs-dir: %w", err)
 	}
 	return site, outputs, nil
+}
+
+// copies says where attempts get their copies of a task's files. That is on this machine, wherever the outputs are.
+func (n *node) copies() executor.Outputs {
+	copies := executor.Outputs{Dir: n.Folder.path("copies")}
+	if account.CanChangeUser() {
+		copies.OthersDir = fmt.Sprintf("/var/tmp/taierd-copies-%.8x", sha256.Sum256([]byte(n.runSettings.Mark)))
+	}
+	return copies
+}
+
+// trimFileCache keeps the files of the versions that have run here lately, until ctx ends.
+func (n *node) trimFileCache(ctx context.Context) {
+	const keptFor = 8 * 24 * time.Hour // so that those of a weekly task stay
+	for ctx.Err() == nil {
+		n.executor.Code.Cache.Trim(time.Now().Add(-keptFor))
+		pause(ctx, time.Hour, nil)
+	}
 }

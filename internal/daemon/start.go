@@ -74,6 +74,9 @@ func (n *node) applyTaskFiles(ctx context.Context, files *taskfile.Files) error 
 		if err := n.leaveOutUnedited(ctx, files); err != nil {
 			return err
 		}
+		if err := n.uploadCode(ctx, &files.Code); err != nil {
+			return err
+		}
 		applied, err = n.ops(n.db).Apply(ctx, access.Daemon, apitypes.Definitions{Set: files.Set})
 		return err
 	})
@@ -89,6 +92,21 @@ func (n *node) applyTaskFiles(ctx context.Context, files *taskfile.Files) error 
 	}
 	n.Log.Info("applied", "path", n.Tasks, "added", len(applied.Added), "changed", len(applied.Changed), "unchanged", applied.Unchanged)
 	return nil
+}
+
+func (n *node) uploadCode(ctx context.Context, code *taskfile.Code) error {
+	stored, err := n.db.FileSizes(ctx, code.Hashes())
+	if err != nil {
+		return err
+	}
+	missing := slices.DeleteFunc(code.Hashes(), func(hash task.FileHash) bool {
+		_, isStored := stored[hash]
+		return isStored
+	})
+	return code.InBatches(missing, func(batch store.Contents) error {
+		_, err := n.ops(n.db).Upload(ctx, access.Daemon, batch)
+		return err
+	})
 }
 
 // renewLeaseInBackground keeps the node alive during a step of the start that may take longer than the other nodes

@@ -2,19 +2,24 @@ package daemon
 
 import (
 	"bytes"
+	"context"
 	"encoding/gob"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"taierd/internal/body"
 	"taierd/internal/body/shell"
 	"taierd/internal/connection"
 	"taierd/internal/executor"
+	"taierd/internal/filecache"
 	"taierd/internal/host/account"
 	"taierd/internal/postgres"
 	"taierd/internal/secret"
 	"taierd/internal/store"
 	"taierd/internal/supervisor"
+	"taierd/internal/task"
 	"taierd/internal/worker"
 )
 
@@ -36,6 +41,7 @@ type runSettings struct {
 	KillGrace   time.Duration
 	LogKeep     int64
 	Outputs     executor.Outputs
+	Copies      executor.Outputs
 }
 
 // runners are the means by which one process runs bodies.
@@ -46,14 +52,15 @@ type runners struct {
 	executor   *executor.Executor
 }
 
-// markOf returns the mark of the commands of one worker.
-func (s *runSettings) markOf(name string) string { return s.Mark + "/" + name }
-
 func (s *runSettings) newRunners(name string, secrets *secret.Vault) runners {
-	client := supervisor.NewClient(s.markOf(name), s.KillGrace)
+	mark := s.Mark + "/" + name
+	client := supervisor.NewClient(mark, s.KillGrace)
 	commands := shell.New(client, s.PassEnv, s.JobUser)
-	bodies := &body.Registry{Kinds: bodyKinds(commands), Connections: s.Connections, Secrets: secrets, Lease: client}
-	attempts := &executor.Executor{Bodies: bodies, UserOf: commands.UserOf, Secrets: secrets, Outputs: &s.Outputs, ClusterID: s.ClusterID}
+	bodies := &body.Registry{Kinds: s.bodyKinds(commands, mark), Connections: s.Connections, Secrets: secrets, Lease: client}
+	attempts := &executor.Executor{
+		Bodies: bodies, UserOf: commands.UserOf, Secrets: secrets, Outputs: &s.Outputs, ClusterID: s.ClusterID,
+		Code: &executor.Code{Cache: filecache.New(s.Folder.path("files")), Copies: s.Copies, Owner: name},
+	}
 	return runners{supervisor: client, commands: commands, bodies: bodies, executor: attempts}
 }
 
@@ -80,18 +87,36 @@ func WorkerMain() {
 }
 
 // cleanUpAfterWorkers ends and removes what dead workers have left. users are some of the run_as that they had.
-func (n *node) cleanUpAfterWorkers(live, users []string) {
+func (n *node) cleanUpAfterWorkers(isDead func(name string) bool, users []string) {
 	accounts := []*account.Account{n.runSettings.JobUser}
 	for _, name := range users {
 		if user, err := account.Lookup(name); err == nil {
 			accounts = append(accounts, user)
 		}
 	}
-	var liveMarks []string
-	for _, name := range live {
-		liveMarks = append(liveMarks, n.runSettings.markOf(name))
+	supervisor.KillLeftovers(n.runSettings.Mark, isDead, accounts)
+	if !n.Shadow {
+		n.removeContainers(isDead)
 	}
-	supervisor.KillLeftovers(n.runSettings.Mark, liveMarks, accounts)
+	if err := n.executor.Code.RemoveCopies(isDead); err != nil {
+		n.Log.Warn("some copies of tasks' files could not be removed", "error", err)
+	}
+}
+
+func (n *node) removeContainers(isDead func(name string) bool) {
+	ctx := context.Background() // each call has a timeout of its own
+	var removing sync.WaitGroup
+	for _, found := range n.bodies.Find(ctx, task.Containers) {
+		if owner, isOurs := strings.CutPrefix(found.Owner, n.runSettings.Mark+"/"); !isOurs || !isDead(owner) {
+			continue
+		}
+		removing.Go(func() {
+			if _, err := n.bodies.KillAbandoned(ctx, found.Handle); err != nil {
+				n.Log.Error("the container of a lost attempt could not be removed yet", "container", found.Handle.Name, "error", err)
+			}
+		})
+	}
+	removing.Wait()
 }
 
 func heldWork(tickets []worker.Ticket) (held store.HeldWork) {

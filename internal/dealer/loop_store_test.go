@@ -9,6 +9,7 @@ import (
 	"taierd/internal/cycle"
 	"taierd/internal/job"
 	"taierd/internal/store"
+	"taierd/internal/task"
 )
 
 // fakeJobStore holds jobs that are in line, open or ended. Like the real store, it ignores a repeated completion.
@@ -123,4 +124,8 @@ func (s *fakeJobStore) ExplainRunning(context.Context, store.Attempt, string) er
 // ForgetSubmission is in two of the embedded fields, so one must be chosen.
 func (s *fakeJobStore) ForgetSubmission(ctx context.Context, handle job.Submission) error {
 	return s.maintenanceTest.ForgetSubmission(ctx, handle)
+}
+
+func (s *fakeJobStore) Files(context.Context, []task.FileHash) (store.Contents, error) {
+	return nil, errRefused
 }

@@ -3,12 +3,17 @@ package dealer
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"taierd/internal/body"
 	"taierd/internal/executor"
 	"taierd/internal/job"
 	"taierd/internal/store"
+	"taierd/internal/task"
 )
 
 const (
@@ -21,6 +26,8 @@ type maintenanceStore interface {
 	NeedsOutputs(ctx context.Context, id job.ID, keptFrom int, keep time.Duration) (bool, error)
 	AbandonedSubmissions(context.Context) ([]job.Submission, error)
 	ForgetSubmission(context.Context, job.Submission) error
+	SubmissionNames(context.Context) ([]string, error)
+	Shadow() bool
 	Sweep(context.Context) (repairs int, err error)
 }
 
@@ -31,6 +38,7 @@ type outputFolders interface {
 
 type abandonedKiller interface {
 	KillAbandoned(context.Context, job.Submission) (killed bool, err error)
+	Find(context.Context, ...task.Engine) []body.Found
 }
 
 // maintenance does the periodic cleaning up. Each part may be slow, so each has a goroutine of its own,
@@ -59,6 +67,7 @@ func (m *maintenance) run(ctx context.Context) {
 	var parts sync.WaitGroup
 	parts.Go(func() { repeat(ctx, cleanupInterval, m.wakeOutputRemoval, m.removeOutputs) })
 	parts.Go(func() { repeat(ctx, cleanupInterval, nil, m.killAbandoned) })
+	parts.Go(func() { repeat(ctx, sweepInterval, nil, m.killStrays) })
 	parts.Go(func() { repeat(ctx, sweepInterval, nil, m.sweep) })
 	parts.Wait()
 }
@@ -99,16 +108,50 @@ func (m *maintenance) killAbandoned(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	for _, handle := range handles {
-		killed, err := m.killer.KillAbandoned(ctx, handle)
-		if err != nil {
-			continue
-		}
-		if killed {
-			m.log.Warn("ended a Spark driver that no job was watching", "driver", handle.ID, "connection", handle.Connection)
-		}
-		_ = m.store.ForgetSubmission(ctx, handle)
+	m.killAll(ctx, handles)
+}
+
+// killStrays ends the work that no handle names, as after a restore, or when a dead node's last request has landed late.
+// A handle is stored before its work starts, so the handles are read after the work is listed.
+func (m *maintenance) killStrays(ctx context.Context) {
+	if m.store.Shadow() { // it opens no connection
+		return
 	}
+	found := m.killer.Find(ctx, task.Containers, task.Kubernetes, task.SparkOnKubernetes)
+	if len(found) == 0 {
+		return
+	}
+	names, err := m.store.SubmissionNames(ctx)
+	if err != nil {
+		return
+	}
+	slices.Sort(names)
+	var strays []job.Submission
+	for _, work := range found {
+		if _, hasHandle := slices.BinarySearch(names, work.Handle.Name); !hasHandle {
+			strays = append(strays, work.Handle)
+		}
+	}
+	m.killAll(ctx, strays)
+}
+
+func (m *maintenance) killAll(ctx context.Context, handles []job.Submission) {
+	const atOnce = 8 // each waits until its work has ended
+	var killing errgroup.Group
+	killing.SetLimit(atOnce)
+	for _, handle := range handles {
+		killing.Go(func() error {
+			killed, err := m.killer.KillAbandoned(ctx, handle)
+			if err != nil {
+				return err
+			}
+			if killed {
+				m.log.Warn("ended work that no job was watching", "work", handle.Label(), "connection", handle.Connection)
+			}
+			return m.store.ForgetSubmission(ctx, handle)
+		})
+	}
+	_ = killing.Wait()
 }
 
 // sweep frees the jobs that wait for a wake-up which will never come. There should be none.

@@ -8,8 +8,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"taierd/internal/body"
 	"taierd/internal/executor"
 	"taierd/internal/job"
+	"taierd/internal/task"
 )
 
 // maintenanceTest stands in for the store, the folder of outputs and Spark.
@@ -24,6 +26,8 @@ type maintenanceTest struct {
 
 	handles []job.Submission
 	killErr error
+	found   []body.Found
+	killed  []string
 
 	sweeps     int
 	repairs    int
@@ -63,9 +67,24 @@ func (m *maintenanceTest) ForgetSubmission(_ context.Context, deleted job.Submis
 	return nil
 }
 
-func (m *maintenanceTest) KillAbandoned(context.Context, job.Submission) (bool, error) {
+func (m *maintenanceTest) Shadow() bool { return false }
+
+func (m *maintenanceTest) SubmissionNames(context.Context) ([]string, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	return []string{"wanted"}, m.askErr
+}
+
+func (m *maintenanceTest) Find(context.Context, ...task.Engine) []body.Found {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.found
+}
+
+func (m *maintenanceTest) KillAbandoned(_ context.Context, handle job.Submission) (bool, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.killed = append(m.killed, handle.Name)
 	return m.killErr == nil, m.killErr
 }
 
@@ -127,5 +146,17 @@ func TestTheSweepReportsRepairsAndFailuresButNoOutage(t *testing.T) {
 		expect(t, "sweeps", m.sweeps, 3)
 		expect(t, "failures", m.messages.count("the sweep failed"), 1)
 		expect(t, "repairs", m.messages.count("jobs were stranded"), 1)
+	})
+}
+
+func TestWorkIsAStrayOnlyIfTheStoreSaysThatItHasNoHandle(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := &maintenanceTest{askErr: errAway}
+		m.found = []body.Found{{Handle: job.Submission{Name: "wanted"}}, {Handle: job.Submission{Name: "stray"}}}
+		m.begin(t)
+		expect(t, "killed in an outage", m.killed, nil)
+		m.askErr = nil
+		m.advance(sweepInterval)
+		expect(t, "killed after it", m.killed, []string{"stray"})
 	})
 }

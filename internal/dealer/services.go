@@ -3,6 +3,7 @@ package dealer
 import (
 	"taierd/internal/body"
 	"taierd/internal/store"
+	"taierd/internal/task"
 	"taierd/internal/worker"
 )
 
@@ -31,6 +32,14 @@ func (s *attemptServices) Handles(step string) body.Handles {
 	ticket := s.ticket
 	owner := store.Submitter{Attempt: s.attempt, Reruns: ticket.Reruns, Try: ticket.ID.Try, Step: step, Partition: ticket.Partition}
 	return storedHandles{ctx: s.ctx, store: s.workers.store, owner: owner}
+}
+
+func (s *attemptServices) ReadFiles(hashes []task.FileHash) (contents store.Contents, _ error) {
+	err := retryWhileUnavailable(s.ctx, func() (err error) {
+		contents, err = s.workers.store.Files(s.ctx, hashes)
+		return err
+	})
+	return contents, err
 }
 
 func (s *attemptServices) ReleaseSlot() {

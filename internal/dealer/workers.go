@@ -25,6 +25,7 @@ type workerStore interface {
 	handleStore
 	valueStore
 	Shadow() bool
+	Files(context.Context, []task.FileHash) (store.Contents, error)
 	ExplainRunning(ctx context.Context, attempt store.Attempt, reason string) error
 	TimelineOfClaim(context.Context, store.Claim) (cycle.Timeline, error)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"taierd/internal/body"
+	"taierd/internal/filecache"
 	"taierd/internal/job"
 	"taierd/internal/secret"
 	"taierd/internal/task"
@@ -23,6 +24,12 @@ func (e *Executor) Check(ctx context.Context, c task.Condition, of Checked) (wai
 	masked := of.Masker.Writer(recent)
 	work := body.NewWork(of.Spec, c.Body(), of.Times, of.Variables)
 	work.Log = masked
+	code, err := e.openCode(ctx, of.Spec, []*task.Body{&work.Body}, of.ReadFiles)
+	if err != nil {
+		return wait.Failed(err), nil
+	}
+	defer code.remove()
+	code.giveTo(work)
 	result := e.Bodies.Run(ctx, work)
 	_ = masked.Close() // writes to recent do not fail
 	if result.Outcome.Loss() {
@@ -49,6 +56,7 @@ type Checked struct {
 	Times     task.Times
 	Variables task.Variables // with its secrets
 	Masker    *secret.Masker
+	ReadFiles filecache.Source
 }
 
 // scriptCheck is for a script that did not succeed. Exit code 1 is no "not yet" if it comes from an unset

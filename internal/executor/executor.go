@@ -12,6 +12,7 @@ import (
 
 	"taierd/internal/body"
 	"taierd/internal/cycle"
+	"taierd/internal/filecache"
 	"taierd/internal/host/account"
 	"taierd/internal/job"
 	"taierd/internal/secret"
@@ -28,6 +29,7 @@ type Executor struct {
 	UserOf    func(*task.Spec) (*account.Account, error)
 	Secrets   *secret.Vault
 	Outputs   *Outputs
+	Code      *Code
 	ClusterID string
 }
 
@@ -44,8 +46,10 @@ type Task struct {
 	Values task.Variables
 	// Log takes the output, with the secrets masked. Writes to it must not block or fail.
 	Log io.Writer
-	// OnWaiting is told why a plain body goes on after its script has ended.
+	// OnWaiting is given the reason of a plain body that runs. An empty one takes that back.
 	OnWaiting func(reason string)
+	// ReadFiles fetches what the node lacks of the task's files.
+	ReadFiles filecache.Source
 	// OnOffNode is told once the work runs elsewhere, and needs no worker slot any more.
 	OnOffNode func()
 	// Handles returns where a step keeps the handle of work that outlives the daemon.

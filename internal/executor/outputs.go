@@ -35,8 +35,8 @@ func (g Generation) String() string { return fmt.Sprintf("%d.%d", g.Job, g.From)
 
 var daemonIsRoot = os.Getuid() == 0
 
-// makeJobDir makes a generation's folder, for the outputs of a user.
-func (o *Outputs) makeJobDir(generation Generation, user *account.Account) (string, error) {
+// makeFolder makes one such as a generation's, to hold folders of a user.
+func (o *Outputs) makeFolder(name string, user *account.Account) (string, error) {
 	root := o.Dir
 	if user != nil && o.OthersDir != "" {
 		root = o.OthersDir
@@ -47,7 +47,7 @@ func (o *Outputs) makeJobDir(generation Generation, user *account.Account) (stri
 			return "", fmt.Errorf("%s belongs to another user; set outputs_dir", root)
 		}
 	}
-	dir := filepath.Join(root, generation.String())
+	dir := filepath.Join(root, name)
 	if err := os.MkdirAll(dir, 0o711); err != nil {
 		return "", err
 	}
@@ -104,10 +104,12 @@ func (o *Outputs) Generations() []Generation {
 }
 
 // Remove deletes a generation's folder.
-func (o *Outputs) Remove(generation Generation) error {
+func (o *Outputs) Remove(generation Generation) error { return o.removeFolder(generation.String()) }
+
+func (o *Outputs) removeFolder(name string) error {
 	var problems []error
 	for _, root := range o.roots() {
-		dir := filepath.Join(root, generation.String())
+		dir := filepath.Join(root, name)
 		entries, _ := os.ReadDir(dir) // it is under only one of the roots
 		for _, entry := range entries {
 			problems = append(problems, removeOutput(filepath.Join(dir, entry.Name())))

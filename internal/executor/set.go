@@ -31,7 +31,7 @@ type Set struct {
 }
 
 func (s *Set) makeFolders(outputs *Outputs, current *stage.Stage, user *account.Account) (err error) {
-	if s.jobDir, err = outputs.makeJobDir(s.Generation, user); err != nil {
+	if s.jobDir, err = outputs.makeFolder(s.Generation.String(), user); err != nil {
 		return err
 	}
 	linksDir := filepath.Join(s.jobDir, "set."+rand.Text())

@@ -12,6 +12,7 @@ import (
 	"taierd/internal/job"
 	"taierd/internal/stage"
 	"taierd/internal/task"
+	"taierd/internal/words"
 )
 
 // taskRun is a Task while it runs.
@@ -21,6 +22,7 @@ type taskRun struct {
 	variables task.Variables
 	log       io.Writer // masks the secrets, and writes to recent
 	recent    *recentOutput
+	code      codeCopy
 	lastStep  *task.Step  // the last that was begun
 	answer    body.Answer // of that step
 	// resultsFailed says that its command succeeded, so that its last output explains nothing.
@@ -33,6 +35,20 @@ func failedStep(step, cause string) stage.Report {
 
 // runSteps runs a plain body as it is, and the steps of a stage between their folders of inputs and outputs.
 func (r *taskRun) runSteps(ctx context.Context) stage.Report {
+	var bodies []*task.Body
+	for _, step := range r.Stage.Steps {
+		bodies = append(bodies, &step.Body)
+	}
+	var err error
+	r.code, err = r.executor.openCode(ctx, r.Spec, bodies, r.ReadFiles)
+	if err != nil && ctx.Err() != nil {
+		return stage.Report{Result: body.Stopped(ctx)}
+	}
+	if err != nil {
+		return stage.Report{Result: body.CouldNotStart(err)}
+	}
+	defer r.code.remove()
+
 	if r.Set == nil {
 		return stage.Report{Result: r.runPlainBody(ctx, r.Stage.Steps[0])}
 	}
@@ -119,6 +135,10 @@ func (r *taskRun) runBody(ctx context.Context, step *task.Step) job.Result {
 	work := body.NewWork(r.Spec, step.Body, r.Times, r.variables)
 	work.Log = r.log
 	work.OnWaiting = r.reportWaiting
+	r.code.giveTo(work)
+	if len(r.Stage.Steps) == 1 { // another step of the try might need the worker slot
+		work.OnOffNode = r.OnOffNode
+	}
 	work.Handles = r.Handles(step.Name)
 	work.IdempotencyKey = r.workKey(step, r.Reruns)
 	if !step.Speculate {
@@ -139,8 +159,8 @@ func (r *taskRun) workKey(step *task.Step, reruns int) string {
 // reportWaiting gives a plain job its reason. A staged job has many tries, so each notes its own in its log.
 func (r *taskRun) reportWaiting(reason string) {
 	if r.Set == nil {
-		r.OnWaiting(reason)
-		return
+		r.OnWaiting(words.Line(r.executor.Secrets.Mask(reason)))
+	} else if reason != "" {
+		fmt.Fprintf(r.log, "[taierd: %s]\n", reason)
 	}
-	fmt.Fprintf(r.log, "[taierd: %s]\n", reason)
 }

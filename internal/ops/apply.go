@@ -9,6 +9,7 @@ import (
 	"taierd/internal/apitypes"
 	"taierd/internal/job"
 	"taierd/internal/plan"
+	"taierd/internal/reader"
 	"taierd/internal/refusal"
 	"taierd/internal/store"
 	"taierd/internal/task"
@@ -20,6 +21,9 @@ import (
 func (o *Ops) Apply(ctx context.Context, by access.Caller, d apitypes.Definitions) (apitypes.ApplyResult, error) {
 	if err := by.Authorize(access.Apply); err != nil {
 		return apitypes.ApplyResult{}, err
+	}
+	if d.Contents != nil {
+		return apitypes.ApplyResult{}, refusal.Invalid("contents is for a plan; upload the files of an apply first")
 	}
 	result, err := o.apply(ctx, by, d, access.Apply, "")
 	if err != nil || result.Empty() || by.Actor == access.Daemon.Actor { // a node applies before it stands for election
@@ -59,8 +63,9 @@ func (o *Ops) PlanApply(ctx context.Context, by access.Caller, d apitypes.Defini
 		if err != nil {
 			return err
 		}
-		preview = apply.Preview(by.Role.View(o.Secrets.MaskWith))
-		return nil
+		view := by.Role.View(o.Secrets.MaskWith)
+		preview = apply.Preview(view)
+		return o.previewFiles(ctx, &reader.FileComparer{Store: tx.Reader, View: view, Given: d.Contents}, apply, &preview)
 	})
 	return preview, err
 }
@@ -129,6 +134,9 @@ func (o *Ops) apply(
 		}
 		if result.Empty() {
 			return tx.SaveOwners(ctx, apply)
+		}
+		if err := o.keepFiles(ctx, tx, apply); err != nil {
+			return err
 		}
 		result.Revision++
 		commit := words.Line(d.Commit)

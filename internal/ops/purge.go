@@ -59,8 +59,19 @@ func (p *purge) run(ctx context.Context, db *store.Store, keep apitypes.Retentio
 			break
 		}
 	}
-	err = p.transact(ctx, func(tx store.Tx) error { return p.purgeAudit(ctx, tx) })
+	if err := p.transact(ctx, func(tx store.Tx) error { return p.purgeAudit(ctx, tx) }); err != nil {
+		return p.result, err
+	}
+	err = p.transact(ctx, func(tx store.Tx) error { return p.purgeFiles(ctx, tx) })
 	return p.result, err
+}
+
+func (p *purge) purgeFiles(ctx context.Context, tx store.Tx) (err error) {
+	p.result.Files, err = tx.PurgeFiles(ctx, tx.Zone().Start(p.oldest.Files), p.dryRun)
+	if err != nil || p.dryRun || p.result.Files == 0 {
+		return err
+	}
+	return tx.Audit(ctx, p.by, access.Purge, "files", words.Count(p.result.Files, "file"))
 }
 
 // purgeJobsOrLogs tries a day's logs if its jobs stay. It returns why the last that it tried stays, if that does.

@@ -8,7 +8,7 @@ import (
 )
 
 // OldestKept is the first day that stays, of each kind of history.
-type OldestKept struct{ Jobs, Logs, Audit, Results cycle.Day }
+type OldestKept struct{ Jobs, Logs, Audit, Results, Files cycle.Day }
 
 // NewOldestKept counts only the days on which the cluster ran.
 func NewOldestKept(past cycle.Past, keep apitypes.Retention) OldestKept {
@@ -17,6 +17,7 @@ func NewOldestKept(past cycle.Past, keep apitypes.Retention) OldestKept {
 		Logs:    past.OldestKept(keep.Logs),
 		Audit:   past.OldestKept(keep.Audit),
 		Results: past.OldestKept(keep.Results),
+		Files:   past.OldestKept(keep.Files),
 	}
 }
 

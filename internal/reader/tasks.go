@@ -91,7 +91,10 @@ func (r Reader) Compare(ctx context.Context, name string, from, to int) (apitype
 	if err != nil {
 		return apitypes.Comparison{}, err
 	}
-	return apitypes.Comparison{From: older.Number, To: newer.Number, Changes: r.view.Diff(&older.Spec, &newer.Spec)}, nil
+	comparison := apitypes.Comparison{From: older.Number, To: newer.Number, Changes: r.view.Diff(&older.Spec, &newer.Spec)}
+	files := FileComparer{Store: r.Store.Reader, View: r.view}
+	comparison.Files, err = files.Compare(ctx, older.FilesHash, newer.FilesHash)
+	return comparison, err
 }
 
 // Export returns some tasks with the queues and calendars that they use, as those are now. With no names, it returns

@@ -159,7 +159,9 @@ func (w applyWriter) saveFreezes(ctx context.Context) error {
 }
 
 func (w applyWriter) saveVersions(ctx context.Context) error {
-	columns := []string{"task_id", "version", "revision", "removed", "spec", "needs_slot", "staged", "timing", "calendar_id", "spelt_out"}
+	columns := []string{
+		"task_id", "version", "revision", "removed", "spec", "needs_slot", "staged", "timing", "calendar_id", "spelt_out", "files_hash",
+	}
 	rows := pgx.CopyFromSlice(len(w.Edits), func(i int) ([]any, error) {
 		e := w.Edits[i]
 		var timing *string
@@ -170,9 +172,14 @@ func (w applyWriter) saveVersions(ctx context.Context) error {
 		if e.Calendar != "" {
 			calendar = new(w.calendars[e.Calendar].ID)
 		}
+		var files *task.FileHash
+		if e.FilesHash != "" && !e.Removed {
+			files = &e.FilesHash
+		}
 		staged := e.Steps != nil
 		spec := asJSON(&e.Spec)
-		return []any{e.ID, e.Version, w.revision, e.Removed, spec, e.NeedsWorkerSlot(), staged, timing, calendar, e.HasFirstDefaults}, nil
+		row := []any{e.ID, e.Version, w.revision, e.Removed, spec, e.NeedsWorkerSlot(), staged, timing, calendar, e.HasFirstDefaults, files}
+		return row, nil
 	})
 	_, err := w.db.CopyFrom(ctx, pgx.Identifier{"schedule_task_version"}, columns, rows)
 	return wrap("saving versions", err)

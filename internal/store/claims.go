@@ -119,11 +119,11 @@ func (s *Store) Finish(ctx context.Context, completions []Completion) error {
 	})
 }
 
-// ExplainRunning gives a running attempt a reason, until it ends.
+// ExplainRunning gives a running attempt a reason, until it ends. An empty note takes that away.
 func (s *Store) ExplainRunning(ctx context.Context, a Attempt, note string) error {
 	reason := job.Reason{Code: job.ReasonRunning, Cause: note}
 	return s.through(s.logs).exec(ctx, "storing a running job's reason", `
-		UPDATE schedule_job SET reason = @reason, reason_code = @code, reason_hash = hashtext(@reason)
+		UPDATE schedule_job SET reason = NULLIF(@reason, ''), reason_code = @code, reason_hash = hashtext(@reason)
 		WHERE id = @id AND day = @day AND attempt = @attempt AND status = 'running'`,
 		pgx.QueryExecModeDescribeExec,
 		args{"id": a.ID, "day": date(a.Day), "attempt": a.Number, "reason": reason.String(), "code": reason.Code})

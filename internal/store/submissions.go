@@ -12,7 +12,7 @@ import (
 	"taierd/internal/task"
 )
 
-// Submitter is an attempt, or one step of a try within it, that submits a driver to Spark.
+// Submitter is an attempt, or one step of a try within it, that starts work with a handle.
 type Submitter struct {
 	Attempt
 	Reruns    int
@@ -58,29 +58,29 @@ func (s *Store) EarlierSubmission(ctx context.Context, o Submitter) (_ *job.Subm
 	return &earlier, adopted, nil
 }
 
-// IntendSubmission records that a driver is about to be submitted.
+// IntendSubmission records that some work is about to be started.
 func (s *Store) IntendSubmission(ctx context.Context, o Submitter, next job.Submission) error {
 	done, err := s.db.Exec(ctx, `
-		INSERT INTO schedule_submission (job_id, day, step, partition, attempt, try_id, reruns, name, connection, output)
-		SELECT @job, @day, @step, @partition, @attempt, @try, @reruns, @name, @connection, @output
+		INSERT INTO schedule_submission (job_id, day, step, partition, attempt, try_id, reruns, name, connection, output, state)
+		SELECT @job, @day, @step, @partition, @attempt, @try, @reruns, @name, @connection, @output, @state
 		WHERE schedule_submitter_outcome(@job, @day, @attempt, @try) = 'running'
 		ON CONFLICT (job_id, step, partition) DO UPDATE SET
 			attempt = @attempt, try_id = @try, reruns = @reruns, name = @name,
-			connection = @connection, output = @output, id = '', state = ''`,
-		o.args(args{"name": next.Name, "connection": next.Connection, "output": next.Output}))
+			connection = @connection, output = @output, id = '', state = @state`,
+		o.args(args{"name": next.Name, "connection": next.Connection, "output": next.Output, "state": next.State}))
 	if err == nil && done.RowsAffected() == 0 {
 		return ErrNotOpen
 	}
 	return err
 }
 
-// UpdateSubmission records a driver's id and state.
+// UpdateSubmission records the id and the state of some work.
 func (s *Store) UpdateSubmission(ctx context.Context, now job.Submission) error {
-	return s.exec(ctx, "recording a driver's state", `
+	return s.exec(ctx, "updating a handle", `
 		UPDATE schedule_submission SET id = $2, state = $3, output = $4 WHERE name = $1`, now.Name, now.ID, now.State, now.Output)
 }
 
-// ForgetSubmission drops the record of a driver that is not running.
+// ForgetSubmission drops the handle of work of which nothing is left.
 func (s *Store) ForgetSubmission(ctx context.Context, old job.Submission) error {
 	_, err := s.main.Exec(ctx, `DELETE FROM schedule_submission WHERE name = $1`, old.Name)
 	return err
@@ -99,4 +99,10 @@ func (s *Store) AbandonedSubmissions(ctx context.Context) ([]job.Submission, err
 		       SELECT FROM schedule_job
 		       WHERE id = s.job_id AND day = s.day AND status IN ('running', 'retrying') AND COALESCE(reruns, 0) = s.reruns)`)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[job.Submission])
+}
+
+// SubmissionNames returns the names of all handles.
+func (s *Store) SubmissionNames(ctx context.Context) ([]string, error) {
+	rows, _ := s.main.Query(ctx, `SELECT name FROM schedule_submission`)
+	return pgx.CollectRows(rows, pgx.RowTo[string])
 }

@@ -8,7 +8,7 @@ package supervisor
 import (
 	"context"
 	"io"
-	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -32,16 +32,17 @@ func NewClient(mark string, killGrace time.Duration) *Client {
 	return &Client{mark: mark, killGrace: killGrace}
 }
 
-// KillLeftovers kills the commands of Clients that have died: those whose marks start with mark and a slash,
-// and are none of the live marks. It does so as our own user, and as each of some others, which may be nil.
-func KillLeftovers(mark string, live []string, users []*account.Account) {
+// KillLeftovers kills the commands of Clients that have died, among those whose marks are mark, a slash and a name.
+// It does so as our own user, and as each of some others, which may be nil.
+func KillLeftovers(mark string, isDead func(name string) bool, users []*account.Account) {
 	var all userSet
 	for _, user := range users {
 		all.add(user)
 	}
 	all.killTrees(func(p process) bool {
-		isLive := func(liveMark string) bool { return p.hasMark(liveMark + "/") }
-		return p.hasMark(mark+"/") && !slices.ContainsFunc(live, isLive)
+		rest, isMarked := p.markAfter(mark + "/")
+		name, _, _ := strings.Cut(rest, "/")
+		return isMarked && isDead(name)
 	})
 }
 

@@ -51,7 +51,7 @@ func TestOnlyTheLeftoversOfDeadClientsAreKilled(t *testing.T) {
 	ofAnotherNode := leaveBehind(t, markVariable+"="+mark+"0/1.1/")
 	ofLiveClient := leaveBehind(t, markVariable+"="+mark+"/live/1.1/")
 
-	KillLeftovers(mark, []string{mark + "/live"}, nil)
+	KillLeftovers(mark, func(name string) bool { return name != "live" }, nil)
 	if !isAlive(ofLiveClient) {
 		t.Error("the command of a live client was killed")
 	}

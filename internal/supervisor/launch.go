@@ -12,6 +12,7 @@ import (
 
 	"taierd/internal/host/account"
 	"taierd/internal/task"
+	"taierd/internal/task/shellcode"
 )
 
 // launch is a command made ready to fork. All of its files belong to its user.
@@ -87,7 +88,7 @@ func (l *launch) chooseProgram(c *Command) (err error) {
 			l.argv = append(l.argv, "-c", "--", line, "bash")
 			return nil
 		}
-		script = asOneCommand(script)
+		script = shellcode.AsOneCommand(script)
 	default:
 		if l.argv, err = interpreter(script); err != nil {
 			return err

@@ -31,17 +31,23 @@ type process struct {
 }
 
 // hasMark reports whether the process has a markVariable that starts with a prefix.
-// It does not use procfs, which reads only the first MiB of an environment. A task's may be larger.
 func (p process) hasMark(prefix string) bool {
+	_, isMarked := p.markAfter(prefix)
+	return isMarked
+}
+
+// markAfter also returns the rest of that mark.
+// It does not use procfs, which reads only the first MiB of an environment. A task's may be larger.
+func (p process) markAfter(prefix string) (rest string, isMarked bool) {
 	// A process that has ended, or is another user's, shows no environment.
 	environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", p.pid))
 	wanted := []byte(markVariable + "=" + prefix)
 	for variable := range bytes.SplitSeq(environment, []byte{0}) {
-		if bytes.HasPrefix(variable, wanted) {
-			return true
+		if rest, isMarked := bytes.CutPrefix(variable, wanted); isMarked {
+			return string(rest), true
 		}
 	}
-	return false
+	return "", false
 }
 
 // otherProcs lists every process but this one. It reads nothing about them, so it is cheap.

@@ -28,10 +28,3 @@ var startsBackground = regexp.MustCompile(`(^|[^&<>|])&($|[^&>])`)
 func needsNoFile(script string) bool {
 	return len(script) < 4096 && !strings.Contains(script, "\n") && !startsBackground.MatchString(script)
 }
-
-// asOneCommand wraps a script in braces, and keeps its line numbers. After an error in $((...)) or in ${...},
-// even bash -e only drops the command that it was running, and goes on to the next. As one command,
-// the script stops there. It also runs nothing at all if it has a syntax error.
-func asOneCommand(script string) string {
-	return "{ :; " + strings.TrimSuffix(script, "\n") + "\n\n} # the script ends here"
-}

@@ -1,8 +1,11 @@
 package task
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -12,12 +15,18 @@ type Body struct {
 	Shell      string `json:"shell,omitempty" doc:"A script for bash -euo pipefail, or for the interpreter of its #! line."`
 	Virtual    bool   `json:"virtual,omitempty" doc:"Does nothing, and succeeds."`
 	SQL        string `json:"sql,omitempty"`
+	SQLFile    string `json:"sql_file,omitempty" doc:"A file, relative to the task file, that is read as sql."`
 	HTTP       *HTTP  `json:"http,omitempty"`
 	Spark      *Spark `json:"spark,omitempty"`
 	Connection string `json:"connection,omitempty" doc:"A name from the daemon's configuration, for sql and spark."`
 
 	Autocommit *bool       `json:"autocommit,omitempty" since:"1" doc:"Commits each statement of sql by itself. The default is one transaction."`
 	Expect     Expectation `json:"expect,omitempty" since:"2" enum:"rows,no_rows,true" doc:"What the last query of sql must give."`
+
+	Command   []string   `json:"command,omitempty" since:"2" doc:"A program and its arguments, in place of shell, for an image with no shell."`
+	Image     string     `json:"image,omitempty" since:"2" doc:"Runs shell or command in a container."`
+	RunsOn    string     `json:"runs_on,omitempty" since:"2" doc:"The connection that runs the container. The default is containers."`
+	Resources *Resources `json:"resources,omitempty" since:"2" doc:"What the container may use."`
 }
 
 // HTTP is a request that succeeds on 2xx.
@@ -52,10 +61,20 @@ const (
 	SparkClient  Engine = "Spark"
 	SparkCluster Engine = "Spark in cluster mode"
 	S3           Engine = "S3"
+
+	SparkOnKubernetes Engine = "Spark on Kubernetes"
+	Containers        Engine = "a container engine"
+	Kubernetes        Engine = "Kubernetes"
 )
 
 // IsSpark tells the engines of spark bodies from those of sql bodies.
-func (e Engine) IsSpark() bool { return e == SparkClient || e == SparkCluster }
+func (e Engine) IsSpark() bool { return e == SparkClient || e.IsSparkCluster() }
+
+// IsSparkCluster reports whether drivers run in the cluster, and not on the node.
+func (e Engine) IsSparkCluster() bool { return e == SparkCluster || e == SparkOnKubernetes }
+
+// RunsImages reports whether runs_on may name a connection to it.
+func (e Engine) RunsImages() bool { return e == Containers || e == Kubernetes }
 
 // kinds returns the keys of the bodies that are set.
 func (b *Body) kinds() (keys []string) {
@@ -65,6 +84,7 @@ func (b *Body) kinds() (keys []string) {
 		}
 	}
 	add("shell", b.Shell != "")
+	add("command", b.Command != nil)
 	add("virtual", b.Virtual)
 	add("sql", b.SQL != "")
 	add("http", b.HTTP != nil)
@@ -72,8 +92,14 @@ func (b *Body) kinds() (keys []string) {
 	return keys
 }
 
-// UsesFiles reports whether the body is a program, which can read inputs and write outputs.
-func (b *Body) UsesFiles() bool { return b.Shell != "" || b.Spark != nil }
+// IsProgram reports whether the body gets the task's variables and files.
+func (b *Body) IsProgram() bool { return b.mayRunInContainer() || b.Spark != nil }
+
+// UsesFiles reports whether the body is a program outside a container, which can read inputs and write outputs.
+func (b *Body) UsesFiles() bool { return b.IsProgram() && b.Image == "" }
+
+// ConnectionName returns the connection that the body runs on, if it needs one.
+func (b *Body) ConnectionName() string { return cmp.Or(b.Connection, b.RunsOn) }
 
 func (b *Body) connects() bool { return b.SQL != "" || b.Spark != nil }
 
@@ -122,6 +148,8 @@ func (b *Body) text() string {
 		}
 		command := append([]string{b.Spark.App + b.Spark.SQL}, b.Spark.Args...)
 		lines = append(lines, strings.Join(command, " "))
+	case b.Command != nil:
+		return strings.Join(b.Command, " ")
 	default:
 		return b.Shell + b.SQL
 	}
@@ -163,20 +191,48 @@ func (b *Body) sqlScript() string {
 
 // Suits says why the body cannot run on its connection, if it cannot.
 func (b *Body) Suits(engine Engine) error {
-	if engine == S3 || engine.IsSpark() != (b.Spark != nil) {
-		return fmt.Errorf("connection %q leads to %s, which a %s body cannot use", b.Connection, engine, b.kinds()[0])
+	name := b.ConnectionName()
+	if b.Image != "" && !engine.RunsImages() {
+		return fmt.Errorf("connection %q leads to %s, which runs no image", name, engine)
 	}
-	if engine != SparkCluster || b.Spark.App == "" {
+	if b.Image == "" && (engine == S3 || engine.RunsImages() || engine.IsSpark() != (b.Spark != nil)) {
+		return fmt.Errorf("connection %q leads to %s, which a %s body cannot use", name, engine, b.kinds()[0])
+	}
+	if !engine.IsSparkCluster() {
+		return nil
+	}
+	if engine == SparkOnKubernetes {
+		if err := b.Spark.suitsKubernetes(); err != nil {
+			return fmt.Errorf("connection %q is in cluster mode on Kubernetes, where %w", name, err)
+		}
+	}
+	if b.Spark.App == "" {
 		return nil
 	}
 	if !b.Spark.Python() && b.Spark.Class == "" {
-		return fmt.Errorf("connection %q is in cluster mode, where a jar needs class", b.Connection)
+		return fmt.Errorf("connection %q is in cluster mode, where a jar needs class", name)
 	}
 	app := b.Spark.App
 	mayBeAbsolute := strings.HasPrefix(app, "/") || strings.HasPrefix(app, "${") || strings.Contains(app, ":/")
 	if !mayBeAbsolute {
 		return fmt.Errorf("connection %q is in cluster mode, "+
-			"where app must be a whole path or a URL that the workers can read", b.Connection)
+			"where app must be a whole path or a URL that the workers can read", name)
+	}
+	return nil
+}
+
+// openKubernetesKey matches the keys of Spark's for Kubernetes that give a driver no mount, secret or right.
+var openKubernetesKey = regexp.MustCompile(`^spark\.kubernetes\.(?:(?:driver\.|executor\.)?container\.image(?:\.pullPolicy)?|` +
+	`(?:driver|executor)\.(?:request|limit)\.cores|(?:driver\.|executor\.)?node\.selector\..+|memoryOverheadFactor|allocation\.batch\..+)$`)
+
+func (s *Spark) suitsKubernetes() error {
+	if s.App == "" {
+		return errors.New("spark takes only app, since spark-sql has no cluster mode")
+	}
+	for _, key := range slices.Sorted(maps.Keys(s.Conf)) {
+		if strings.HasPrefix(key, "spark.kubernetes.") && !openKubernetesKey.MatchString(key) {
+			return fmt.Errorf("only the connection's conf may set %s", key)
+		}
 	}
 	return nil
 }

@@ -56,6 +56,11 @@ func (it item) checkBody(s *Spec, b *Body, kinds []string) {
 		it.bodies.renderedBytes += size
 	}
 	switch {
+	case b.SQLFile != "":
+		if !it.misread() {
+			it.refuse("sql_file", "sql_file is for task files, which `taierd apply` reads; send its text as sql")
+		}
+		return
 	case len(kinds) > 1:
 		it.refuse(kinds[1], "it has two bodies, %s and %s; keep one", kinds[0], kinds[1])
 	case len(kinds) == 0:
@@ -83,6 +88,9 @@ func (it item) checkBody(s *Spec, b *Body, kinds []string) {
 		if b.connects() {
 			it.checkConnection(s, b)
 		}
+	}
+	if len(kinds) == 1 {
+		it.checkContainer(s, b)
 	}
 }
 
@@ -190,19 +198,26 @@ func (it item) checkConnection(s *Spec, b *Body) {
 		it.refuse(kind, "%s needs connection: NAME, from the daemon's configuration", kind)
 		return
 	}
-	if it.Node == nil || it.Node.Shadow {
-		it.checkSQL(s, b, "")
-		return
+	if engine, suits := it.checkConnectionOf(b, "connection"); suits {
+		it.checkSQL(s, b, engine)
 	}
-	engine, known := it.Node.Connections[b.Connection]
+}
+
+// checkConnectionOf checks the connection that a key of a body names. The engine is empty if it cannot be known here.
+func (it item) checkConnectionOf(b *Body, key string) (_ Engine, suits bool) {
+	if it.Node == nil || it.Node.Shadow {
+		return "", true
+	}
+	name := b.ConnectionName()
+	engine, known := it.Node.Connections[name]
 	if !known {
-		hint := it.suggest(b.Connection, maps.Keys(it.Node.Connections))
-		it.refuse("connection", "unknown connection %.128q: it is not in the daemon's configuration%s", b.Connection, hint)
-		return
+		hint := it.suggest(name, maps.Keys(it.Node.Connections))
+		it.refuse(key, "unknown connection %.128q: it is not in the daemon's configuration%s", name, hint)
+		return "", false
 	}
 	if err := b.Suits(engine); err != nil {
-		it.refuse("connection", "%v", err)
-		return
+		it.refuse(key, "%v", err)
+		return "", false
 	}
-	it.checkSQL(s, b, engine)
+	return engine, true
 }

@@ -114,7 +114,7 @@ func (it item) checkPartitions(t *Task, p *Partitions, index stepIndex) {
 	case p.From != "":
 		exists := it.checkStepExists("partitions", p.From, index)
 		if exists && !t.Steps[index[p.From]].UsesFiles() {
-			it.refuse("partitions", "step %q cannot write the file keys: only shell and spark steps have outputs", p.From)
+			it.refuse("partitions", "step %q cannot write the file keys: only shell and spark steps with no image have outputs", p.From)
 		}
 	case p.Count < 0:
 		it.refuse("partitions", "partitions: %d is negative", p.Count)

@@ -22,6 +22,7 @@ func (it item) checkTask(t *Task) {
 	it.checkRetries(t.Retries)
 	it.checkSchedule(t)
 	it.checkWorkdir(t.Workdir)
+	it.checkFiles(t)
 	it.checkDeadline(t)
 	it.checkAlerts(t.Alerts)
 	it.checkText(t)

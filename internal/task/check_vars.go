@@ -143,10 +143,10 @@ func (it item) checkResults(t *Task) {
 	}
 }
 
-// runsCommand reports whether a body is a program on the node, with a file for its results and an exit code of its own.
+// runsCommand reports whether a body is a program with a file for its results and an exit code of its own.
 func (it item) runsCommand(b *Body) bool {
-	inCluster := it.Node != nil && it.Node.Connections[b.Connection] == SparkCluster
-	return b.Shell != "" || b.Spark != nil && b.Spark.App != "" && !inCluster
+	inCluster := it.Node != nil && it.Node.Connections[b.Connection].IsSparkCluster()
+	return b.mayRunInContainer() || b.Spark != nil && b.Spark.App != "" && !inCluster
 }
 
 func (it item) checkSkipCodes(t *Task) {

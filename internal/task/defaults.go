@@ -46,7 +46,11 @@ func (s *Spec) complete(zone cycle.Zone) {
 		s.Alerts[i] = Name(channel)
 	}
 	s.completeSteps()
+	s.passContainerToSteps()
 	s.Body.complete(Body{})
+	if len(s.Files) == 0 {
+		s.Files = nil
+	}
 	// These are left out where they change nothing, so that older tasks keep their stored form.
 	if s.Background == BackgroundWait || !s.hasScript() {
 		s.Background = ""
@@ -95,6 +99,7 @@ func (b *Body) complete(ofTask Body) {
 	if strings.TrimSpace(b.SQL) == "" {
 		b.SQL = ""
 	}
+	b.completeContainer(ofTask)
 	b.Connection = Name(cmp.Or(b.Connection, ofTask.Connection))
 	if !b.connects() {
 		b.Connection = ""

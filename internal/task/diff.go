@@ -30,6 +30,9 @@ func Diff(from, to *Spec) []Difference {
 	return differences
 }
 
+// shownHashLength is enough of a hash for people to tell two apart.
+const shownHashLength = 16
+
 // fields flattens the task to the text of each key, such as env.REGION or steps.load.sql.
 func (s *Spec) fields() map[string]*string {
 	fields := map[string]*string{}
@@ -37,6 +40,7 @@ func (s *Spec) fields() map[string]*string {
 	rest.Depends = nil
 	rest.Steps = nil
 	rest.Wait = nil
+	rest.FilesHash = s.FilesHash[:min(len(s.FilesHash), shownHashLength)]
 	addFields(fields, "", &rest)
 	var depends []string
 	for _, d := range s.Depends {

@@ -17,6 +17,11 @@ const (
 	maxVars         = 100
 	maxValuesBytes  = 64 << 10 // of the variables of one event or run
 	maxConditions   = 100
+
+	MaxFiles                = 20_000 // of one task
+	MaxFilesBytes           = 64 << 20
+	maxKubernetesFilesBytes = 16 << 20 // since they travel in Secrets
+	maxPathBytes            = 1_000
 )
 
 // TooManyTasks is the problem of a count that is past MaxTasks.

@@ -67,6 +67,10 @@ func (s *Spec) aroundVariables(value string, escape func(string) string) string 
 func (s *Spec) RenderBody(b Body, times Times) Body {
 	b.Shell = s.Render(b.Shell, times)
 	b.SQL = s.Render(b.SQL, times)
+	b.Command = slices.Clone(b.Command)
+	for i, word := range b.Command {
+		b.Command[i] = s.Render(word, times)
+	}
 	if b.HTTP != nil {
 		b.HTTP = s.renderHTTP(b.HTTP, times)
 	}

@@ -79,6 +79,9 @@ type Spec struct {
 	Results        []string       `json:"results,omitempty" since:"2" doc:"The names of the values that a job publishes on success."`
 	SkipOnExitCode []int          `json:"skip_on_exit_code,omitempty" since:"2" doc:"The exit codes with which a job becomes skipped."`
 
+	Files     []string `json:"files,omitempty" since:"2" doc:"Paths or globs, relative to the task file. Each attempt gets a copy of them."`
+	FilesHash FileHash `json:"files_hash,omitempty" file:"-" since:"2" doc:"The hash of the list of those files. The client sets it."`
+
 	Secrets []string `json:"secrets,omitempty" doc:"Names from the daemon's configuration, which the command gets as variables."`
 	Workdir string   `json:"workdir,omitempty" doc:"The command's folder. ~ is its user's home."`
 	RunAs   string   `json:"run_as,omitempty" doc:"The command's user."`

@@ -57,6 +57,7 @@ func (s *Spec) outputSettings(step Step) string {
 		Env            map[string]string
 		Secrets        []string
 		Workdir, RunAs string
+		Files          FileHash
 	}{
 		Body:       step.Body,
 		Partitions: step.Partitions,
@@ -69,7 +70,9 @@ func (s *Spec) outputSettings(step Step) string {
 	if step.Strict() && len(s.Params) > 0 { // it has them all as variables
 		settings.Params = s.Params
 	}
-	if step.UsesFiles() {
+	settings.Body.Resources = nil
+	if step.IsProgram() {
+		settings.Files = s.FilesHash
 		settings.Env = s.Env
 		settings.Secrets = slices.Sorted(slices.Values(s.Secrets))
 		settings.Workdir = s.Workdir

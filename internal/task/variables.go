@@ -76,6 +76,9 @@ func (s *Spec) variables(inStep bool) Variables {
 	if s.WaitsFor(OnFile) {
 		names = append(names, VarFiles)
 	}
+	if s.Results != nil && s.Body.Command != nil {
+		names = append(names, VarResults)
+	}
 	if inStep {
 		names = append(names, VarStep, VarPartition, VarPartitions, VarTry, VarOutput, VarInputs)
 	}

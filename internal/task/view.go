@@ -121,14 +121,20 @@ func (h hider) hideIn(b *Body) {
 		spark.App = h.text(spark.App)
 		spark.SQL = h.text(spark.SQL)
 		spark.Conf = mapValues(spark.Conf, h.named)
-		spark.Args = slices.Clone(spark.Args)
-		option := "" // the argument before, which may be one such as --password
-		for i, arg := range b.Spark.Args {
-			spark.Args[i] = h.named(option, arg)
-			option = arg
-		}
+		spark.Args = h.arguments(spark.Args)
 		b.Spark = &spark
 	}
+	b.Command = h.arguments(b.Command)
+}
+
+func (h hider) arguments(typed []string) []string {
+	shown := slices.Clone(typed)
+	option := "" // the argument before, which may be one such as --password
+	for i, arg := range typed {
+		shown[i] = h.named(option, arg)
+		option = arg
+	}
+	return shown
 }
 
 func (h hider) hideInCondition(c *Condition) {

@@ -113,6 +113,18 @@ func (k *defaultKey) mergedInto(own reflect.Value) (bytes, entries int) {
 	return bytes, entries
 }
 
+// giveDefaults copies some defaults into a task, but for those that it turns out to have no use for.
+func giveDefaults(spec *task.Spec, keys []*defaultKey) {
+	for _, key := range keys {
+		key.giveTo(spec)
+	}
+	for _, key := range keys {
+		if !spec.HasUseFor(key.name) {
+			key.in(spec).SetZero()
+		}
+	}
+}
+
 // giveTo copies the default into a task. In a map, the task's own entries win.
 func (k *defaultKey) giveTo(spec *task.Spec) {
 	field := k.in(spec)

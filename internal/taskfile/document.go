@@ -110,9 +110,7 @@ func (d *document) readTasks(nodes []*yaml.Node) {
 		return
 	}
 	for i, keys := range inheritances {
-		for _, key := range keys {
-			key.giveTo(&f.Tasks[first+i].Spec)
-		}
+		giveDefaults(&f.Tasks[first+i].Spec, keys)
 	}
 }
 

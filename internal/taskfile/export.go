@@ -16,10 +16,7 @@ import (
 func JSON(s task.Set) ([]byte, error) {
 	specs := make([]*task.Spec, len(s.Tasks))
 	for i := range s.Tasks {
-		specs[i] = &s.Tasks[i].Spec
-		if specs[i].FollowsParent() {
-			specs[i] = new(specs[i].AsWritten())
-		}
+		specs[i] = new(s.Tasks[i].AsWritten())
 	}
 	file := struct {
 		task.Set

@@ -7,9 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"strings"
 
 	"taierd/internal/task"
@@ -18,6 +16,7 @@ import (
 // Files is a Set as read from task files. It remembers where everything stood.
 type Files struct {
 	task.Set
+	Code     Code
 	origins  map[task.Location]origin
 	oddLines map[string]oddLines // by file
 	problems task.Problems
@@ -39,49 +38,62 @@ type origin struct {
 }
 
 func newFiles() *Files {
-	return &Files{origins: map[task.Location]origin{}, oddLines: map[string]oddLines{}}
+	return &Files{Code: newCode(), origins: map[task.Location]origin{}, oddLines: map[string]oddLines{}}
 }
 
-// Load reads the files, and the .yaml, .yml and .json files in the folders, that
-// paths name. What is wrong with them is reported by Check or Err.
+// Load reads the files, and the .yaml, .yml and .json files in the folders, that paths name, and the code that their
+// tasks name. What is wrong with them is reported by Check or Err.
 func Load(paths ...string) *Files {
 	f := newFiles()
 	seen := map[string]bool{}
+	var doubtful []string
 	for _, path := range paths {
 		names, err := find(path)
 		if err != nil {
 			f.refuse(path, err)
 		}
 		for _, name := range names {
-			if source := Source(name); !seen[source] && !f.stopped() {
-				seen[source] = true
-				f.load(name)
+			source := Source(name)
+			if seen[source] || f.stopped() {
+				continue
 			}
+			seen[source] = true
+			if loaded := f.load(name, name == path); !loaded {
+				doubtful = append(doubtful, name)
+			}
+		}
+	}
+	// A folder of task files may also hold their code, such as a dbt project.
+	for _, name := range doubtful {
+		if !f.Code.holds(name) && !f.stopped() {
+			f.load(name, true)
 		}
 	}
 	return f
 }
 
 // Parse reads one task file that is already in memory. Its problems are reported under the given name.
+// It reads none of the files that its tasks name.
 func Parse(name string, content []byte) *Files {
 	f := newFiles()
 	f.parse(name, content)
 	return f
 }
 
-func (f *Files) load(name string) {
-	file, err := os.Open(name)
+// load reports whether it has dealt with a file. Unless it must, it leaves one that does not look like a task file.
+func (f *Files) load(name string, must bool) (loaded bool) {
+	content, err := readTaskFile(name)
 	if err != nil {
 		f.refuse(name, err)
-		return
+		return true
 	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
-	if err != nil {
-		f.refuse(name, err)
-		return
+	if !must && !mayBeTaskFile(content) {
+		return false
 	}
+	first := len(f.Tasks)
 	f.parse(name, content)
+	f.readCode(first)
+	return true
 }
 
 // refuse reports a problem of a whole file.

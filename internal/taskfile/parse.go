@@ -59,12 +59,20 @@ func (f *Files) parse(name string, content []byte) {
 
 // readText returns a file's content as the YAML parser must be given it.
 func readText(name string, content []byte) ([]byte, *task.Problem) {
+	text, unreadable := decodeText(name, content)
+	if unreadable != nil {
+		return nil, unreadable
+	}
+	return asYAML(text), nil
+}
+
+func decodeText(name string, content []byte) ([]byte, *task.Problem) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	if err != nil || !utf8.Valid(text) {
 		firstInvalid := max(bytes.IndexRune(text, utf8.RuneError), 0)
 		return nil, &task.Problem{File: name, Line: lineAt(text, firstInvalid), Message: "it is not UTF-8 text; save it as UTF-8"}
 	}
-	return asYAML(text), nil
+	return text, nil
 }
 
 // readDocuments returns the parser's error. It reports any other problem itself.

@@ -21,8 +21,8 @@ type attempt struct {
 	offNode  bool
 	report   []byte
 
-	reason      string // the newest, until it is sent
-	tellsReason bool   // a goroutine is sending it
+	reason, toldReason string
+	tellsReason        bool // a goroutine is sending the newest
 }
 
 type pendingCall struct {
@@ -96,6 +96,7 @@ func (s *server) run(ctx context.Context, a *attempt, order *start, template exe
 	defer log.Close()
 	t.Log = log
 	t.Handles = services.handles
+	t.ReadFiles = services.readFiles
 	t.OnWaiting = services.explain
 	t.OnOffNode = func() { s.markOffNode(a) }
 	return s.host.Executor.Run(ctx, t)
@@ -168,19 +169,18 @@ func (s *server) setReason(a *attempt, reason string) {
 	}
 	a.tellsReason = true
 	go func() {
-		for told := ""; s.nextReason(a, &told); {
-			s.ask(a, &call{Method: explain, Reason: told})
+		for reason, isNew := s.nextReason(a); isNew; reason, isNew = s.nextReason(a) {
+			s.ask(a, &call{Method: explain, Reason: reason})
 		}
 	}()
 }
 
-// nextReason reports whether an attempt has another reason than the one that was told, and puts it there.
-func (s *server) nextReason(a *attempt, told *string) bool {
+func (s *server) nextReason(a *attempt) (reason string, isNew bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	a.tellsReason = a.reason != *told && a.report == nil
-	*told = a.reason
-	return a.tellsReason
+	a.tellsReason = a.reason != a.toldReason && a.report == nil
+	a.toldReason = a.reason
+	return a.reason, a.tellsReason
 }
 
 func (s *server) markOffNode(a *attempt) {

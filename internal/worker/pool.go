@@ -19,7 +19,7 @@ type Pool struct {
 
 	mu       sync.Mutex
 	setup    []byte
-	cleanUp  func(live, users []string)
+	cleanUp  func(dead string, users []string)
 	own      *link // the one that new attempts go to; nil until it is needed
 	links    map[string]*link
 	held     map[ID]*heldAttempt
@@ -63,9 +63,9 @@ func (p *Pool) Open(dir string) (err error) {
 
 // Prepare must come before Run. setup is for the worker that this daemon starts.
 //
-// cleanUp ends and removes what a worker that died has left. It is given the names of the live ones, and the run_as
-// of the dead one's attempts. Those attempts are reported lost only afterwards.
-func (p *Pool) Prepare(setup []byte, cleanUp func(live, users []string)) {
+// cleanUp ends and removes what a worker that died has left. It is given that worker's name, and the run_as
+// of its attempts. Those attempts are reported lost only afterwards.
+func (p *Pool) Prepare(setup []byte, cleanUp func(dead string, users []string)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.setup = setup
@@ -117,7 +117,7 @@ func (p *Pool) remove(l *link) {
 
 	l.reap()
 	if died && cleanUp != nil {
-		cleanUp(p.Names(), users)
+		cleanUp(l.name, users)
 	}
 	_ = os.Remove(socketPath(p.folder, l.name))
 }

@@ -146,6 +146,7 @@ const (
 	createHandle  method = "create handle"
 	updateHandle  method = "update handle"
 	deleteHandle  method = "delete handle"
+	readFiles     method = "read files"
 )
 
 // call asks the daemon for one of its Services. If that daemon dies first, the next gets the same call.
@@ -158,6 +159,7 @@ type call struct {
 	Reason string
 	Step   string
 	Handle job.Submission
+	Hashes []task.FileHash
 }
 
 type reply struct {
@@ -165,6 +167,7 @@ type reply struct {
 	ID      callID
 	Error   string
 
-	Handle  *job.Submission
-	Adopted bool
+	Handle   *job.Submission
+	Adopted  bool
+	Contents map[task.FileHash][]byte
 }

@@ -7,6 +7,7 @@ import (
 	"taierd/internal/body"
 	"taierd/internal/job"
 	"taierd/internal/joblog"
+	"taierd/internal/task"
 )
 
 // Services are what the daemon does for one attempt. Each of the methods may be repeated.
@@ -15,6 +16,7 @@ type Services interface {
 	// Explain gives a running job a reason.
 	Explain(reason string)
 	Handles(step string) body.Handles
+	ReadFiles([]task.FileHash) (map[task.FileHash][]byte, error)
 	// ReleaseSlot is told that the work runs elsewhere, and needs no worker slot any more.
 	ReleaseSlot()
 }
@@ -38,6 +40,8 @@ func answer(services Services, c *call) *reply {
 		err = services.Handles(c.Step).Update(c.Handle)
 	case deleteHandle:
 		err = services.Handles(c.Step).Delete(c.Handle)
+	case readFiles:
+		r.Contents, err = services.ReadFiles(c.Hashes)
 	default:
 		err = fmt.Errorf("the daemon does not know the call %q", c.Method)
 	}
@@ -79,6 +83,11 @@ func (s remoteServices) FinishLog(chunks []job.LogChunk, drop job.LogSpan) {
 // explain does not wait for the daemon, since whoever has news of a job must go on watching it.
 func (s remoteServices) explain(reason string) { s.server.setReason(s.attempt, reason) }
 
+func (s remoteServices) readFiles(hashes []task.FileHash) (map[task.FileHash][]byte, error) {
+	r, err := s.call(call{Method: readFiles, Hashes: hashes})
+	return r.Contents, err
+}
+
 func (s remoteServices) handles(step string) body.Handles {
 	s.step = step
 	return s
@@ -113,3 +122,5 @@ func (noServices) Earlier() (*job.Submission, bool, error) { return nil, false, 
 func (noServices) Create(job.Submission) error             { return errClosed }
 func (noServices) Update(job.Submission) error             { return errClosed }
 func (noServices) Delete(job.Submission) error             { return errClosed }
+
+func (noServices) ReadFiles([]task.FileHash) (map[task.FileHash][]byte, error) { return nil, errClosed }

@@ -3,6 +3,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -73,13 +74,11 @@ func (r *Runner) RunCommand(ctx context.Context, work *body.Work, command superv
 		return body.CouldNotStart(err)
 	}
 	command.User = user
-	command.Dir = r.startDir(work.Spec.Workdir, user)
+	command.Dir = cmp.Or(work.Dir, r.startDir(work.Spec.Workdir, user))
 	command.Env = work.Env
 	onBackground := func(program string) {
-		if work.OnWaiting != nil {
-			const reason = "its script has ended, and it waits for the work left in the background (%s)"
-			work.OnWaiting(fmt.Sprintf(reason, words.Line(program)))
-		}
+		const reason = "its script has ended, and it waits for the work left in the background (%s)"
+		work.Explain(fmt.Sprintf(reason, words.Line(program)))
 	}
 	exit, err := r.supervisor.Run(ctx, command, work.Log, onBackground)
 	if err != nil {

@@ -44,16 +44,7 @@ func (r Runner) clientCommand(work *body.Work) (supervisor.Command, error) {
 	if spark.App == "" {
 		program = "spark-sql"
 	}
-	home := cmp.Or(work.Connection.SparkHome, os.Getenv("SPARK_HOME"))
-	if home != "" {
-		program = filepath.Join(home, "bin", program)
-	}
-	// The mode is spelt out, or spark-defaults.conf could choose one whose exit code says nothing of the driver.
-	argv := []string{program, "--master", work.Connection.Master, "--deploy-mode", "client"}
-	conf := properties(work)
-	for _, key := range slices.Sorted(maps.Keys(conf)) {
-		argv = append(argv, "--conf", key+"="+conf[key])
-	}
+	argv := submitArguments(work, program, "client", properties(work))
 
 	var script string
 	if spark.App == "" {
@@ -63,19 +54,41 @@ func (r Runner) clientCommand(work *body.Work) (supervisor.Command, error) {
 		}
 		argv = append(argv, "-f") // the supervisor adds the name of the script's file
 	} else {
-		if spark.Class != "" {
-			argv = append(argv, "--class", spark.Class)
-		}
-		argv = append(argv, spark.App)
-		argv = append(argv, appArgs(work)...)
+		argv = slices.Concat(argv, application(work), appArgs(work))
 	}
 	return supervisor.Command{
 		Program:              argv,
 		Script:               script,
 		MissingProgramAdvice: "give the connection a spark_home",
-		Inherited:            r.inherited(home),
+		Inherited:            r.inherited(sparkHome(work)),
 		KillBackground:       true,
 	}, nil
+}
+
+func sparkHome(work *body.Work) string {
+	return cmp.Or(work.Connection.SparkHome, os.Getenv("SPARK_HOME"))
+}
+
+// submitArguments returns one of Spark's programs, and its options.
+func submitArguments(work *body.Work, program, deployMode string, conf map[string]string) []string {
+	if home := sparkHome(work); home != "" {
+		program = filepath.Join(home, "bin", program)
+	}
+	// The mode is spelt out, or spark-defaults.conf could choose one whose exit code says nothing of the driver.
+	argv := []string{program, "--master", work.Connection.Master, "--deploy-mode", deployMode}
+	for _, key := range slices.Sorted(maps.Keys(conf)) {
+		argv = append(argv, "--conf", key+"="+conf[key])
+	}
+	return argv
+}
+
+// application returns the arguments that name what spark-submit is to run.
+func application(work *body.Work) []string {
+	spark := work.Body.Spark
+	if spark.Class == "" {
+		return []string{spark.App}
+	}
+	return []string{"--class", spark.Class, spark.App}
 }
 
 // sparkVariables are more of the daemon's variables, by which spark-submit finds Java, Python and its settings.

@@ -1,5 +1,5 @@
 // Package spark runs spark bodies. In client mode the driver is a command on this node.
-// In cluster mode it is submitted to a standalone master, and outlives the daemon.
+// In cluster mode it is submitted to a standalone master or to Kubernetes, and outlives the daemon.
 package spark
 
 import (
@@ -9,22 +9,24 @@ import (
 	"strings"
 
 	"taierd/internal/body"
+	"taierd/internal/body/kubernetes"
 	"taierd/internal/body/shell"
 	"taierd/internal/connection"
 	"taierd/internal/job"
 	"taierd/internal/task"
 )
 
-// Runner is the body.Recoverer of spark bodies.
+// Runner is the body.Finder of spark bodies.
 type Runner struct {
-	// Commands runs the drivers in client mode.
-	Commands *shell.Runner
+	// Commands runs spark-submit.
+	Commands   *shell.Runner
+	Kubernetes *kubernetes.Clusters
 }
 
-var _ body.Recoverer = Runner{}
+var _ body.Finder = Runner{}
 
 // OutlivesDaemon is true in cluster mode.
-func (Runner) OutlivesDaemon(on connection.Settings) bool { return on.Engine == task.SparkCluster }
+func (Runner) OutlivesDaemon(on connection.Settings) bool { return on.Engine.IsSparkCluster() }
 
 // Run starts a driver, and follows it to its end.
 func (r Runner) Run(ctx context.Context, work *body.Work) job.Result {
@@ -32,6 +34,9 @@ func (r Runner) Run(ctx context.Context, work *body.Work) job.Result {
 		return r.runOnThisNode(ctx, work)
 	}
 	return work.RunRemote(ctx, func(ctx context.Context) error {
+		if work.Connection.Engine == task.SparkOnKubernetes {
+			return r.runOnKubernetes(ctx, work, nil)
+		}
 		driver, err := submit(ctx, work)
 		if err != nil {
 			return err
@@ -41,7 +46,10 @@ func (r Runner) Run(ctx context.Context, work *body.Work) job.Result {
 }
 
 // Recover follows the driver that an earlier attempt submitted.
-func (Runner) Recover(ctx context.Context, work *body.Work, handle job.Submission) error {
+func (r Runner) Recover(ctx context.Context, work *body.Work, handle job.Submission) error {
+	if work.Connection.Engine == task.SparkOnKubernetes {
+		return r.runOnKubernetes(ctx, work, &handle)
+	}
 	if handle.ID == "" {
 		return body.UnknownOutcome("an earlier attempt was cut off as it submitted the driver; look in Spark before a rerun")
 	}
@@ -50,9 +58,20 @@ func (Runner) Recover(ctx context.Context, work *body.Work, handle job.Submissio
 }
 
 // Kill ends a driver in cluster mode, if it has not ended.
-func (Runner) Kill(ctx context.Context, on connection.Settings, handle job.Submission) error {
+func (r Runner) Kill(ctx context.Context, on connection.Settings, handle job.Submission) error {
+	if on.Engine == task.SparkOnKubernetes {
+		return r.Kubernetes.Kill(ctx, on, handle)
+	}
 	_, err := mastersOf(on).kill(ctx, handle.ID)
 	return err
+}
+
+// Find lists the drivers on Kubernetes. Those of a standalone master have no labels to be found by.
+func (r Runner) Find(ctx context.Context, on connection.Settings) ([]body.Found, error) {
+	if on.Engine != task.SparkOnKubernetes {
+		return nil, nil
+	}
+	return r.Kubernetes.Find(ctx, on)
 }
 
 // properties returns Spark's settings for a driver. The body's override the connection's.

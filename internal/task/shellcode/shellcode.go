@@ -124,3 +124,10 @@ func (v Variables) noteArguments(script string, call *syntax.CallExpr) {
 
 // Quote returns a word that gives text as it stands, in any POSIX shell.
 func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+// AsOneCommand wraps a script in braces, and keeps its line numbers. After an error in $((...)) or in ${...},
+// even bash -e only drops the command that it was running, and goes on to the next. As one command,
+// the script stops there. It also runs nothing at all if it has a syntax error.
+func AsOneCommand(script string) string {
+	return "{ :; " + strings.TrimSuffix(script, "\n") + "\n\n} # the script ends here"
+}
