@@ -30,15 +30,15 @@ test:
 	CGO_ENABLED=1 $(GO) test -race -count=1 -parallel 4 -timeout 20m ./...
 
 test-engines:
-	@scripts/need go postgresql zookeeper mariadb spark seaweedfs pgbouncer gcc git bash systemd dpkg setcap
+	@scripts/need go postgresql zookeeper mariadb spark seaweedfs pgbouncer gcc git bash systemd dpkg setcap podman registry kubernetes
 	CGO_ENABLED=0 $(GO) test -tags engines -count=1 -timeout 30m -run '^TestEngine' ./test/e2e ./internal/forecast
 
 chaos:
-	@scripts/need go postgresql zookeeper gcc
+	@scripts/need go postgresql zookeeper gcc podman
 	$(GO) test -tags engines -count=1 -timeout 0 -v -run '^TestEngineChaos$$' ./test/e2e -faults $(FAULTS) -seed $(SEED)
 
 bench: build
-	@scripts/need postgresql zookeeper chromium mariadb
+	@scripts/need postgresql zookeeper chromium mariadb kubernetes
 	$(GO) -C bench run .
 	$(GO) test -tags engines -timeout 0 -run '^$$' -bench . -skip Lateness -benchtime 3x ./test/e2e
 	$(GO) test -timeout 0 -run '^$$' -bench Lateness -benchtime 1x -v ./test/e2e
