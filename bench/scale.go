@@ -69,10 +69,12 @@ func idle(s *site) []figure {
 	defer s.serve()()
 	s.apply("tasks", "", 1000, func(int) string { return atNoon + `shell: "true"` })
 	s.run("build", "--day", "today")
+	s.run("run", "t0", "--wait") // so that it has a worker and a supervisor
 	time.Sleep(5 * time.Second)
 	daemon, database := s.percentOfACore(func() { time.Sleep(time.Minute) })
 	return []figure{
-		{"idle: the daemon's MiB (under 50)", s.mebibytes("VmRSS")}, {"  its % of a core (under 1)", daemon},
+		{"idle: the daemon's MiB (under 50)", s.mebibytes("VmRSS")}, {"  with its two other processes", s.treeMebibytes()},
+		{"  its % of a core (under 1)", daemon},
 		{"  that of its connections in PostgreSQL", database},
 	}
 }

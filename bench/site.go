@@ -138,7 +138,29 @@ func (s *site) play(head string, count int, fields func(i int) string, at time.D
 func (s *site) table(name string) string { return "schedule_days." + name + s.day.Format("_20060102") }
 
 // mebibytes reads a size from the daemon's /proc/PID/status.
-func (s *site) mebibytes(field string) float64 {
-	_, rest, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", s.daemon.Process.Pid)))), field+":")
+func (s *site) mebibytes(field string) float64 { return processMebibytes(s.daemon.Process.Pid, field) }
+
+func processMebibytes(pid int, field string) float64 {
+	_, rest, _ := strings.Cut(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)))), field+":")
 	return must(strconv.ParseFloat(strings.Fields(rest)[0], 64)) / 1024
+}
+
+// treeMebibytes adds to the daemon's resident memory what its worker and supervisor have of their own.
+// The rest of theirs is the program's file, which all three share.
+func (s *site) treeMebibytes() float64 {
+	total := s.mebibytes("VmRSS")
+	for below := childrenOf(s.daemon.Process.Pid); len(below) > 0; below = below[1:] {
+		total += processMebibytes(below[0], "RssAnon")
+		below = append(below, childrenOf(below[0])...)
+	}
+	return total
+}
+
+func childrenOf(pid int) (children []int) {
+	for _, list := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))) {
+		for child := range strings.FieldsSeq(string(must(os.ReadFile(list)))) {
+			children = append(children, must(strconv.Atoi(child)))
+		}
+	}
+	return children
 }

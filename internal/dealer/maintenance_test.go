@@ -129,7 +129,7 @@ func TestAHandleIsKeptUntilItsWorkIsKilled(t *testing.T) {
 		m.killErr = nil
 		m.advance(cleanupInterval)
 		expect(t, "handles after the kill", len(m.handles), 0)
-		expect(t, "messages", m.messages.count("ended a Spark driver"), 1)
+		expect(t, "messages", m.messages.count("ended work"), 1)
 	})
 }
 

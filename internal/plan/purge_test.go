@@ -10,8 +10,8 @@ import (
 
 func TestEachKindOfHistoryIsKeptForItsOwnNumberOfDays(t *testing.T) {
 	downYesterday := cycle.Past{First: today - 5, Today: today, Ran: []cycle.Day{today - 5, today - 4, today - 3, today - 2}}
-	got := NewOldestKept(downYesterday, apitypes.Retention{Logs: 1, Jobs: 2, Audit: 3, Results: 4})
-	checkEqual(t, "oldest kept", got, OldestKept{Logs: today - 2, Jobs: today - 3, Audit: today - 4, Results: today - 5})
+	got := NewOldestKept(downYesterday, apitypes.Retention{Logs: 1, Jobs: 2, Audit: 3, Results: 4, Files: 5})
+	checkEqual(t, "oldest kept", got, OldestKept{Logs: today - 2, Jobs: today - 3, Audit: today - 4, Results: today - 5, Files: today - 6})
 }
 
 func TestWhyAnOldDayIsNotPurged(t *testing.T) {

@@ -15,7 +15,7 @@ type Body struct {
 	Shell      string `json:"shell,omitempty" doc:"A script for bash -euo pipefail, or for the interpreter of its #! line."`
 	Virtual    bool   `json:"virtual,omitempty" doc:"Does nothing, and succeeds."`
 	SQL        string `json:"sql,omitempty"`
-	SQLFile    string `json:"sql_file,omitempty" doc:"A file, relative to the task file, that is read as sql."`
+	SQLFile    string `json:"sql_file,omitempty" since:"1" doc:"A file, relative to the task file, that is read as sql."`
 	HTTP       *HTTP  `json:"http,omitempty"`
 	Spark      *Spark `json:"spark,omitempty"`
 	Connection string `json:"connection,omitempty" doc:"A name from the daemon's configuration, for sql and spark."`

@@ -28,14 +28,13 @@ func (s *Spec) Fires() cycle.Timing {
 // IsScheduled reports whether the task has times of its own or of a parent's.
 func (s *Spec) IsScheduled() bool { return len(s.Fires().Schedule) > 0 }
 
-// AsWritten returns the task without what it has taken from its parent's schedule, or from its files.
+// AsWritten returns the task without what it has taken from its parent's schedule.
 func (s Spec) AsWritten() Spec {
 	if s.FollowsParent() {
 		s.Timing = cycle.Timing{Schedule: s.Schedule}
 		s.Calendar = ""
 	}
 	s.ParentSchedule = nil
-	s.FilesHash = ""
 	return s
 }
 

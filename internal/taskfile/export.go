@@ -12,11 +12,12 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// JSON returns a task file that reads back as the same Set, without the tasks' sources.
+// JSON returns a task file that reads back as the same Set, without the tasks' sources. Their files are read afresh.
 func JSON(s task.Set) ([]byte, error) {
 	specs := make([]*task.Spec, len(s.Tasks))
 	for i := range s.Tasks {
 		specs[i] = new(s.Tasks[i].AsWritten())
+		specs[i].FilesHash = ""
 	}
 	file := struct {
 		task.Set

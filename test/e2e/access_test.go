@@ -42,8 +42,8 @@ func TestEveryRouteWithNoTokenAndWithEachRole(t *testing.T) {
 	for path, methods := range document.Paths {
 		for method := range methods {
 			needs := 2
-			if method == "get" && path != "/tokens" && !strings.HasPrefix(path, "/debug/") ||
-				path == "/plan" || strings.HasPrefix(path, "/sign-in") {
+			if method == "get" && path != "/tokens" && path != "/files/{hash}" && !strings.HasPrefix(path, "/debug/") ||
+				path == "/plan" || path == "/files/missing" || strings.HasPrefix(path, "/sign-in") {
 				needs = 0
 			} else if slices.Contains(operators, path) {
 				needs = 1

@@ -29,7 +29,7 @@ var faults = map[string]fault{
 		c.linger(time.Second, chaosLease)
 	},
 	"kill a node": func(c *chaos, m *member) {
-		m.kill()
+		c.crash(m)
 		c.linger(0, chaosLease+time.Second)
 		m.start()
 	},
@@ -39,8 +39,11 @@ var faults = map[string]fault{
 		m.start()
 	},
 	"kill a worker process": func(_ *chaos, m *member) { m.killWorkers() },
-	"restart a node in place": func(_ *chaos, m *member) {
-		m.run("restart", m.name, "--wait")
+	"restart a node in place": func(c *chaos, m *member) {
+		const newest = `SELECT max(id) FROM schedule_node_session WHERE node = $1`
+		before := c.Text(newest, m.name)
+		m.signal(syscall.SIGUSR2)
+		c.Await("t", `SELECT (`+newest+`) > $2::text::integer`, m.name, before)
 	},
 	"stop and start a node": func(c *chaos, m *member) {
 		m.signal(syscall.SIGTERM)
@@ -84,9 +87,9 @@ var faults = map[string]fault{
 	"wipe the ensemble": func(c *chaos, _ *member) { c.ensemble.Wipe() },
 	"kill the master, and then its successor": func(c *chaos, _ *member) {
 		first := c.master()
-		first.kill()
+		c.crash(first)
 		second := c.master(c.but(first)...) // it has its epoch, and has yet to finish a build
-		second.kill()
+		c.crash(second)
 		c.linger(0, chaosLease+time.Second)
 		first.start()
 		second.start()
@@ -98,6 +101,14 @@ var faults = map[string]fault{
 		c.linger(time.Second, 3*time.Second)
 		m.toZooKeeper((*wire).mend)
 	},
+}
+
+// crash ends a node with all that runs on its machine.
+func (c *chaos) crash(m *member) {
+	m.kill()
+	if engine := c.engines[m]; engine != nil {
+		_ = engine.Command("kill", "--all").Run() // it fails for a container that ends meanwhile
+	}
 }
 
 func (c *chaos) linger(least, most time.Duration) {

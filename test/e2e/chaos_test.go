@@ -18,6 +18,7 @@ import (
 	"taierd/internal/task"
 	"taierd/internal/taskfile"
 	"taierd/internal/testkit/pgtest"
+	"taierd/internal/testkit/podmantest"
 	"taierd/internal/testkit/zktest"
 )
 
@@ -104,8 +105,12 @@ tasks:
   - {name: tick, shell: "true", schedule: "* * * * * ?"}
   - {name: chatty, shell: "head -c 8000000 /dev/zero", schedule: []}
   - {name: bulk, shell: "", virtual: true, schedule: "* * * * * ?", between: 19:00-22:59}
+  %s
   - {name: edited, shell: "true", schedule: "0 * * * * ?"}
 `
+
+// containedTask joins the workload if the nodes have container engines.
+const containedTask = `- {name: contained, schedule: "0/4 * * * * ?", image: "` + podmantest.Busybox + `", workdir: /home, env: {HOLD: 6}}`
 
 // chaos is three nodes and three ZooKeepers under the workload.
 type chaos struct {
@@ -113,13 +118,14 @@ type chaos struct {
 	random *rand.Rand
 	// stranger is a ZooKeeper of no ensemble, where any node wins.
 	stranger  zktest.Ensemble
+	engines   map[*member]*podmantest.Engine
 	stopEdits func()
 	vendor    *chaosVendor
 	chatty    string // the id of a job with a long log
 }
 
-func startChaos(t *testing.T, postgres *pgtest.Server, program string, zookeepers, faults int) *chaos {
-	c := &chaos{random: rand.New(rand.NewPCG(*chaosSeed, 0)), stranger: zktest.Start(t, 1)}
+func startChaos(t *testing.T, postgres *pgtest.Server, program string, zookeepers, faults int, engines ...*podmantest.Engine) *chaos {
+	c := &chaos{random: rand.New(rand.NewPCG(*chaosSeed, 0)), stranger: zktest.Start(t, 1), engines: map[*member]*podmantest.Engine{}}
 	c.fleet = newFleetOn(t, postgres, 3, zktest.Start(t, zookeepers), fmt.Sprint("TAIERD_LEASE=", chaosLease), "TAIERD_ADMIN_TOKEN=chaos",
 		"TAIERD_TASKS=workload.yaml", "TAIERD_DRAIN_TIMEOUT=1s", "TAIERD_CLOCK_SETTLE=5m", "TAIERD_TRIGGER_INTERVAL=2s",
 		"TAIERD_KEEP_JOBS=2", "TAIERD_KEEP_LOGS=2", "TAIERD_KEEP_AUDIT=2").from(chaosStart)
@@ -128,10 +134,17 @@ func startChaos(t *testing.T, postgres *pgtest.Server, program string, zookeeper
 		m.binary = program
 	}
 	first := c.members[0]
+	moreTasks := ""
+	for i, engine := range engines {
+		m := c.members[i]
+		c.engines[m] = engine
+		m.env = append(m.env, fmt.Sprintf(`TAIERD_CONNECTIONS={containers: {engine: "unix://%s", mounts: ["%s:/home"]}}`, engine.Socket, m.home))
+		moreTasks = containedTask
+	}
 	check(t, os.Mkdir(filepath.Join(first.home, "locks"), 0o700))
 	check(t, os.Mkdir(filepath.Join(first.home, "notes"), 0o700))
 	last := time.Time{}.Add(min(5*time.Minute+time.Duration(faults)*20*time.Second, 18*time.Hour))
-	first.write("workload.yaml", fmt.Sprintf(workload, "23:59-"+last.Format("15:04")))
+	first.write("workload.yaml", fmt.Sprintf(workload, "23:59-"+last.Format("15:04"), moreTasks))
 	c.serve()
 	c.chatty = first.runTask("chatty", "--wait")
 	c.keepEditing()

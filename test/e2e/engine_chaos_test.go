@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"taierd/internal/testkit/pgtest"
+	"taierd/internal/testkit/podmantest"
 )
 
 // machineFaults need a PostgreSQL with a disk and a clock of its own.
@@ -52,7 +53,7 @@ func machineFaults(disk *pgtest.Disk, clock *pgtest.Clock) map[string]fault {
 	}
 }
 
-// TestEngineChaos plays every fault, and also holds the cluster to its fifth promise.
+// TestEngineChaos plays every fault, with containers among the work, and also holds the cluster to its fifth promise.
 func TestEngineChaos(t *testing.T) {
 	disk, clock := pgtest.NewDisk(t, 1024), pgtest.NewClock(t)
 	kinds := machineFaults(disk, clock)
@@ -60,7 +61,9 @@ func TestEngineChaos(t *testing.T) {
 	postgres, err := pgtest.StartIn(disk.Dir, clock.Bin)
 	check(t, err)
 	count := cmp.Or(*chaosFaults, len(kinds))
-	recoveries := startChaos(t, postgres, binary, 3, count).playAll(kinds, count)
+	c := startChaos(t, postgres, binary, 3, count, podmantest.Start(t), podmantest.Start(t), podmantest.Start(t))
+	recoveries := c.playAll(kinds, count)
+	c.Expect("t", `SELECT count(*) > 0 FROM report.jobs WHERE task = 'contained' AND status = 'succeeded'`)
 	for _, name := range slices.Sorted(maps.Keys(recoveries)) {
 		times := slices.Sorted(slices.Values(recoveries[name]))
 		worst := times[len(times)-1]

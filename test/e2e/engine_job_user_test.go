@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 
 	"taierd/internal/testkit/pgtest"
@@ -88,7 +87,7 @@ func TestEngineAJobCannotReachTheDaemonsFiles(t *testing.T) {
 				fmt.Sprintf("#!/bin/sh\n[ $1 != serve ] || exec %s %s\nexec %[1]s taierd \"$@\"\n", enter, startedAs(t, enter)))
 			n.binary = filepath.Join(n.home, "taierd")
 			check(t, os.Chmod(n.binary, 0o755))
-			n.env = append(n.env, "TAIERD_DATA_DIR=/var/lib/taierd", "TAIERD_KILL_GRACE=1s", "ONLY_OURS=daemon-variable")
+			n.env = append(n.env, "TAIERD_DATA_DIR=/var/lib/taierd", "TAIERD_KILL_GRACE=1s", "TAIERD_LEASE=8s", "ONLY_OURS=daemon-variable")
 			inside(`cd /etc/taierd; echo hunter2 > password; echo 'secrets: {PASSWORD: {file: password}}' >> taierd.yaml`)
 			n.serve()
 			apply := func(text string) {
@@ -189,7 +188,15 @@ func expectWorkAsUsual(n *node, apply func(string), inside func(string) string) 
 		}
 		return nil
 	})
-	n.signal(syscall.SIGKILL)
-	_ = n.wait()
+
+	// After a restart in place it still has the right to change user, and the job's user gets a copy of its files.
+	n.run("restart", "n1", "--wait")
+	n.write("code", "id -un")
+	apply(`tasks: [{name: coded, files: [code], shell: 'sh code; stat -c %U code; mkdir kept; touch kept/x; chmod a-w kept'}]`)
+	n.prints(`\Ataierd-job\ntaierd-job\n\z`, "logs", n.runTask("coded", "--wait"))
+	if left := inside(`find /var/tmp -user taierd-job`); left != "" || !alive(pid) {
+		n.t.Errorf("the job under way is alive: %t; the copy has left %q", alive(pid), left)
+	}
+	n.killDaemon()
 	n.awaitDeath(pid)
 }

@@ -33,7 +33,7 @@ type kubernetes struct {
 	proxy      *httptest.Server
 	kubeconfig string
 
-	calls, jobsMade atomic.Int64
+	calls, jobsMade, logsFollowed atomic.Int64
 
 	mu sync.Mutex
 	// intercept, if it is set, stands in for forward.
@@ -71,6 +71,9 @@ func (k *kubernetes) startProxy() {
 	}
 	k.proxy = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		k.calls.Add(1)
+		if r.URL.Query().Get("follow") == "true" {
+			k.logsFollowed.Add(1)
+		}
 		k.mu.Lock()
 		intercept := k.intercept
 		k.mu.Unlock()
