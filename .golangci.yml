@@ -80,7 +80,7 @@ linters:
             - {pkg: taierd/internal/body$, desc: bodies run under the executor}
         kinds-of-body:
           list-mode: lax
-          files: ["!**/internal/{body/*,daemon}/*.go", "!$test"]
+          files: ["!**/internal/{body/shell,body/spark,body/container,body/kubernetes,daemon}/*.go", "!$test"]
           deny:
             - {pkg: taierd/internal/body/, desc: all others know only body.Runner}
         kubernetes:

@@ -55,15 +55,18 @@ tasks: tasks
 #keep_logs: 30
 #keep_audit: 400
 #keep_results: 1100     # the list of purged jobs that did not succeed
+#keep_files: 400        # the files of a task's version, from when it was replaced
 
 # Steps.
 #outputs_dir: outputs   # the default is in the data folder
 #outputs_shared: false  # true if that folder is the same mount on every node
 #outputs_keep: 168h     # how long a job that did not succeed keeps its outputs for a rerun
 
-# What sql and spark bodies run on, and what sensors look into. There are none by default. engines/ has more examples.
+# What bodies run on, and what sensors look into. There are none by default. engines/ has more examples.
 connections:
   scratch: {url: embedded} # a database of its own in the embedded PostgreSQL, for the example tasks
+#  containers: {engine: "unix:///run/podman/podman.sock"}
+#  cluster: {kubeconfig: kubeconfig, namespace: taierd-jobs}
 #  lake: {s3: "s3://landing", region: eu-west-1, access_key_secret: S3_KEY_ID, secret_key_secret: S3_SECRET}
 #  warehouse: {url: "postgres://etl@localhost/warehouse", password_secret: WAREHOUSE_PASSWORD}
 

@@ -26,8 +26,13 @@ func (c *Client) MissingFiles(ctx context.Context, hashes []task.FileHash) (miss
 
 // Upload stores some content, for an apply to name.
 func (c *Client) Upload(ctx context.Context, contents map[task.FileHash][]byte) error {
-	var archive bytes.Buffer
-	entries := tar.NewWriter(&archive)
+	const mostOverhead = 1 << 10 // of an entry, and of the archive's end
+	size := mostOverhead
+	for _, content := range contents {
+		size += len(content) + mostOverhead
+	}
+	archive := bytes.NewBuffer(make([]byte, 0, size))
+	entries := tar.NewWriter(archive)
 	for hash, content := range contents {
 		if err := entries.WriteHeader(&tar.Header{Name: string(hash), Size: int64(len(content))}); err != nil {
 			return err

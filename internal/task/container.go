@@ -131,7 +131,7 @@ func (s *Spec) passContainerToSteps() {
 }
 
 // imagePattern is a little wider than what registries take.
-var imagePattern = regexp.MustCompile(`^[A-Za-z0-9][\w.:/@+-]{0,511}$`)
+var imagePattern = regexp.MustCompile(`^[A-Za-z0-9][\w.:/@+-]*$`)
 
 // checkContainer checks the keys for containers, of a body that may have none.
 func (it item) checkContainer(s *Spec, b *Body) {

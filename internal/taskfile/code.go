@@ -46,16 +46,12 @@ func (c *Code) Hashes() []task.FileHash {
 // IsList reports whether a hash is that of a list.
 func (c *Code) IsList(hash task.FileHash) bool { return c.lists[hash] != nil }
 
-// Content reads one of the Hashes.
+// Content reads one of the Hashes. If its file has changed since, the server's own hash of it shows that.
 func (c *Code) Content(hash task.FileHash) ([]byte, error) {
 	if c.IsList(hash) {
 		return c.lists[hash], nil
 	}
-	content, err := os.ReadFile(c.paths[hash])
-	if err == nil && task.HashOf(content) != hash {
-		err = fmt.Errorf("%s has changed while it was being read; try again", c.paths[hash])
-	}
-	return content, err
+	return os.ReadFile(c.paths[hash])
 }
 
 // InBatches reads some of the Hashes, a few MiB at a time. A larger file is a batch by itself.

@@ -175,11 +175,11 @@ func (f *fileFinder) stat(name string) (fs.FileInfo, error) {
 		return nil, fmt.Errorf("%s is a link that leads to no file", whole)
 	}
 	if !isWithin(target, f.top) {
-		return nil, fmt.Errorf("%s is a link to %s, outside %s; name that path in files too, or leave the link out with !", whole, target, f.top)
+		return nil, fmt.Errorf("%s is a link to %s, outside %s; name that path in files too, or add a ! entry that leaves it out", whole, target, f.top)
 	}
 	for folder := filepath.Dir(whole); isWithin(folder, f.top) && folder != "/"; folder = filepath.Dir(folder) {
 		if resolved, _ := filepath.EvalSymlinks(folder); isWithin(resolved, target) {
-			return nil, fmt.Errorf("%s is a link to a folder that holds it; leave it out with !", whole)
+			return nil, fmt.Errorf("%s is a link to a folder that holds it; add a ! entry that leaves it out", whole)
 		}
 	}
 	return os.Stat(target)
@@ -205,7 +205,7 @@ func fitsGlobs(globs, names []string) bool {
 
 func (f *fileFinder) add(name string, info fs.FileInfo) error {
 	if !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a plain file; leave it out with !", filepath.Join(f.top, name))
+		return fmt.Errorf("%s is not a plain file; add a ! entry that leaves it out", filepath.Join(f.top, name))
 	}
 	f.matches++
 	if f.found[name] != nil {
