@@ -45,7 +45,7 @@ type NodeStatus struct {
 	DiskProblem string `json:"disk_problem,omitempty" doc:"Why it stores no logs, if it does not."`
 
 	Restarting     bool   `json:"restarting,omitempty"`
-	RestartProblem string `json:"restart_problem,omitempty" doc:"Why it refused its last restart, if it did."`
+	RestartProblem string `json:"restart_problem,omitempty" doc:"What went wrong with its last restart, if anything."`
 }
 
 // QueueStatus is a queue's load.

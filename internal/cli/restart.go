@@ -40,7 +40,7 @@ func waitForRestart(ctx context.Context, server *client.Client, before apitypes.
 		}
 		now = status.Nodes[i]
 		if now.RestartProblem != "" {
-			return false, fmt.Errorf("node %s goes on as it is, since it could not have started again: %s", now.Name, now.RestartProblem)
+			return false, fmt.Errorf("the restart of node %s has failed: %s", now.Name, now.RestartProblem)
 		}
 		return now.StartedAt.After(before.StartedAt), nil
 	})

@@ -98,7 +98,7 @@ func printClusterProblems(w io.Writer, status apitypes.Status) {
 			fmt.Fprintf(w, "\nNode %s stores no logs: %s\n", node.Name, printable(node.DiskProblem))
 		}
 		if node.RestartProblem != "" {
-			fmt.Fprintf(w, "\nNode %s refused to restart: %s\n", node.Name, printable(node.RestartProblem))
+			fmt.Fprintf(w, "\nThe restart of node %s has failed: %s\n", node.Name, printable(node.RestartProblem))
 		}
 	}
 	for _, backlog := range status.Outbox {

@@ -57,6 +57,11 @@ func (d *Daemon) CheckStart() error {
 	if err != nil {
 		return err
 	}
+	if c.files != nil {
+		if _, err := c.files.Check(task.Context{Partial: true, Node: d.facilities()}); err != nil {
+			return err
+		}
+	}
 	_, err = d.jobUser(c.secrets)
 	return err
 }

@@ -89,12 +89,17 @@ func (n *node) checkNextStart(ctx context.Context) error {
 	return nil
 }
 
-func (n *node) refuseRestart(ctx context.Context, cause error) {
+// noteRestartProblem has status show why a restart did not do all that it should.
+func (n *node) noteRestartProblem(ctx context.Context, cause error) {
 	problem := words.Line(n.secrets.Mask(cause.Error()))
-	n.Log.Error("the restart is refused, since the new start would fail", "error", problem)
-	if err := n.db.RefuseRestart(ctx, n.currentSession(), problem); err != nil {
+	n.Log.Error("the restart has failed", "error", problem)
+	if err := n.db.SetRestartProblem(ctx, n.currentSession(), problem); err != nil {
 		n.Log.Warn("that could not be stored", "error", err)
 	}
+}
+
+func (n *node) refuseRestart(ctx context.Context, cause error) {
+	n.noteRestartProblem(ctx, fmt.Errorf("it goes on as it is, since it could not have started again: %w", cause))
 	select {
 	case <-n.restartAsked: // a renewal has brought the same request again meanwhile
 	default:

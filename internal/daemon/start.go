@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -24,7 +25,11 @@ func (n *node) finishStart(ctx context.Context, files *taskfile.Files) error {
 		return err
 	}
 	if err := n.applyTaskFiles(ctx, files); err != nil {
-		return err
+		if ctx.Err() != nil || len(n.workers.Held()) == 0 {
+			return err
+		}
+		// To exit now would lose the jobs that run.
+		n.noteRestartProblem(ctx, fmt.Errorf("it has started without applying its task files: %w", err))
 	}
 	n.warnOfUnknownQueues(ctx)
 	return nil

@@ -73,7 +73,8 @@ func (c *Client) access() (*access, error) {
 
 func (c *Client) read() (_ *access, err error) {
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: c.Context, Context: clientcmdapi.Context{Namespace: c.Namespace}}
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{ExplicitPath: c.Kubeconfig}, overrides)
+	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: c.Kubeconfig}
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
 	a := &access{}
 	if c.Kubeconfig == "" {
 		a.config, err = rest.InClusterConfig()

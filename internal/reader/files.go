@@ -106,7 +106,8 @@ func (r Reader) File(ctx context.Context, hash task.FileHash) ([]byte, error) {
 	contents, err := r.Store.Files(ctx, []task.FileHash{hash})
 	content, isStored := contents[hash]
 	if err == nil && !isStored {
-		return nil, refusal.NotFound(fmt.Sprintf("no file with the hash %.64s is stored; those of an old version may have been purged", hash))
+		message := fmt.Sprintf("no file with the hash %.64s is stored; those of an old version may have been purged", hash)
+		return nil, refusal.NotFound(message)
 	}
 	return content, err
 }

@@ -43,9 +43,9 @@ func (tx Tx) RequestRestart(ctx context.Context, node string) error {
 		WHERE id IN (SELECT id FROM schedule_live_session WHERE node = $1)`, node)
 }
 
-// RefuseRestart notes why a node goes on as it is.
-func (s *Store) RefuseRestart(ctx context.Context, session Session, problem string) error {
-	return s.exec(ctx, "refusing a restart", `
+// SetRestartProblem notes what went wrong with a node's restart, and ends the request for one.
+func (s *Store) SetRestartProblem(ctx context.Context, session Session, problem string) error {
+	return s.exec(ctx, "storing the problem of a restart", `
 		UPDATE schedule_node_session SET restarting = false, restart_problem = $2 WHERE id = $1`, session, problem)
 }
 

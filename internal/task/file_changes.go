@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -107,11 +108,15 @@ func IsComparable(content []byte) bool {
 	return len(content) <= MaxComparedBytes && isText(string(content))
 }
 
-// mayBeAllCredentials holds for such as .env and a key, in which a credential need not look like one.
+// taskListKey matches the start of the tasks in a task file.
+var taskListKey = regexp.MustCompile(`(?m)^\x{FEFF}?(?:tasks|[{\s]*"tasks")\s*:`)
+
+// mayBeAllCredentials holds for such as .env, a key and a task file, in which a credential need not look like one.
 func mayBeAllCredentials(name string, content []byte) bool {
 	isHidden := func(part string) bool { return strings.HasPrefix(part, ".") && part != ".." }
 	return slices.ContainsFunc(strings.Split(name, "/"), isHidden) || path.Ext(name) == ".env" ||
-		bytes.Contains(content, []byte("PRIVATE KEY"))
+		bytes.Contains(content, []byte("PRIVATE KEY")) ||
+		taskListKey.Match(content)
 }
 
 func (v View) fileText(content []byte) string {

@@ -60,3 +60,21 @@ func TestAnEditToFilesRedoesOnlyTheStepsThatCanReadThem(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestWhichFilesShowNoLines(t *testing.T) {
+	for _, c := range []struct {
+		name, content string
+		want          bool
+	}{
+		{"../load.py", "for task in tasks:", false},
+		{"../conf/.netrc", "machine a", true},
+		{"prod.env", "A=b", true},
+		{"key.pem", "-----BEGIN PRIVATE KEY-----", true},
+		{"b.yaml", "# nightly\ntasks:\n  - {name: b, env: {LOGIN: me}}", true},
+		{"b.json", `{"tasks": []}`, true},
+	} {
+		if got := mayBeAllCredentials(c.name, []byte(c.content)); got != c.want {
+			t.Errorf("%s: got %v", c.name, got)
+		}
+	}
+}

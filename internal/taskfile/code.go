@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +21,7 @@ type Code struct {
 	byPath     map[string]task.File
 	byPatterns map[string]foundList // many tasks name the same files
 	sqlFiles   map[string]string
+	taskFiles  map[string]bool // what isTaskFile has said
 }
 
 type foundList struct {
@@ -35,6 +34,7 @@ func newCode() Code {
 	return Code{
 		lists: map[task.FileHash][]byte{}, paths: map[task.FileHash]string{},
 		byPath: map[string]task.File{}, byPatterns: map[string]foundList{}, sqlFiles: map[string]string{},
+		taskFiles: map[string]bool{},
 	}
 }
 
@@ -180,7 +180,7 @@ func (c *Code) attach(spec *task.Spec, taskFile string) error {
 }
 
 func (c *Code) list(taskFile string, patterns []string) (*task.FileList, error) {
-	finder, err := findFiles(taskFile, patterns)
+	finder, err := findFiles(taskFile, patterns, c.isTaskFile)
 	if err != nil {
 		return nil, err
 	}
@@ -217,22 +217,4 @@ func (c *Code) holds(name string) bool {
 	folder, err := filepath.EvalSymlinks(filepath.Dir(Source(name)))
 	_, isTaken := c.byPath[filepath.Join(folder, filepath.Base(name))]
 	return err == nil && isTaken
-}
-
-// sectionKey matches a key that a task file has at its top, in YAML or in JSON.
-var sectionKey = regexp.MustCompile(`(?m)(?:^\x{FEFF}?|[{,]\s*|^\s*")"?(?:tasks|queues|calendars|defaults)["']?\s*:`)
-
-// mayBeTaskFile tells a task file, even one with mistakes, from such as dbt's YAML. An empty one may be a task file cut short.
-func mayBeTaskFile(content []byte) bool {
-	text, unreadable := decodeText("", content)
-	return unreadable != nil || len(bytes.TrimSpace(text)) == 0 || sectionKey.Match(text)
-}
-
-func readTaskFile(name string) ([]byte, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
 }

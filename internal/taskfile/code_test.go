@@ -157,3 +157,33 @@ tasks: [{name: a, sql: SELECT 1, connection: db}, {name: b, shell: x, image: nul
 		t.Errorf("with defaults, got %s and %v", got, err)
 	}
 }
+
+func TestOtherTaskFilesAreNotCode(t *testing.T) {
+	inRepository(t, "tasks/a.sh", "conf/other.txt")
+	write := func(name, content string) {
+		t.Helper()
+		if err := os.WriteFile(name, []byte(content), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("conf/more.yaml", "tasks: [{name: b, shell: x, env: {LOGIN: me}}]")
+	write("conf/queues.json", `{"queues": [{"name": "heavy"}]}`)
+	write("conf/model.yaml", "defaults: [base]\ntasks: [train]")
+	for patterns, want := range map[string]string{
+		`[../conf]`:           "tasks: ../conf/model.yaml ../conf/other.txt",
+		`[../conf/more.yaml]`: "tasks: ../conf/more.yaml",
+	} {
+		f, err := loadTasks(t, "tasks: [{name: a, shell: x, files: "+patterns+"}]")
+		if err != nil || listed(t, f) != want {
+			t.Errorf("%s: got %q and %v, want %s", patterns, listed(t, f), err, want)
+		}
+	}
+
+	// To take one of these for code would have --prune remove its tasks.
+	for _, typo := range []string{"task: [{name: b}]", "Tasks: [{name: b}]", "taks: [{name: b}]", "- name: b\n  shell: x"} {
+		write("tasks/b.yaml", typo)
+		if _, err := loadTasks(t, `tasks: [{name: a, shell: x, files: [.]}]`); !strings.Contains(fmt.Sprint(err), "b.yaml") {
+			t.Errorf("%q: got %v", typo, err)
+		}
+	}
+}

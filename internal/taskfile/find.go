@@ -9,7 +9,10 @@ import (
 	"strings"
 )
 
-var extensions = []string{".yaml", ".yml", ".json"}
+// hasExtension reports whether a name ends as a task file's does.
+func hasExtension(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
 
 var errEmptyFolder = errors.New("the folder holds no .yaml, .yml or .json file; " +
 	"to prune all of its tasks, leave one that says tasks: []")
@@ -33,8 +36,7 @@ func find(path string) (names []string, err error) {
 		if isHidden && entry.IsDir() {
 			return fs.SkipDir
 		}
-		extension := strings.ToLower(filepath.Ext(name))
-		if !isHidden && !entry.IsDir() && slices.Contains(extensions, extension) {
+		if !isHidden && !entry.IsDir() && hasExtension(name) {
 			names = append(names, name)
 		}
 		return nil

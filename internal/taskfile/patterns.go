@@ -18,10 +18,11 @@ const maxLookedAt = 500_000
 
 // fileFinder finds the files that the patterns of one task name. Its paths are from the top folder.
 type fileFinder struct {
-	top      string // the highest folder that a pattern reaches, with no link in its path
-	start    string // the folder of the task file
-	taskFile string
-	leftOut  [][]string
+	top        string // the highest folder that a pattern reaches, with no link in its path
+	start      string // the folder of the task file
+	taskFile   string
+	leftOut    [][]string
+	isTaskFile func(path string) bool
 
 	found    map[string]fs.FileInfo
 	matches  int // of the pattern under way, with those that an earlier one has found
@@ -30,12 +31,12 @@ type fileFinder struct {
 }
 
 // findFiles returns the finder with all that some patterns name, from the folder of a task file.
-func findFiles(taskFile string, patterns []string) (*fileFinder, error) {
+func findFiles(taskFile string, patterns []string, isTaskFile func(path string) bool) (*fileFinder, error) {
 	folder, err := filepath.EvalSymlinks(filepath.Dir(Source(taskFile)))
 	if err != nil {
 		return nil, err
 	}
-	f := &fileFinder{top: folder, start: ".", found: map[string]fs.FileInfo{}}
+	f := &fileFinder{top: folder, start: ".", isTaskFile: isTaskFile, found: map[string]fs.FileInfo{}}
 	for _, pattern := range patterns {
 		if err := f.reach(strings.TrimPrefix(pattern, "!")); err != nil {
 			return nil, fmt.Errorf("%.200s: %w", pattern, err)
@@ -57,7 +58,8 @@ func findFiles(taskFile string, patterns []string) (*fileFinder, error) {
 			return nil, err
 		}
 		if f.matches == 0 {
-			return nil, fmt.Errorf("%.200s names no file, from the folder of the task file; hidden names count only if they are written", pattern)
+			const hint = "hidden names and task files count only if they are written out"
+			return nil, fmt.Errorf("%.200s names no file, from the folder of the task file; %s", pattern, hint)
 		}
 	}
 	if len(f.found) == 0 {
@@ -142,8 +144,8 @@ func (f *fileFinder) expand(at string, rest []string) error {
 		name := path.Join(at, entry.Name())
 		fits, _ := path.Match(glob, entry.Name())
 		isUnnamed := strings.HasPrefix(entry.Name(), ".") && !strings.HasPrefix(glob, ".")
-		// The task file is left out too, or any edit to it would change the files of all its tasks.
-		if !fits || isUnnamed || name == f.taskFile {
+		// Task files are left out too, or any edit to one would change the files of other tasks.
+		if !fits || isUnnamed || name == f.taskFile || f.isTaskFile(filepath.Join(f.top, name)) {
 			continue
 		}
 		if err := f.expand(name, after); err != nil {
@@ -175,7 +177,8 @@ func (f *fileFinder) stat(name string) (fs.FileInfo, error) {
 		return nil, fmt.Errorf("%s is a link that leads to no file", whole)
 	}
 	if !isWithin(target, f.top) {
-		return nil, fmt.Errorf("%s is a link to %s, outside %s; name that path in files too, or add a ! entry that leaves it out", whole, target, f.top)
+		const hint = "name that path in files too, or add a ! entry that leaves it out"
+		return nil, fmt.Errorf("%s is a link to %s, outside %s; %s", whole, target, f.top, hint)
 	}
 	for folder := filepath.Dir(whole); isWithin(folder, f.top) && folder != "/"; folder = filepath.Dir(folder) {
 		if resolved, _ := filepath.EvalSymlinks(folder); isWithin(resolved, target) {

@@ -127,10 +127,20 @@ func TestEngineAScriptInAContainerIsGreenOnlyIfAllOfItRan(t *testing.T) {
 	scripts := []struct{ script, want string }{
 		{`false; echo went on`, "exit code 1"},
 		{`false | cat`, "exit code 1"},
+		{`cd /nowhere && echo went on`, "nowhere"},
+		{`(exit 6) && echo went on`, "exit code 6"},
+		{`! echo found bad rows`, "exit code 1"},
+		{"n=0\nx=$((10 / n))\necho went on", "exit code"},
 		{`(sleep 0.3; exit 4) &`, "exit code 4"},
+		{`(sleep 0.3; exit 4) & exit 0`, "exit code 4"},
+		{`sleep 600 & exit 7`, "exit code 7"},
+		{`sh -c 'sleep 600 &'`, "left work in the background"},
+		{"#!/bin/sh\nsleep 600 &", "left work in the background"},
 		{`(exit 5) & sleep 0.3; wait; echo went on`, "exit code 5"},
 		{`sleep 600 & kill $!`, ""},
-		{`( (sleep 0.5; echo late >> /home/late) & ); exit 0`, ""},
+		{`sleep 600 & trap "kill $!" EXIT`, ""},
+		{`exec > >(cat); echo through a helper`, ""},
+		{`(sleep 1.5; echo late >> /home/late) & exit 0`, ""},
 	}
 	for _, image := range []string{"bash", "busybox"} {
 		for _, c := range scripts {

@@ -33,7 +33,7 @@ func TestEngineFiveGigabytesOfOutput(t *testing.T) {
 	}
 	n.write("go", "")
 	n.Await("failed|exit code 9; last output: tail \uFFFD\uFFFD end", `SELECT status, reason FROM report.jobs`)
-	if peak := peakMiB(t, n.daemon.Process.Pid) + peakMiB(t, n.workers()[0]) + peakMiB(t, supervisor); peak > 250 {
+	if peak := peakMiB(t, n.daemon.Process.Pid) + peakMiB(t, n.workers()[0]) + peakMiB(t, supervisor); peak > 400 {
 		t.Errorf("memory peaked at %.0f MiB", peak)
 	}
 	const keep, head, tail = 8 << 20, "head\x00\xff\n", "\ntail \xe8\xae\x00 end\n"

@@ -189,8 +189,15 @@ func TestARestartRunsTheNewBinaryWithTheNewSettingsOrIsRefused(t *testing.T) {
 	n.await("ran", 1)
 
 	n.write("taierd.yaml", "slots: many")
-	n.refuses("node n1 goes on as it is, since it could not have started again", "restart", "n1", "--wait")
-	n.prints(`^Node n1 refused to restart: .*slots`, "status")
+	n.refuses("node n1 has failed: it goes on as it is, since it could not have started again", "restart", "n1", "--wait")
+	n.prints(`^The restart of node n1 has failed: .*slots`, "status")
+	startFile := filepath.Join(n.home, "start.yaml")
+	n.write("taierd.yaml", "tasks: "+startFile)
+	n.write("start.yaml", "tasks: [{name: boot, connection: gone, sql: select 1}]")
+	n.refuses(`unknown connection "gone"`, "restart", "n1", "--wait")
+	n.prints(`could not have started again`, "status")
+	n.write("start.yaml", "tasks: [{name: boot, depends: [nobody], shell: 'true'}]") // which only the database shows to be wrong
+	n.refuses("it has started without applying its task files", "restart", "n1", "--wait")
 	n.refuses(`there is no node "n2"`, "restart", "n2")
 
 	n.write("taierd.yaml", "slots: 5")

@@ -86,7 +86,8 @@ func writeArchive(w io.Writer, work *body.Work) error {
 	archive := tar.NewWriter(w)
 	inRoot := func(name string) string { return strings.TrimPrefix(name, "/") }
 	for _, folder := range []string{entrypoint.Root, entrypoint.ScriptDir, entrypoint.FilesDir} {
-		if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: inRoot(folder) + "/", Mode: 0o777, ModTime: now}); err != nil {
+		header := &tar.Header{Typeflag: tar.TypeDir, Name: inRoot(folder) + "/", Mode: 0o777, ModTime: now}
+		if err := archive.WriteHeader(header); err != nil {
 			return err
 		}
 	}

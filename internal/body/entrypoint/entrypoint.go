@@ -33,8 +33,11 @@ var launcher string
 const strictPrelude = `shopt -s inherit_errexit 2>/dev/null || :; ` +
 	`taierd_wait() { taierd_failed=0; for taierd_job in $(jobs -p); do command wait "$taierd_job" || ` +
 	`{ taierd_code=$?; case $taierd_code in 129 | 130 | 141 | 143) ;; *) taierd_failed=$taierd_code ;; esac; }; done; ` +
-	`command wait; return $taierd_failed; }; ` +
+	`return $taierd_failed; }; ` +
 	`wait() { if [ $# = 0 ]; then taierd_wait; else command wait "$@"; fi; }; `
+
+// waitAtExit is a trap, because a command after the script would replace the script's own exit code.
+const waitAtExit = `trap '[ $? != 0 ] || taierd_wait || exit $taierd_failed' EXIT; `
 
 // Script returns the content of ScriptFile, or nothing if the body is a command.
 func Script(work *body.Work) string {
@@ -46,7 +49,7 @@ func Script(work *body.Work) string {
 	case work.Spec.Background == task.BackgroundKill:
 		return strictPrelude + shellcode.AsOneCommand(work.Body.Shell) + "\n"
 	}
-	return strictPrelude + shellcode.AsOneCommand(work.Body.Shell) + "\ntaierd_wait\n"
+	return strictPrelude + waitAtExit + shellcode.AsOneCommand(work.Body.Shell) + "\n"
 }
 
 // Launcher returns the command of a container that runs a script.

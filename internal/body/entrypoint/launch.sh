@@ -24,7 +24,7 @@ while :; do
 	kill -0 $pid 2>/dev/null || break
 done
 
-# All that is left ends with this process. So it waits for the rest of its session, as a node does.
+# All that is left of this session ends with this process.
 read_session() {
 	read -r stat <"/proc/$1/stat" || return
 	set -- ${stat##*) }
@@ -38,12 +38,25 @@ has_work_left() {
 	done
 	return 1
 }
+pause() { sleep 0.1 2>/dev/null || sleep 1; }
 read_session $$
 own_session=$session
-if [ "$stopped" ] || [ "$code$background" = 0wait ]; then
-	while has_work_left; do sleep 0.2 2>/dev/null || sleep 1; done
+
+# No shell can learn how such work ends. It gets a second, which lets a helper such as tee finish.
+if [ -z "$stopped" ] && [ "$code$background" = 0wait ]; then
+	for _ in 1 2 3 4 5 6 7 8 9 10; do
+		has_work_left || break
+		pause
+	done
+	if [ -z "$stopped" ] && has_work_left; then
+		echo 'the script has left work in the background, whose result a container cannot see; wait for it, or set background: kill' >&2
+		exit 1
+	fi
 fi
 
 # A script that was stopped has not done its work, whatever it says.
-if [ "$stopped" ] && [ $code = 0 ]; then code=143; fi
+if [ "$stopped" ]; then
+	while has_work_left; do pause; done
+	if [ $code = 0 ]; then code=143; fi
+fi
 exit $code

@@ -24,6 +24,12 @@ type verdict struct {
 
 func failed(cause string) verdict { return verdict{ended: true, err: errors.New(cause)} }
 
+// podGone takes no word of the Job. That counts a pod as failed if it is deleted just before it succeeds,
+// and may count one as complete that was stopped halfway.
+func podGone(detail string) verdict {
+	return verdict{ended: true, err: body.UnknownOutcome("its pod was removed before it was seen to end" + detail)}
+}
+
 // judge goes by one container, since a sidecar keeps its pod and its Job running.
 func judge(seen sighting, container string) verdict {
 	pod := seen.pod
@@ -35,12 +41,12 @@ func judge(seen sighting, container string) verdict {
 		return judgeEnd(pod, *state.Terminated)
 	case pod.Status.Phase == "Failed":
 		return judgeFailedPod(pod)
-	case isComplete && (!pod.exists || pod.deleted):
-		return verdict{ended: true}
 	case pod.deleted:
-		return verdict{ended: true, err: body.UnknownOutcome("its pod was removed before it was seen to end" + disruption(pod))}
+		return podGone(disruption(pod))
 	case hasFailed && !pod.exists:
-		return failed("its Job has failed, and its pod is gone: " + cmp.Or(jobFailure.Message, jobFailure.Reason))
+		return podGone("; its Job has failed: " + cmp.Or(jobFailure.Message, jobFailure.Reason))
+	case isComplete && !pod.exists:
+		return podGone("; its Job is complete")
 	case state.Running != nil:
 		return verdict{}
 	}

@@ -2,9 +2,12 @@ package kubernetes
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
+
+	"taierd/internal/body"
 )
 
 // These are the states that a real kubelet reports, and the stand-in of the other tests does not.
@@ -49,5 +52,19 @@ func TestAFullQuotaIsWaitedFor(t *testing.T) {
 	seen.warning.Message = `Error creating: pods "a" is forbidden: exceeded quota: nightly`
 	if now := judge(seen, "job"); now.ended || now.waiting != `its pod is refused: pods "a" is forbidden: exceeded quota: nightly` {
 		t.Errorf("got %+v", now)
+	}
+}
+
+func TestAJobWhosePodIsGoneHasAnUnknownOutcome(t *testing.T) {
+	for _, condition := range []string{"Complete", "Failed"} {
+		seen := sighting{job: seenObject{exists: true}}
+		status := `{"conditions": [{"type": "` + condition + `", "status": "True"}]}`
+		if err := json.Unmarshal([]byte(status), &seen.job.Status); err != nil {
+			t.Fatal(err)
+		}
+		now := judge(seen, "job")
+		if _, isUnknown := errors.AsType[body.UnknownOutcome](now.err); !now.ended || !isUnknown {
+			t.Errorf("%s: got %+v", condition, now)
+		}
 	}
 }
