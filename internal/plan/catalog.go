@@ -94,14 +94,20 @@ func (c *Catalog) untouchedBy(d *apitypes.Definitions) (against task.Context) {
 	for i := range d.Tasks {
 		given[task.Name(d.Tasks[i].Name)] = true
 	}
+	var untouched []*task.Task
 	for _, t := range c.Live {
 		switch {
 		case given[t.Name]:
 		case prunes(d, t.Source):
 			against.Removed = append(against.Removed, t.Name)
 		default:
-			against.Stored.Tasks = append(against.Stored.Tasks, t.Task)
+			untouched = append(untouched, &t.Task)
 		}
+	}
+	// A task is large, and a slice that grows to 200,000 of them takes five times its size on the way.
+	against.Stored.Tasks = make([]task.Task, len(untouched))
+	for i, t := range untouched {
+		against.Stored.Tasks[i] = *t
 	}
 	for name := range c.Queues {
 		against.Stored.Queues = append(against.Stored.Queues, task.Queue{Name: name})
