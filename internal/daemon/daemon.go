@@ -32,15 +32,15 @@ type Daemon struct {
 	restart restart
 }
 
-// checked is what the settings name, as a start reads it.
-type checked struct {
+// startInputs are the task files, certificates and secrets that the settings name.
+type startInputs struct {
 	files   *taskfile.Files
 	tls     tlsConfigs
 	secrets *secret.Vault
 }
 
 // readSettings does the part of a start that is quick to refuse, and changes nothing.
-func (d *Daemon) readSettings() (c checked, err error) {
+func (d *Daemon) readSettings() (c startInputs, err error) {
 	if c.files, err = d.loadTaskFiles(); err != nil {
 		return c, err
 	}

@@ -100,14 +100,10 @@ func (n *node) applyTaskFiles(ctx context.Context, files *taskfile.Files) error 
 }
 
 func (n *node) uploadCode(ctx context.Context, code *taskfile.Code) error {
-	stored, err := n.db.FileSizes(ctx, code.Hashes())
+	missing, err := n.db.MissingFiles(ctx, code.Hashes())
 	if err != nil {
 		return err
 	}
-	missing := slices.DeleteFunc(code.Hashes(), func(hash task.FileHash) bool {
-		_, isStored := stored[hash]
-		return isStored
-	})
 	return code.InBatches(missing, func(batch store.Contents) error {
 		_, err := n.ops(n.db).Upload(ctx, access.Daemon, batch)
 		return err

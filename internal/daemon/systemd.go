@@ -16,7 +16,7 @@ func notifyReady() { notify(systemd.SdNotifyReady) }
 // notifyAlive feeds the watchdog, with or without a database: a restart would not bring that back.
 func notifyAlive() { notify(systemd.SdNotifyWatchdog) }
 
-// feedWatchdog does that during a start, which systemd does not wait for if it is a restart.
+// feedWatchdog keeps systemd's watchdog fed during a start, since the watchdog keeps running through a restart.
 func feedWatchdog(ctx context.Context) (stop func()) {
 	ctx, stop = context.WithCancel(ctx)
 	go func() {

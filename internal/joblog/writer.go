@@ -8,7 +8,7 @@ import (
 	"taierd/internal/job"
 )
 
-// FlushInterval is how late output is stored.
+// FlushInterval is how often new output is stored.
 const FlushInterval = 500 * time.Millisecond
 
 // Storage keeps one log. Each of its methods may be repeated.

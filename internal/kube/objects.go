@@ -23,7 +23,6 @@ type Object struct {
 type Metadata struct {
 	Name, UID, ResourceVersion string
 	Labels                     map[string]string
-	CreationTimestamp          time.Time
 	// DeletionTimestamp is when the grace of a deletion ends.
 	DeletionTimestamp          time.Time
 	DeletionGracePeriodSeconds int

@@ -119,12 +119,5 @@ func (r Reader) MissingFiles(ctx context.Context, hashes []task.FileHash) ([]tas
 			return nil, refusal.Invalid(fmt.Sprintf("%.80q is not a SHA-256 in small hex digits", hash))
 		}
 	}
-	sizes, err := r.Store.FileSizes(ctx, hashes)
-	missing := []task.FileHash{}
-	for _, hash := range hashes {
-		if _, isStored := sizes[hash]; !isStored {
-			missing = append(missing, hash)
-		}
-	}
-	return missing, err
+	return r.Store.MissingFiles(ctx, hashes)
 }

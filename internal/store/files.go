@@ -27,6 +27,18 @@ func (r Reader) FileSizes(ctx context.Context, hashes []task.FileHash) (map[task
 	return sizes, wrap("looking for files", err)
 }
 
+// MissingFiles returns those among some hashes whose content is not stored, in their order.
+func (r Reader) MissingFiles(ctx context.Context, hashes []task.FileHash) ([]task.FileHash, error) {
+	sizes, err := r.FileSizes(ctx, hashes)
+	missing := []task.FileHash{}
+	for _, hash := range hashes {
+		if _, isStored := sizes[hash]; !isStored {
+			missing = append(missing, hash)
+		}
+	}
+	return missing, err
+}
+
 // Files returns those among some contents that are stored.
 func (r Reader) Files(ctx context.Context, hashes []task.FileHash) (Contents, error) {
 	contents := Contents{}

@@ -145,8 +145,11 @@ func (it item) checkResults(t *Task) {
 
 // runsCommand reports whether a body is a program with a file for its results and an exit code of its own.
 func (it item) runsCommand(b *Body) bool {
-	inCluster := it.Node != nil && it.Node.Connections[b.Connection].IsSparkCluster()
-	return b.mayRunInContainer() || b.Spark != nil && b.Spark.App != "" && !inCluster
+	return b.mayRunInContainer() || b.Spark != nil && b.Spark.App != "" && !it.runsInSparkCluster(b)
+}
+
+func (it item) runsInSparkCluster(b *Body) bool {
+	return it.Node != nil && it.Node.Connections[b.Connection].IsSparkCluster()
 }
 
 func (it item) checkSkipCodes(t *Task) {

@@ -111,7 +111,7 @@ func IsComparable(content []byte) bool {
 // taskListKey matches the start of the tasks in a task file.
 var taskListKey = regexp.MustCompile(`(?m)^\x{FEFF}?(?:tasks|[{\s]*"tasks")\s*:`)
 
-// mayBeAllCredentials holds for such as .env, a key and a task file, in which a credential need not look like one.
+// mayBeAllCredentials reports whether a credential in a file need not look like one, as in a .env, a key or a task file.
 func mayBeAllCredentials(name string, content []byte) bool {
 	isHidden := func(part string) bool { return strings.HasPrefix(part, ".") && part != ".." }
 	return slices.ContainsFunc(strings.Split(name, "/"), isHidden) || path.Ext(name) == ".env" ||

@@ -182,14 +182,13 @@ func (it item) checkFiles(t *Task) {
 	if it.misread() {
 		return
 	}
-	isInCluster := func(b *Body) bool { return it.Node != nil && it.Node.Connections[b.Connection].IsSparkCluster() }
 	switch {
 	case t.Files == nil && t.FilesHash == "":
 	case t.Files == nil:
 		it.refuse("files", "files_hash goes with files")
 	case !t.hasProgram():
 		it.refuse("files", "nothing in it could read its files; for a script of SQL, write sql_file")
-	case slices.ContainsFunc(t.Bodies(), isInCluster):
+	case slices.ContainsFunc(t.Bodies(), it.runsInSparkCluster):
 		it.refuse("files", "files do not reach a Spark driver in cluster mode; put the application where the cluster reads it, "+
 			"and write files: []")
 	case path.IsAbs(t.Workdir) || strings.HasPrefix(t.Workdir, "~"):

@@ -54,7 +54,11 @@ func TestFilesAreComparedByThePathsThatATaskUses(t *testing.T) {
 }
 
 func TestAnEditToFilesRedoesOnlyTheStepsThatCanReadThem(t *testing.T) {
-	steps := []Step{{Name: "script", Body: Body{Shell: "x"}}, {Name: "query", Body: Body{SQL: "x"}}, {Name: "box", Body: Body{Shell: "x", Image: "a"}}}
+	steps := []Step{
+		{Name: "script", Body: Body{Shell: "x"}},
+		{Name: "query", Body: Body{SQL: "x"}},
+		{Name: "box", Body: Body{Shell: "x", Image: "a"}},
+	}
 	edited := (&Spec{Steps: steps, FilesHash: "new"}).EditedSteps(&Spec{Steps: steps, FilesHash: "old"})
 	if got := fmt.Sprint(edited); got != "map[box:true query:false script:true]" {
 		t.Errorf("got %s", got)

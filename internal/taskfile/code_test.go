@@ -86,7 +86,8 @@ func TestPatternsTakeWhatAShellWould(t *testing.T) {
 
 func TestOnlyWhatSomeTaskTakesIsSparedFromBeingATaskFile(t *testing.T) {
 	inRepository(t, "tasks/dbt/dbt_project.yml", "tasks/other.yml")
-	if _, err := loadTasks(t, `tasks: [{name: a, shell: x, files: [dbt]}]`); !strings.Contains(fmt.Sprint(err), "other.yml:1: expected a mapping") {
+	_, err := loadTasks(t, `tasks: [{name: a, shell: x, files: [dbt]}]`)
+	if !strings.Contains(fmt.Sprint(err), "other.yml:1: expected a mapping") {
 		t.Errorf("got %v", err)
 	}
 	if _, err := loadTasks(t, `tasks: [{name: a, shell: x, files: [.]}]`); err != nil {
@@ -127,23 +128,24 @@ func TestKeysForCodeAndContainersAreUsedOrRefused(t *testing.T) {
 	for keys, want := range map[string]string{
 		`shell: x, image: " a:1 ", resources: {memory: 1.5Gi, cpu: 500m}`:                  `"image":"a:1","runs_on":"containers","resources":{"memory":"1536M","cpu":"0.5"}`,
 		`image: a, runs_on: k, steps: [{name: s, command: [x]}, {name: v, virtual: true}]`: `"command":["x"],"image":"a","runs_on":"k"},{`,
-		`shell: x, files: [src], workdir: src`:                                             `"workdir":"src"`,
-		`command: [x]`:                                                                     "command runs in a container, and needs image",
-		`command: python a.py, image: a`:                                                   "command is a list of a program and its arguments",
-		`command: [x, "${nothing}"], image: a`:                                             "${nothing} is no parameter",
-		`shell: x, runs_on: k`:                                                             "runs_on says where a container runs, and needs image",
-		`shell: x, resources: {cpu: 1}`:                                                    "resources limits a container",
-		`shell: x, image: a, resources: {memory: 512}`:                                     "is not an amount such as 512M or 2G",
-		`shell: x, image: a, privileged: true`:                                             `unknown key "privileged"`,
-		`shell: x, image: "a:${tag}"`:                                                      "no parameter is filled into it",
-		`shell: x, image: a, run_as: root`:                                                 "run_as is a user of the node",
-		`shell: x, image: a, workdir: app`:                                                 "in an image, workdir is a whole path",
-		`sql: SELECT 1, connection: db, image: a`:                                          "only shell and command run in an image",
-		`image: a, steps: [{name: s, shell: ls $TAIER_OUTPUT}]`:                            "a step in a container has no TAIER_INPUTS or TAIER_OUTPUT",
-		`sql: SELECT 1, connection: db, files: [src]`:                                      "nothing in it could read its files",
-		`sql: SELECT 1, connection: db, sql_file: src/a.py`:                                "it also has sql; keep one",
-		`shell: x, files: [src], workdir: /srv`:                                            "with files, workdir is a folder among those",
-		`shell: x, files: [src], workdir: ../..`:                                           "workdir ../.. is not a folder of its files",
+
+		`shell: x, files: [src], workdir: src`:                  `"workdir":"src"`,
+		`command: [x]`:                                          "command runs in a container, and needs image",
+		`command: python a.py, image: a`:                        "command is a list of a program and its arguments",
+		`command: [x, "${nothing}"], image: a`:                  "${nothing} is no parameter",
+		`shell: x, runs_on: k`:                                  "runs_on says where a container runs, and needs image",
+		`shell: x, resources: {cpu: 1}`:                         "resources limits a container",
+		`shell: x, image: a, resources: {memory: 512}`:          "is not an amount such as 512M or 2G",
+		`shell: x, image: a, privileged: true`:                  `unknown key "privileged"`,
+		`shell: x, image: "a:${tag}"`:                           "no parameter is filled into it",
+		`shell: x, image: a, run_as: root`:                      "run_as is a user of the node",
+		`shell: x, image: a, workdir: app`:                      "in an image, workdir is a whole path",
+		`sql: SELECT 1, connection: db, image: a`:               "only shell and command run in an image",
+		`image: a, steps: [{name: s, shell: ls $TAIER_OUTPUT}]`: "a step in a container has no TAIER_INPUTS or TAIER_OUTPUT",
+		`sql: SELECT 1, connection: db, files: [src]`:           "nothing in it could read its files",
+		`sql: SELECT 1, connection: db, sql_file: src/a.py`:     "it also has sql; keep one",
+		`shell: x, files: [src], workdir: /srv`:                 "with files, workdir is a folder among those",
+		`shell: x, files: [src], workdir: ../..`:                "workdir ../.. is not a folder of its files",
 	} {
 		f, err := loadTasks(t, "tasks: [{name: a, "+keys+"}]")
 		if got := fmt.Sprint(err) + asJSON(t, f.Tasks); !strings.Contains(got, want) || (err == nil) != strings.HasPrefix(want, `"`) {

@@ -11,7 +11,8 @@ import (
 var telltaleKey = regexp.MustCompile(`(?m)(?:^\x{FEFF}?|[{,]\s*|^\s*")"?(?:(?i:t[aks]{3,5})|queues|calendars|defaults)["']?\s*:` +
 	`|(?:^[\s-]*|[{,]\s*)"?(?:shell|sql_file)"?\s*:`)
 
-// mayBeTaskFile tells a task file, even one with mistakes, from such as dbt's YAML. An empty one may be a task file cut short.
+// mayBeTaskFile tells a task file, even one with mistakes, from other YAML, such as dbt's.
+// An empty file may be a task file that was cut short.
 func mayBeTaskFile(content []byte) bool {
 	text, unreadable := decodeText("", content)
 	return unreadable != nil || len(bytes.TrimSpace(text)) == 0 || telltaleKey.Match(text)

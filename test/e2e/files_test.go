@@ -119,7 +119,8 @@ func TestANodeMendsItsCacheAndLeavesNoCopy(t *testing.T) {
 	n := newNode(t, server)
 	n.serve()
 	n.write("data", "right")
-	n.apply(`tasks: [{name: a, files: [data], on_lost: retry, shell: 'cat data; pwd >> ~/folders; [ $TAIER_JOB_ID$TAIER_ATTEMPT != 31 ] || sleep 600'}]`)
+	const script = `cat data; pwd >> ~/folders; [ $TAIER_JOB_ID$TAIER_ATTEMPT != 31 ] || sleep 600`
+	n.apply(`tasks: [{name: a, files: [data], on_lost: retry, shell: '` + script + `'}]`)
 	n.run("run", "a", "--wait")
 	n.write(filepath.Join(n.folder, "files/contents", string(task.HashOf([]byte("right")))), "wrong")
 	n.prints(`\Aright`, "logs", n.runTask("a", "--wait"))

@@ -23,11 +23,6 @@ type engine struct {
 	version string
 }
 
-// unreachable is an error that says nothing of what the engine has done.
-type unreachable struct{ error }
-
-func (e unreachable) Unwrap() error { return e.error }
-
 // refusal is the engine's answer to a request that has failed.
 type refusal struct {
 	status  int
@@ -92,7 +87,7 @@ func (e *engine) notReached(cause error) error {
 	if failed, ok := errors.AsType[*net.OpError](cause); ok {
 		cause = failed.Err
 	}
-	return unreachable{fmt.Errorf("the container engine at %s cannot be reached: %w", e.socket, cause)}
+	return fmt.Errorf("the container engine at %s cannot be reached: %w", e.socket, cause)
 }
 
 // do is for a request whose answer says nothing more.

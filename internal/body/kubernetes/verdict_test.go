@@ -16,23 +16,44 @@ func TestAPodIsJudgedByWhatHappenedToItsContainer(t *testing.T) {
 	withState := func(state string) string {
 		return `{"status": {"containerStatuses": [{"name": "job", "state": ` + state + `}]}}`
 	}
-	for pod, want := range map[string]string{
-		`{"status": {` + success + `}}`: "ended: <nil>",
-		`{"metadata": {"deletionTimestamp": "2027-03-01T12:10:00Z"}, "status": {` + success + `}}`:                                         "ended: <nil>",
-		`{"metadata": {"deletionTimestamp": "2027-03-01T12:00:30Z", "deletionGracePeriodSeconds": 30}, "status": {` + success + `}}`:       "ended: its pod was stopped by someone else",
-		`{"status": {"reason": "Evicted", "message": "The node was low on memory.", ` + success + `}}`:                                     "ended: its pod was stopped: The node was low on memory.",
-		`{"status": {"conditions": [{"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"}], ` + success + `}}`: "ended: its pod was stopped: PreemptionByScheduler",
-		`{"status": {"phase": "Failed", "message": "Pod was rejected: OutOfcpu"}}`:                                                         "ended: its pod has failed: Pod was rejected: OutOfcpu",
+	for _, c := range []struct{ pod, want string }{
+		{`{"status": {` + success + `}}`, "ended: <nil>"},
+		{`{"metadata": {"deletionTimestamp": "2027-03-01T12:10:00Z"}, "status": {` + success + `}}`, "ended: <nil>"},
+		{
+			`{"metadata": {"deletionTimestamp": "2027-03-01T12:00:30Z", "deletionGracePeriodSeconds": 30}, "status": {` + success + `}}`,
+			"ended: its pod was stopped by someone else",
+		},
+		{
+			`{"status": {"reason": "Evicted", "message": "The node was low on memory.", ` + success + `}}`,
+			"ended: its pod was stopped: The node was low on memory.",
+		},
+		{
+			`{"status": {"conditions": [{"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"}], ` + success + `}}`,
+			"ended: its pod was stopped: PreemptionByScheduler",
+		},
+		{
+			`{"status": {"phase": "Failed", "message": "Pod was rejected: OutOfcpu"}}`,
+			"ended: its pod has failed: Pod was rejected: OutOfcpu",
+		},
 
-		withState(`{"terminated": {"exitCode": 137, "reason": "OOMKilled"}}`):                             "ended: exit code 137: it ran out of memory",
-		withState(`{"terminated": {"exitCode": 137, "reason": "Error"}}`):                                 "ended: exit code 137: it was killed by SIGKILL",
-		withState(`{"terminated": {"exitCode": 128, "reason": "StartError", "message": "no such file"}}`): "ended: it could not start: no such file",
-		withState(`{"waiting": {"reason": "InvalidImageName", "message": "bad"}}`):                        "ended: it could not start: its image cannot be used: bad",
-		withState(`{"waiting": {"reason": "ImagePullBackOff", "message": "i/o timeout"}}`):                "waits: its image cannot be pulled: i/o timeout",
-		withState(`{"waiting": {"reason": "ContainerCreating"}}`):                                         "waits: its pod is starting",
+		{withState(`{"terminated": {"exitCode": 137, "reason": "OOMKilled"}}`), "ended: exit code 137: it ran out of memory"},
+		{withState(`{"terminated": {"exitCode": 137, "reason": "Error"}}`), "ended: exit code 137: it was killed by SIGKILL"},
+		{
+			withState(`{"terminated": {"exitCode": 128, "reason": "StartError", "message": "no such file"}}`),
+			"ended: it could not start: no such file",
+		},
+		{
+			withState(`{"waiting": {"reason": "InvalidImageName", "message": "bad"}}`),
+			"ended: it could not start: its image cannot be used: bad",
+		},
+		{
+			withState(`{"waiting": {"reason": "ImagePullBackOff", "message": "i/o timeout"}}`),
+			"waits: its image cannot be pulled: i/o timeout",
+		},
+		{withState(`{"waiting": {"reason": "ContainerCreating"}}`), "waits: its pod is starting"},
 	} {
 		seen := sighting{pod: seenObject{exists: true}}
-		if err := json.Unmarshal([]byte(pod), &seen.pod.Object); err != nil {
+		if err := json.Unmarshal([]byte(c.pod), &seen.pod.Object); err != nil {
 			t.Fatal(err)
 		}
 		now := judge(seen, "job")
@@ -40,8 +61,8 @@ func TestAPodIsJudgedByWhatHappenedToItsContainer(t *testing.T) {
 		if now.ended {
 			got = fmt.Sprint("ended: ", now.err)
 		}
-		if !strings.HasPrefix(got, want) {
-			t.Errorf("%s: got %q, want %q", pod, got, want)
+		if !strings.HasPrefix(got, c.want) {
+			t.Errorf("%s: got %q, want %q", c.pod, got, c.want)
 		}
 	}
 }

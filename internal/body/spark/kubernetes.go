@@ -11,6 +11,7 @@ import (
 	"taierd/internal/body/kubernetes"
 	"taierd/internal/job"
 	"taierd/internal/supervisor"
+	"taierd/internal/task/shellcode"
 )
 
 // runOnKubernetes judges a driver by its container, since spark-submit exits with 0 whatever becomes of that.
@@ -43,7 +44,7 @@ func (r Runner) submitCommand(work *body.Work, ours map[string]string, kubeconfi
 		argv = append(argv, kubernetes.Argument(work, arg))
 	}
 	for i, word := range argv {
-		argv[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		argv[i] = shellcode.Quote(word)
 	}
 	return supervisor.Command{
 		Program:        []string{"/bin/sh", "-c", `export KUBECONFIG="$1"; exec ` + strings.Join(argv, " "), "sh"},

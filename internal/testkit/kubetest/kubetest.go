@@ -61,7 +61,8 @@ func Start(t testing.TB, programs string) *Cluster {
 
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	pgtest.Check(t, err)
-	accountKey := c.write("account.key", string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})))
+	keyBlock := &pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}
+	accountKey := c.write("account.key", string(pem.EncodeToMemory(keyBlock)))
 	peer := "http://" + zktest.Host + ":" + zktest.Port()
 	c.start("etcd", "--data-dir", c.dir+"/etcd", "--unsafe-no-fsync", "--listen-client-urls", c.etcd, "--advertise-client-urls", c.etcd,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
