@@ -124,6 +124,8 @@ func TestEngineAScriptInAContainerIsGreenOnlyIfAllOfItRan(t *testing.T) {
 	engine.Import("localhost/dash:1", func(t testing.TB, root string) { podmantest.AddProgram(t, root, "/bin/dash", "/bin/sh") })
 	n := nodeWithEngine(t, engine)
 	n.serve()
+	// Bash loses a signal that reaches its child between the fork and the exec, so a helper is killed only once it is up.
+	const startHelper = `sh -c ': >/home/up; exec sleep 600' & until [ -e /home/up ]; do :; done; rm /home/up; `
 	scripts := []struct{ script, want string }{
 		{`false; echo went on`, "exit code 1"},
 		{`false | cat`, "exit code 1"},
@@ -137,8 +139,8 @@ func TestEngineAScriptInAContainerIsGreenOnlyIfAllOfItRan(t *testing.T) {
 		{`sh -c 'sleep 600 &'`, "left work in the background"},
 		{"#!/bin/sh\nsleep 600 &", "left work in the background"},
 		{`(exit 5) & sleep 0.3; wait; echo went on`, "exit code 5"},
-		{`sleep 600 & kill $!`, ""},
-		{`sleep 600 & trap "kill $!" EXIT`, ""},
+		{startHelper + `kill $!`, ""},
+		{startHelper + `trap "kill $!" EXIT`, ""},
 		{`exec > >(cat); echo through a helper`, ""},
 		{`(sleep 1.5; echo late >> /home/late) & exit 0`, ""},
 	}

@@ -103,6 +103,8 @@ func expectDead(t *testing.T, pids []int) {
 }
 
 func TestResults(t *testing.T) {
+	// Bash loses a signal that reaches its child between the fork and the exec, so a helper is killed only once it is up.
+	const startHelper = "sleep 600 & until grep -q sleep /proc/$!/comm; do :; done; "
 	t.Setenv("TAIERD_DATABASE", "secret")
 	t.Setenv("PGPASSWORD", "secret")
 	t.Setenv("JAVA_HOME", "/jdk")
@@ -143,10 +145,10 @@ func TestResults(t *testing.T) {
 		{shell("sh -c 'exit 3' & while kill -0 $! 2>/dev/null; do sleep 0.01; done"), "exit code 3 from " + backgroundWork + " (sh)", ""},
 		{shell("sh -c 'exit 127' & while kill -0 $! 2>/dev/null; do sleep 0.01; done; true & wait"), "exit code 127 at line 1", ""},
 		{shell("false & while kill -0 $! 2>/dev/null; do sleep 0.01; done; exit 0"), "exit code 1 from " + backgroundWork + " (false)", ""},
-		{shell("sleep 600 & trap 'kill $!' EXIT; echo $(true & wait; echo a)"), "", "a\n"},
+		{shell(startHelper + "trap 'kill $!' EXIT; echo $(true & wait; echo a)"), "", "a\n"},
 		{shell("readonly code=5 failed=x job=y IFS=,\ntrue & wait"), "", ""},
 		{shell("false & wait $! || echo seen"), "", "seen\n"},
-		{shell("sleep 600 & until grep -q sleep /proc/$!/comm; do :; done; kill $!; wait"), "", ""},
+		{shell(startHelper + "kill $!; wait"), "", ""},
 		{shell("false || true\nset +e\nfalse\nexit 1"), "exit code 1", ""},
 		{shell("echo \"[${BASH_ENV-}]\"; rm -r parts/${dya}"), "exit code 1", "[]\nbash: line 1: dya: unbound variable\n"},
 		{with(`echo "$day"`, func(s *task.Spec) { s.Params = params(t, "day", "a 'b'") }), "", "a 'b'\n"},
