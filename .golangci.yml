@@ -45,7 +45,7 @@ linters:
             - {pkg: github.com/jackc, desc: the scheduler's SQL is in the store}
         store:
           list-mode: lax
-          files: ["!**/internal/{ops,reader,trigger,builder,dealer,sensor,alert,metrics,api,taierapi,daemon}/*.go", "!$test"]
+          files: ["!**/internal/{ops,reader,auth,trigger,builder,dealer,sensor,alert,metrics,api,taierapi,daemon}/*.go", "!$test"]
           deny:
             - {pkg: taierd/internal/store, desc: commands and bodies know nothing of the store}
         reader:
@@ -58,6 +58,12 @@ linters:
           files: ["!**/internal/{trigger,api,taierapi,daemon}/*.go", "!$test"]
           deny:
             - {pkg: taierd/internal/ops, desc: only the routes and the trigger ask for actions}
+        auth:
+          list-mode: lax
+          files: ["!**/internal/{auth,api,taierapi,daemon}/*.go", "!$test"]
+          deny:
+            - {pkg: taierd/internal/auth, desc: only the routes ask who is calling}
+            - {pkg: taierd/internal/signon, desc: only the routes ask who is calling}
         builder:
           list-mode: lax
           files: ["!**/internal/{trigger,daemon}/*.go", "!$test"]

@@ -75,6 +75,8 @@ END;
 ALTER TABLE schedule_job
     ADD reason_code text, -- a job.ReasonCode
     ADD reason_hash integer;
+-- The team whose own line a ready job stands in (internal/store/team_lines.go). The next migration indexes it.
+ALTER TABLE schedule_job ADD team_line integer;
 CREATE OR REPLACE VIEW schedule_open_job AS SELECT * FROM schedule_job WHERE schedule_is_open(day);
 
 -- The dealer owns the unfinished jobs, so they get their codes under its lock. The next migration does the rest.

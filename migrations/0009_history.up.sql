@@ -5,7 +5,7 @@ DECLARE
     partition record;
 BEGIN
     FOR partition IN
-        SELECT format('schedule_days.%I', relname) AS jobs, relname || '_broken' AS new_index
+        SELECT format('schedule_days.%I', relname) AS jobs, relname || '_broken' AS broken_index, relname || '_ready' AS ready_index
         FROM pg_inherits JOIN pg_class ON oid = inhrelid
         WHERE inhparent = 'schedule_job'::regclass
           AND to_regclass(format('schedule_days.%I', relname || '_broken')) IS NULL
@@ -41,7 +41,7 @@ BEGIN
         $$, partition.jobs);
         COMMIT;
 
-        -- This is its part of the next migration's index. Writers of jobs wait while it is built.
+        -- These are its parts of the next migration's indexes. Writers of jobs wait while they are built.
         PERFORM pg_advisory_xact_lock(1952541029, 5);
         CONTINUE WHEN to_regclass(partition.jobs) IS NULL;
         SET LOCAL lock_timeout = '500ms';
@@ -49,7 +49,12 @@ BEGIN
             CREATE INDEX %I ON %s (status)
             WHERE status IN ('failed', 'upstream_failed', 'killed', 'frozen')
                OR status = 'waiting' AND (reason_code = 'parent_failed' OR reason_hash IS DISTINCT FROM hashtext(reason))
-        $$, partition.new_index, partition.jobs);
+        $$, partition.broken_index, partition.jobs);
+        EXECUTE format($$
+            CREATE INDEX %I ON %s (
+                COALESCE(team_line, 0), queue_id, lane, priority DESC, start_by, schedule_turn(scheduled_at, newest_first), id)
+            WHERE ready
+        $$, partition.ready_index, partition.jobs);
         COMMIT;
     END LOOP;
 

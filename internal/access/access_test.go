@@ -19,12 +19,15 @@ func TestEachRoleMayDoWhatTheManualSays(t *testing.T) {
 		Run, SendEvent, Rerun, Kill, MarkSuccess, Front, Freeze, Unfreeze, Build, TestAlert,
 		Backfill, PauseBackfill, ResumeBackfill, KillBackfill, RetryBackfill,
 	})
-	admin := slices.Concat(operator, []Action{Apply, Rollback, Drain, Restart, Purge, Profile, ListTokens, CreateToken, RevokeToken})
+	deployer := slices.Concat(operator, []Action{Apply, Rollback})
+	admin := slices.Concat(deployer, []Action{
+		ApplyTeams, Drain, Restart, Reload, Purge, Profile, ListTokens, CreateToken, RevokeToken, ListSessions, EndSessions,
+	})
 	if len(admin) != len(leastRoles) {
 		t.Errorf("this test knows %d actions of %d", len(admin), len(leastRoles))
 	}
 
-	for role, allowed := range map[Role][]Action{Viewer: viewer, Operator: operator, Admin: admin, "": nil, "root": nil} {
+	for role, allowed := range map[Role][]Action{Viewer: viewer, Operator: operator, Deployer: deployer, Admin: admin, "": nil, "root": nil} {
 		for _, action := range admin {
 			if got := role.May(action); got != slices.Contains(allowed, action) {
 				t.Errorf("may the role %q %s: got %t", role, action, got)
@@ -37,11 +40,11 @@ func TestEachRoleMayDoWhatTheManualSays(t *testing.T) {
 }
 
 func TestACallerIsToldWhichRoleItLacks(t *testing.T) {
-	ana := Caller{Actor: "ana", Role: Operator}
+	ana := NewCaller("ana", nil, Grant{Role: Operator})
 	if err := ana.Authorize(Rerun); err != nil {
 		t.Errorf("an operator's rerun: %v", err)
 	}
-	want := refusal.Forbidden(`this needs the role admin, and the token "ana" has the role operator`)
+	want := refusal.Forbidden(`this needs the role deployer, and the token "ana" has the role operator`)
 	if err := ana.Authorize(Apply); !errors.Is(err, want) {
 		t.Errorf("an operator's apply: got %v, want %v", err, want)
 	}
@@ -50,11 +53,11 @@ func TestACallerIsToldWhichRoleItLacks(t *testing.T) {
 	}
 }
 
-func TestOnlyAnAdminSeesATasksCredentials(t *testing.T) {
+func TestOnlyOneWhoMayApplySeesATasksCredentials(t *testing.T) {
 	spec := &task.Spec{Env: map[string]string{"PGPASSWORD": "hunter2"}}
 	knowsNoSecret := func(text, _ string) string { return text }
-	for role, want := range map[Role]string{Viewer: task.Hidden, Operator: task.Hidden, Admin: "hunter2"} {
-		if got := role.View(knowsNoSecret).Show(spec).Env["PGPASSWORD"]; got != want {
+	for role, want := range map[Role]string{Viewer: task.Hidden, Operator: task.Hidden, Deployer: "hunter2", Admin: "hunter2"} {
+		if got := NewCaller("ana", nil, Grant{Role: role}).ViewOf("a", knowsNoSecret).Show(spec).Env["PGPASSWORD"]; got != want {
 			t.Errorf("the role %s sees %q, want %q", role, got, want)
 		}
 	}

@@ -23,15 +23,23 @@ const (
 	RetryBackfill  Action = "backfills retry"
 	TestAlert      Action = "alert test"
 
-	Apply       Action = "apply"
-	Rollback    Action = "rollback"
-	Purge       Action = "purge"
-	Drain       Action = "drain"
-	Restart     Action = "restart"
-	ListTokens  Action = "token list"
-	CreateToken Action = "token create"
-	RevokeToken Action = "token revoke"
-	Profile     Action = "profile"
+	Apply    Action = "apply"
+	Rollback Action = "rollback"
+
+	ApplyTeams   Action = "apply teams"
+	Purge        Action = "purge"
+	Drain        Action = "drain"
+	Restart      Action = "restart"
+	Reload       Action = "reload"
+	ListTokens   Action = "token list"
+	CreateToken  Action = "token create"
+	RevokeToken  Action = "token revoke"
+	ListSessions Action = "session list"
+	EndSessions  Action = "session end"
+	Profile      Action = "profile"
+
+	// SignOn is only recorded. It takes no role.
+	SignOn Action = "sign-on"
 )
 
 var leastRoles = map[Action]Role{
@@ -53,16 +61,24 @@ var leastRoles = map[Action]Role{
 	RetryBackfill:  Operator,
 	TestAlert:      Operator,
 
-	Apply:       Admin,
-	Rollback:    Admin,
-	Purge:       Admin,
-	Drain:       Admin,
-	Restart:     Admin,
-	ListTokens:  Admin,
-	CreateToken: Admin,
-	RevokeToken: Admin,
-	Profile:     Admin,
+	Apply:    Deployer,
+	Rollback: Deployer,
+
+	ApplyTeams:   Admin,
+	Reload:       Admin,
+	ListSessions: Admin,
+	EndSessions:  Admin,
+	Purge:        Admin,
+	Drain:        Admin,
+	Restart:      Admin,
+	ListTokens:   Admin,
+	CreateToken:  Admin,
+	RevokeToken:  Admin,
+	Profile:      Admin,
 }
 
 // LeastRole returns the weakest role that allows the action.
 func (a Action) LeastRole() Role { return leastRoles[a] }
+
+// concernsAllTeams reports whether the action has no target that one team could own. Those of an admin have none either.
+func (a Action) concernsAllTeams() bool { return a == Build }

@@ -12,7 +12,8 @@ import (
 // Credential is the kind of secret that a caller shows.
 type Credential int
 
-// The credentials. A cookie and a link each stand for a token, and end with it.
+// The credentials. A cookie and a link each stand for a token or for a person's session, and end with it.
+// A session at the command line is shown as a token.
 const (
 	ByToken Credential = iota
 	ByCookie

@@ -17,7 +17,7 @@ func (w *Watcher) watchCluster(ctx context.Context, now time.Time) error {
 	problems, err := w.Store.ClusterProblems(ctx, w.TriggerDay(now))
 	for _, problem := range problems {
 		if problem.Due(now, w.Graces) {
-			a := clusterAlert(problem, now).to(string(problem.Event)+" "+problem.Subject, w.ClusterChannels)
+			a := clusterAlert(problem, now).to(string(problem.Event)+" "+problem.Subject, w.ClusterChannels())
 			err = errors.Join(err, w.Store.RaiseClusterProblem(ctx, w.finish(a, now), problem))
 		}
 	}
@@ -38,7 +38,7 @@ func (w *Watcher) watchMissedDays(ctx context.Context, now time.Time) error {
 		d.say("No deadline was checked on those days. These tasks have one: %s.", words.List(missed.WithDeadlines, mostDeadlines))
 	}
 	d.say("\n`%s` runs what they lack, and then what that blocks.", missed.Backfill(w.Store.Zone()))
-	channels := slices.Compact(slices.Sorted(slices.Values(slices.Concat(w.ClusterChannels, missed.TaskChannels))))
+	channels := slices.Compact(slices.Sorted(slices.Values(slices.Concat(w.ClusterChannels(), missed.TaskChannels))))
 	return w.Store.RaiseMissedDays(ctx, w.finish(d.to(string(apitypes.DaysMissed), channels), now), *missed)
 }
 

@@ -121,7 +121,11 @@ func (w *Watcher) tellDeadlines(
 		if told[topic] {
 			continue
 		}
-		a := deadlineAlert(event, group, f).to(topic, group.Channels)
+		isOfRootsTeam := w.seesTeamOf(group.Root.Task)
+		a := deadlineAlert(event, group, f.ShownTo(isOfRootsTeam)).to(topic, group.Channels)
+		w.addOutline(&a, group.Root.Task, group.ChannelsOf(isOfRootsTeam), func() *draft {
+			return deadlineAlert(event, group, f.ShownTo(seesNone))
+		})
 		if err := w.Store.RaiseDeadlines(ctx, w.finish(a, now), group.Deadlines); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"taierd/internal/access"
 	"taierd/internal/alert/policy"
 	"taierd/internal/apitypes"
 	"taierd/internal/explain"
@@ -37,7 +38,13 @@ func (w *Watcher) tellIncident(ctx context.Context, now time.Time, i policy.Inci
 		a := recoveryAlert(i, impact.Blocked).to(topic, i.RecoveryChannels())
 		return w.Store.RaiseIncident(ctx, w.finish(a, now), i, i.AfterRecovery(), nil)
 	}
-	a := failureAlert(i, impact, f).to(topic, i.FailureChannels(impact))
+	a := failureAlert(i, impact, f.ShownTo(w.seesTeamOf(i.Failed.Task))).to(topic, i.FailureChannels(impact))
+	w.addOutline(&a, i.Failed.Task, i.TaskChannels, func() *draft {
+		outline := impact
+		outline.Cause = access.Withheld
+		outline.Log = nil
+		return failureAlert(i, outline, f.ShownTo(seesNone))
+	})
 	return w.Store.RaiseIncident(ctx, w.finish(a, now), i, i.AfterFailure(now, w.Repeat, a.Channels), impact.Deadlines)
 }
 

@@ -32,8 +32,9 @@ const (
 
 // Sender empties the outbox of each channel that this node has.
 type Sender struct {
-	Store    *store.Store
-	Channels Channels
+	Store *store.Store
+	// Channels returns them as the settings were last read.
+	Channels func() Channels
 	Secrets  *secret.Vault
 	URL      string // of the console
 	Log      *slog.Logger
@@ -42,15 +43,25 @@ type Sender struct {
 // Run sends until ctx ends. Each channel has its own loop, so a slow one delays no other.
 func (s *Sender) Run(ctx context.Context) {
 	var loops sync.WaitGroup
-	for name := range s.Channels {
-		loops.Go(func() { s.runChannel(ctx, name) })
+	defer loops.Wait()
+	started := map[string]bool{}
+	for {
+		for name := range s.Channels() { // a reload may add some
+			if !started[name] {
+				started[name] = true
+				loops.Go(func() { s.runChannel(ctx, name) })
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(tick):
+		}
 	}
-	loops.Wait()
 }
 
-// runChannel sends the alerts of one channel until ctx ends.
+// runChannel sends the alerts of one channel, whenever the node has that, until ctx ends.
 func (s *Sender) runChannel(ctx context.Context, name string) {
-	channel := s.Channels[name]
 	var wait, backoff time.Duration
 	for {
 		select {
@@ -58,7 +69,11 @@ func (s *Sender) runChannel(ctx context.Context, name string) {
 			return
 		case <-time.After(wait):
 		}
-		waiting, _ := s.Store.ClaimOutbox(ctx, name, claimDuration, digestSize) // the lease reports an outage
+		var waiting []store.Delivery
+		channel, known := s.Channels()[name]
+		if known {
+			waiting, _ = s.Store.ClaimOutbox(ctx, name, claimDuration, digestSize) // the lease reports an outage
+		}
 		if len(waiting) == 0 {
 			wait = tick
 			continue
@@ -115,10 +130,12 @@ func (c Channel) deliver(ctx context.Context, secrets map[string]string, a apity
 }
 
 // Test sends an alert to a channel at once, past the outbox.
-func (s *Sender) Test(ctx context.Context, name string, by access.Actor) (apitypes.Alert, error) {
-	c, known := s.Channels[task.Name(name)]
+func (s *Sender) Test(ctx context.Context, name string, by access.Caller) (apitypes.Alert, error) {
+	channels := s.Channels()
+	c, known := channels[task.Name(name)]
 	if !known {
-		suggestion := words.Suggest(name, slices.Values(s.Channels.Names()))
+		offered := by.Offered(&task.Node{Channels: channels.Names()})
+		suggestion := words.Suggest(name, slices.Values(offered.Channels))
 		message := fmt.Sprintf("the node that answered has no channel %q in its setting channels%s", name, suggestion)
 		return apitypes.Alert{}, refusal.NotFound(message)
 	}
@@ -128,7 +145,7 @@ func (s *Sender) Test(ctx context.Context, name string, by access.Actor) (apityp
 		At:    time.Now().UTC(),
 		Link:  s.URL,
 		Title: "A test of channel " + task.Name(name),
-		Text:  fmt.Sprintf("%s asked for it. Nothing is wrong.", by),
+		Text:  fmt.Sprintf("%s asked for it. Nothing is wrong.", by.Actor),
 	}
 	if try := s.send(ctx, c, a, nil); try.Cause != "" {
 		return a, refusal.Conflict(fmt.Sprintf("channel %s did not take the alert: %s", name, try.Cause))

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
+	"taierd/internal/job"
 	"taierd/internal/store"
 	"taierd/internal/wait"
 )
@@ -18,6 +20,11 @@ func (w *Watcher) watchSensors(ctx context.Context, now time.Time) error {
 	}
 	for _, sensor := range sensors {
 		a := sensorAlert(sensor).to(sensor.Topic, sensor.Channels)
+		w.addOutline(&a, sensor.Job.Task, sensor.Channels, func() *draft {
+			outline := sensor
+			outline.Reason = access.ReasonForOthers(job.ReasonSensor, sensor.Reason)
+			return sensorAlert(outline)
+		})
 		if err := w.Store.Raise(ctx, w.finish(a, now)); err != nil {
 			return err
 		}

@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/forecast"
@@ -32,8 +34,8 @@ type Watcher struct {
 	URL        string // of the console
 	// Repeat is the least time between alerts of one cause.
 	Repeat time.Duration
-	// ClusterChannels hear of the master, the nodes and the builds.
-	ClusterChannels []string
+	// ClusterChannels returns those that hear of the master, the nodes and the builds.
+	ClusterChannels func() []string
 	// Graces are how long a problem of the cluster may last before it is told.
 	Graces     map[apitypes.Event]time.Duration
 	TriggerDay func(now time.Time) cycle.Day
@@ -44,6 +46,7 @@ type Watcher struct {
 	lastLook    time.Time
 	// lastSlowLook is when it last read all blocked jobs, and all sensors that fail.
 	lastSlowLook time.Time
+	teams        *access.Teams
 	// savedForecast is the one whose latest starts the dealer has been told.
 	savedForecast *forecast.Forecast
 }
@@ -92,6 +95,11 @@ func (w *Watcher) watchJobs(ctx context.Context, watch store.Watch) error {
 	if err := w.Store.TakeEndedJobs(ctx); err != nil {
 		return err
 	}
+	teams, err := w.Store.Teams(ctx)
+	if err != nil {
+		return err
+	}
+	w.teams = teams
 	if err := w.watchOverruns(ctx, watch.Now); err != nil {
 		return err
 	}
@@ -131,8 +139,44 @@ func (w *Watcher) watchSlowly(ctx context.Context, now time.Time) error {
 	return nil
 }
 
-// finish stamps an alert, and masks the secrets that this node knows. The one that ran the job has masked its own.
+// addOutline gives an alert that may quote a task's output a second form, for the channels that are not for that task's team.
+// named are those that the task, or others of its team, have asked for.
+func (w *Watcher) addOutline(a *store.Outgoing, taskName string, named []string, outline func() *draft) {
+	for _, channel := range a.Channels {
+		if !w.teams.MayQuote(taskName, channel, slices.Contains(named, channel)) {
+			a.OtherTeams = append(a.OtherTeams, channel)
+		}
+	}
+	if a.OtherTeams != nil {
+		a.Outline = new(outline().to(a.Topic, a.OtherTeams).Alert)
+		a.Outline.Key += "-outline"
+	}
+}
+
+// seesTeamOf is for a forecast in an alert about a task. That may name other teams' deadlines, but not what those wait for.
+func (w *Watcher) seesTeamOf(taskName string) func(string) bool {
+	return func(other string) bool { return w.teams.OwnerOf(other) == w.teams.OwnerOf(taskName) }
+}
+
+// seesNone is for a forecast that says of no task what it waits for.
+func seesNone(string) bool { return false }
+
+// finish stamps an alert and its outline, and logs it.
 func (w *Watcher) finish(a store.Outgoing, now time.Time) store.Outgoing {
+	w.stamp(&a.Alert, now)
+	if a.Outline != nil {
+		w.stamp(a.Outline, now)
+	}
+	attributes := []any{"event", a.Event, "title", a.Title, "channels", a.Channels}
+	if a.Job != nil {
+		attributes = append(attributes, "task", a.Job.Task, "job", a.Job.ID)
+	}
+	w.Log.Info("raising an alert", attributes...)
+	return a
+}
+
+// stamp also masks the secrets that this node knows. The one that ran the job has masked its own.
+func (w *Watcher) stamp(a *apitypes.Alert, now time.Time) {
 	cluster := w.Store.ClusterID()[:8] + "-"
 	a.Incident = cluster + cmp.Or(a.Incident, a.Key)
 	a.Key = cluster + a.Key
@@ -146,11 +190,4 @@ func (w *Watcher) finish(a store.Outgoing, now time.Time) store.Outgoing {
 	if w.Store.Shadow() {
 		a.Title = "Shadow: " + a.Title
 	}
-
-	attributes := []any{"event", a.Event, "title", a.Title, "channels", a.Channels}
-	if a.Job != nil {
-		attributes = append(attributes, "task", a.Job.Task, "job", a.Job.ID)
-	}
-	w.Log.Info("raising an alert", attributes...)
-	return a
 }

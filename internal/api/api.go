@@ -14,6 +14,7 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 
 	"taierd/internal/apitypes"
+	"taierd/internal/auth"
 	"taierd/internal/ops"
 	"taierd/internal/reader"
 )
@@ -24,6 +25,7 @@ const openAPIPath = "/openapi.json"
 type Server struct {
 	reader.Source
 	Ops     *ops.Ops
+	Auth    *auth.Authenticator
 	Version string
 	URL     string // where people reach it
 
@@ -73,6 +75,7 @@ func (s *Server) Handler() http.Handler {
 		r.addDayRoutes()
 		r.addReportRoutes()
 		r.addSignInRoutes()
+		r.addSignOnRoutes()
 		r.addTokenRoutes()
 		r.addProfileRoute()
 	})

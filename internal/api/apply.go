@@ -25,7 +25,8 @@ import (
 
 func (r router) addApplyRoutes() {
 	definitionsRoute(r, operation("plan", "POST /plan", access.Read, "What an apply would do"), r.Ops.PlanApply)
-	definitionsRoute(r, operation("apply", "POST /apply", access.Apply, "Store tasks, queues and calendars, all or nothing"), r.Ops.Apply)
+	apply := operation("apply", "POST /apply", access.Apply, "Store tasks, queues, calendars and teams, all or nothing")
+	definitionsRoute(r, apply, r.Ops.Apply)
 	route(r, operation("rollback", "POST /tasks/{name}/rollback", access.Rollback, "Apply an earlier version of a task as a new one"),
 		r.rollback)
 }
@@ -65,14 +66,14 @@ func definitionsRoute[Out any](r router, op huma.Operation, act func(context.Con
 // decodeDefinitions reads the items one by one, so that it can say where each problem is.
 func decodeDefinitions(text []byte) (d apitypes.Definitions, err error) {
 	var raw struct {
-		Queues, Calendars, Tasks []json.RawMessage
-		Prune                    []string
-		Commit                   string
-		IfRevision               *apitypes.Revision `json:"if_revision"`
-		Source                   string
-		TakeOver                 bool `json:"take_over"`
-		AssumeDone               bool `json:"assume_done"`
-		Contents                 map[task.FileHash][]byte
+		Teams, Queues, Calendars, Tasks []json.RawMessage
+		Prune                           []string
+		Commit                          string
+		IfRevision                      *apitypes.Revision `json:"if_revision"`
+		Source                          string
+		TakeOver                        bool `json:"take_over"`
+		AssumeDone                      bool `json:"assume_done"`
+		Contents                        map[task.FileHash][]byte
 	}
 	if !utf8.Valid(text) {
 		return d, problem(http.StatusBadRequest, "the body is not UTF-8")
@@ -90,6 +91,7 @@ func decodeDefinitions(text []byte) (d apitypes.Definitions, err error) {
 		return d, problem(http.StatusBadRequest, "the body is not a JSON object of tasks, queues and calendars: "+err.Error())
 	}
 	var problems task.Problems
+	d.Teams = decodeEach[task.Team]("teams", raw.Teams, &problems)
 	d.Queues = decodeEach[task.Queue]("queues", raw.Queues, &problems)
 	d.Calendars = decodeEach[task.Calendar]("calendars", raw.Calendars, &problems)
 	d.Tasks = decodeEach[task.Task]("tasks", raw.Tasks, &problems)

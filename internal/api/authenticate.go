@@ -19,8 +19,10 @@ type authentication struct {
 
 type authenticationKey struct{}
 
+// authenticationOf gives a request that has shown nothing a caller who may do nothing.
 func authenticationOf(ctx context.Context) authentication {
-	return ctx.Value(authenticationKey{}).(authentication)
+	found, _ := ctx.Value(authenticationKey{}).(authentication)
+	return found
 }
 
 func callerOf(ctx context.Context) access.Caller { return authenticationOf(ctx).caller }
@@ -38,24 +40,17 @@ func (s *Server) authenticate(next http.Handler) http.Handler {
 			return
 		}
 		w.Header().Set("Cache-Control", "no-store")
+		if isSignOn(r) {
+			next.ServeHTTP(w, r)
+			return
+		}
 		found, err := s.identify(r)
 		if err != nil {
-			answer := s.problemOf(err)
-			if answer.Status == http.StatusUnauthorized {
-				w.Header().Set("WWW-Authenticate", "Bearer")
-			}
-			writeProblem(w, answer)
+			writeProblem(w, s.problemOf(err))
 			return
 		}
 		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), authenticationKey{}, found)))
 	})
-}
-
-// unknownCredentials say what is wrong with a credential that is nobody's.
-var unknownCredentials = map[access.Credential]string{
-	access.ByToken:  "the token is not valid",
-	access.ByLink:   "the link has been used, or is over 15 minutes old",
-	access.ByCookie: "the sign-in has ended",
 }
 
 func (s *Server) identify(r *http.Request) (authentication, error) {
@@ -63,14 +58,8 @@ func (s *Server) identify(r *http.Request) (authentication, error) {
 	if err != nil {
 		return authentication{}, err
 	}
-	caller, err := s.Store.Authenticate(r.Context(), shown, text)
-	if err != nil {
-		return authentication{}, err
-	}
-	if caller == nil {
-		return authentication{}, problem(http.StatusUnauthorized, unknownCredentials[shown])
-	}
-	return authentication{caller: *caller, shown: shown, text: text}, nil
+	caller, err := s.Auth.Authenticate(r, shown, text)
+	return authentication{caller: caller, shown: shown, text: text}, err
 }
 
 func (s *Server) credentialOf(r *http.Request) (_ access.Credential, text string, _ error) {

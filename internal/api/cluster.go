@@ -23,6 +23,10 @@ func (r router) addClusterRoutes() {
 	actionRoute(r, answering(http.StatusAccepted, drain), r.Ops.Drain)
 	restart := operation("restart", "POST /restarts", access.Restart, "Have a node start its binary afresh, while its jobs run on")
 	actionRoute(r, answering(http.StatusAccepted, restart), r.Ops.Restart)
+	reload := operation("reload", "POST /reloads", access.Reload, "Have every node read its secrets and the like again, and wait for that")
+	route(r, reload, func(ctx context.Context, _ *struct{}) (apitypes.Reloaded, error) {
+		return r.Ops.Reload(ctx, callerOf(ctx))
+	})
 	testAlert := operation("test-alert", "POST /alert-tests", access.TestAlert, "Send a test alert to one of this node's channels")
 	route(r, testAlert, r.testAlert)
 }
@@ -36,7 +40,7 @@ func (s *Server) listBuilds(ctx context.Context, in *Paging) (apitypes.Page[apit
 }
 
 func (s *Server) listAudit(ctx context.Context, in *Paging) (apitypes.Page[apitypes.AuditRow], error) {
-	return paged(ctx, *in, func(row apitypes.AuditRow) int64 { return row.ID }, s.Store.AuditRows)
+	return paged(ctx, *in, func(row apitypes.AuditRow) int64 { return row.ID }, s.reader(ctx).Audit)
 }
 
 func (s *Server) testAlert(ctx context.Context, in *body[apitypes.AlertTest]) (apitypes.SentAlert, error) {

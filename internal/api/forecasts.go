@@ -8,7 +8,6 @@ import (
 	"taierd/internal/apitypes"
 	"taierd/internal/forecast"
 	"taierd/internal/job"
-	"taierd/internal/reader"
 	"taierd/internal/refusal"
 )
 
@@ -24,15 +23,6 @@ func (r router) addForecastRoutes() {
 		"A job's deadline, or else the one below it that leaves it the least time"), r.getForecast)
 }
 
-func (s *Server) forecast(ctx context.Context, recent bool) (*forecast.Forecast, error) {
-	if recent {
-		if f, err := s.Forecaster.Recent(ctx, reader.FullWait); f != nil || err != nil {
-			return f, err
-		}
-	}
-	return s.Forecaster.Fresh(ctx)
-}
-
 type jobForecastInput struct {
 	JobPath
 	Recency
@@ -44,7 +34,7 @@ func (s *Server) getForecast(ctx context.Context, in *jobForecastInput) (*foreca
 	if err != nil {
 		return nil, err
 	}
-	f, err := s.forecast(ctx, in.Recent)
+	f, err := s.reader(ctx).Forecast(ctx, in.Recent)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +53,7 @@ type forecastInput struct {
 // listForecast pages by position, since a forecast has no key. A later page takes a recent forecast, so mostly the same one.
 func (s *Server) listForecast(ctx context.Context, in *forecastInput) (answer apitypes.ForecastPage, _ error) {
 	const pathSteps = 20
-	f, err := s.forecast(ctx, in.Recent || in.Cursor != "")
+	f, err := s.reader(ctx).Forecast(ctx, in.Recent || in.Cursor != "")
 	if err != nil {
 		return answer, err
 	}

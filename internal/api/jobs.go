@@ -120,7 +120,7 @@ func (s *Server) listJobs(ctx context.Context, in *jobsInput) (none apitypes.Pag
 		resolved.IDs = ids
 	}
 	read := func(ctx context.Context, after jobCursor, limit int) ([]apitypes.Job, error) {
-		return s.Store.Jobs(ctx, store.JobQuery{JobFilter: resolved.JobFilter, AfterTime: after.At, AfterID: after.ID, Limit: limit})
+		return s.reader(ctx).Jobs(ctx, store.JobQuery{JobFilter: resolved.JobFilter, AfterTime: after.At, AfterID: after.ID, Limit: limit})
 	}
 	return paged(ctx, in.Paging, func(j apitypes.Job) jobCursor { return jobCursor{At: j.ScheduledAt, ID: j.ID} }, read)
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"taierd/internal/access"
+	"taierd/internal/reader"
 	"taierd/internal/stage"
-	"taierd/internal/store"
 )
 
 // LogPart is the parameters that every log takes.
@@ -59,7 +59,7 @@ func answeringText(op huma.Operation) huma.Operation {
 	return op
 }
 
-func (s *Server) readLog(ctx context.Context, log store.Log, part LogPart) (*logAnswer, error) {
+func (s *Server) readLog(ctx context.Context, log reader.Log, part LogPart) (*logAnswer, error) {
 	text, next, err := s.reader(ctx).ReadLog(ctx, log, part.Offset)
 	if err != nil {
 		return nil, s.problemOf(err)

@@ -11,6 +11,7 @@ import (
 	"taierd/internal/apitypes"
 	"taierd/internal/host/clock"
 	"taierd/internal/refusal"
+	"taierd/internal/signon"
 	"taierd/internal/store"
 	"taierd/internal/task"
 	"taierd/internal/words"
@@ -26,6 +27,12 @@ func invalid(err error) *apitypes.ProblemDetails {
 
 func writeProblem(w http.ResponseWriter, p *apitypes.ProblemDetails) {
 	w.Header().Set("Content-Type", apitypes.ProblemType)
+	switch p.Status {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	case http.StatusTooManyRequests:
+		w.Header().Set("Retry-After", "3")
+	}
 	w.WriteHeader(p.Status)
 	_ = json.NewEncoder(w).Encode(p)
 }
@@ -58,7 +65,15 @@ func (s *Server) problemOf(err error) *apitypes.ProblemDetails {
 	if jump, ok := errors.AsType[clock.Jump](err); ok {
 		return problem(http.StatusServiceUnavailable, jump.Error())
 	}
+	if down, ok := errors.AsType[signon.Unavailable](err); ok {
+		s.Log.Warn(down.Error())
+		return problem(http.StatusBadGateway, down.Error())
+	}
 	switch {
+	case refusal.Is[refusal.Unauthenticated](err):
+		return problem(http.StatusUnauthorized, err.Error())
+	case refusal.Is[refusal.Throttled](err):
+		return problem(http.StatusTooManyRequests, err.Error())
 	case refusal.Is[refusal.NotFound](err):
 		return problem(http.StatusNotFound, err.Error())
 	case refusal.Is[refusal.Invalid](err):

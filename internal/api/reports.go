@@ -12,7 +12,7 @@ import (
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
-	"taierd/internal/reader"
+	"taierd/internal/store"
 )
 
 func (r router) addReportRoutes() {
@@ -46,14 +46,14 @@ type reportInput struct {
 	To   string `query:"to" doc:"The last day."`
 }
 
-func (s *Server) findReport(ctx context.Context, in *reportInput) (reader.ReportRows, error) {
+func (s *Server) findReport(ctx context.Context, in *reportInput) (store.ReportQuery, error) {
 	from, err := s.findOptionalDay(ctx, in.From)
 	if err != nil {
-		return reader.ReportRows{}, err
+		return store.ReportQuery{}, err
 	}
 	to, err := s.findOptionalDay(ctx, in.To)
 	if err != nil {
-		return reader.ReportRows{}, err
+		return store.ReportQuery{}, err
 	}
 	return s.reader(ctx).FindReport(ctx, in.Name, from, to)
 }
@@ -67,11 +67,11 @@ func (s *Server) findOptionalDay(ctx context.Context, typed string) (*cycle.Day,
 	return &day, err
 }
 
-func (s *Server) streamReport(ctx context.Context, w http.ResponseWriter, wanted reader.ReportRows) {
+func (s *Server) streamReport(ctx context.Context, w http.ResponseWriter, wanted store.ReportQuery) {
 	w.Header().Set("Content-Type", "application/json")
 	out := bufio.NewWriterSize(w, writeChunkBytes)
 	rows := 0
-	err := s.Store.ReadReport(ctx, wanted.Report, wanted.From, wanted.To, func(row json.RawMessage) error {
+	err := s.Store.ReadReport(ctx, wanted, func(row json.RawMessage) error {
 		before := ",\n"
 		if rows == 0 {
 			before = "[\n"

@@ -11,7 +11,7 @@ import (
 // requestLimits keep each kind of request from starving the others. The store has 8 connections for
 // requests, and the four kinds that may hold one for long take 6, so a kill always finds one.
 type requestLimits struct {
-	reports, plans, applies, reruns, logs, urgent, others *limiter
+	reports, plans, applies, reruns, logs, urgent, signOns, others *limiter
 }
 
 func newRequestLimits() *requestLimits {
@@ -22,6 +22,7 @@ func newRequestLimits() *requestLimits {
 		reruns:  newLimiter("reruns and backfills", 2),
 		logs:    newLimiter("logs", 4),
 		urgent:  newLimiter("actions", 8),
+		signOns: newLimiter("sign-ons", 16),
 		others:  newLimiter("requests", 16),
 	}
 }
@@ -32,8 +33,10 @@ func (l *requestLimits) limiterFor(r *http.Request) *limiter {
 	changes := isREST && r.Method != http.MethodGet
 	last := path[strings.LastIndex(path, "/")+1:]
 	switch {
-	case strings.HasPrefix(path, "/debug/") || changes && path == "/builds":
+	case strings.HasPrefix(path, "/debug/") || changes && (path == "/builds" || path == "/reloads"):
 		return nil
+	case strings.HasPrefix(path, signOnPath+"/"): // they wait for a provider, which may be down
+		return l.signOns
 	case strings.HasPrefix(path, "/reports/"):
 		return l.reports
 	case path == "/plan" || path == "/export" || strings.HasPrefix(path, "/files/"):

@@ -18,7 +18,8 @@ type router struct {
 	api huma.API
 }
 
-// operation describes a route, given as "GET /jobs". Every route comes through here, so none lacks an action.
+// operation describes a route, given as "GET /jobs". Every route but those of signing on comes through here,
+// so none lacks an action.
 // The caller's right to it is checked before a body is read.
 func operation(id, route string, action access.Action, summary string) huma.Operation {
 	method, path, _ := strings.Cut(route, " ")
@@ -46,7 +47,7 @@ func answering(status int, op huma.Operation) huma.Operation {
 // body is a request, or an answer, with nothing but a body.
 type body[T any] struct{ Body T }
 
-// NamePath is the part of a route that names a task, a backfill, a token or a report.
+// NamePath is the part of a route that names a task, a backfill, a token, a person or a report.
 type NamePath struct {
 	Name string `path:"name"`
 }

@@ -20,7 +20,8 @@ func (r router) addSignInRoutes() {
 	route(r, operation("get-sign-in", "GET "+signInPath, access.Read, "Who is calling, and the cluster's time"), r.getSignIn)
 	huma.Register(r.api, operation("sign-in", "POST "+signInPath, access.Read,
 		"Give a browser a cookie that stands for the token, for 7 days"), r.signIn)
-	huma.Register(r.api, operation("sign-out", "DELETE "+signInPath, access.Read, "Make the caller's cookie useless"), r.signOut)
+	huma.Register(r.api, operation("sign-out", "DELETE "+signInPath, access.Read,
+		"Make the caller's cookie, or its session, useless"), r.signOut)
 
 	link := operation("create-sign-in-link", "POST /sign-in-links", access.Read, "Make a link that signs in to the console as the caller")
 	route(r, answering(http.StatusCreated, link), r.createLink)

@@ -20,6 +20,7 @@ func (r router) addTaskRoutes() {
 		r.listVersions)
 	route(r, operation("diff", "GET /tasks/{name}/diff", access.Read, "Compare two versions of a task"), r.diff)
 	route(r, operation("export", "GET /export", access.Read, "Tasks with their queues and calendars, as apply takes them"), r.export)
+	route(r, operation("list-teams", "GET /teams", access.Read, "List teams by name"), r.listTeams)
 }
 
 type tasksInput struct {
@@ -67,4 +68,8 @@ type exportInput struct {
 
 func (s *Server) export(ctx context.Context, in *exportInput) (task.Set, error) {
 	return s.reader(ctx).Export(ctx, in.Tasks, in.Version)
+}
+
+func (s *Server) listTeams(ctx context.Context, in *Paging) (apitypes.Page[apitypes.StoredTeam], error) {
+	return paged(ctx, *in, func(t apitypes.StoredTeam) task.TeamName { return t.Name }, s.reader(ctx).Teams)
 }

@@ -106,6 +106,7 @@ type ActionResult struct {
 	Revived  []job.Target `json:"revived" doc:"Those below them that were upstream_failed or skipped for their sake, and wait again."`
 	Stale    int          `json:"stale" doc:"How many succeeded jobs a rerun leaves stale."`
 	Assumed  int          `json:"assumed,omitempty" doc:"How many scheduled times with no job a mark has made count as succeeded."`
+	Others   OtherTasks   `json:"other_tasks,omitempty" doc:"Those whose jobs were left out, since they are not the caller's."`
 	Warnings []string     `json:"warnings"`
 }
 
@@ -121,7 +122,8 @@ type FreezeRequest struct {
 
 // FreezeResult says what a freeze or an unfreeze did.
 type FreezeResult struct {
-	Changed   []string `json:"changed"`
-	Unchanged []string `json:"unchanged" doc:"Those that were so already."`
-	Warnings  []string `json:"warnings"`
+	Changed   []string   `json:"changed"`
+	Unchanged []string   `json:"unchanged" doc:"Those that were so already."`
+	Others    OtherTasks `json:"other_tasks,omitempty" doc:"Those that a pattern fits, and that are not the caller's."`
+	Warnings  []string   `json:"warnings"`
 }

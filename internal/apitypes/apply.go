@@ -13,9 +13,9 @@ type Revision int64
 // Definitions are what an apply is given.
 type Definitions struct {
 	task.Set
-	Prune      []string  `json:"prune,omitempty" doc:"Removes the stored tasks that this request leaves out, if their source is one of these or a path below one."`
+	Prune      []string  `json:"prune,omitempty" doc:"Removes the stored tasks and teams that it leaves out, if their source is one of these or a path below one."`
 	Commit     string    `json:"commit,omitempty" doc:"Is recorded with the apply."`
-	IfRevision *Revision `json:"if_revision,omitempty" doc:"Refuses the apply unless this, from a plan, is still the newest revision."`
+	IfRevision *Revision `json:"if_revision,omitempty" doc:"Refuses the apply if what it would replace has changed since this revision, from a plan."`
 	Source     string    `json:"source,omitempty" doc:"The named source of its queues and calendars; by default, its tasks'."`
 	TakeOver   bool      `json:"take_over,omitempty" doc:"Replaces tasks, queues and calendars that another named source applied."`
 	AssumeDone bool      `json:"assume_done,omitempty" doc:"The earlier times of the tasks that it adds count as succeeded."`
@@ -51,6 +51,10 @@ type ApplyResult struct {
 	Renamed   []Rename      `json:"renamed" doc:"Their new names are among the changed too."`
 	Blocked   Blocked       `json:"blocked" doc:"Among the jobs up to tomorrow, and each task's next."`
 	Warnings  task.Problems `json:"warnings"`
+
+	Teams   []TeamChange   `json:"teams,omitempty"`
+	Moved   []Move         `json:"moved,omitempty" doc:"The tasks that get another team."`
+	Affects []AffectedTask `json:"affects,omitempty" doc:"Other teams' tasks that depend on what changes, by name."`
 }
 
 // Rename is a task that got a new name.
@@ -76,7 +80,7 @@ type BlockedJob struct {
 
 // Empty reports whether the apply changed nothing.
 func (a *ApplyResult) Empty() bool {
-	return len(a.Added)+len(a.Changed)+len(a.Removed)+len(a.Queues)+len(a.Calendars) == 0
+	return len(a.Added)+len(a.Changed)+len(a.Removed)+len(a.Queues)+len(a.Calendars)+len(a.Teams) == 0
 }
 
 // ApplyPlan is what an apply would do now. Its revision is the present one.

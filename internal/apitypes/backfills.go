@@ -42,6 +42,7 @@ type BackfillPlan struct {
 	Stale        int            `json:"stale" doc:"How many succeeded jobs it leaves stale."`
 	Frozen       []string       `json:"frozen_tasks" doc:"Those that are left out, since they are frozen and were not named."`
 	NotRedone    []string       `json:"not_redone_tasks" doc:"Those that are left out, since they have backfill: false and were not named."`
+	Others       OtherTasks     `json:"other_tasks,omitempty" doc:"Those that are left out, since they are not the caller's."`
 	Notes        []string       `json:"notes"`
 }
 

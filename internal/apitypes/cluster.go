@@ -76,6 +76,17 @@ type RestartRequest struct {
 	Node string `json:"node"`
 }
 
+// Reloaded is the nodes that have read their settings again.
+type Reloaded struct {
+	Nodes []ReloadedNode `json:"nodes"`
+}
+
+// ReloadedNode is one of them.
+type ReloadedNode struct {
+	Name         string   `json:"name"`
+	NeedsRestart []string `json:"needs_restart" doc:"The settings that have changed, and that only a restart takes."`
+}
+
 // BuildRequest names a day to build.
 type BuildRequest struct {
 	Day cycle.DayRef `json:"day" doc:"Today or a later day, in the cluster's zone." example:"2027-03-01"`

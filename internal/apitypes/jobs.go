@@ -16,6 +16,7 @@ type Job struct {
 	ID          job.ID          `json:"id"`
 	Task        string          `json:"task"`
 	Owner       string          `json:"owner"`
+	Team        task.TeamName   `json:"team,omitempty"`
 	Kind        job.Kind        `json:"kind" enum:"cycle,backfill,manual"`
 	ScheduledAt time.Time       `json:"scheduled_at"`
 	Day         cycle.Day       `json:"day" doc:"In the cluster's zone."`
@@ -33,6 +34,7 @@ type Job struct {
 	Marked      bool            `json:"marked" doc:"A person marked it successful."`
 	Run         *job.ID         `json:"run" doc:"The id of the first job of its run, if it is in one."`
 	Existing    bool            `json:"existing,omitempty" doc:"Only in the answer to a run: an earlier one with its key made this job."`
+	Others      OtherTasks      `json:"other_tasks,omitempty" doc:"Only in the answer to a run: the tasks below that it leaves to others."`
 }
 
 // HasReason reports whether the job's reason has one of some codes.
@@ -57,6 +59,7 @@ type JobDetail struct {
 	Wait    []ConditionState  `json:"wait" doc:"The conditions of its task."`
 	Vars    map[string]string `json:"vars" doc:"The values that it ran with or, until it starts, those that were given."`
 	Results task.Results      `json:"results" doc:"What it has published."`
+	Outline bool              `json:"outline,omitempty" doc:"It is another team's, so it shows no command, values, conditions or output."`
 }
 
 // ConditionState is how one condition of a job stands.

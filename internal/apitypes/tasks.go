@@ -15,6 +15,8 @@ type StoredTask struct {
 	Version int           `json:"version"`
 	Frozen  bool          `json:"frozen"`
 	Stages  []stage.Shape `json:"stages,omitempty"`
+	Team    task.TeamName `json:"team,omitempty"`
+	Outline bool          `json:"outline,omitempty" doc:"It is another team's, so it shows when it runs but not what it does."`
 }
 
 // TaskDetail is a task with its past and its future.
@@ -51,4 +53,5 @@ type Comparison struct {
 	To      int               `json:"to"`
 	Changes []task.Difference `json:"changes"`
 	Files   []task.FileChange `json:"files,omitempty" doc:"There are none if those of either version have been purged."`
+	Outline bool              `json:"outline,omitempty" doc:"It is another team's, so only the changes to when it runs are shown."`
 }

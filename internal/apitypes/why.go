@@ -21,6 +21,7 @@ const (
 	CauseSensor        Cause = "sensor"
 	CauseStarting      Cause = "starting"
 	CauseQueueFull     Cause = "queue_full"
+	CauseTeamFull      Cause = "team_full"
 	CauseNodesFull     Cause = "nodes_full"
 	CauseNoNode        Cause = "no_node"
 	CauseOverlap       Cause = "overlap"
@@ -36,7 +37,7 @@ const (
 var Causes = []Cause{
 	CauseSucceeded, CauseRunning, CauseRetrying, CauseFailed, CauseKilled, CauseFrozen, CauseSkipped, CauseNotDue,
 	CauseStarting, CauseQueueFull, CauseNodesFull, CauseNoNode, CauseOverlap, CauseSameSlot, CauseBackfill,
-	CauseDayNotBuilt, CauseDayMissed, CausePurged, CauseParentMissing, CauseSensor,
+	CauseDayNotBuilt, CauseDayMissed, CausePurged, CauseParentMissing, CauseSensor, CauseTeamFull,
 }
 
 // Explanation is why a job stands where it does.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"taierd/internal/connection"
 	"taierd/internal/job"
@@ -20,9 +21,24 @@ type Lease interface {
 // Registry runs each body with the Runner of its kind.
 type Registry struct {
 	Kinds       map[task.BodyKind]Runner
-	Connections connection.Set
-	Secrets     *secret.Vault // for the passwords of connections
+	Connections connection.Set // once it is in use, only SetConnections changes them
+	Secrets     *secret.Vault  // for the passwords of connections
 	Lease       Lease
+
+	mu sync.Mutex
+}
+
+// SetConnections replaces them, for the work that starts from now on.
+func (r *Registry) SetConnections(connections connection.Set) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.Connections = connections
+}
+
+func (r *Registry) currentConnections() connection.Set {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.Connections
 }
 
 // Run runs work to its end, or takes it over from an earlier attempt that left it running.
@@ -57,7 +73,7 @@ func (r *Registry) resolveConnection(work *Work) error {
 
 // Connection returns the settings of a connection, with its password, its token or its keys.
 func (r *Registry) Connection(name string) (connection.Settings, error) {
-	settings, known := r.Connections[name]
+	settings, known := r.currentConnections()[name]
 	if !known {
 		return connection.Settings{}, fmt.Errorf("connection %s is not in this node's configuration", name)
 	}
@@ -124,7 +140,7 @@ func (r *Registry) recovererOn(on connection.Settings) Recoverer {
 
 // Find lists this cluster's work on the connections to some engines. It leaves out those that do not answer.
 func (r *Registry) Find(ctx context.Context, engines ...task.Engine) (all []Found) {
-	for name, settings := range r.Connections {
+	for name, settings := range r.currentConnections() {
 		finder, canFind := r.recovererOn(settings).(Finder)
 		if !canFind || !slices.Contains(engines, settings.Engine) {
 			continue

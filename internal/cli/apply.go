@@ -15,7 +15,7 @@ import (
 // definitionFlags say which task files plan and apply send.
 type definitionFlags struct {
 	Paths  []string `arg:"" name:"path" sep:"none" help:"Task files, or folders of them."`
-	Prune  bool     `help:"Also remove the tasks that came from these paths and are no longer there."`
+	Prune  bool     `help:"Also remove the tasks and teams that came from these paths and are no longer there."`
 	Source string   `placeholder:"NAME" help:"Record the tasks as coming from NAME, and prune by that, for files whose path varies."`
 
 	TakeOver   bool `help:"Replace the tasks, queues and calendars that another named source applied."`
@@ -46,6 +46,9 @@ func (f *definitionFlags) definitions(files *taskfile.Files) apitypes.Definition
 		for i := range definitions.Tasks {
 			definitions.Tasks[i].Source = f.Source
 		}
+		for i := range definitions.Teams {
+			definitions.Teams[i].Source = f.Source
+		}
 	}
 	if f.Prune {
 		definitions.Prune = f.sources()
@@ -75,7 +78,7 @@ func taskProblems(err error) task.Problems {
 type applyCommand struct {
 	definitionFlags
 	Commit     string             `placeholder:"TEXT" help:"Is recorded with the new versions, as in --commit $(git rev-parse HEAD)."`
-	IfRevision *apitypes.Revision `placeholder:"N" help:"Refuse if anything has been applied since the plan that gave this number."`
+	IfRevision *apitypes.Revision `placeholder:"N" help:"Refuse if what it replaces has changed since the plan that gave this number."`
 }
 
 func (c *applyCommand) Run(ctx context.Context, inv *invocation) error {
@@ -114,8 +117,10 @@ func printApplyResult(w io.Writer, result apitypes.ApplyResult) {
 	printEach(w, "removed", result.Removed)
 	printEach(w, "set queue", result.Queues)
 	printEach(w, "set calendar", result.Calendars)
+	printTeamChanges(w, result)
 	fmt.Fprintf(w, "Tasks: %d added, %d changed, %d removed, %d unchanged.\n",
 		len(result.Added), len(result.Changed), len(result.Removed), result.Unchanged)
+	printAffected(w, result.Affects)
 	printBlocked(w, result.Blocked, "If that work was done elsewhere, `taierd mark-success TASK --from T --to T` counts it as done.")
 }
 

@@ -28,6 +28,7 @@ const (
 // invocation is what every command runs with: the global flags, and where to print.
 type invocation struct {
 	globalFlags
+	args    []string
 	version string
 	stdout  io.Writer // for the result
 	stderr  io.Writer // for warnings and progress
@@ -63,7 +64,7 @@ func Main(args []string, version string, stdout, stderr io.Writer) int {
 		return reportError(stderr, err)
 	}
 
-	inv := &invocation{globalFlags: parser.commands.Globals, version: version, stdout: stdout, stderr: stderr}
+	inv := &invocation{globalFlags: parser.commands.Globals, args: args, version: version, stdout: stdout, stderr: stderr}
 	// kong calls connect only for a command that takes a client, so the others need no server.
 	if err := parsed.BindToProvider(inv.connect); err != nil {
 		return reportError(stderr, err)

@@ -9,6 +9,7 @@ type commands struct {
 	Globals globalFlags `embed:""`
 
 	Service serviceCommands `embed:"" group:"The service"`
+	Access  accessCommands  `embed:"" group:"Teams and access"`
 	Tasks   taskCommands    `embed:"" group:"Tasks"`
 	Jobs    jobCommands     `embed:"" group:"Jobs"`
 	Reports reportCommands  `embed:"" group:"Reports"`
@@ -22,7 +23,7 @@ type globalFlags struct {
 	JSON     bool   `help:"Print the result as one JSON value."`
 	Config   string `placeholder:"FILE" help:"${config_help}"`
 	DataDir  string `setting:"path" placeholder:"DIR" help:"${data_dir_help}"`
-	Server   string `setting:"" placeholder:"URL" help:"The server to talk to, with the token in TAIERD_TOKEN."`
+	Server   string `setting:"" placeholder:"URL" help:"The server to talk to, with the token in TAIERD_TOKEN or after taierd login."`
 	ServerCA string `setting:"path" name:"server-ca" placeholder:"FILE" help:"${server_ca_help}"`
 	Token    string `setting:"" hidden:""`
 }
@@ -35,9 +36,17 @@ type serviceCommands struct {
 	Purge   purgeCommand   `cmd:"" help:"Remove old jobs, logs and audit rows now."`
 	Drain   drainCommand   `cmd:"" help:"Have a node finish its jobs, and stop."`
 	Restart restartCommand `cmd:"" help:"Have a node start its binary afresh, while its jobs run on."`
+	Reload  reloadCommand  `cmd:"" help:"Have every node read its secrets, connections, channels, sign_on and certificates again."`
 	Migrate migrateCommand `cmd:"" help:"Bring the database's schema up to date. serve does so too."`
 	Alert   alertCommand   `cmd:"" help:"Try a channel for alerts."`
+}
+
+type accessCommands struct {
+	Login   loginCommand   `cmd:"" help:"Sign on to a server, for the commands to come."`
+	Logout  logoutCommand  `cmd:"" help:"End that session."`
 	Token   tokenCommand   `cmd:"" help:"Make, list and revoke tokens."`
+	Session sessionCommand `cmd:"" help:"List the people who are signed on, and end their sessions."`
+	Teams   teamsCommand   `cmd:"" help:"List the teams."`
 }
 
 type taskCommands struct {

@@ -22,6 +22,7 @@ const (
 	jobValue      valueKind = "job"
 	backfillValue valueKind = "backfill"
 	nodeValue     valueKind = "node"
+	teamValue     valueKind = "team"
 )
 
 // completionTimeout is how long a press of Tab may wait for the server.
@@ -55,6 +56,8 @@ func (inv *invocation) completeValue(value *kong.Value, unfinished string) []str
 		return completeBackfills(ctx, server)
 	case nodeValue:
 		return completeNodes(ctx, server)
+	case teamValue:
+		return completeTeams(ctx, server)
 	}
 	return nil
 }
@@ -101,6 +104,17 @@ func completeNodes(ctx context.Context, server *client.Client) []string {
 	var names []string
 	for _, node := range status.Nodes {
 		names = append(names, node.Name)
+	}
+	return names
+}
+
+func completeTeams(ctx context.Context, server *client.Client) []string {
+	var names []string
+	for team, err := range server.Teams(ctx) {
+		if err != nil {
+			break
+		}
+		names = append(names, string(team.Name))
 	}
 	return names
 }

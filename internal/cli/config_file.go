@@ -60,7 +60,7 @@ func readConfigFile(name string, known map[string]*kong.Flag) (map[string]settin
 // flagText writes a YAML value as it would follow a flag. It reports false for a shape that the flag does not take.
 func flagText(flag *kong.Flag, value *yaml.Node) (text string, ok bool) {
 	switch {
-	case value.Kind == yaml.MappingNode && flag.IsMap():
+	case value.Kind == yaml.MappingNode && flag.PlaceHolder == "YAML":
 		nested, err := yaml.Marshal(value)
 		return string(nested), err == nil
 	case value.Kind == yaml.SequenceNode && !flag.IsSlice():

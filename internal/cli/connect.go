@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -17,58 +16,71 @@ func (inv *invocation) connect() (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := inv.findToken(&config); err != nil {
+		return nil, err
+	}
 	config.OnShadow = func() { inv.warn(job.ShadowReason) }
 	return client.New(config), nil
 }
 
+// findServer returns its URL, and how to trust it.
 func (inv *invocation) findServer() (client.Config, error) {
 	if inv.Server == "" {
-		return inv.findLocalServer("")
+		return inv.findLocalServer()
 	}
 	serverURL, err := client.ServerURL(inv.Server)
 	if err != nil {
 		return client.Config{}, usageError{error: err}
 	}
 	if inv.Token == "" {
-		return inv.findLocalServer(serverURL)
+		if local, err := inv.findLocalServer(); err == nil && local.URL == serverURL {
+			return local, nil
+		}
 	}
 	authorities, err := daemon.LoadAuthorities(inv.ServerCA)
 	if err != nil {
 		return client.Config{}, fmt.Errorf("server-ca: %w", err)
 	}
-	return client.Config{URL: serverURL, Token: inv.Token, Authorities: authorities}, nil
+	return client.Config{URL: serverURL, Authorities: authorities}, nil
 }
 
-// findLocalServer reads the URL, token and certificate that a running server keeps in its data folder. If the user asked
-// for a URL it must be that server's, since the local token goes to no other.
-func (inv *invocation) findLocalServer(askedURL string) (client.Config, error) {
+// findLocalServer reads the URL and the certificate that a running server keeps in its data folder.
+func (inv *invocation) findLocalServer() (client.Config, error) {
 	folder, err := daemon.FindFolder(inv.DataDir)
 	if err != nil {
 		return client.Config{}, err
 	}
 	localURL, err := folder.Server()
-	switch {
-	case askedURL != "" && askedURL != localURL:
-		return client.Config{}, fmt.Errorf("there is no token for %s; set TAIERD_TOKEN", askedURL)
-	case errors.Is(err, os.ErrNotExist):
+	if errors.Is(err, os.ErrNotExist) {
 		return client.Config{}, fmt.Errorf(
 			"no server is running on the data folder %s; start one with `taierd serve`, or give --data-dir or --server", folder)
-	case err != nil:
-		return client.Config{}, err
 	}
-
 	config := client.Config{URL: localURL}
-	if client.UsesTLS(localURL) {
+	if err == nil && client.UsesTLS(localURL) {
 		// The certificate is pinned because it seldom names the loopback address.
 		config.PinnedCertificate, err = daemon.LoadAuthorities(folder.Certificate())
-		if err != nil {
-			return client.Config{}, err
-		}
 	}
-	localToken, err := folder.Token()
+	return config, err
+}
+
+// findToken takes the setting, or else this user's session with the server, or else the token in the data folder.
+// That goes to no other server than the folder's own.
+func (inv *invocation) findToken(config *client.Config) (err error) {
+	if inv.Token != "" {
+		config.Token = inv.Token
+		return nil
+	}
+	if config.Token, err = savedSession(config.URL); err != nil || config.Token != "" {
+		config.IsSession = true
+		return err
+	}
+	if local, err := inv.findLocalServer(); err != nil || local.URL != config.URL {
+		return fmt.Errorf("there is no token for %s; set TAIERD_TOKEN, or run `taierd login`", config.URL)
+	}
+	folder, err := daemon.FindFolder(inv.DataDir)
 	if err != nil {
-		return client.Config{}, err
+		return err
 	}
-	config.Token = cmp.Or(inv.Token, localToken)
-	return config, nil
+	config.Token, err = folder.Token()
+	return err
 }

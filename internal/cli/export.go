@@ -31,6 +31,9 @@ func (c *exportCommand) Run(ctx context.Context, inv *invocation, server *client
 	for i := range set.Tasks {
 		set.Tasks[i].Source = "" // a task file has no such key
 	}
+	for i := range set.Teams {
+		set.Teams[i].Source = ""
+	}
 	if c.Into != "" {
 		written, err := exportInto(ctx, server, c.Into, set)
 		if err != nil {
@@ -72,7 +75,7 @@ func exportInto(ctx context.Context, server *client.Client, dir string, set task
 	defer root.Close()
 
 	lists := []task.FileHash{""}
-	sets := map[task.FileHash]*task.Set{"": {Queues: set.Queues, Calendars: set.Calendars}}
+	sets := map[task.FileHash]*task.Set{"": {Teams: set.Teams, Queues: set.Queues, Calendars: set.Calendars}}
 	for _, t := range set.Tasks {
 		if sets[t.FilesHash] == nil {
 			sets[t.FilesHash] = &task.Set{}

@@ -63,9 +63,11 @@ func printPlan(w io.Writer, plan apitypes.ApplyPlan) {
 			printDates(w, "removes", plan.CalendarPlans[i].Removed)
 		}
 	}
+	printTeamChanges(w, plan.ApplyResult)
 	fmt.Fprintf(w, "Tasks: %d to add, %d to change, %d to remove, %d unchanged.\n",
 		len(plan.Added), len(plan.Changed), len(plan.Removed), plan.Unchanged)
 	fmt.Fprintf(w, "Built jobs: %d to add, %d to rewire, %d to drop.\n", added, rewired, dropped)
+	printAffected(w, plan.Affects)
 	printBlocked(w, plan.Blocked, "If the new tasks' earlier work was done elsewhere, apply with --assume-done.")
 	if !plan.Empty() {
 		fmt.Fprintf(w, "To apply it only if nothing has changed since, give --if-revision %d.\n", plan.Revision)

@@ -50,6 +50,7 @@ func (c *runCommand) Run(ctx context.Context, inv *invocation, server *client.Cl
 	if err != nil {
 		return err
 	}
+	inv.warn(started.Others.Warnings()...)
 	if started.Existing {
 		fmt.Fprintf(inv.stderr, "Job %d has that key already, so nothing was started.\n", started.ID)
 	}
@@ -65,6 +66,7 @@ func (c *runCommand) Run(ctx context.Context, inv *invocation, server *client.Cl
 		return err
 	}
 	jobs[0].Existing = started.Existing
+	jobs[0].Others = started.Others
 	if err := show(inv, jobs[0], func(w io.Writer) { printJobs(w, jobs...) }); err != nil || !c.Wait {
 		return err
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -31,8 +32,10 @@ func (c *serveCommand) Run(ctx context.Context, inv *invocation) error {
 	// A crash then ends with SIGABRT. Go's own exit code is 2, which systemd would take for a bad setting.
 	debug.SetTraceback("crash")
 
+	restart := make(chan os.Signal, 1)
+	signal.Notify(restart, syscall.SIGUSR2)
 	reload := make(chan os.Signal, 1)
-	signal.Notify(reload, syscall.SIGUSR2)
+	signal.Notify(reload, syscall.SIGHUP)
 
 	node := &daemon.Daemon{
 		Config:     c.Config,
@@ -40,7 +43,9 @@ func (c *serveCommand) Run(ctx context.Context, inv *invocation) error {
 		Folder:     folder,
 		Version:    inv.version,
 		Log:        inv.logger(),
+		Restart:    restart,
 		Reload:     reload,
+		ReadConfig: inv.readServeSettings,
 	}
 	if c.CheckOnly {
 		return node.CheckStart()
@@ -52,12 +57,23 @@ func (c *serveCommand) Run(ctx context.Context, inv *invocation) error {
 	return err
 }
 
+// readServeSettings reads the flags, the variables and the file again, as the start did.
+func (inv *invocation) readServeSettings() (daemon.Config, error) {
+	parser := newParser(io.Discard, io.Discard)
+	parsed, err := parser.parseCommand(inv.args)
+	if err != nil {
+		return daemon.Config{}, err
+	}
+	err = fillSettings(parsed, parser.commands.Globals.Config)
+	return parser.commands.Service.Serve.Config, err
+}
+
 // handleSignals calls stop at the first SIGTERM or SIGINT, which starts a drain. At the second it closes the channel that
 // it returns, which cuts the drain short.
 func handleSignals(stop context.CancelFunc) <-chan struct{} {
-	// Neither a closed standard error nor a closed terminal may kill the daemon. These signals are caught and dropped
-	// rather than ignored, since the jobs' commands would inherit an ignored signal.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
+	// A closed standard error must not kill the daemon. The signal is caught and dropped, since commands would inherit
+	// an ignored one.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)

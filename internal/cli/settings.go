@@ -116,7 +116,7 @@ func (s setting) assignTo(flag *kong.Flag) error {
 		message := strings.TrimPrefix(err.Error(), "--"+flag.Name+": ")
 		return fmt.Errorf("%s: %s", s.origin, message)
 	}
-	if paths, ok := flag.Target.Interface().(pathHolder); ok {
+	if paths, ok := flag.Target.Addr().Interface().(pathHolder); ok {
 		paths.Rebase(s.dir)
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"taierd/internal/cycle"
@@ -30,6 +31,7 @@ type validateOutput struct {
 	Tasks     int             `json:"tasks"`
 	Queues    int             `json:"queues"`
 	Calendars int             `json:"calendars"`
+	Teams     int             `json:"teams,omitempty"`
 	Errors    []problemOutput `json:"errors"`
 	Warnings  []problemOutput `json:"warnings"`
 }
@@ -50,13 +52,17 @@ func (c *validateCommand) Run(inv *invocation) error {
 		Tasks:     len(files.Tasks),
 		Queues:    len(files.Queues),
 		Calendars: len(files.Calendars),
+		Teams:     len(files.Teams),
 		Errors:    problemOutputs(problems),
 		Warnings:  problemOutputs(warnings),
 	}
 	showErr := show(inv, output, func(w io.Writer) {
+		counts := []string{words.Count(output.Tasks, "task"), words.Count(output.Queues, "queue"), words.Count(output.Calendars, "calendar")}
+		if output.Teams > 0 {
+			counts = append(counts, words.Count(output.Teams, "team"))
+		}
 		if output.Valid {
-			fmt.Fprintf(w, "Valid: %s, %s, %s.\n",
-				words.Count(output.Tasks, "task"), words.Count(output.Queues, "queue"), words.Count(output.Calendars, "calendar"))
+			fmt.Fprintf(w, "Valid: %s.\n", strings.Join(counts, ", "))
 		}
 	})
 	return errors.Join(checkErr, showErr)

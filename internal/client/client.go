@@ -20,6 +20,8 @@ type Config struct {
 	// URL has the form that ServerURL returns.
 	URL   string
 	Token string
+	// IsSession says that the token is from single sign-on.
+	IsSession bool
 	// Authorities are those that may sign the server's certificate. Nil means the system's.
 	Authorities *x509.CertPool
 	// PinnedCertificate, if set, is trusted in place of the authorities, whichever host names it is for.
@@ -32,6 +34,7 @@ type Config struct {
 type Client struct {
 	url         string
 	token       string
+	isSession   bool
 	http        *http.Client
 	onShadow    func()
 	outageLimit time.Duration
@@ -44,6 +47,7 @@ func New(config Config) *Client {
 	c := &Client{
 		url:         config.URL,
 		token:       config.Token,
+		isSession:   config.IsSession,
 		http:        &http.Client{Transport: transport, CheckRedirect: refuseRedirect},
 		onShadow:    func() {},
 		outageLimit: time.Minute,

@@ -41,3 +41,8 @@ func (c *Client) Restart(ctx context.Context, request apitypes.RestartRequest) (
 func (c *Client) TestAlert(ctx context.Context, request apitypes.AlertTest) (apitypes.SentAlert, error) {
 	return post[apitypes.SentAlert](ctx, c, "/alert-tests", request)
 }
+
+// Reload has every node read its settings again, and waits for that.
+func (c *Client) Reload(ctx context.Context) (apitypes.Reloaded, error) {
+	return postWithoutBody[apitypes.Reloaded](ctx, c, "/reloads")
+}

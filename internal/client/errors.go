@@ -56,6 +56,9 @@ func (c *Client) responseError(response *http.Response) error {
 	}
 	problem := &apitypes.ProblemDetails{Status: response.StatusCode}
 	if err := json.Unmarshal(body, problem); err == nil && problem.Detail != "" {
+		if c.isSession && problem.Status == http.StatusUnauthorized {
+			problem.Detail += " (`taierd login` starts a new session)"
+		}
 		return problem
 	}
 	// Go's TLS server answers plain HTTP with a sentence that has these words.

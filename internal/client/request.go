@@ -38,7 +38,9 @@ func (c *Client) open(ctx context.Context, r request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	httpRequest.Header.Set("Authorization", "Bearer "+c.token)
+	if c.token != "" {
+		httpRequest.Header.Set("Authorization", "Bearer "+c.token)
+	}
 	httpRequest.Header.Set("Content-Type", cmp.Or(r.bodyType, "application/json"))
 
 	response, err := c.http.Do(httpRequest)

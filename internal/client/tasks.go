@@ -74,3 +74,8 @@ func (c *Client) Freeze(ctx context.Context, request apitypes.FreezeRequest) (ap
 func (c *Client) Unfreeze(ctx context.Context, request apitypes.FreezeRequest) (apitypes.FreezeResult, error) {
 	return post[apitypes.FreezeResult](ctx, c, "/unfreeze", request)
 }
+
+// Teams lists the teams by name.
+func (c *Client) Teams(ctx context.Context) iter.Seq2[apitypes.StoredTeam, error] {
+	return list[apitypes.StoredTeam](ctx, c, "/teams", nil)
+}

@@ -47,11 +47,15 @@ func isWebAddress(address string) bool {
 	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
 }
 
-func (n *node) newWatcher() *alert.Watcher {
-	channels := normalizeNames(n.ClusterAlerts)
-	if channels == nil {
-		channels = n.Channels.Names()
+func (n *node) clusterChannels() []string {
+	live := n.live.Load()
+	if named := normalizeNames(live.ClusterAlerts); named != nil {
+		return named
 	}
+	return live.Channels.Names()
+}
+
+func (n *node) newWatcher() *alert.Watcher {
 	longerThanElection := max(3*time.Duration(n.SessionTimeout), 5*time.Second)
 	longerThanBuildCheck := max(2*time.Duration(n.TriggerInterval), time.Minute)
 	return &alert.Watcher{
@@ -60,7 +64,7 @@ func (n *node) newWatcher() *alert.Watcher {
 		Secrets:         n.secrets,
 		URL:             n.sender.URL,
 		Repeat:          time.Duration(n.AlertRepeat),
-		ClusterChannels: channels,
+		ClusterChannels: n.clusterChannels,
 		Graces: map[apitypes.Event]time.Duration{
 			apitypes.NoMaster:     longerThanElection,
 			apitypes.BuildOverdue: longerThanBuildCheck,

@@ -15,6 +15,7 @@ import (
 	"taierd/internal/connection"
 	"taierd/internal/cycle"
 	"taierd/internal/secret"
+	"taierd/internal/signon"
 	"taierd/internal/task"
 	"taierd/internal/words"
 )
@@ -84,7 +85,8 @@ type Config struct {
 	KeepResults int `setting:"" default:"1100" placeholder:"DAYS" help:"The same for the list of purged jobs that did not succeed."`
 	KeepFiles   int `setting:"" default:"400" placeholder:"DAYS" help:"The same for the files of a task's version, once it is replaced."`
 
-	AdminToken string `setting:"" hidden:""`
+	AdminToken string          `setting:"" hidden:""`
+	SignOn     signon.Settings `setting:"" placeholder:"YAML" help:"Single sign-on, as in {issuer: URL, client_id: ID, rules: [...]}."`
 
 	Alerting
 }
@@ -139,6 +141,9 @@ func (c *Config) Check() error {
 			problem := fmt.Errorf("connections: %s: a key that ends in _secret takes the name of a secret, not a value", name)
 			problems = append(problems, problem)
 		}
+	}
+	if name := c.SignOn.ClientSecret; name != "" && c.Secrets[name] == (secret.Source{}) {
+		problems = append(problems, errors.New("sign-on: client_secret takes the name of one of the secrets, not a value"))
 	}
 	atLeast("session-timeout", c.SessionTimeout, time.Second)
 	problems = append(problems, c.checkCluster()...)

@@ -11,6 +11,7 @@ import (
 	"taierd/internal/host/account"
 	"taierd/internal/secret"
 	"taierd/internal/task"
+	"taierd/internal/words"
 )
 
 // openVault reads the secrets, and has every other credential in the settings masked too.
@@ -54,6 +55,36 @@ func (d *Daemon) jobUser(vault *secret.Vault) (*account.Account, error) {
 	if err := os.Chmod(string(d.Folder), 0o700); err != nil && user.Can(string(d.Folder), unix.W_OK) {
 		return nil, fmt.Errorf("closing the data folder to job_user %s: %w", d.JobUser, err)
 	}
+	var problems []error
+	for _, reach := range d.credentialsInReach(user, vault) {
+		const text = "job_user %s can %s, and so could every job; let only the daemon's user reach that file"
+		problems = append(problems, fmt.Errorf(text, d.JobUser, reach))
+	}
+	return user, errors.Join(problems...)
+}
+
+// CheckUser is for ops.Node.
+func (n *node) CheckUser(name string) error {
+	user, err := account.Lookup(name)
+	switch {
+	case n.Shadow:
+		return nil
+	case err != nil:
+		return fmt.Errorf("%w, so the team's commands are refused here", err)
+	case user.IsOwn():
+		return errors.New("that is the daemon's own user, which can read every team's secrets, and the admin token")
+	case name == n.JobUser:
+		return errors.New("that is job_user, which can read the files and the variables of the jobs that have no team")
+	}
+	live := &Daemon{Config: n.live.Load().Config, ConfigFile: n.ConfigFile, Folder: n.Folder}
+	if reach := live.credentialsInReach(user, n.secrets); reach != nil {
+		return fmt.Errorf("it can %s; let only the daemon's user do that", words.List(reach, 5))
+	}
+	return nil
+}
+
+// credentialsInReach says what a user can do, as in "read /etc/key", that would give it more than its task names.
+func (d *Daemon) credentialsInReach(user *account.Account, vault *secret.Vault) (reach []string) {
 	private := []string{d.Folder.path(tokenFile), d.TLSKey, d.ZookeeperKey}
 	for _, source := range d.Secrets {
 		private = append(private, source.File)
@@ -64,21 +95,19 @@ func (d *Daemon) jobUser(vault *secret.Vault) (*account.Account, error) {
 	if holdsCredential(d.ConfigFile, vault) {
 		private = append(private, d.ConfigFile)
 	}
-	var problems []error
-	refuse := func(name string, access uint32, verb string) {
+	try := func(name string, access uint32, verb string) {
 		if name != "" && user.Can(name, access) {
-			problems = append(problems, fmt.Errorf("job_user %s can %s %s, and so could every job; "+
-				"let only the daemon's user reach that file", d.JobUser, verb, name))
+			reach = append(reach, verb+" "+name)
 		}
 	}
 	for _, name := range private {
-		refuse(name, unix.R_OK, "read")
+		try(name, unix.R_OK, "read")
 	}
-	refuse(d.ConfigFile, unix.W_OK, "change")
+	try(d.ConfigFile, unix.W_OK, "change")
 	for _, settings := range d.Connections {
-		refuse(settings.Containers.Socket, unix.W_OK, "use")
+		try(settings.Containers.Socket, unix.W_OK, "use")
 	}
-	return user, errors.Join(problems...)
+	return reach
 }
 
 // holdsCredential reports whether a file holds anything that the vault would mask.

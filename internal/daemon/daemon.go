@@ -26,8 +26,10 @@ type Daemon struct {
 	Folder     Folder
 	Version    string
 	Log        *slog.Logger
-	// Reload asks for a restart, as the command restart does.
-	Reload <-chan os.Signal
+	// Restart and Reload ask for what the commands of those names do.
+	Restart, Reload <-chan os.Signal
+	// ReadConfig reads the settings again, from wherever they came.
+	ReadConfig func() (Config, error)
 
 	restart restart
 }
@@ -35,7 +37,7 @@ type Daemon struct {
 // startInputs are the task files, certificates and secrets that the settings name.
 type startInputs struct {
 	files   *taskfile.Files
-	tls     tlsConfigs
+	live    *liveSettings
 	secrets *secret.Vault
 }
 
@@ -44,10 +46,10 @@ func (d *Daemon) readSettings() (c startInputs, err error) {
 	if c.files, err = d.loadTaskFiles(); err != nil {
 		return c, err
 	}
-	if c.tls, err = d.loadTLS(); err != nil {
+	if c.secrets, err = d.openVault(); err != nil {
 		return c, err
 	}
-	c.secrets, err = d.openVault()
+	c.live, err = d.loadLiveSettings(c.secrets)
 	return c, err
 }
 
@@ -100,21 +102,21 @@ func (d *Daemon) serve(ctx context.Context, stopNow <-chan struct{}) error {
 		}
 	}
 	defer listener.Close()
-	n, err := d.newNode(c.tls, c.secrets, jobUser)
+	n, err := d.newNode(c.live, c.secrets, jobUser)
 	if err != nil {
 		return err
 	}
 
-	db, closeDatabase, err := d.open(ctx, d.Folder, d.Connections, d.Log)
+	db, err := d.open(ctx, d.Folder, d.Log)
 	if err != nil {
 		return err
 	}
-	defer closeUnlessHung(closeDatabase, stopNow)
+	defer closeUnlessHung(db.close, stopNow)
 	c.secrets.Hide(db.Password())
-	if err := d.prepareDatabase(ctx, db, c.files); err != nil {
+	if err := d.prepareDatabase(ctx, db.Store, c.files); err != nil {
 		return err
 	}
-	if err := n.useDatabase(db); err != nil {
+	if err := n.useDatabase(ctx, db); err != nil {
 		return err
 	}
 
@@ -177,13 +179,13 @@ func (d *Daemon) prepareDatabase(ctx context.Context, db *store.Store, files *ta
 }
 
 // facilities describes what this node offers to tasks, so that an apply can check them against it.
-func (d *Daemon) facilities() *task.Node {
+func (c *Config) facilities() *task.Node {
 	return &task.Node{
-		Secrets:       slices.Sorted(maps.Keys(d.Secrets)),
-		Connections:   d.Connections.Engines(),
-		Channels:      d.Channels.Names(),
-		Shadow:        d.Shadow,
-		MaxJobsPerDay: int64(d.MaxJobsPerDay),
+		Secrets:       slices.Sorted(maps.Keys(c.Secrets)),
+		Connections:   c.Connections.Engines(),
+		Channels:      c.Channels.Names(),
+		Shadow:        c.Shadow,
+		MaxJobsPerDay: int64(c.MaxJobsPerDay),
 	}
 }
 

@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"time"
 
 	"taierd/internal/apitypes"
@@ -20,35 +21,42 @@ func (f Folder) Psql(bin string, write bool, args []string) error {
 	return postgres.Psql(f.path(postgresDir), bin, write, args)
 }
 
+// database is the scheduler's, once it is open.
+type database struct {
+	*store.Store
+	server *postgres.Server // nil unless it is the embedded one
+}
+
 // open connects to the database, starting the embedded one if no other is named.
-// For that, the caller must hold the lock of the folder. It then leads the connections that ask for it to a scratch database.
-func (s Storage) open(
-	ctx context.Context, folder Folder, connections connection.Set, log *slog.Logger,
-) (_ *store.Store, closeAll func(), _ error) {
+// For that, the caller must hold the lock of the folder.
+func (s Storage) open(ctx context.Context, folder Folder, log *slog.Logger) (db database, err error) {
 	url := s.Database
-	stopServer := func() {}
 	if url == "" {
-		server, err := postgres.Start(ctx, folder.path(postgresDir), s.PostgresBin, log)
-		if err != nil {
-			return nil, nil, err
+		if db.server, err = postgres.Start(ctx, folder.path(postgresDir), s.PostgresBin, log); err != nil {
+			return db, err
 		}
-		url = server.URL()
-		stopServer = server.Stop
-		if err := connections.UseScratch(func() (string, error) { return server.Scratch(ctx) }); err != nil {
-			stopServer()
-			return nil, nil, err
-		}
+		url = db.server.URL()
 	}
-	db, err := store.Open(ctx, url)
-	if err != nil {
-		stopServer()
-		return nil, nil, err
+	if db.Store, err = store.Open(ctx, url); err != nil && db.server != nil {
+		db.server.Stop()
 	}
-	closeAll = func() {
-		db.Close()
-		stopServer()
+	return db, err
+}
+
+func (db database) close() {
+	db.Close()
+	if db.server != nil {
+		db.server.Stop()
 	}
-	return db, closeAll, nil
+}
+
+// withScratch returns some connections, with those that ask for it led to a scratch database that only this process reaches.
+func (db database) withScratch(ctx context.Context, connections connection.Set) (connection.Set, error) {
+	led := maps.Clone(connections)
+	if db.server == nil {
+		return led, nil
+	}
+	return led, led.UseScratch(func() (string, error) { return db.server.Scratch(ctx) })
 }
 
 // Migrate brings the database's schema up to this binary's.
@@ -64,12 +72,12 @@ func Migrate(ctx context.Context, s Storage, dataDir string, log *slog.Logger) (
 		}
 		defer lock.Close()
 	}
-	db, closeAll, err := s.open(ctx, folder, nil, log)
+	db, err := s.open(ctx, folder, log)
 	if err != nil {
 		return done, err
 	}
-	defer closeAll()
-	return migrate(ctx, db, log)
+	defer db.close()
+	return migrate(ctx, db.Store, log)
 }
 
 func migrate(ctx context.Context, db *store.Store, log *slog.Logger) (apitypes.Migration, error) {

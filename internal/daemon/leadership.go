@@ -62,7 +62,7 @@ func (n *node) newElection() *cluster.Election {
 		Digest:         n.ZookeeperDigest,
 		Log:            n.Log,
 		Lookup:         net.DefaultResolver.LookupHost,
-		Dial:           n.tls.dialZooKeeper,
+		Dial:           n.dialZooKeeper,
 		CheckHealth: func() error {
 			if n.renewals.silence() > maxSilence {
 				return errors.New("this node cannot reach the database")

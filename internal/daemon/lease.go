@@ -108,6 +108,9 @@ func (n *node) handleHeartbeat(previous, current store.Heartbeat) {
 	if current.Restart {
 		n.restartAsked.send()
 	}
+	if current.Reload {
+		n.reloadAsked.send()
+	}
 	if current.DrainOverdue && current.ClockJump == nil {
 		n.drainOverdue.send()
 	}

@@ -11,8 +11,10 @@ import (
 
 	"taierd/internal/access"
 	"taierd/internal/api"
+	"taierd/internal/auth"
 	"taierd/internal/console"
 	"taierd/internal/reader"
+	"taierd/internal/signon"
 	"taierd/internal/taierapi"
 )
 
@@ -23,17 +25,25 @@ func (n *node) publishAddress(listener net.Listener) (string, error) {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}
 	url := "http://" + address.String()
-	if config := n.tls.listener; config != nil {
+	if n.TLSCert != "" {
 		url = "https://" + address.String()
-		leaf := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: config.Certificates[0].Certificate[0]})
-		if err := n.Folder.write(certificateFile, string(leaf)); err != nil {
-			return "", err
-		}
+	}
+	if err := n.publishCertificate(n.live.Load().tls); err != nil {
+		return "", err
 	}
 	if err := n.Folder.write(urlFile, url); err != nil {
 		return "", err
 	}
 	return url, nil
+}
+
+// publishCertificate leaves the listener's certificate, if it has one, for local clients to trust.
+func (n *node) publishCertificate(configs tlsConfigs) error {
+	if configs.listener == nil {
+		return nil
+	}
+	leaf := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: configs.listener.Certificates[0].Certificate[0]})
+	return n.Folder.write(certificateFile, string(leaf))
 }
 
 func (n *node) serveAPI(ctx context.Context, listener net.Listener, ready func() error) error {
@@ -44,9 +54,10 @@ func (n *node) serveAPI(ctx context.Context, listener net.Listener, ready func()
 	}
 	source := reader.Source{Store: db, Secrets: n.secrets, Forecaster: n.forecaster}
 	actions := n.ops(db)
+	callers := &auth.Authenticator{Store: db, SignOn: func() *signon.Provider { return n.live.Load().provider }}
 	routes := &api.Server{
-		Source: source, Ops: actions, Version: n.Version, URL: n.sender.URL, Metrics: n.metrics, Console: console.Handler,
-		Taier: &taierapi.Server{Source: source, Ops: actions, Version: n.Version, Log: n.Log, Wake: wakeBoth},
+		Source: source, Ops: actions, Auth: callers, Version: n.Version, URL: n.sender.URL, Metrics: n.metrics, Console: console.Handler,
+		Taier: &taierapi.Server{Source: source, Ops: actions, Auth: callers, Version: n.Version, Log: n.Log, Wake: wakeBoth},
 		Ready: ready, WakeTrigger: n.wakeTrigger.send, WakeDealer: n.wakeDealer.send, WakeSensor: n.wakeSensor.send, Log: n.Log,
 	}
 	server := &http.Server{
@@ -54,8 +65,9 @@ func (n *node) serveAPI(ctx context.Context, listener net.Listener, ready func()
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ErrorLog:    slog.NewLogLogger(n.Log.Handler(), slog.LevelWarn),
 	}
-	if n.tls.listener != nil {
-		listener = tls.NewListener(listener, n.tls.listener)
+	if n.TLSCert != "" {
+		newest := func(*tls.ClientHelloInfo) (*tls.Config, error) { return n.live.Load().tls.listener, nil }
+		listener = tls.NewListener(listener, &tls.Config{GetConfigForClient: newest})
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
@@ -80,11 +92,8 @@ func (n *node) printSignInLink(ctx context.Context, listener net.Listener) error
 	if err != nil {
 		return err
 	}
-	admin, err := n.db.Authenticate(ctx, access.ByToken, token)
-	if err != nil || admin == nil {
-		return err
-	}
-	code, err := n.ops(n.db).SignIn(ctx, *admin, access.ByToken, access.ByLink)
+	admin := access.Caller{Token: access.HashOf(token)}
+	code, err := n.ops(n.db).SignIn(ctx, admin, access.ByToken, access.ByLink)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package daemon
 import (
 	"cmp"
 	"context"
-	"maps"
 	"net"
 	"os"
 	"slices"
@@ -22,6 +21,7 @@ import (
 	"taierd/internal/secret"
 	"taierd/internal/sensor"
 	"taierd/internal/store"
+	"taierd/internal/task"
 	"taierd/internal/trigger"
 	"taierd/internal/worker"
 )
@@ -30,7 +30,9 @@ import (
 type node struct {
 	*Daemon
 	db       *store.Store
-	tls      tlsConfigs
+	database database
+	// live has the settings that a reload replaces. The Daemon's own stay those of the start.
+	live     atomic.Pointer[liveSettings]
 	secrets  *secret.Vault
 	identity store.Node
 	disk     *disk.Space
@@ -56,6 +58,7 @@ type node struct {
 	wakeLease    wakeup
 	drainOverdue wakeup
 	restartAsked wakeup
+	reloadAsked  wakeup
 
 	// run sets the rest.
 	forecaster *reader.Forecaster
@@ -66,7 +69,7 @@ type node struct {
 }
 
 // newNode returns a node that has attached to the workers of its last start, and is yet to get its database.
-func (d *Daemon) newNode(tls tlsConfigs, secrets *secret.Vault, jobUser *account.Account) (*node, error) {
+func (d *Daemon) newNode(live *liveSettings, secrets *secret.Vault, jobUser *account.Account) (*node, error) {
 	folderID, err := d.Folder.readOrGenerate(idFile)
 	if err != nil {
 		return nil, err
@@ -74,7 +77,6 @@ func (d *Daemon) newNode(tls tlsConfigs, secrets *secret.Vault, jobUser *account
 	hostname, _ := os.Hostname()
 	n := &node{
 		Daemon:  d,
-		tls:     tls,
 		secrets: secrets,
 		identity: store.Node{
 			Name:     cmp.Or(d.Node, hostname, "taierd"),
@@ -90,7 +92,7 @@ func (d *Daemon) newNode(tls tlsConfigs, secrets *secret.Vault, jobUser *account
 			Folder:      d.Folder,
 			Mark:        d.Folder.commandMark(folderID),
 			Secrets:     d.Secrets,
-			Connections: maps.Clone(d.Connections), // before they lead to a scratch database that only this process reaches
+			Connections: d.Connections,
 			PassEnv:     d.PassEnv,
 			JobUser:     jobUser,
 			KillGrace:   time.Duration(d.KillGrace),
@@ -103,18 +105,21 @@ func (d *Daemon) newNode(tls tlsConfigs, secrets *secret.Vault, jobUser *account
 		wakeLease:    newWakeup(),
 		drainOverdue: newWakeup(),
 		restartAsked: newWakeup(),
+		reloadAsked:  newWakeup(),
 	}
+	n.live.Store(live)
 	n.workers = &worker.Pool{Secrets: secrets}
 	return n, n.workers.Open(d.Folder.path(workersDir))
 }
 
 // useDatabase gives the node all that depends on its cluster.
-func (n *node) useDatabase(db *store.Store) error {
+func (n *node) useDatabase(ctx context.Context, db database) error {
 	site, outputs, err := n.outputs(n.identity.Folder, db.ClusterID())
 	if err != nil {
 		return err
 	}
-	n.db = db
+	n.db = db.Store
+	n.database = db
 	n.identity.Site = site
 	n.disk = &disk.Space{Dir: string(n.Folder), MinFree: int64(n.MinFreeMiB) << 20, DatabaseFull: db.DiskFull}
 	n.runSettings.ClusterID = db.ClusterID()
@@ -124,7 +129,9 @@ func (n *node) useDatabase(db *store.Store) error {
 	if err != nil {
 		return err
 	}
-	n.runSettings.Connections = n.Connections
+	if n.runSettings.Connections, err = db.withScratch(ctx, n.Connections); err != nil {
+		return err
+	}
 	n.runners = n.runSettings.newRunners(checksName, n.secrets)
 	n.checks = &sensor.Checks{Executor: n.executor, Bodies: n.bodies, Secrets: n.secrets, Folder: n.commands.Folder}
 
@@ -149,8 +156,9 @@ func (n *node) run(signalled context.Context, stopNow <-chan struct{}, listener 
 	defer os.Remove(n.Folder.path(urlFile))
 
 	n.forecaster = &reader.Forecaster{Store: n.db}
-	n.sender = &alert.Sender{Store: n.db, Channels: n.Channels, Secrets: n.secrets, URL: cmp.Or(n.PublicURL, url), Log: n.Log}
-	n.metrics = metrics.New(n.db.ForRequests(), n.forecaster, n.Channels.Names())
+	channels := func() alert.Channels { return n.live.Load().Channels }
+	n.sender = &alert.Sender{Store: n.db, Channels: channels, Secrets: n.secrets, URL: cmp.Or(n.PublicURL, url), Log: n.Log}
+	n.metrics = metrics.New(n.db.ForRequests(), n.forecaster, func() []string { return channels().Names() })
 
 	// A shutdown ends these three in turn: claiming, running and alive.
 	untilDrain, drain := context.WithCancelCause(signalled)
@@ -180,6 +188,10 @@ func (n *node) run(signalled context.Context, stopNow <-chan struct{}, listener 
 	})
 	services.Go(func() error {
 		n.trimFileCache(alive)
+		return nil
+	})
+	services.Go(func() error {
+		n.reloadWhenAsked(alive)
 		return nil
 	})
 	services.Go(func() error {
@@ -215,5 +227,8 @@ func (n *node) announceReady(ctx context.Context, url string, listener net.Liste
 
 // ops returns the actions, on the connections of background work or on those of requests.
 func (n *node) ops(db *store.Store) *ops.Ops {
-	return &ops.Ops{Store: db, Secrets: n.secrets, Node: n.facilities(), Keep: n.retention(), Alerts: n.sender}
+	return &ops.Ops{Store: db, Secrets: n.secrets, Node: n, Keep: n.retention(), Alerts: n.sender}
 }
+
+// Offered is for ops.Node.
+func (n *node) Offered() *task.Node { return n.live.Load().facilities() }

@@ -50,7 +50,7 @@ func (n *node) restartWhenAsked(claiming context.Context, listener net.Listener)
 		case <-claiming.Done():
 			return
 		case <-n.restartAsked:
-		case <-n.Reload:
+		case <-n.Restart:
 		}
 		err := n.checkNextStart(claiming)
 		if claiming.Err() != nil {

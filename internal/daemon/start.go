@@ -100,7 +100,7 @@ func (n *node) applyTaskFiles(ctx context.Context, files *taskfile.Files) error 
 }
 
 func (n *node) uploadCode(ctx context.Context, code *taskfile.Code) error {
-	missing, err := n.db.MissingFiles(ctx, code.Hashes())
+	missing, err := n.db.MissingFiles(ctx, nil, code.Hashes())
 	if err != nil {
 		return err
 	}

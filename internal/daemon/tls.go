@@ -57,7 +57,8 @@ func LoadAuthorities(name string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-func (configs tlsConfigs) dialZooKeeper(ctx context.Context, name, address string) (net.Conn, error) {
+func (n *node) dialZooKeeper(ctx context.Context, name, address string) (net.Conn, error) {
+	configs := n.live.Load().tls
 	if configs.zookeeper == nil {
 		return new(net.Dialer).DialContext(ctx, "tcp", address)
 	}

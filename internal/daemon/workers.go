@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"encoding/gob"
+	"errors"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -73,17 +75,39 @@ func (s runSettings) encode() ([]byte, error) {
 // WorkerMain is the program of a worker process. In any other process it returns at once.
 func WorkerMain() {
 	worker.Main(func(name string, setup []byte) (*worker.Host, error) {
-		var s runSettings
-		if err := gob.NewDecoder(bytes.NewReader(setup)).Decode(&s); err != nil {
-			return nil, err
-		}
-		scratchURL := func() (string, error) { return postgres.ScratchURL(s.Folder.path(postgresDir)) }
-		if err := s.Connections.UseScratch(scratchURL); err != nil {
+		s, err := decodeRunSettings(setup)
+		if err != nil {
 			return nil, err
 		}
 		r := s.newRunners(name, secret.NewVault(s.Secrets))
-		return &worker.Host{Executor: r.executor, Commands: r.supervisor, LogKeep: s.LogKeep}, nil
+		reload := func(setup []byte) error {
+			newer, err := decodeRunSettings(setup)
+			if err == nil {
+				r.reload(newer.Secrets, newer.Connections)
+			}
+			return err
+		}
+		return &worker.Host{Executor: r.executor, Commands: r.supervisor, LogKeep: s.LogKeep, Reload: reload}, nil
 	})
+}
+
+func decodeRunSettings(setup []byte) (s runSettings, _ error) {
+	if err := gob.NewDecoder(bytes.NewReader(setup)).Decode(&s); err != nil {
+		return s, err
+	}
+	scratchURL := func() (string, error) {
+		url, err := postgres.ScratchURL(s.Folder.path(postgresDir))
+		if errors.Is(err, os.ErrNotExist) { // the node has no embedded database, which only the jobs that use it must meet
+			return connection.Embedded, nil
+		}
+		return url, err
+	}
+	return s, s.Connections.UseScratch(scratchURL)
+}
+
+func (r runners) reload(secrets secret.Sources, connections connection.Set) {
+	r.executor.Secrets.SetSources(secrets)
+	r.bodies.SetConnections(connections)
 }
 
 // cleanUpAfterWorkers ends and removes what dead workers have left. users are some of the run_as that they had.

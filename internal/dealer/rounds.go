@@ -32,8 +32,9 @@ type jobRounds struct {
 	// waitingLane is the first lane with a job that lacks only a worker slot here, as the last round saw it, or nil.
 	waitingLane *job.Lane
 	// leavingSince is since when every round has left jobs for other nodes. It is zero if the last round left none.
-	leavingSince time.Time
-	queueTurns   job.QueueTurns
+	leavingSince  time.Time
+	queueTurns    job.QueueTurns
+	crowdedQueues []job.QueueID
 }
 
 // request asks for a round at the loop's next step.
@@ -54,12 +55,13 @@ func (r *jobRounds) due() bool {
 func (r *jobRounds) deal(ctx context.Context, recorded bool) error {
 	completions := r.completions.forRound()
 	result, err := r.store.Deal(ctx, store.RoundInput{
-		Session:      r.session,
-		FreeSlots:    r.attempts.freeSlotsAfter(completions),
-		CatchupGrace: r.catchupGrace,
-		QueueTurns:   &r.queueTurns,
-		TakeAll:      !r.leavingSince.IsZero() && time.Since(r.leavingSince) > takeAllAfter,
-		Completions:  completions,
+		Session:       r.session,
+		FreeSlots:     r.attempts.freeSlotsAfter(completions),
+		CatchupGrace:  r.catchupGrace,
+		QueueTurns:    &r.queueTurns,
+		TakeAll:       !r.leavingSince.IsZero() && time.Since(r.leavingSince) > takeAllAfter,
+		Completions:   completions,
+		CrowdedQueues: r.crowdedQueues,
 	})
 	if err != nil {
 		r.onDoubt()
@@ -84,6 +86,7 @@ func (r *jobRounds) deal(ctx context.Context, recorded bool) error {
 	}
 	r.nextRound = time.Now().Add(wait)
 	r.waitingLane = result.LaneLackingSlot
+	r.crowdedQueues = result.CrowdedQueues
 
 	if !result.LeftForPeer {
 		r.leavingSince = time.Time{}

@@ -44,6 +44,8 @@ type openTry struct {
 type taskSet struct {
 	claim    store.Claim
 	template executor.Task
+	// refusal is why its team no longer lets the task run, if it does not.
+	refusal error
 }
 
 func (t *stageTasks) count() int { return len(t.tries) }
@@ -141,13 +143,14 @@ func (t *stageTasks) loadSet(round taskRound, key store.SetKey) (*taskSet, error
 	if err != nil {
 		return nil, err
 	}
+	bound, refusal := claim.Bind(spec)
 	generation := executor.Generation{Job: claim.ID, From: claim.KeptFrom}
 	template := executor.Task{
-		Spec:  spec,
+		Spec:  bound,
 		Stage: stage.Cut(spec)[set.Stage],
 		Set:   &executor.Set{Set: set, Generation: generation},
 	}
-	return &taskSet{claim: claim, template: template}, nil
+	return &taskSet{claim: claim, template: template, refusal: refusal}, nil
 }
 
 func (t *stageTasks) markCompletionsRecorded() {
@@ -180,7 +183,12 @@ func (t *stageTasks) start(try store.Taken, onEnd func(store.TryCompletion)) {
 	task := set.template
 	task.Try = try.ID
 	task.Task = try.Task
-	run := func(ctx context.Context) stage.Report { return t.execute(ctx, set.claim, task) }
+	run := func(ctx context.Context) stage.Report {
+		if set.refusal != nil {
+			return stage.Report{Result: body.CouldNotStart(set.refusal)}
+		}
+		return t.execute(ctx, set.claim, task)
+	}
 	t.follow(workID(set.claim.Attempt, try.ID), task.Stage.Speculates(), run, onEnd)
 }
 

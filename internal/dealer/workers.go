@@ -106,16 +106,20 @@ func (w *workers) runAttempt(ctx context.Context, claim store.Claim) job.Result 
 	if err != nil {
 		return unreadableTask(err)
 	}
+	bound, err := claim.Bind(spec)
+	if err != nil {
+		return body.CouldNotStart(err)
+	}
 	ctx, cancel := executor.WithTimeout(ctx, spec.Timeout, 0)
 	defer cancel()
-	values, failure := w.resolveValues(ctx, &claim, spec)
+	values, failure := w.resolveValues(ctx, &claim, bound)
 	if failure != nil {
 		return *failure
 	}
-	if claim.Staged {
+	if claim.Staged { // its driver compares the task, as it was written, with earlier versions
 		return w.driveWithLog(ctx, claim, spec, 0)
 	}
-	return w.execute(ctx, claim, executor.Task{Spec: spec, Stage: stage.Cut(spec)[0], Values: values}).Result
+	return w.execute(ctx, claim, executor.Task{Spec: bound, Stage: stage.Cut(bound)[0], Values: values}).Result
 }
 
 func unreadableTask(err error) job.Result {

@@ -20,6 +20,10 @@ type LineFacts struct {
 	QueueRunning int
 	QueueServed  bool // by a live node
 	HasMaster    bool
+
+	// TeamLimit is the max_running of its team, or nil if it counts for none.
+	TeamLimit   *int
+	TeamRunning int
 }
 
 // judgeLine finds what keeps a job from starting when its parents do not.
@@ -47,6 +51,8 @@ func (f RootFacts) judgeLine() Verdict {
 		return f.verdict(apitypes.CauseStarting, "is due, and about to be looked at")
 	case !line.Ready:
 		return f.verdict(apitypes.CauseOverlap, "is %s", f.reason()).heldBy(HoldersOfItsTask)
+	case line.TeamLimit != nil && line.TeamRunning >= *line.TeamLimit:
+		return f.judgeFullTeam()
 	case line.QueueLimit != nil && line.QueueRunning >= *line.QueueLimit:
 		return f.judgeFullQueue()
 	}
@@ -67,6 +73,13 @@ func (f RootFacts) judgeFullQueue() Verdict {
 	const text = "waits for room in queue %s, which has a limit of %d and %s running"
 	running := words.Count(f.Line.QueueRunning, "job")
 	v := f.verdict(apitypes.CauseQueueFull, text, f.Job.Queue, *f.Line.QueueLimit, running).heldBy(HoldersOfItsQueue)
+	return v.advise(frontAdvice, f.Job.ID)
+}
+
+func (f RootFacts) judgeFullTeam() Verdict {
+	const text = "waits for room in team %s, which has a max_running of %d and %s running"
+	running := words.Count(f.Line.TeamRunning, "job")
+	v := f.verdict(apitypes.CauseTeamFull, text, f.Job.Team, *f.Line.TeamLimit, running).heldBy(HoldersOfItsTeam)
 	return v.advise(frontAdvice, f.Job.ID)
 }
 

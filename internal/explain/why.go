@@ -53,6 +53,7 @@ const (
 	HoldersOfItsBackfill
 	HoldersOfItsTask
 	HoldersOfItsQueue
+	HoldersOfItsTeam
 	HoldersOfItsNodes
 )
 
@@ -206,6 +207,18 @@ func Replaces(result, own job.Status) bool {
 // InPlaceOf turns the verdict on a scheduled time's result into that on an earlier job of it.
 func (v Verdict) InPlaceOf(earlier, result job.Target) Verdict {
 	v.Text = fmt.Sprintf("job %d %s, but the later job %d gives its slot's result: %s", earlier.ID, earlier.Was.AsVerb(), result.ID, v.Text)
+	return v
+}
+
+// ForOthers turns a verdict into one for a caller who cannot act on its root.
+func (v Verdict) ForOthers(root apitypes.Job) Verdict {
+	switch {
+	case v.Advice == "":
+	case root.Team != "":
+		v.Advice = fmt.Sprintf("Its task is team %s's, so ask them.", root.Team)
+	default:
+		v.Advice = "Its task has no team, so ask an admin."
+	}
 	return v
 }
 

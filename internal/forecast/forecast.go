@@ -66,6 +66,18 @@ type Forecast struct {
 	Counts    map[Outlook]int // of deadlines
 	deadlines []*Job          // the worst outlook first, and then the earliest
 	roots     map[*Job]*Job
+	// sees says of which tasks its reader may know what they wait for. Nil is all.
+	sees func(task string) bool
+}
+
+// ShownTo returns the same forecast for a reader who may know what only some tasks wait for. It takes nil for none.
+func (f *Forecast) ShownTo(sees func(task string) bool) *Forecast {
+	if f == nil {
+		return nil
+	}
+	shown := *f
+	shown.sees = sees
+	return &shown
 }
 
 // Make simulates a graph. It changes the graph, which cannot be used for a second forecast.
@@ -159,7 +171,10 @@ func (f *Forecast) Deadline(id job.ID, steps int) *Deadline {
 		d.Queue = f.roots[j].Queue.Name
 	}
 	if root := f.sensingRoot(j); root != nil {
-		d.Awaited = root.Sensing.Awaited
+		d.Awaited = "its condition"
+		if f.sees == nil || f.sees(root.Task.Name) {
+			d.Awaited = root.Sensing.Awaited
+		}
 		d.ComeBy = new(comeBy(j, root))
 	}
 	d.Text = f.describe(j, d)

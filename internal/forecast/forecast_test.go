@@ -113,6 +113,21 @@ func TestTheOutlookOfADeadline(t *testing.T) {
 			outlook: Late, queue: "default",
 			text: "it should end at 05:30:00 UTC, 30m late; extract@2027-03-01T03:00 waits for room in queue default",
 		},
+		"a wait for room in its team is named": {
+			edit: func(g *testGraph, extract, _ *Job) {
+				extract.Task.Team = &Team{Name: "fin", Limit: 1}
+				urgent := g.add("urgent", hour)
+				urgent.Priority = 1
+				urgent.Task.Team = extract.Task.Team
+			},
+			outlook: Late, queue: "default",
+			text: "it should end at 05:30:00 UTC, 30m late; extract@2027-03-01T03:00 waits for room in queue default or in team fin",
+		},
+		"a team with a max_running of 0 blocks it": {
+			edit:    func(_ *testGraph, extract, _ *Job) { extract.Task.Team = &Team{Name: "fin"} },
+			outlook: Blocked, queue: "default",
+			text: "extract@2027-03-01T03:00 cannot start: team fin has a max_running of 0",
+		},
 		"a task with no history makes it unknown": {
 			edit:    func(_ *testGraph, extract, _ *Job) { extract.Task.Recent = nil },
 			outlook: Unknown, text: "it has no estimate, since task extract has no history",

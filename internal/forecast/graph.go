@@ -45,10 +45,20 @@ type Queue struct {
 	line       heap[*Job]
 }
 
+// Team is a team that has a max_running, for one forecast.
+type Team struct {
+	Name  string
+	Limit int
+
+	running int
+	behind  heap[*Job] // the jobs that its limit holds back
+}
+
 // Task is a task, for one forecast.
 type Task struct {
 	Name, Owner string
 	Zone        cycle.Zone
+	Team        *Team // nil unless its jobs count for a max_running
 	Virtual     bool
 	Serial      bool      // its jobs wait for each other
 	Recent      []Seconds // how long its last successful attempts took

@@ -117,6 +117,9 @@ func (s *simulation) deal() {
 			return
 		case j.Task.Serial && j.Task.running > 0:
 			j.Task.behind = append(j.Task.behind, j)
+			s.readmit(j.Task.Team) // in case the room in its team was meant for this job
+		case j.Task.Team != nil && j.Task.Team.running >= j.Task.Team.Limit:
+			j.Task.Team.behind.push(j)
 		default:
 			s.serve(j)
 		}
@@ -187,10 +190,21 @@ func (s *simulation) occupy(j *Job, count int) {
 	s.freeSlots -= count
 	j.Queue.running += count
 	j.Task.running += count
+	if j.Task.Team != nil {
+		j.Task.Team.running += count
+	}
+}
+
+// readmit puts the first job that a team's limit has held back into its queue again, if the team has room.
+func (s *simulation) readmit(team *Team) {
+	if team != nil && team.running < team.Limit && len(team.behind) > 0 {
+		s.enqueue(team.behind.pop())
+	}
 }
 
 func (s *simulation) finish(j *Job) {
 	s.occupy(j, -1)
+	s.readmit(j.Task.Team)
 	if len(j.Task.behind) > 0 {
 		s.enqueue(j.Task.behind[0])
 		j.Task.behind = j.Task.behind[1:]

@@ -13,10 +13,15 @@ func (f *Forecast) describe(j *Job, d *Deadline) string {
 	switch {
 	case j.end == Never && root.Unbuilt:
 		return d.Root.Name() + " waits for a parent whose day is not built"
+	case j.end == Never && root.isHeldByTeam():
+		return fmt.Sprintf("%s cannot start: team %s has a max_running of 0", d.Root.Name(), root.Task.Team.Name)
 	case j.end == Never:
 		return fmt.Sprintf("%s cannot start: queue %s has a limit of 0, or no node", d.Root.Name(), root.Queue.Name)
 	case d.Awaited != "":
 		return f.describeWait(j, d)
+	case d.Queue != "" && root.Task.Team != nil:
+		const text = "it %s; %s waits for room in queue %s or in team %s"
+		return fmt.Sprintf(text, f.describeEnd(j), d.Root.Name(), d.Queue, root.Task.Team.Name)
 	case d.Queue != "":
 		return fmt.Sprintf("it %s; %s waits for room in queue %s", f.describeEnd(j), d.Root.Name(), d.Queue)
 	case j.brokenRoot == nil:
@@ -51,6 +56,8 @@ func (f *Forecast) describeEnd(j *Job) string {
 	}
 	return fmt.Sprintf("should end at %s, with %s to spare", end, cycle.Duration(-late))
 }
+
+func (j *Job) isHeldByTeam() bool { return j.Task.Team != nil && j.Task.Team.Limit == 0 }
 
 func (j *Job) lateness() time.Duration { return j.end.Time().Sub(j.Deadline.Time()) }
 

@@ -26,6 +26,7 @@ const (
 
 	ReasonOverlap   ReasonCode = "overlap"
 	ReasonQueueFull ReasonCode = "queue_full"
+	ReasonTeamFull  ReasonCode = "team_full"
 	ReasonNodesFull ReasonCode = "nodes_full"
 	ReasonQueued    ReasonCode = "queued"
 
@@ -68,7 +69,7 @@ var ReasonCodes = []ReasonCode{
 	ReasonOutcomeUnknown, ReasonKilled, ReasonBackfillKilled, ReasonTaskRemoved, ReasonFrozen, ReasonCatchupSkipped,
 	ReasonOverlapSkipped, ReasonNotDue, ReasonStarting, ReasonNoNode, ReasonNoMaster, ReasonBeingKilled,
 	ReasonBackfillTurn, ReasonBackfillPaused,
-	ReasonNoParentFailed, ReasonSensor, ReasonWaitFailed, ReasonWaitSkipped, ReasonExitSkipped,
+	ReasonNoParentFailed, ReasonSensor, ReasonWaitFailed, ReasonWaitSkipped, ReasonExitSkipped, ReasonTeamFull,
 }
 
 // OwnSkips are the codes of a job that skipped itself, for what it found in its input. With other input it may run.
@@ -82,6 +83,7 @@ type Reason struct {
 	Parent  *Parent
 	Through time.Time // the last time of the parent's task that never ran, and blocks the job
 	Queue   string
+	Team    string
 	Catchup Catchup
 	Overlap Overlap
 	// AtStart says that a freeze came after the job fell due.
@@ -121,6 +123,8 @@ func (r Reason) String() string {
 		return "waiting for another job of its task to end, since overlap is " + string(r.Overlap)
 	case ReasonQueueFull:
 		return "waiting for room in queue " + r.Queue
+	case ReasonTeamFull:
+		return "waiting for room under the max_running of team " + r.Team
 	case ReasonNodesFull:
 		return "waiting for a free slot on a node"
 	case ReasonQueued:

@@ -76,6 +76,10 @@ func TestEveryReasonHasItsSentence(t *testing.T) {
 			reason: Reason{Code: ReasonQueueFull, Queue: "warehouse"},
 			want:   "waiting for room in queue warehouse",
 		},
+		"a full team is named": {
+			reason: Reason{Code: ReasonTeamFull, Team: "finance"},
+			want:   "waiting for room under the max_running of team finance",
+		},
 		"full nodes": {reason: Reason{Code: ReasonNodesFull}, want: "waiting for a free slot on a node"},
 		"a job that was put back in line": {
 			reason: Reason{Code: ReasonQueued},

@@ -16,6 +16,8 @@ type Candidate struct {
 	NewestFirst bool
 	Status      Status
 	Queue       QueueID
+	Team        TeamID
+	InTeamLine  bool // it is ready, and stands in its team's own line
 	Priority    int32
 	StartBy     *time.Time // the latest start that makes no deadline late; nil if none depends on it
 	Ready       bool       // it has been released, and lacks only room
@@ -61,6 +63,7 @@ type Change struct {
 	Status         Status
 	Reason         Reason
 	Ready          bool
+	InTeamLine     bool // it is ready, and is to stand in its team's own line, where it hides no other team's jobs from a round
 	NextLook       NextLook
 	KeepsFirstLook bool      // this look does not count as its first, at which catchup and a freeze are judged
 	Inherited      bool      // the status is its parents' doing

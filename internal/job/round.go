@@ -13,6 +13,15 @@ type Queue struct {
 
 func (q *Queue) full() bool { return q.Limit != nil && q.Running >= *q.Limit }
 
+// TeamID is a team's number. It is 0 for none.
+type TeamID int32
+
+// Team is the state of one team that has a max_running, across the cluster.
+type Team struct {
+	Name           string
+	Limit, Running int
+}
+
 // Siblings is what the other jobs of a task are doing, which its overlap setting asks about.
 type Siblings struct {
 	Active      bool      // one is running or retrying
@@ -28,6 +37,7 @@ type Round struct {
 	QueueTurns *QueueTurns
 	Candidates []*Candidate
 	Queues     map[QueueID]*Queue
+	Teams      map[TeamID]*Team
 	Siblings   map[TaskID]Siblings // for the tasks that limit overlap
 	// Busy holds the scheduled times that have a running or retrying job. It is nil while no backfill is under way,
 	// since no scheduled time then has two jobs.
@@ -67,7 +77,7 @@ func (r *Round) Decide() []Change {
 	for len(lines) > 0 {
 		c := r.takeNext(lines)
 		change := r.admit(c)
-		staysInLine := c.Ready && change.Ready
+		staysInLine := c.Ready && change.Ready && (c.InTeamLine || !change.InTeamLine)
 		if !staysInLine {
 			record(c, change)
 		}
@@ -102,6 +112,12 @@ func (r *Round) admit(c *Candidate) Change {
 	if change, held := r.holdForOtherJobs(c); held {
 		return change
 	}
+	team := r.limitingTeam(c)
+	if team != nil && team.Running >= team.Limit {
+		change := inLine(c, Reason{Code: ReasonTeamFull, Team: team.Name})
+		change.InTeamLine = true
+		return change
+	}
 	queue := r.Queues[c.Queue]
 	if queue.full() {
 		return inLine(c, Reason{Code: ReasonQueueFull, Queue: queue.Name})
@@ -120,6 +136,9 @@ func (r *Round) admit(c *Candidate) Change {
 	}
 
 	queue.Running++
+	if team != nil {
+		team.Running++
+	}
 	if c.NeedsSlot {
 		worker.Take(c.Lane)
 	}
@@ -129,6 +148,14 @@ func (r *Round) admit(c *Candidate) Change {
 	}
 	r.noteStarted(c)
 	return Change{Status: Running}
+}
+
+// limitingTeam returns the team whose max_running a job counts for, if any. One with nothing to run counts for none.
+func (r *Round) limitingTeam(c *Candidate) *Team {
+	if !c.NeedsSlot {
+		return nil
+	}
+	return r.Teams[c.Team]
 }
 
 // holdForOtherJobs applies overlap, and lets one scheduled time run only one job at once.

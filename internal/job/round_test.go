@@ -77,6 +77,16 @@ func TestAFullQueueStarvesNoOther(t *testing.T) {
 	expect(t, round(2, due(1, urgent), due(2, urgent), due(3)), "1:running 2:queued 3:running")
 }
 
+func TestAFullTeamStarvesNoOtherAndHoldsNoVirtualJob(t *testing.T) {
+	urgent := func(c *Candidate) {
+		c.Team = 7
+		c.Priority = 100
+	}
+	r := round(2, due(1, urgent), due(2, urgent), due(3, urgent, func(c *Candidate) { c.NeedsSlot = false }), due(4))
+	r.Teams = map[TeamID]*Team{7: {Name: "fin", Limit: 2, Running: 1}}
+	expect(t, r, "1:running 2:queued 3:running 4:running")
+}
+
 func TestOverlap(t *testing.T) {
 	of := func(how Overlap, kind Kind) func(*Candidate) {
 		return func(c *Candidate) {

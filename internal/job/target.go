@@ -2,6 +2,7 @@ package job
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -49,6 +50,24 @@ func Keys(targets []Target) []Key {
 		keys[i] = target.Key()
 	}
 	return keys
+}
+
+// TasksOf returns the tasks of some jobs, each once.
+func TasksOf(targets []Target) []TaskID {
+	seen := map[TaskID]bool{}
+	for _, t := range targets {
+		seen[t.TaskID] = true
+	}
+	return slices.Collect(maps.Keys(seen))
+}
+
+// TaskNames returns the name of each job's task.
+func TaskNames(targets []Target) []string {
+	names := make([]string, len(targets))
+	for i, target := range targets {
+		names[i] = target.Task
+	}
+	return names
 }
 
 // Names lists the first ten jobs for a message, and counts the rest.

@@ -69,7 +69,7 @@ func TestStoredLogIsHeadMarkAndTail(t *testing.T) {
 		if left := len(output) - 2*keep; left > 0 {
 			want = fmt.Appendf(nil, "%s\n[taierd: %d bytes left out]\n%s", output[:keep], left, output[keep+left:])
 		}
-		got, next, err := logs.ReadLog(t.Context(), store.Log{Attempt: attempt}, 0)
+		got, next, err := logs.ReadLog(t.Context(), reader.Log{Stored: store.Log{Attempt: attempt}}, 0)
 		if err != nil || !bytes.Equal(got, want) || next != int64(len(output)) {
 			t.Fatalf("case %d: %d bytes with keep %d read back as %d, up to %d: %v", n, len(output), keep, len(got), next, err)
 		}

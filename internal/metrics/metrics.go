@@ -24,13 +24,13 @@ const (
 type Metrics struct {
 	store      *store.Store
 	forecaster *reader.Forecaster
-	channels   []string
+	channels   func() []string
 	attempts   *prometheus.CounterVec
 	http.Handler
 }
 
 // New returns the handler of /metrics.
-func New(db *store.Store, forecaster *reader.Forecaster, channels []string) *Metrics {
+func New(db *store.Store, forecaster *reader.Forecaster, channels func() []string) *Metrics {
 	m := &Metrics{store: db, forecaster: forecaster, channels: channels, attempts: newAttemptCounter()}
 	process := collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: "taierd"})
 	registry := prometheus.NewRegistry()
@@ -72,7 +72,7 @@ func (m *Metrics) Collect(to chan<- prometheus.Metric) {
 	g.setNodes(status)
 	g.setQueues(status.Queues)
 	g.setBuilds(status)
-	g.setOutbox(status.Outbox, m.channels)
+	g.setOutbox(status.Outbox, m.channels())
 	if recent, _ := m.forecaster.Recent(ctx, time.Second); recent != nil {
 		g.setDeadlines(recent.Counts)
 	}

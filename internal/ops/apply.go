@@ -59,20 +59,28 @@ func (o *Ops) PlanApply(ctx context.Context, by access.Caller, d apitypes.Defini
 		return preview, err
 	}
 	err := o.Store.Snapshot(ctx, func(tx store.ReadTx) error {
-		apply, err := o.workOutApply(ctx, tx, by, &d)
+		apply, err := o.workOutApply(ctx, tx, by, access.Read, &d)
 		if err != nil {
 			return err
 		}
-		view := by.Role.View(o.Secrets.MaskWith)
-		preview = apply.Preview(view)
-		return o.previewFiles(ctx, &reader.FileComparer{Store: tx.Reader, View: view, Given: d.Contents}, apply, &preview)
+		viewOf := func(name string) task.View { return by.ViewOf(name, o.Secrets.MaskWith) }
+		preview = apply.Preview(viewOf)
+		files := &reader.FileComparer{Store: tx.Reader, Teams: by.FileTeams(), Given: d.Contents}
+		return o.previewFiles(ctx, files, viewOf, apply, &preview)
 	})
 	return preview, err
 }
 
-func (o *Ops) workOutApply(ctx context.Context, tx store.ReadTx, by access.Caller, d *apitypes.Definitions) (*plan.Apply, error) {
+// workOutApply takes the action that the caller must be allowed on all that the definitions name.
+func (o *Ops) workOutApply(
+	ctx context.Context, tx store.ReadTx, by access.Caller, action access.Action, d *apitypes.Definitions,
+) (*plan.Apply, error) {
 	catalog, err := tx.Catalog(ctx)
 	if err != nil {
+		return nil, err
+	}
+	by = by.Among(access.NewTeams(catalog.AllTeams()...)) // as they are under the lock, which the request may have waited for
+	if err := plan.AuthorizeDefinitions(by, action, catalog, d); err != nil {
 		return nil, err
 	}
 	now, err := tx.Now(ctx)
@@ -81,10 +89,13 @@ func (o *Ops) workOutApply(ctx context.Context, tx store.ReadTx, by access.Calle
 	}
 	d.AssumeDone = d.AssumeDone || tx.Shadow() // a shadow stands beside a scheduler that has done the work
 	isAtStart := by.Actor == access.Daemon.Actor
-	apply, err := plan.NewApply(catalog, d, plan.ApplyContext{Now: now, Zone: tx.Zone(), Node: o.Node, Yields: isAtStart})
+	apply, err := plan.NewApply(catalog, d, plan.ApplyContext{
+		Now: now, Zone: tx.Zone(), Node: by.Offered(o.offered()), Owned: by.Owned(by.ApplyOrRead()), Yields: isAtStart,
+	})
 	if err != nil {
 		return nil, err
 	}
+	o.warnOfUsers(apply)
 	if err := checkReaders(ctx, tx, apply); err != nil {
 		return nil, err
 	}
@@ -92,6 +103,21 @@ func (o *Ops) workOutApply(ctx context.Context, tx store.ReadTx, by access.Calle
 		return nil, err
 	}
 	return apply, lookAhead(ctx, tx, apply)
+}
+
+// warnOfUsers says where a changed team's users would not keep its commands apart on this node.
+func (o *Ops) warnOfUsers(apply *plan.Apply) {
+	if o.Node == nil {
+		return
+	}
+	for _, team := range apply.Teams {
+		for _, user := range team.RunAs {
+			if problem := o.Node.CheckUser(user); problem != nil {
+				message := fmt.Sprintf("team %q: run_as %s, on the node that answered: %v", team.Name, user, problem)
+				apply.Result.Warnings = append(apply.Result.Warnings, task.Problem{Message: message})
+			}
+		}
+	}
 }
 
 // lookAhead tells an apply what has been built, and which parents of its coming jobs have no result.
@@ -124,18 +150,24 @@ func (o *Ops) apply(
 	ctx context.Context, by access.Caller, d apitypes.Definitions, action access.Action, note string,
 ) (result apitypes.ApplyResult, _ error) {
 	err := o.Store.WithApplyLock(ctx, func(tx store.ApplyTx) error {
-		apply, err := o.workOutApply(ctx, tx.ReadTx, by, &d)
+		apply, err := o.workOutApply(ctx, tx.ReadTx, by, action, &d)
 		if err != nil {
 			return err
 		}
 		result = apply.Result
-		if err := tx.SaveSources(ctx, d.Tasks); err != nil {
+		if err := by.Authorize(access.ApplyTeams); err != nil {
+			if result.Teams != nil {
+				return fmt.Errorf("it would change team %s: %w", result.Teams[0].Name, err)
+			}
+			d.Teams = nil // they only repeat what is stored, and keep their sources
+		}
+		if err := tx.SaveSources(ctx, &d.Set); err != nil {
 			return err
 		}
 		if result.Empty() {
 			return tx.SaveOwners(ctx, apply)
 		}
-		if err := o.keepFiles(ctx, tx, apply); err != nil {
+		if err := o.keepFiles(ctx, tx, by, apply); err != nil {
 			return err
 		}
 		result.Revision++
@@ -144,16 +176,25 @@ func (o *Ops) apply(
 			return err
 		}
 
-		target := words.List(slices.Concat(result.Added, result.Changed, result.Removed, result.Queues, result.Calendars), 10)
+		names := slices.Concat(result.Added, result.Changed, result.Removed, result.Queues, result.Calendars)
+		for _, team := range result.Teams {
+			names = append(names, "team "+string(team.Name))
+		}
+		target := words.List(names, 10)
 		detail := fmt.Sprintf("%srevision %d: %d added, %d changed, %d removed",
 			note, result.Revision, len(result.Added), len(result.Changed), len(result.Removed))
+		if result.Moved != nil {
+			detail += fmt.Sprintf(", %d moved to another team", len(result.Moved))
+		}
 		if d.AssumeDone {
 			detail += "; their earlier times assumed done"
 		}
 		if commit != "" {
 			detail += "; commit " + commit
 		}
-		return tx.Audit(ctx, by.Actor, action, target, detail)
+		return tx.Audit(ctx, store.Change{
+			By: by.Actor, Action: action, Target: target, Detail: detail, Teams: apply.TeamsConcerned(),
+		})
 	})
 	return result, err
 }
@@ -184,6 +225,11 @@ func writeApply(
 	}
 	if err := stopped.ReleaseAllInTasks(ctx, apply.EditedTasks(func(e plan.TaskEdit) bool { return e.OverlapChanged })); err != nil {
 		return err
+	}
+	if apply.Result.Teams != nil || apply.Result.Moved != nil {
+		if err := stopped.DissolveTeamLines(ctx); err != nil {
+			return err
+		}
 	}
 	now, err := tx.Now(ctx)
 	if err != nil {

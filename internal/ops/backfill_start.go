@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -21,14 +22,18 @@ func (o *Ops) StartBackfill(ctx context.Context, by access.Caller, request apity
 		return apitypes.BackfillPlan{}, err
 	}
 	request.AssumeDone = request.AssumeDone || o.Store.Shadow() && !request.Missing
-	planner, err := o.newBackfillPlanner(ctx, request)
+	planner, others, err := o.newBackfillPlanner(ctx, by, request)
 	if err != nil {
 		return apitypes.BackfillPlan{}, err
 	}
 	var assumed []job.TaskSpan
 	err = o.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) (err error) {
-		assumed, err = workOutBackfill(ctx, tx, planner)
-		return err
+		if assumed, err = workOutBackfill(ctx, tx, planner); err != nil {
+			return err
+		}
+		planner.Plan.Others, err = withTeams(ctx, tx.Reader, append(others, planner.Others()...))
+		planner.Plan.Notes = append(planner.Plan.Notes, planner.Plan.Others.Warnings()...)
+		return cmp.Or(err, authorizeAssumed(ctx, tx, by, assumed))
 	})
 	if err != nil || request.DryRun {
 		return planner.Plan, err
@@ -57,37 +62,68 @@ func (o *Ops) StartBackfill(ctx context.Context, by access.Caller, request apity
 		if len(assumed) > 0 {
 			detail += fmt.Sprintf(", and %s assumed done", words.Count(planner.Plan.MissingCount, "parent"))
 		}
-		return tx.Audit(ctx, by.Actor, access.Backfill, name, detail)
+		return tx.Audit(ctx, store.Change{
+			By: by.Actor, Action: access.Backfill, Target: name, Detail: detail, Backfill: id, Tasks: tasksOfSpans(assumed),
+		})
 	})
 	return planner.Plan, err
 }
 
-// newBackfillPlanner makes the checks that are quick.
-func (o *Ops) newBackfillPlanner(ctx context.Context, request apitypes.BackfillRequest) (*plan.BackfillPlanner, error) {
-	name := task.Name(request.Name)
-	if err := plan.CheckBackfillName(name); err != nil {
-		return nil, err
+// authorizeAssumed refuses to count another team's work as done, which would also let that team's own jobs pass.
+// A shadow does so for all work.
+func authorizeAssumed(ctx context.Context, tx store.ReadTx, by access.Caller, assumed []job.TaskSpan) error {
+	if tx.Shadow() || assumed == nil {
+		return nil
 	}
-	existing, err := o.Store.BackfillID(ctx, name)
+	names, err := tx.NamesOfTasks(ctx, tasksOfSpans(assumed))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if existing != 0 {
-		return nil, plan.ErrBackfillNameTaken
+	if err := by.AuthorizeOn(access.MarkSuccess, names...); err != nil {
+		return fmt.Errorf("assume_done would mark its parents as succeeded: %w", err)
 	}
-	tasks, err := o.names().FindLiveTasks(ctx, request.Tasks...)
+	return nil
+}
+
+func tasksOfSpans(spans []job.TaskSpan) (tasks []job.TaskID) {
+	for _, span := range spans {
+		tasks = append(tasks, span.Task)
+	}
+	return slices.Compact(tasks)
+}
+
+// newBackfillPlanner makes the checks that are quick. It also names the tasks that a pattern fits, and that are not the caller's.
+func (o *Ops) newBackfillPlanner(
+	ctx context.Context, by access.Caller, request apitypes.BackfillRequest,
+) (planner *plan.BackfillPlanner, others []string, _ error) {
+	if err := o.checkBackfillName(ctx, task.Name(request.Name)); err != nil {
+		return nil, nil, err
+	}
+	tasks, others, err := o.findOwnTasks(ctx, by, access.Backfill, request.Tasks)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	excluded, err := o.names().FindTasks(ctx, request.Exclude...)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	now, err := o.Store.Now(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return plan.NewBackfillPlanner(request, tasks, excluded, o.Store.Zone(), now)
+	planner, err = plan.NewBackfillPlanner(request, tasks, excluded, by.Owned(access.Backfill), o.Store.Zone(), now)
+	return planner, others, err
+}
+
+func (o *Ops) checkBackfillName(ctx context.Context, name string) error {
+	if err := plan.CheckBackfillName(name); err != nil {
+		return err
+	}
+	existing, err := o.Store.BackfillID(ctx, name)
+	if err == nil && existing != 0 {
+		return plan.ErrBackfillNameTaken
+	}
+	return err
 }
 
 // checkBuilders keeps out the nodes that would misread the backfill.

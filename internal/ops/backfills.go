@@ -24,6 +24,13 @@ func (o *Ops) changeBackfill(
 	if err != nil {
 		return apitypes.Backfill{}, err
 	}
+	tasks, err := o.Store.BackfillTasks(ctx, id)
+	if err != nil {
+		return apitypes.Backfill{}, err
+	}
+	if err := by.AuthorizeOn(action, tasks...); err != nil {
+		return apitypes.Backfill{}, err
+	}
 	if err := change(id); err != nil {
 		return apitypes.Backfill{}, err
 	}
@@ -54,7 +61,9 @@ func (o *Ops) PauseBackfill(ctx context.Context, by access.Caller, name string) 
 			if err := tx.ParkWaits(ctx, id); err != nil {
 				return err
 			}
-			return tx.Audit(ctx, by.Actor, access.PauseBackfill, task.Name(name), "")
+			return tx.Audit(ctx, store.Change{
+				By: by.Actor, Action: access.PauseBackfill, Target: task.Name(name), Backfill: id,
+			})
 		})
 	})
 }
@@ -69,7 +78,9 @@ func (o *Ops) ResumeBackfill(ctx context.Context, by access.Caller, name string)
 			if err := tx.UnparkOpenDays(ctx, id); err != nil {
 				return err
 			}
-			return tx.Audit(ctx, by.Actor, access.ResumeBackfill, task.Name(name), "")
+			return tx.Audit(ctx, store.Change{
+				By: by.Actor, Action: access.ResumeBackfill, Target: task.Name(name), Backfill: id,
+			})
 		})
 	})
 }
@@ -95,7 +106,9 @@ func (o *Ops) KillBackfill(ctx context.Context, by access.Caller, name string) (
 			if err := killRest(ctx, tx, by, id); err != nil {
 				return err
 			}
-			return tx.Audit(ctx, by.Actor, access.KillBackfill, task.Name(name), "")
+			return tx.Audit(ctx, store.Change{
+				By: by.Actor, Action: access.KillBackfill, Target: task.Name(name), Backfill: id,
+			})
 		})
 	})
 }
@@ -117,7 +130,10 @@ func (o *Ops) killLaterJobs(ctx context.Context, by access.Caller, id job.Backfi
 				return err
 			}
 			// The audit goes with the first step, in case a later one fails.
-			return tx.Audit(ctx, by.Actor, access.Kill, apitypes.Filter{Backfill: name}.String(), words.Count(len(later), "job"))
+			return tx.Audit(ctx, store.Change{
+				By: by.Actor, Action: access.Kill, Backfill: id,
+				Target: apitypes.Filter{Backfill: name}.String(), Detail: words.Count(len(later), "job"),
+			})
 		})
 		if err != nil {
 			return killedSome, err
@@ -151,13 +167,16 @@ func (o *Ops) RetryBackfill(ctx context.Context, by access.Caller, name string) 
 			if err := retryBackfill(ctx, tx, id); err != nil {
 				return err
 			}
-			return tx.Audit(ctx, by.Actor, access.RetryBackfill, task.Name(name), "")
+			return tx.Audit(ctx, store.Change{
+				By: by.Actor, Action: access.RetryBackfill, Target: task.Name(name), Backfill: id,
+			})
 		})
 	})
 }
 
 func retryBackfill(ctx context.Context, tx store.HistoryTx, id job.BackfillID) error {
-	broken, err := selection{filter: store.JobFilter{Backfill: id, Statuses: job.BrokenStatuses}}.read(ctx, tx.ReadTx)
+	selected := &selection{filter: store.JobFilter{Backfill: id, Statuses: job.BrokenStatuses}}
+	broken, err := selected.find(ctx, tx.ReadTx)
 	if err != nil {
 		return err
 	}

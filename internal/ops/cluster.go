@@ -35,7 +35,7 @@ func (o *Ops) RequestBuild(ctx context.Context, by access.Caller, day cycle.Day)
 		if revision, err = tx.NewestRevision(ctx); err != nil {
 			return err
 		}
-		return tx.Audit(ctx, by.Actor, access.Build, day.String(), "")
+		return tx.Audit(ctx, store.Change{By: by.Actor, Action: access.Build, Target: day.String()})
 	})
 	return revision, err
 }
@@ -51,7 +51,7 @@ func (o *Ops) Drain(ctx context.Context, by access.Caller, request apitypes.Drai
 		if running, err = tx.RequestDrain(ctx, name, (*time.Duration)(request.Timeout)); err != nil || !running {
 			return err
 		}
-		return tx.Audit(ctx, by.Actor, access.Drain, name, "")
+		return tx.Audit(ctx, store.Change{By: by.Actor, Action: access.Drain, Target: name})
 	})
 	if err != nil {
 		return apitypes.NodeStatus{}, err
@@ -88,7 +88,7 @@ func (o *Ops) Restart(ctx context.Context, by access.Caller, request apitypes.Re
 		if err := tx.RequestRestart(ctx, node.Name); err != nil {
 			return err
 		}
-		return tx.Audit(ctx, by.Actor, access.Restart, node.Name, "")
+		return tx.Audit(ctx, store.Change{By: by.Actor, Action: access.Restart, Target: node.Name})
 	})
 	node.Restarting = true
 	node.RestartProblem = ""
@@ -120,11 +120,15 @@ func (o *Ops) TestAlert(ctx context.Context, by access.Caller, channel string) (
 	if err := by.Authorize(access.TestAlert); err != nil {
 		return apitypes.SentAlert{}, err
 	}
-	sent, err := o.Alerts.Test(ctx, channel, by.Actor)
+	if err := by.AuthorizeChannel(access.TestAlert, task.Name(channel)); err != nil {
+		return apitypes.SentAlert{}, err
+	}
+	sent, err := o.Alerts.Test(ctx, channel, by)
 	if err != nil {
 		return apitypes.SentAlert{}, err
 	}
-	err = o.Store.Write(ctx, func(tx store.Tx) error { return tx.Audit(ctx, by.Actor, access.TestAlert, task.Name(channel), "") })
+	change := store.Change{By: by.Actor, Action: access.TestAlert, Target: task.Name(channel)}
+	err = o.Store.Write(ctx, func(tx store.Tx) error { return tx.Audit(ctx, change) })
 	return apitypes.SentAlert{Channel: channel, Key: sent.Key}, err
 }
 

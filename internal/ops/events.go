@@ -20,6 +20,13 @@ func (o *Ops) SendEvent(ctx context.Context, by access.Caller, request apitypes.
 	if err != nil {
 		return sent, err
 	}
+	if err := by.AuthorizeOn(access.SendEvent, event.Name); err != nil {
+		return sent, err
+	}
+	teams, err := o.Store.Teams(ctx)
+	if err != nil {
+		return sent, err
+	}
 	listeners, err := o.Store.EventListeners(ctx, event.Name)
 	if err != nil {
 		return sent, err
@@ -35,7 +42,9 @@ func (o *Ops) SendEvent(ctx context.Context, by access.Caller, request apitypes.
 		if len(event.Vars) > 0 {
 			detail += ", " + describeVars(event.Vars)
 		}
-		return tx.Audit(ctx, by.Actor, access.SendEvent, event.Name, detail)
+		return tx.Audit(ctx, store.Change{
+			By: by.Actor, Action: access.SendEvent, Target: event.Name, Detail: detail, Teams: teams.OwnersOf(event.Name),
+		})
 	})
 	if err != nil {
 		return sent, err

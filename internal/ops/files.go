@@ -20,18 +20,24 @@ func (o *Ops) Upload(ctx context.Context, by access.Caller, contents store.Conte
 	if err := by.Authorize(access.Apply); err != nil {
 		return apitypes.FileHashes{}, err
 	}
-	err := o.Store.Write(ctx, func(tx store.Tx) error { return tx.SaveFiles(ctx, contents) })
-	return apitypes.FileHashes{Hashes: slices.AppendSeq([]task.FileHash{}, maps.Keys(contents))}, err
+	hashes := slices.AppendSeq([]task.FileHash{}, maps.Keys(contents))
+	err := o.Store.Write(ctx, func(tx store.Tx) error {
+		if err := tx.SaveFiles(ctx, contents); err != nil {
+			return err
+		}
+		return tx.AddHolders(ctx, by.FileTeams(), hashes)
+	})
+	return apitypes.FileHashes{Hashes: hashes}, err
 }
 
 // checkFileLists checks each edited task against its list, and then calls use once for each list.
 // That is nil if its content is not there.
 func (o *Ops) checkFileLists(
-	ctx context.Context, files *reader.FileComparer, apply *plan.Apply, use func(edit plan.TaskEdit, list *task.FileList) error,
+	ctx context.Context, files *reader.FileComparer, apply *plan.Apply, use func(edits []plan.TaskEdit, list *task.FileList) error,
 ) error {
 	var connections map[string]task.Engine
-	if o.Node != nil {
-		connections = o.Node.Connections
+	if node := o.offered(); node != nil {
+		connections = node.Connections
 	}
 	byList := apply.EditsByFiles()
 	for _, hash := range slices.Sorted(maps.Keys(byList)) {
@@ -47,7 +53,7 @@ func (o *Ops) checkFileLists(
 				return task.Problems{{Message: fmt.Sprintf("task %q: %v", edit.Name, err)}}
 			}
 		}
-		if err := use(byList[hash][0], list); err != nil {
+		if err := use(byList[hash], list); err != nil {
 			return err
 		}
 	}
@@ -55,9 +61,11 @@ func (o *Ops) checkFileLists(
 }
 
 // keepFiles refuses an apply unless all the files of its new versions are stored, and keeps those from a purge.
-func (o *Ops) keepFiles(ctx context.Context, tx store.ApplyTx, apply *plan.Apply) error {
+func (o *Ops) keepFiles(ctx context.Context, tx store.ApplyTx, by access.Caller, apply *plan.Apply) error {
 	sizes := map[task.FileHash]int64{}
-	return o.checkFileLists(ctx, &reader.FileComparer{Store: tx.Reader}, apply, func(edit plan.TaskEdit, list *task.FileList) error {
+	files := &reader.FileComparer{Store: tx.Reader, Teams: by.FileTeams()}
+	return o.checkFileLists(ctx, files, apply, func(edits []plan.TaskEdit, list *task.FileList) error {
+		edit := edits[0]
 		notStored := func(what string) error {
 			const text = "task %q: %s not stored, or purged after keep_files; apply the task from its task file"
 			return refusal.Conflict(fmt.Sprintf(text, edit.Name, what))
@@ -71,7 +79,7 @@ func (o *Ops) keepFiles(ctx context.Context, tx store.ApplyTx, apply *plan.Apply
 				unknown = append(unknown, file.Hash)
 			}
 		}
-		found, err := tx.FileSizes(ctx, unknown)
+		found, err := files.Sizes(ctx, unknown)
 		if err != nil {
 			return err
 		}
@@ -81,18 +89,20 @@ func (o *Ops) keepFiles(ctx context.Context, tx store.ApplyTx, apply *plan.Apply
 				return notStored(fmt.Sprintf("its file %q is", list.AsWritten(file.Path)))
 			}
 		}
-		return tx.KeepFileList(ctx, edit.FilesHash, list)
+		return tx.KeepFileList(ctx, edit.FilesHash, list, apply.TeamsOf(edits))
 	})
 }
 
 // previewFiles adds to a plan the files that change. Where many tasks share those, only the first shows them.
-func (o *Ops) previewFiles(ctx context.Context, files *reader.FileComparer, apply *plan.Apply, preview *apitypes.ApplyPlan) error {
+func (o *Ops) previewFiles(
+	ctx context.Context, files *reader.FileComparer, viewOf func(name string) task.View, apply *plan.Apply, preview *apitypes.ApplyPlan,
+) error {
 	for hash, content := range files.Given {
 		if task.HashOf(content) != hash {
 			return refusal.Invalid(fmt.Sprintf("contents: %.80q is not the hash of its content", hash))
 		}
 	}
-	if err := o.checkFileLists(ctx, files, apply, func(plan.TaskEdit, *task.FileList) error { return nil }); err != nil {
+	if err := o.checkFileLists(ctx, files, apply, func([]plan.TaskEdit, *task.FileList) error { return nil }); err != nil {
 		return err
 	}
 	edits := apply.FileEdits()
@@ -105,7 +115,7 @@ func (o *Ops) previewFiles(ctx context.Context, files *reader.FileComparer, appl
 		}
 		shownBy[edit] = t.Name
 		var err error
-		if t.Files, err = files.Compare(ctx, edit.From, edit.To); err != nil {
+		if t.Files, err = files.Compare(ctx, viewOf(t.Name), edit.From, edit.To); err != nil {
 			return err
 		}
 	}

@@ -26,10 +26,14 @@ func (o *Ops) setFrozen(ctx context.Context, by access.Caller, action access.Act
 	if err := by.Authorize(action); err != nil {
 		return result, err
 	}
-	tasks, err := o.names().FindLiveTasks(ctx, typed...)
+	tasks, others, err := o.findOwnTasks(ctx, by, action, typed)
 	if err != nil {
 		return result, err
 	}
+	if result.Others, err = withTeams(ctx, o.Store.Reader, others); err != nil {
+		return result, err
+	}
+	result.Warnings = append(result.Warnings, result.Others.Warnings()...)
 	ids := job.TaskIDs(tasks)
 	freezing := action == access.Freeze
 
@@ -61,7 +65,10 @@ func (o *Ops) setFrozen(ctx context.Context, by access.Caller, action access.Act
 		if len(affected) == 0 {
 			return nil
 		}
-		return tx.Audit(ctx, by.Actor, action, words.List(affected, 10), words.Count(len(affected), "task"))
+		return tx.Audit(ctx, store.Change{
+			By: by.Actor, Action: action, Tasks: slices.Concat(changed, hadExceptions),
+			Target: words.List(affected, 10), Detail: words.Count(len(affected), "task"),
+		})
 	})
 	return result, err
 }

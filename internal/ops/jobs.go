@@ -5,6 +5,7 @@ import (
 
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
+	"taierd/internal/job"
 	"taierd/internal/plan"
 	"taierd/internal/store"
 )
@@ -12,10 +13,7 @@ import (
 // Front moves a job ahead of all others in its queue.
 func (o *Ops) Front(ctx context.Context, by access.Caller, ref string) (apitypes.ActionResult, error) {
 	result := apitypes.NewActionResult()
-	if err := by.Authorize(access.Front); err != nil {
-		return result, err
-	}
-	selected, err := o.resolve(ctx, apitypes.Selection{Jobs: []string{ref}})
+	selected, err := o.resolve(ctx, by, access.Front, apitypes.Selection{Jobs: []string{ref}})
 	if err != nil {
 		return result, err
 	}
@@ -32,7 +30,9 @@ func (o *Ops) Front(ctx context.Context, by access.Caller, ref string) (apitypes
 		if err := tx.MoveToFront(ctx, target.Key()); err != nil {
 			return err
 		}
-		return tx.Audit(ctx, by.Actor, access.Front, target.Name(), "")
+		return tx.Audit(ctx, store.Change{
+			By: by.Actor, Action: access.Front, Target: target.Name(), Tasks: job.TasksOf(result.Jobs),
+		})
 	})
 	return result, err
 }

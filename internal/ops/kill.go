@@ -9,7 +9,6 @@ import (
 	"taierd/internal/job"
 	"taierd/internal/plan"
 	"taierd/internal/store"
-	"taierd/internal/words"
 )
 
 func killedBy(by access.Caller) job.Reason {
@@ -19,10 +18,7 @@ func killedBy(by access.Caller) job.Reason {
 // Kill ends unfinished jobs. One that is running ends once its node has killed its processes.
 func (o *Ops) Kill(ctx context.Context, by access.Caller, request apitypes.KillRequest) (apitypes.ActionResult, error) {
 	result := apitypes.NewActionResult()
-	if err := by.Authorize(access.Kill); err != nil {
-		return result, err
-	}
-	selected, err := o.resolve(ctx, request.Selection, job.Kill.From...)
+	selected, err := o.resolve(ctx, by, access.Kill, request.Selection, job.Kill.From...)
 	if err != nil {
 		return result, err
 	}
@@ -31,8 +27,10 @@ func (o *Ops) Kill(ctx context.Context, by access.Caller, request apitypes.KillR
 		if oldOpenDays, err = tx.OldOpenDays(ctx); err != nil {
 			return err
 		}
-		result.Jobs, err = selected.read(ctx, tx)
-		return err
+		if result.Jobs, err = selected.read(ctx, tx); err != nil {
+			return err
+		}
+		return addOthers(ctx, tx.Reader, &result, selected.others)
 	})
 	if err != nil {
 		return result, err
@@ -50,7 +48,7 @@ func (o *Ops) Kill(ctx context.Context, by access.Caller, request apitypes.KillR
 }
 
 // killAtOnce kills all or none. It is refused if a job that was named has ended since it was picked.
-func (o *Ops) killAtOnce(ctx context.Context, by access.Caller, selected selection, picked []job.Target) (killed []job.Target, _ error) {
+func (o *Ops) killAtOnce(ctx context.Context, by access.Caller, selected *selection, picked []job.Target) (killed []job.Target, _ error) {
 	err := o.Store.WithJobsStopped(ctx, func(tx store.StoppedTx) (err error) {
 		if killed, err = tx.Targets(ctx, job.Keys(picked)); err != nil {
 			return err
@@ -64,7 +62,7 @@ func (o *Ops) killAtOnce(ctx context.Context, by access.Caller, selected selecti
 		if err := tx.Kill(ctx, job.Keys(killed), killedBy(by)); err != nil {
 			return err
 		}
-		return tx.Audit(ctx, by.Actor, access.Kill, selected.describe(killed), words.Count(len(killed), "job"))
+		return tx.Audit(ctx, selected.change(killed))
 	})
 	return killed, err
 }
@@ -72,7 +70,7 @@ func (o *Ops) killAtOnce(ctx context.Context, by access.Caller, selected selecti
 // killInSteps lets dealing go on between its steps. It takes the latest jobs first, so that children mostly go
 // before their parents. It passes over the jobs that have ended since they were picked.
 func (o *Ops) killInSteps(
-	ctx context.Context, by access.Caller, selected selection, picked []job.Target, perStep int,
+	ctx context.Context, by access.Caller, selected *selection, picked []job.Target, perStep int,
 ) ([]job.Target, error) {
 	steps := slices.Collect(slices.Chunk(picked, perStep))
 	for i, step := range slices.Backward(steps) {
@@ -86,7 +84,7 @@ func (o *Ops) killInSteps(
 				return err
 			}
 			// The audit goes with the first step, in case a later one fails.
-			return tx.Audit(ctx, by.Actor, access.Kill, selected.describe(picked), words.Count(len(picked), "job"))
+			return tx.Audit(ctx, selected.change(picked))
 		})
 		if err != nil {
 			return nil, err

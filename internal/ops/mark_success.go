@@ -26,10 +26,7 @@ func (o *Ops) MarkSuccess(
 	ctx context.Context, by access.Caller, ref string, request apitypes.MarkRequest,
 ) (apitypes.ActionResult, error) {
 	result := apitypes.NewActionResult()
-	if err := by.Authorize(access.MarkSuccess); err != nil {
-		return result, err
-	}
-	selected, err := o.resolve(ctx, apitypes.Selection{Jobs: []string{ref}})
+	selected, err := o.resolve(ctx, by, access.MarkSuccess, apitypes.Selection{Jobs: []string{ref}})
 	if err != nil {
 		return result, err
 	}
@@ -77,7 +74,9 @@ func (o *Ops) MarkSuccess(
 			}
 			detail = strings.TrimPrefix(detail+"; results "+strings.Join(slices.Sorted(maps.Keys(given)), " "), "; ")
 		}
-		return tx.Audit(ctx, by.Actor, access.MarkSuccess, result.Jobs[0].Name(), detail)
+		change := selected.change(result.Jobs)
+		change.Detail = detail
+		return tx.Audit(ctx, change)
 	})
 	result.Revived = below.revived()
 	return result, err
@@ -131,12 +130,17 @@ func (o *Ops) MarkRange(
 	if r.task, err = o.names().FindTask(ctx, name); err != nil {
 		return r.result, err
 	}
+	if err := by.AuthorizeOn(access.MarkSuccess, r.task.Name); err != nil {
+		return r.result, err
+	}
 	err = o.Store.WithHistoryLock(ctx, func(tx store.HistoryTx) error {
 		if err := r.write(ctx, tx); err != nil {
 			return err
 		}
 		target := fmt.Sprintf("%s --from %s --to %s", r.task.Name, request.From, request.To)
-		return tx.Audit(ctx, by.Actor, access.MarkSuccess, target, r.reason.Note)
+		return tx.Audit(ctx, store.Change{
+			By: by.Actor, Action: access.MarkSuccess, Target: target, Detail: r.reason.Note, Tasks: []job.TaskID{r.task.ID},
+		})
 	})
 	if err != nil {
 		return r.result, err

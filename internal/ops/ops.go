@@ -17,16 +17,31 @@ import (
 type Ops struct {
 	Store   *store.Store
 	Secrets *secret.Vault
-	// Node is what the node offers to tasks, which an apply checks them against. Nothing is checked against nil.
-	Node *task.Node
+	// Node is what an apply checks tasks and teams against. Nothing is checked against nil.
+	Node Node
 	// Keep is what a purge keeps.
 	Keep   apitypes.Retention
 	Alerts AlertTester
 }
 
+// Node is the node that acts, with its settings as they were last read.
+type Node interface {
+	// Offered returns what it offers to tasks.
+	Offered() *task.Node
+	// CheckUser says why a team's commands could not run as some user, or would not be kept apart by that.
+	CheckUser(name string) error
+}
+
+func (o *Ops) offered() *task.Node {
+	if o.Node == nil {
+		return nil
+	}
+	return o.Node.Offered()
+}
+
 // AlertTester sends a test alert to one of the node's channels.
 type AlertTester interface {
-	Test(ctx context.Context, channel string, by access.Actor) (apitypes.Alert, error)
+	Test(ctx context.Context, channel string, by access.Caller) (apitypes.Alert, error)
 }
 
 func (o *Ops) names() reader.Names { return reader.Names{Store: o.Store} }

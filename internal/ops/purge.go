@@ -71,7 +71,9 @@ func (p *purge) purgeFiles(ctx context.Context, tx store.Tx) (err error) {
 	if err != nil || p.dryRun || p.result.Files == 0 {
 		return err
 	}
-	return tx.Audit(ctx, p.by, access.Purge, "files", words.Count(p.result.Files, "file"))
+	return tx.Audit(ctx, store.Change{
+		By: p.by, Action: access.Purge, Target: "files", Detail: words.Count(p.result.Files, "file"),
+	})
 }
 
 // purgeJobsOrLogs tries a day's logs if its jobs stay. It returns why the last that it tried stays, if that does.
@@ -110,7 +112,9 @@ func (p *purge) purgeDay(ctx context.Context, day cycle.Day, what apitypes.Histo
 		if err := locked.PurgeDay(ctx, day, what); err != nil {
 			return err
 		}
-		return tx.Audit(ctx, p.by, access.Purge, day.String(), fmt.Sprintf("%s: %s", what, words.Count(int(entry.Jobs), "job")))
+		return tx.Audit(ctx, store.Change{
+			By: p.by, Action: access.Purge, Target: day.String(), Detail: fmt.Sprintf("%s: %s", what, words.Count(int(entry.Jobs), "job")),
+		})
 	})
 	if store.LockedOut(err) {
 		entry.Held = plan.HeldByLongQuery
@@ -138,5 +142,7 @@ func (p *purge) purgeAudit(ctx context.Context, tx store.Tx) (err error) {
 	if p.result.Audit, err = tx.DeleteOldAudit(ctx, before); err != nil || p.result.Audit == 0 {
 		return err
 	}
-	return tx.Audit(ctx, p.by, access.Purge, "audit", words.Count(int(p.result.Audit), "row"))
+	return tx.Audit(ctx, store.Change{
+		By: p.by, Action: access.Purge, Target: "audit", Detail: words.Count(int(p.result.Audit), "row"),
+	})
 }

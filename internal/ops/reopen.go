@@ -21,9 +21,9 @@ import (
 
 // reopening is an action on some jobs, and on those below them.
 type reopening struct {
-	downstream bool
-	afresh     bool // the reruns keep no finished partition
-	marking    bool // the roots are marked successful, and not reopened
+	reach   plan.Reach
+	afresh  bool // the reruns keep no finished partition
+	marking bool // the roots are marked successful, and not reopened
 
 	plan     *plan.Rerun
 	byState  map[plan.JobState][]job.ID
@@ -34,7 +34,7 @@ type reopening struct {
 
 func (r *reopening) walk(ctx context.Context, tx store.ReadTx, starts []plan.WalkStart) (*plan.Walk, error) {
 	walk := plan.NewWalk()
-	return walk, tx.WalkDown(ctx, starts, r.downstream, walk.Add)
+	return walk, tx.WalkDown(ctx, starts, r.reach, walk.Add)
 }
 
 // walkFrom finds the jobs that are affected, and changes nothing.
@@ -44,7 +44,7 @@ func (r *reopening) walkFrom(ctx context.Context, tx store.ReadTx, roots []job.K
 		return err
 	}
 	r.byState = walk.UnfinishedByState()
-	r.plan = plan.NewRerun(walk, roots, r.downstream, r.marking)
+	r.plan = plan.NewRerun(walk, roots, r.reach, r.marking)
 	return nil
 }
 

@@ -16,7 +16,7 @@ import (
 // Rerun puts jobs back to waiting, all in one step. Each then waits for its
 // parents as usual, so they run in order and a join runs once.
 func (o *Ops) Rerun(ctx context.Context, by access.Caller, request apitypes.RerunRequest) (apitypes.ActionResult, error) {
-	r := &rerun{request: request, below: reopening{downstream: request.Downstream, afresh: request.AllPartitions}}
+	r := &rerun{request: request, below: reopening{afresh: request.AllPartitions}}
 	err := by.Authorize(access.Rerun)
 	if err != nil {
 		return r.result, err
@@ -24,8 +24,13 @@ func (o *Ops) Rerun(ctx context.Context, by access.Caller, request apitypes.Reru
 	if err := plan.CheckRerun(request); err != nil {
 		return r.result, err
 	}
-	if r.selection, err = o.resolve(ctx, request.Selection, plan.RerunStatuses...); err != nil {
+	if r.selection, err = o.resolve(ctx, by, access.Rerun, request.Selection, plan.RerunStatuses...); err != nil {
 		return r.result, err
+	}
+	if request.Downstream {
+		if r.below.reach, err = o.downstreamReach(ctx, by); err != nil {
+			return r.result, err
+		}
 	}
 
 	if request.DryRun {
@@ -42,7 +47,10 @@ func (o *Ops) Rerun(ctx context.Context, by access.Caller, request apitypes.Reru
 		if err := r.write(ctx, tx); err != nil {
 			return err
 		}
-		return tx.Audit(ctx, by.Actor, access.Rerun, r.selection.describe(slices.Concat(r.roots.Jobs, r.waiting)), r.summary())
+		change := r.selection.change(slices.Concat(r.roots.Jobs, r.waiting))
+		change.Detail = r.summary()
+		change.Tasks = append(change.Tasks, r.tasks...)
+		return tx.Audit(ctx, change)
 	})
 	// After the commit, since sorting a million jobs would hold up dealing.
 	r.result.Jobs = r.below.rerun()
@@ -52,6 +60,16 @@ func (o *Ops) Rerun(ctx context.Context, by access.Caller, request apitypes.Reru
 		r.result.Warnings = append(r.result.Warnings, warning)
 	}
 	return r.withWaiting(), err
+}
+
+func (o *Ops) downstreamReach(ctx context.Context, by access.Caller) (plan.Reach, error) {
+	reach := plan.Reach{Downstream: true}
+	own, err := o.Store.OwnedTasks(ctx, by.Owned(access.Rerun))
+	if own != nil {
+		reach.OwnTasks = job.TaskIDs(own)
+		slices.Sort(reach.OwnTasks)
+	}
+	return reach, err
 }
 
 // withWaiting returns the result, with the jobs that only stop waiting.
@@ -74,9 +92,10 @@ func (o *Ops) countStale(ctx context.Context, result *apitypes.ActionResult) err
 // rerun is one that is under way.
 type rerun struct {
 	request   apitypes.RerunRequest
-	selection selection
+	selection *selection
 	roots     plan.RerunRoots
 	waiting   []job.Target // those that only stop waiting for their conditions
+	tasks     []job.TaskID // of all the jobs that run again
 	below     reopening
 	result    apitypes.ActionResult
 }
@@ -112,7 +131,8 @@ func (r *rerun) workOut(ctx context.Context, tx store.ReadTx) error {
 		return err
 	}
 	r.result = preview.Result()
-	return nil
+	r.tasks = job.TasksOf(r.result.Jobs)
+	return addOthers(ctx, tx.Reader, &r.result, slices.Concat(r.selection.others, r.below.plan.Others()))
 }
 
 func (r *rerun) write(ctx context.Context, tx store.HistoryTx) error {

@@ -33,6 +33,9 @@ func (o *Ops) Run(ctx context.Context, by access.Caller, request apitypes.RunReq
 	if err != nil {
 		return none, err
 	}
+	if err := by.AuthorizeOn(access.Run, t.Name); err != nil {
+		return none, err
+	}
 	if earlier, err := o.runWithKey(ctx, t, request.Key); err != nil || earlier.Existing {
 		return earlier, err
 	}
@@ -43,7 +46,7 @@ func (o *Ops) Run(ctx context.Context, by access.Caller, request apitypes.RunReq
 	if err != nil {
 		return none, err
 	}
-	run, err := o.planRun(ctx, request, t.ID, now)
+	run, others, err := o.planRun(ctx, by, request, t.ID, now)
 	if err != nil {
 		return none, err
 	}
@@ -74,6 +77,7 @@ func (o *Ops) Run(ctx context.Context, by access.Caller, request apitypes.RunReq
 	if err != nil || len(started) == 0 {
 		return none, cmp.Or(err, error(refusal.NotFound("a purge has just dropped that job")))
 	}
+	started[0].Others = others
 	return started[0], nil
 }
 
@@ -94,22 +98,31 @@ func (o *Ops) runWithKey(ctx context.Context, t job.TaskInfo, key string) (none 
 	return first, err
 }
 
-func (o *Ops) planRun(ctx context.Context, request apitypes.RunRequest, named job.TaskID, now time.Time) (*plan.Run, error) {
+// planRun also returns the tasks below that the run leaves out.
+func (o *Ops) planRun(
+	ctx context.Context, by access.Caller, request apitypes.RunRequest, named job.TaskID, now time.Time,
+) (run *plan.Run, others apitypes.OtherTasks, err error) {
 	var tasks []plan.RunTask
-	err := o.Store.Snapshot(ctx, func(tx store.ReadTx) (err error) {
+	err = o.Store.Snapshot(ctx, func(tx store.ReadTx) (err error) {
 		ids := []job.TaskID{named}
 		if request.Downstream {
 			if ids, err = tx.TasksBelow(ctx, ids); err != nil {
 				return err
 			}
 		}
-		tasks, err = tx.RunTasks(ctx, ids)
+		if tasks, err = tx.RunTasks(ctx, ids); err != nil {
+			return err
+		}
+		var leftOut []string
+		tasks, leftOut = plan.KeepOwn(named, tasks, by.Owned(access.Run))
+		others, err = withTeams(ctx, tx.Reader, leftOut)
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return plan.NewRun(request, named, tasks, now)
+	run, err = plan.NewRun(request, named, tasks, now)
+	return run, others, err
 }
 
 func writeRun(ctx context.Context, tx store.Tx, by access.Caller, run *plan.Run, first job.Key, now time.Time) error {
@@ -129,7 +142,11 @@ func writeRun(ctx context.Context, tx store.Tx, by access.Caller, run *plan.Run,
 	if err := tx.ExceptFromFreeze(ctx, plan.FreezeException{Task: named.ID, Job: first.ID}); err != nil {
 		return err
 	}
-	return tx.Audit(ctx, by.Actor, access.Run, named.Spec.Name, describeRun(run, first.ID))
+	change := store.Change{By: by.Actor, Action: access.Run, Target: named.Spec.Name, Detail: describeRun(run, first.ID)}
+	for _, t := range run.Tasks {
+		change.Tasks = append(change.Tasks, t.ID)
+	}
+	return tx.Audit(ctx, change)
 }
 
 // describeRun leaves out the variables' values, which may be credentials.

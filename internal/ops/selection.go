@@ -4,25 +4,36 @@ import (
 	"context"
 	"slices"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/job"
 	"taierd/internal/plan"
 	"taierd/internal/refusal"
 	"taierd/internal/store"
+	"taierd/internal/words"
 )
 
 // selection is the jobs that an action is for, with its names resolved. They are read later, under the action's locks.
 type selection struct {
 	apitypes.Selection
+	by     access.Caller
+	action access.Action
 	keys   []job.Key
 	filter store.JobFilter
 	// unmendable holds the stale jobs that a rerun would leave stale.
 	unmendable map[job.ID]bool
+	// others are the jobs that its filter last picked, and that are not the caller's.
+	others []job.Target
 }
 
-// resolve checks a selection. Of what a filter matches, only the jobs in one of some statuses count.
-func (o *Ops) resolve(ctx context.Context, given apitypes.Selection, statuses ...job.Status) (s selection, err error) {
-	s.Selection = given
+// resolve authorizes an action, and checks its selection. Of what a filter matches, only the jobs in one of some statuses count.
+func (o *Ops) resolve(
+	ctx context.Context, by access.Caller, action access.Action, given apitypes.Selection, statuses ...job.Status,
+) (s *selection, err error) {
+	s = &selection{Selection: given, by: by, action: action}
+	if err := by.Authorize(action); err != nil {
+		return s, err
+	}
 	if err := plan.CheckSelection(given); err != nil {
 		return s, err
 	}
@@ -56,8 +67,17 @@ func (o *Ops) findJobs(ctx context.Context, refs []string) (keys []job.Key, _ er
 	return keys, nil
 }
 
-// read returns the jobs as they are now, by scheduled time.
-func (s selection) read(ctx context.Context, tx store.ReadTx) ([]job.Target, error) {
+// read returns the caller's jobs as they are now, by scheduled time.
+func (s *selection) read(ctx context.Context, tx store.ReadTx) (own []job.Target, _ error) {
+	found, err := s.find(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	own, s.others, err = s.by.NarrowJobs(s.action, s.Named(), found)
+	return own, err
+}
+
+func (s *selection) find(ctx context.Context, tx store.ReadTx) ([]job.Target, error) {
 	if s.Named() {
 		targets, err := tx.Targets(ctx, s.keys)
 		if err == nil && len(targets) < len(s.keys) {
@@ -72,10 +92,13 @@ func (s selection) read(ctx context.Context, tx store.ReadTx) ([]job.Target, err
 	return targets, err
 }
 
-// describe names the selection in the audit.
-func (s selection) describe(picked []job.Target) string {
-	if s.Named() {
-		return job.Names(picked)
+// change describes the action on some jobs, for the audit.
+func (s *selection) change(picked []job.Target) store.Change {
+	change := store.Change{
+		By: s.by.Actor, Action: s.action, Target: s.String(), Detail: words.Count(len(picked), "job"), Tasks: job.TasksOf(picked),
 	}
-	return s.String()
+	if s.Named() {
+		change.Target = job.Names(picked)
+	}
+	return change
 }

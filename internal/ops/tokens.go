@@ -5,10 +5,12 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
+	"time"
 
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/explain"
+	"taierd/internal/plan"
 	"taierd/internal/refusal"
 	"taierd/internal/store"
 	"taierd/internal/task"
@@ -23,10 +25,21 @@ func (o *Ops) CreateToken(ctx context.Context, by access.Caller, request apitype
 	if err := access.CheckTokenName(name); err != nil {
 		return apitypes.NewToken{}, err
 	}
+	grant, err := access.Grant{Role: request.Role, Team: request.Team, Tasks: request.Tasks}.Normalized()
+	if err != nil {
+		return apitypes.NewToken{}, err
+	}
+	lifetime := (*time.Duration)(request.Expires)
+	if lifetime != nil && *lifetime < time.Second {
+		return apitypes.NewToken{}, refusal.Invalid("expires is how long the token works, as in 90d; leave it out for no limit")
+	}
 	created := apitypes.NewToken{Text: rand.Text()}
 	hash := access.HashOf(created.Text)
-	err := o.Store.Write(ctx, func(tx store.Tx) error {
-		token, err := tx.AddToken(ctx, name, request.Role, hash)
+	err = o.Store.Write(ctx, func(tx store.Tx) error {
+		if err := checkTokenCanBeMade(ctx, tx, grant, lifetime != nil); err != nil {
+			return err
+		}
+		token, err := tx.AddToken(ctx, name, grant, hash, lifetime)
 		if err != nil {
 			return err
 		}
@@ -34,13 +47,36 @@ func (o *Ops) CreateToken(ctx context.Context, by access.Caller, request apitype
 			return refusal.Conflict(fmt.Sprintf("there is a token %q already; revoke it first, or choose another name", name))
 		}
 		created.Token = *token
-		return tx.Audit(ctx, by.Actor, access.CreateToken, name, "role "+string(request.Role))
+		change := store.Change{By: by.Actor, Action: access.CreateToken, Target: name, Detail: "role " + grant.String()}
+		if request.Expires != nil {
+			change.Detail += ", which expires in " + request.Expires.String()
+		}
+		return tx.Audit(ctx, change)
 	})
 	if err != nil {
 		return apitypes.NewToken{}, err
 	}
 	o.Secrets.HideTokens(hash) // the other nodes learn of it with their next renewal
 	return created, nil
+}
+
+// checkTokenCanBeMade refuses an unknown team, and keeps out the nodes that would let the token do more than it may.
+func checkTokenCanBeMade(ctx context.Context, tx store.Tx, grant access.Grant, expires bool) error {
+	if grant.IsFromFirstRelease() && !expires {
+		return nil
+	}
+	teams, err := tx.Teams(ctx)
+	if err != nil {
+		return err
+	}
+	if grant.Team != "" && teams.Find(grant.Team) == nil {
+		return explain.UnknownName("team", string(grant.Team), teams.Names())
+	}
+	older, err := keepOutOlderNodes(ctx, tx, task.SecondFormat)
+	if err != nil {
+		return err
+	}
+	return plan.CheckTokenReaders(older)
 }
 
 // RevokeToken makes a token useless at once, on every node. A running node keeps its own.
@@ -57,7 +93,7 @@ func (o *Ops) RevokeToken(ctx context.Context, by access.Caller, typed string) (
 		if revoked == nil {
 			return whyNotRevoked(ctx, tx, name)
 		}
-		return tx.Audit(ctx, by.Actor, access.RevokeToken, name, "")
+		return tx.Audit(ctx, store.Change{By: by.Actor, Action: access.RevokeToken, Target: name})
 	})
 	if err != nil {
 		return apitypes.Token{}, err
@@ -94,7 +130,7 @@ func (o *Ops) SignIn(ctx context.Context, by access.Caller, shown, wanted access
 	return text, err
 }
 
-// SignOut makes a cookie useless.
-func (o *Ops) SignOut(ctx context.Context, cookie string) error {
-	return o.Store.DeleteSignIn(ctx, access.HashOf(cookie))
+// SignOut makes a cookie useless, or a person's session at the command line. A token stays as it is.
+func (o *Ops) SignOut(ctx context.Context, credential string) error {
+	return o.Store.DeleteSignIn(ctx, access.HashOf(credential))
 }

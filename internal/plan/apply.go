@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
@@ -24,23 +25,27 @@ type Apply struct {
 	Result apitypes.ApplyResult
 
 	// What is to be written.
-	Edits       []TaskEdit
-	Queues      []task.Queue
-	Calendars   []task.Calendar
-	NameChanges []NameChange // in the order in which to make them
+	Edits        []TaskEdit
+	Queues       []task.Queue
+	Calendars    []task.Calendar
+	Teams        []task.Team
+	RemovedTeams []task.TeamName
+	Assignments  []Assignment
+	NameChanges  []NameChange // in the order in which to make them
 	// The queues and calendars that pass to the apply's Source, whether or not they change.
 	ClaimedQueues, ClaimedCalendars []string
 	// BackEdges are those of all tasks, after the apply.
 	BackEdges []task.BackEdge
 
-	given        *apitypes.Definitions
-	context      ApplyContext
-	oldCalendars map[string]StoredCalendar
-	history      map[job.TaskID]cycle.Timeline   // before the edit
-	schedules    map[scheduleKey]*cycle.Schedule // after the edit
-	handovers    map[job.TaskID]handover
-	lookahead    lookahead
-	renamed      map[string]*StoredTask // by their former names
+	given                   *apitypes.Definitions
+	teamsBefore, teamsAfter *access.Teams
+	context                 ApplyContext
+	oldCalendars            map[string]StoredCalendar
+	history                 map[job.TaskID]cycle.Timeline   // before the edit
+	schedules               map[scheduleKey]*cycle.Schedule // after the edit
+	handovers               map[job.TaskID]handover
+	lookahead               lookahead
+	renamed                 map[string]*StoredTask // by their former names
 }
 
 // ApplyContext is where and when an apply happens.
@@ -49,6 +54,8 @@ type ApplyContext struct {
 	Zone cycle.Zone // the cluster's
 	// Node is what the node that takes the apply offers, and allows. If it is nil, none of that is checked.
 	Node *task.Node
+	// Owned holds the names that the caller may define. Only one who owns all prunes teams.
+	Owned access.Owned
 	// Yields leaves alone what a named source has applied, where another apply would be refused.
 	Yields bool
 }
@@ -59,6 +66,7 @@ type TaskEdit struct {
 	ID      job.TaskID
 	Version int32
 	Removed bool
+	Follows bool // the apply does not define it, but changes its parent or its calendar
 
 	Retimed          bool // it fires at other times
 	Added            bool // it is new, or was removed
@@ -72,13 +80,8 @@ type TaskEdit struct {
 const unsavedCalendar = -1
 
 // NewApply checks definitions against a catalog, which it uses up. If they have problems, the error is a task.Problems.
-// CheckReaders, CheckJobLimit, SetBuilt and SetResults come next.
+// AuthorizeDefinitions must have passed. CheckReaders, CheckJobLimit, SetBuilt and SetResults come next.
 func NewApply(catalog *Catalog, d *apitypes.Definitions, context ApplyContext) (*Apply, error) {
-	if d.IfRevision != nil && *d.IfRevision != catalog.Revision {
-		return nil, refusal.Conflict(fmt.Sprintf(
-			"the tasks have changed since the plan: it saw revision %d, and the newest is %d; plan again",
-			*d.IfRevision, catalog.Revision))
-	}
 	if strings.ContainsRune(d.Source, 0) {
 		return nil, refusal.Invalid("source holds a NUL character")
 	}
@@ -90,6 +93,10 @@ func NewApply(catalog *Catalog, d *apitypes.Definitions, context ApplyContext) (
 		Revision: catalog.Revision, Warnings: task.Problems{}, Renamed: []apitypes.Rename{},
 		Added: []string{}, Changed: []string{}, Removed: []string{}, Queues: []string{}, Calendars: []string{},
 	}
+	a.teamsBefore = access.NewTeams(catalog.AllTeams()...)
+	if err := a.checkRevision(); err != nil {
+		return nil, err
+	}
 	if context.Yields {
 		a.yieldToOwners()
 	}
@@ -97,11 +104,18 @@ func NewApply(catalog *Catalog, d *apitypes.Definitions, context ApplyContext) (
 		return nil, err
 	}
 
-	against := catalog.untouchedBy(d)
+	against, spared := catalog.untouchedBy(d, context.Owned)
+	against.Stored.Teams = a.untouchedTeams()
+	against.TeamOf = a.teamsBefore.OwnerOf
 	against.Zone = context.Zone
 	against.Today = context.Zone.Day(context.Now)
 	against.Node = context.Node
 	warnings, problems := d.Check(against)
+	a.teamsAfter = access.NewTeams(slices.Concat(against.Stored.Teams, d.Teams)...)
+	// A broken limit comes first, since the node offers only what the caller's teams have, and would call the rest unknown.
+	if violations := a.checkLimits(); violations != nil {
+		return nil, violations
+	}
 	if problems != nil {
 		return nil, problems
 	}
@@ -110,11 +124,15 @@ func NewApply(catalog *Catalog, d *apitypes.Definitions, context ApplyContext) (
 		return nil, err
 	}
 	a.Result.Warnings = append(a.Result.Warnings, warnings...)
+	a.warnOfSparedTasks(spared)
 	a.BackEdges = d.BackEdges(&against.Stored)
 	a.diffQueues()
 	a.diffCalendars()
 	a.diffTasks(against)
 	a.warnOfReplacedTasks()
+	if err := a.workOutTeams(against.Stored.Tasks); err != nil {
+		return nil, err
+	}
 	return a, nil
 }
 
@@ -173,6 +191,7 @@ func (a *Apply) diffTasks(against task.Context) {
 		if newCalendar || !slices.Equal(old.Depends, t.Depends) || t.FollowsParent() && !sameJSON(old.Fires(), t.Fires()) {
 			edit := a.nextVersion(old, t, false)
 			edit.HasFirstDefaults = old.HasFirstDefaults
+			edit.Follows = true
 			a.addEdit(edit, &a.Result.Changed)
 		}
 	}
@@ -215,6 +234,10 @@ func (a *Apply) Format() task.Format {
 }
 
 func (a *Apply) newestFormat() (format task.Format, because string) {
+	if a.Teams != nil {
+		format = task.SecondFormat
+		because = "it defines teams"
+	}
 	for _, edit := range a.Edits {
 		if needed, key := edit.Format(); needed > format && !edit.Removed {
 			format = needed
@@ -231,6 +254,11 @@ func (a *Apply) CheckReaders(olderNodes []string) error {
 	}
 	_, because := a.newestFormat()
 	return refuseForOlderNodes(because+", which an older taierd would misread;", olderNodes)
+}
+
+// CheckTokenReaders refuses a narrowed token, or one that expires, if there are nodes that know of neither.
+func CheckTokenReaders(olderNodes []string) error {
+	return refuseForOlderNodes("an older taierd would misread this token;", olderNodes)
 }
 
 // refuseForOlderNodes returns nil if there are none. Its advice follows the problem in one sentence.

@@ -1,16 +1,31 @@
 package plan
 
-import "taierd/internal/task"
+import (
+	"slices"
 
-// EditsByFiles returns the new versions that have files, by the hashes of their lists.
+	"taierd/internal/task"
+)
+
+// EditsByFiles returns the new versions that have files, by the hashes of their lists. It leaves out those that
+// only follow a parent or a calendar: they keep the files that they have, and may be another team's.
 func (a *Apply) EditsByFiles() map[task.FileHash][]TaskEdit {
 	edits := map[task.FileHash][]TaskEdit{}
 	for _, edit := range a.Edits {
-		if edit.FilesHash != "" && !edit.Removed {
+		if edit.FilesHash != "" && !edit.Removed && !edit.Follows {
 			edits[edit.FilesHash] = append(edits[edit.FilesHash], edit)
 		}
 	}
 	return edits
+}
+
+// TeamsOf returns the teams of some edited tasks, each once.
+func (a *Apply) TeamsOf(edits []TaskEdit) (teams []task.TeamName) {
+	for _, edit := range edits {
+		if team := a.TeamOf(edit.Name); team != "" && !slices.Contains(teams, team) {
+			teams = append(teams, team)
+		}
+	}
+	return teams
 }
 
 // FileEdit is the lists of files that a task has before and after an apply. Either may be none.

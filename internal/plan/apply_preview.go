@@ -66,14 +66,14 @@ func (a *Apply) stored(name string) *StoredTask {
 type applyPreview struct {
 	*Apply
 	built     BuiltState
-	view      task.View
+	viewOf    func(name string) task.View
 	after     map[job.TaskID]cycle.Timeline
 	daysAhead []cycle.Day // the built days that are not over
 }
 
-// Preview says what the apply would do to each task and its built jobs, with the values that a view shows.
-func (a *Apply) Preview(view task.View) apitypes.ApplyPlan {
-	p := &applyPreview{Apply: a, built: a.lookahead.built, view: view, after: a.lookahead.after}
+// Preview says what the apply would do to each task and its built jobs, with the values that its view shows.
+func (a *Apply) Preview(viewOf func(name string) task.View) apitypes.ApplyPlan {
+	p := &applyPreview{Apply: a, built: a.lookahead.built, viewOf: viewOf, after: a.lookahead.after}
 	for _, day := range slices.Sorted(maps.Keys(p.built.Days)) {
 		if day >= a.context.Zone.Day(a.context.Now) {
 			p.daysAhead = append(p.daysAhead, day)
@@ -147,7 +147,7 @@ func (p *applyPreview) previewTask(edit TaskEdit) apitypes.TaskPlan {
 		result.Action = apitypes.ChangeTask
 		was := old.Spec
 		was.Name = cmp.Or(old.formerName, old.Name)
-		result.Changes = p.view.Diff(&was, &edit.Spec)
+		result.Changes = p.viewOf(edit.Name).Diff(&was, &edit.Spec)
 	}
 
 	p.countBuiltJobs(edit, &result)
@@ -172,7 +172,7 @@ func (p *applyPreview) describeWait(edit TaskEdit, at time.Time) []string {
 	if edit.Calendar != "" {
 		times.Workdays = new(p.Catalog.Calendars[edit.Calendar].Days)
 	}
-	return p.view.Show(&edit.Spec).DescribeWait(times)
+	return p.viewOf(edit.Name).Show(&edit.Spec).DescribeWait(times)
 }
 
 // firesAt reports whether a task has a job at some time. The timeline is zero for a task that is new.

@@ -43,7 +43,7 @@ func previewAtNoon(t *testing.T, d *apitypes.Definitions) apitypes.ApplyPlan {
 		jobless = append(jobless, job.Parent{TaskTime: slot, TaskName: "extract", Absence: job.Missed})
 	}
 	a.SetResults(jobless, job.FirstJobs{})
-	return a.Preview(task.View{})
+	return a.Preview(func(string) task.View { return task.View{} })
 }
 
 func TestWhatAPreviewSaysOfBuiltJobs(t *testing.T) {

@@ -83,7 +83,7 @@ func (a *Apply) checkOwners() error {
 }
 
 func (a *Apply) claim(claimed *[]string, name, owner, source string) {
-	if owner != source {
+	if owner != source && a.context.Owned.Has(name) {
 		*claimed = append(*claimed, name)
 	}
 }
@@ -92,6 +92,12 @@ func (a *Apply) claim(claimed *[]string, name, owner, source string) {
 // own files at its start must not fail for their sake.
 func (a *Apply) yieldToOwners() {
 	var kept []string
+	for i, team := range a.given.Teams {
+		if old := a.Catalog.Teams[task.TeamName(task.Name(string(team.Name)))]; isNamed(old.Source) {
+			a.given.Teams[i] = old.Team
+			kept = append(kept, string(team.Name))
+		}
+	}
 	for i, queue := range a.given.Queues {
 		if old := a.Catalog.Queues[task.Name(queue.Name)]; isNamed(old.Source) {
 			a.given.Queues[i].Limit = old.Limit

@@ -219,7 +219,7 @@ func TestAnExportHasTheQueuesAndCalendarsThatItNeeds(t *testing.T) {
 			task: "plain", everything: true, want: []string{"warehouse", "mondays"},
 		},
 	} {
-		set := catalog.Export([]task.Task{catalog.Tasks[c.task].Task}, c.everything)
+		set := catalog.Export([]task.Task{catalog.Tasks[c.task].Task}, func(string) bool { return c.everything })
 		var got []string
 		for _, queue := range set.Queues {
 			got = append(got, queue.Name)

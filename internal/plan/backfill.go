@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
@@ -49,6 +50,8 @@ type BackfillPlanner struct {
 	named    map[job.TaskID]bool // by name, and not only by a pattern
 	excluded map[job.TaskID]bool
 	until    *cycle.Day
+	owned    access.Owned
+	others   map[string]bool // the tasks that it has come to, and that are not the caller's
 
 	tasks  map[job.TaskID]*backfillTask // all that it may come to
 	firsts job.FirstJobs
@@ -73,8 +76,9 @@ type backfillTask struct {
 }
 
 // NewBackfillPlanner takes the live tasks that the request's names and patterns fit, by id, and those that it excludes.
+// Of the tasks that it comes to from those, it takes only the ones that the caller owns.
 func NewBackfillPlanner(
-	r apitypes.BackfillRequest, tasks, excluded []job.TaskInfo, zone cycle.Zone, now time.Time,
+	r apitypes.BackfillRequest, tasks, excluded []job.TaskInfo, owned access.Owned, zone cycle.Zone, now time.Time,
 ) (*BackfillPlanner, error) {
 	if len(tasks) == 0 {
 		return nil, refusal.Conflict("those tasks were removed")
@@ -83,6 +87,7 @@ func NewBackfillPlanner(
 	p := &BackfillPlanner{
 		Request: r, zone: zone, named: map[job.TaskID]bool{}, excluded: map[job.TaskID]bool{},
 		tasks: map[job.TaskID]*backfillTask{}, days: map[cycle.Day]bool{}, outside: map[job.TaskTime]bool{}, neverRan: neverRan{},
+		owned: owned, others: map[string]bool{},
 	}
 	p.Fill = cycle.Fill{At: now, AsScheduled: r.Missing}
 	p.Range = cycle.Range{From: r.From, To: r.To, Today: today}
@@ -153,6 +158,9 @@ func (p *BackfillPlanner) mayTake(id job.TaskID, name string, frozen, redoable b
 	switch {
 	case p.excluded[id]:
 		return false
+	case !p.owned.Has(name):
+		p.others[name] = true
+		return false
 	case p.named[id]:
 		return true
 	case frozen:
@@ -162,6 +170,9 @@ func (p *BackfillPlanner) mayTake(id job.TaskID, name string, frozen, redoable b
 	}
 	return !frozen && redoable
 }
+
+// Others returns the tasks that it leaves out since they are not the caller's.
+func (p *BackfillPlanner) Others() []string { return slices.Collect(maps.Keys(p.others)) }
 
 func (p *BackfillPlanner) noteLeftOutTasks() {
 	p.Plan.Frozen = slices.Compact(slices.Sorted(slices.Values(p.Plan.Frozen)))

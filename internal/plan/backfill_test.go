@@ -24,7 +24,7 @@ func backfillOf(from, to string, typed ...string) apitypes.BackfillRequest {
 
 func newPlanner(t *testing.T, request apitypes.BackfillRequest, tasks ...job.TaskInfo) *BackfillPlanner {
 	t.Helper()
-	planner, err := NewBackfillPlanner(request, tasks, nil, cycle.UTC, noon)
+	planner, err := NewBackfillPlanner(request, tasks, nil, nil, cycle.UTC, noon)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,7 +91,7 @@ func TestBackfillsThatAreRefusedAtOnce(t *testing.T) {
 		},
 		"dates mean the same in every zone": {request: backfillOf("2027-02-01", "2027-02-02"), tasks: twoZones},
 	} {
-		_, err := NewBackfillPlanner(c.request, c.tasks, nil, cycle.UTC, noon)
+		_, err := NewBackfillPlanner(c.request, c.tasks, nil, nil, cycle.UTC, noon)
 		checkError(t, name, err, c.want)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
@@ -18,6 +19,7 @@ type Catalog struct {
 	Live      []*StoredTask          // by name
 	Queues    map[string]StoredQueue
 	Calendars map[string]StoredCalendar
+	Teams     map[task.TeamName]StoredTeam
 
 	lastTask job.TaskID
 }
@@ -27,6 +29,7 @@ type StoredTask struct {
 	task.Task
 	ID         job.TaskID
 	Version    int32
+	Revision   apitypes.Revision // of that version
 	Removed    bool
 	CalendarID int32 // 0 for none
 	// HasFirstDefaults says that the first release wrote it, and that its defaults have been written into it.
@@ -37,21 +40,40 @@ type StoredTask struct {
 
 // StoredQueue is a queue.
 type StoredQueue struct {
-	ID     job.QueueID
-	Limit  *int32
-	Source string // empty unless a named source applied it
+	ID       job.QueueID
+	Limit    *int32
+	Source   string // empty unless a named source applied it
+	Revision apitypes.Revision
 }
 
 // StoredCalendar is the newest version of a calendar.
 type StoredCalendar struct {
-	ID     int32
-	Days   cycle.Calendar
-	Source string // empty unless a named source applied it
+	ID       int32
+	Days     cycle.Calendar
+	Source   string // empty unless a named source applied it
+	Revision apitypes.Revision
+}
+
+// StoredTeam is a team.
+type StoredTeam struct {
+	task.Team
+	Revision apitypes.Revision
 }
 
 // NewCatalog returns a catalog with no definitions.
 func NewCatalog() *Catalog {
-	return &Catalog{Tasks: map[string]*StoredTask{}, Queues: map[string]StoredQueue{}, Calendars: map[string]StoredCalendar{}}
+	return &Catalog{
+		Tasks: map[string]*StoredTask{}, Queues: map[string]StoredQueue{}, Calendars: map[string]StoredCalendar{},
+		Teams: map[task.TeamName]StoredTeam{},
+	}
+}
+
+// AllTeams returns them by name.
+func (c *Catalog) AllTeams() (teams []task.Team) {
+	for _, name := range slices.Sorted(maps.Keys(c.Teams)) {
+		teams = append(teams, c.Teams[name].Team)
+	}
+	return teams
 }
 
 // AddTask adds a stored task. Tasks must be added in the order of their names.
@@ -89,7 +111,8 @@ func prunes(d *apitypes.Definitions, source string) bool {
 }
 
 // untouchedBy returns what some definitions are checked against: all that they neither replace nor prune.
-func (c *Catalog) untouchedBy(d *apitypes.Definitions) (against task.Context) {
+// It also names the tasks that a prune spares, since the caller does not own them.
+func (c *Catalog) untouchedBy(d *apitypes.Definitions, owned access.Owned) (against task.Context, spared []string) {
 	given := map[string]bool{}
 	for i := range d.Tasks {
 		given[task.Name(d.Tasks[i].Name)] = true
@@ -98,9 +121,12 @@ func (c *Catalog) untouchedBy(d *apitypes.Definitions) (against task.Context) {
 	for _, t := range c.Live {
 		switch {
 		case given[t.Name]:
-		case prunes(d, t.Source):
+		case !prunes(d, t.Source):
+			untouched = append(untouched, &t.Task)
+		case owned.Has(t.Name):
 			against.Removed = append(against.Removed, t.Name)
 		default:
+			spared = append(spared, t.Name)
 			untouched = append(untouched, &t.Task)
 		}
 	}
@@ -115,11 +141,11 @@ func (c *Catalog) untouchedBy(d *apitypes.Definitions) (against task.Context) {
 	for name, calendar := range c.Calendars {
 		against.Stored.Calendars = append(against.Stored.Calendars, task.Calendar{Name: name, Calendar: calendar.Days})
 	}
-	return against
+	return against, spared
 }
 
-// Export returns tasks together with the queues and calendars that they use or, for everything, with all there are.
-func (c *Catalog) Export(tasks []task.Task, everything bool) task.Set {
+// Export returns tasks together with the queues and calendars that they use, and any more that are wanted.
+func (c *Catalog) Export(tasks []task.Task, alsoWanted func(name string) bool) task.Set {
 	usedQueues, usedCalendars := map[string]bool{}, map[string]bool{}
 	for i := range tasks {
 		usedQueues[tasks[i].Queue] = true
@@ -129,12 +155,12 @@ func (c *Catalog) Export(tasks []task.Task, everything bool) task.Set {
 	for _, name := range slices.Sorted(maps.Keys(c.Queues)) {
 		limit := c.Queues[name].Limit
 		needsNoDefinition := name == task.DefaultQueue && limit == nil
-		if (everything || usedQueues[name]) && !needsNoDefinition {
+		if (alsoWanted(name) || usedQueues[name]) && !needsNoDefinition {
 			set.Queues = append(set.Queues, task.Queue{Name: name, Limit: limit})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Calendars)) {
-		if everything || usedCalendars[name] {
+		if alsoWanted(name) || usedCalendars[name] {
 			set.Calendars = append(set.Calendars, task.Calendar{Name: name, Calendar: c.Calendars[name].Days})
 		}
 	}

@@ -59,7 +59,8 @@ func catalogOf(t *testing.T, tasks ...task.Task) *Catalog {
 	c.Calendars["mondays"] = StoredCalendar{ID: 1, Days: onlyOn(time.Monday)}
 
 	d := definitions(tasks...)
-	if _, problems := d.Check(c.untouchedBy(d)); problems != nil { // which also writes their defaults into them
+	against, _ := c.untouchedBy(d, nil)
+	if _, problems := d.Check(against); problems != nil { // which also writes their defaults into them
 		t.Fatal(problems)
 	}
 	for i, defined := range d.Tasks {

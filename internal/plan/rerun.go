@@ -11,15 +11,15 @@ import (
 // Rerun is the jobs that a rerun, a mark or a backfill's retry puts back to waiting.
 // Those that had ended are written first. The rest may still move, so they are settled under the deal lock.
 type Rerun struct {
-	downstream bool
-	marked     map[job.ID]bool // the roots that are not reopened themselves
+	reach  Reach
+	marked map[job.ID]bool // the roots that are not reopened themselves
 	// ended has the jobs that the walk found ended, and rest all the others.
 	ended, rest map[job.ID]*ReachedJob
 }
 
 // NewRerun sorts out what a walk from the roots has found. The roots of a mark-success are not reopened.
-func NewRerun(walk *Walk, roots []job.Key, downstream, marking bool) *Rerun {
-	r := &Rerun{downstream: downstream, marked: map[job.ID]bool{}, ended: map[job.ID]*ReachedJob{}, rest: map[job.ID]*ReachedJob{}}
+func NewRerun(walk *Walk, roots []job.Key, reach Reach, marking bool) *Rerun {
+	r := &Rerun{reach: reach, marked: map[job.ID]bool{}, ended: map[job.ID]*ReachedJob{}, rest: map[job.ID]*ReachedJob{}}
 	if marking {
 		for _, root := range roots {
 			r.marked[root.ID] = true
@@ -32,7 +32,7 @@ func NewRerun(walk *Walk, roots []job.Key, downstream, marking bool) *Rerun {
 			r.rest[id] = j
 		}
 	}
-	if downstream {
+	if reach.Downstream {
 		r.rerunEachTimeOnce(roots)
 	}
 	return r
@@ -116,7 +116,7 @@ func (r *Rerun) Rejudge(moved []WalkedJob) (starts []WalkStart) {
 		now.IsResult = r.rest[now.ID].IsResult
 		effect := EffectNone
 		for _, arrival := range r.rest[now.ID].arrivals {
-			effect = max(effect, arrival.EffectOn(now, r.downstream))
+			effect = max(effect, arrival.EffectOn(now, r.reach))
 		}
 		starts = append(starts, WalkStart{Key: now.Key(), Effect: effect})
 		delete(r.rest, now.ID)
@@ -158,6 +158,19 @@ func Targets(jobs []*ReachedJob) []job.Target {
 		targets[i] = j.Target
 	}
 	return targets
+}
+
+// Others returns the jobs that would be rerun if they were the caller's. One that has yet to run needs no rerun.
+func (r *Rerun) Others() (others []job.Target) {
+	if r.reach.OwnTasks == nil {
+		return nil
+	}
+	for _, j := range r.All().leftOut {
+		if !r.reach.Owns(j.TaskID) {
+			others = append(others, j.Target)
+		}
+	}
+	return others
 }
 
 // Reopened returns all the jobs that go back to waiting, those that are rerun first.

@@ -57,7 +57,7 @@ func (p *RerunPreview) Result() apitypes.ActionResult {
 	for _, j := range slices.CompactFunc(leftOut, func(a, b job.Target) bool { return a.ID == b.ID }) {
 		if j.TaskFrozen {
 			frozen = append(frozen, j)
-		} else {
+		} else if !j.TaskRedoable { // any other is another team's
 			notRedone = append(notRedone, j)
 		}
 	}

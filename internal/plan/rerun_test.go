@@ -91,8 +91,8 @@ func TestWhatARerunMeansForAChild(t *testing.T) {
 			by: belowARerun, child: WalkedJob{Target: target(1, job.Running), Looked: true}, downstream: EffectRerun,
 		},
 	} {
-		checkEqual(t, name, c.by.EffectOn(c.child, false), c.plain)
-		checkEqual(t, name+", with --downstream", c.by.EffectOn(c.child, true), c.downstream)
+		checkEqual(t, name, c.by.EffectOn(c.child, Reach{}), c.plain)
+		checkEqual(t, name+", with --downstream", c.by.EffectOn(c.child, Reach{Downstream: true}), c.downstream)
 	}
 }
 
@@ -112,7 +112,7 @@ func TestARerunSortsOutWhatItsWalkFound(t *testing.T) {
 		visit{job: target(7, job.Waiting), effect: EffectNone},
 		visit{job: target(8, job.Succeeded), effect: EffectLeftOut},
 	)
-	r := NewRerun(walk, nil, true, false)
+	r := NewRerun(walk, nil, Reach{Downstream: true}, false)
 
 	checkEqual(t, "all", describeAffected(r.All()), "rerun: t2 t1 t4; revived: t3; rechecked: t5 t6")
 	checkEqual(t, "before the deal lock", describeAffected(r.Ended()), "rerun: t2 t1; revived: t3")
@@ -152,7 +152,7 @@ func TestAChildThatMovesDuringARerunIsJudgedAgain(t *testing.T) {
 	} {
 		walk := walkOf(t,
 			visit{job: target(1, job.Failed), effect: EffectRerun}, visit{job: target(2, job.Queued), effect: EffectRecheck})
-		r := NewRerun(walk, nil, c.downstream, false)
+		r := NewRerun(walk, nil, Reach{Downstream: c.downstream}, false)
 		starts := r.Rejudge([]WalkedJob{c.now})
 		r.AddWalk(walkOf(t, visit{job: c.now.Target, effect: starts[0].Effect}))
 
@@ -165,7 +165,7 @@ func TestAFurtherWalkReopensNoJobTwiceAndWeakensNoEffect(t *testing.T) {
 	r := NewRerun(walkOf(t,
 		visit{job: target(1, job.UpstreamFailed), effect: EffectRevive},
 		visit{job: target(2, job.Retrying), effect: EffectRerun},
-	), nil, true, false)
+	), nil, Reach{Downstream: true}, false)
 	r.AddWalk(walkOf(t,
 		visit{job: target(1, job.Waiting), effect: EffectRecheck}, // it waits, since it has just been reopened
 		visit{job: target(2, job.Retrying), effect: EffectNone},
@@ -182,7 +182,7 @@ func TestAMarkedJobIsNotReopenedItself(t *testing.T) {
 			visit{job: root, effect: start.Effect},
 			visit{job: target(2, job.UpstreamFailed), effect: EffectRevive},
 		)
-		r := NewRerun(walk, []job.Key{root.Key()}, false, true)
+		r := NewRerun(walk, []job.Key{root.Key()}, Reach{}, true)
 		checkEqual(t, string(status), describeAffected(r.All()), "revived: t2")
 		checkEqual(t, string(status), r.Marked(), []job.Target{root})
 	}
@@ -195,7 +195,7 @@ func TestPastFiveHundredRechecksTheWaitingJobsAreLeftToLaterRounds(t *testing.T)
 	}
 	visits = append(visits, visit{job: target(502, job.Queued), effect: EffectRecheck}) // which could start before then
 
-	now, later := NewRerun(walkOf(t, visits...), nil, false, false).Rest().Split()
+	now, later := NewRerun(walkOf(t, visits...), nil, Reach{}, false).Rest().Split()
 	checkEqual(t, "written now", len(now.Rechecked), 501)
 	checkEqual(t, "left for later", later, []job.ID{501})
 }
@@ -220,7 +220,7 @@ func TestARerunWarnsOfWhatItLeavesOutAndOfWhatStaysBlocked(t *testing.T) {
 		visit{job: target(3, job.Succeeded, taskFrozen), effect: EffectLeftOut},
 		visit{job: target(4, job.Failed, taskFrozen), effect: EffectLeftOut},
 	)
-	preview := NewRerunPreview(roots, NewRerun(walk, nil, true, false).All())
+	preview := NewRerunPreview(roots, NewRerun(walk, nil, Reach{Downstream: true}, false).All())
 	for _, parent := range []job.Parent{
 		{TaskName: "revived", Job: job.Key{ID: 2}, Status: job.UpstreamFailed, Rule: job.RuleSuccess},
 		{TaskName: "only_has_to_end", Job: job.Key{ID: 6}, Status: job.Failed, Rule: job.RuleEnded},

@@ -15,7 +15,7 @@ type RerunEffect int
 const (
 	EffectNone    RerunEffect = iota
 	EffectRecheck             // it has not started, and what it knew of a parent is out of date
-	EffectLeftOut             // it would be rerun, but its task is frozen, or has backfill: false
+	EffectLeftOut             // it would be rerun, but its task is frozen, has backfill: false, or is not the caller's
 	EffectRevive              // it owes its final status to a job that changes, and waits again
 	EffectRerun
 )
@@ -39,14 +39,27 @@ type Arrival struct {
 	Rule           job.Rule
 }
 
+// Reach is how far below its roots an action reruns jobs. Wherever those lie, it revives the ones that they block.
+type Reach struct {
+	Downstream bool
+	// OwnTasks are those that the caller may rerun, in order. Nil is all.
+	OwnTasks []job.TaskID
+}
+
+// Owns reports whether the caller may rerun a task's jobs.
+func (r Reach) Owns(task job.TaskID) bool {
+	_, isListed := slices.BinarySearch(r.OwnTasks, task)
+	return r.OwnTasks == nil || isListed
+}
+
 // EffectOn is the rule of a walk. The recursive query in store/walk_down.go repeats it, and a test there compares the two.
-func (a Arrival) EffectOn(child WalkedJob, downstream bool) RerunEffect {
+func (a Arrival) EffectOn(child WalkedJob, reach Reach) RerunEffect {
 	if a.ParentEffect == EffectNone {
 		return EffectRerun
 	}
 	// A rerun leaves the cycle jobs, or its backfill, only for a job that gives a result. One that a policy skipped stays skipped.
 	isNear := child.Backfill == a.ParentBackfill || child.IsResult
-	inScope := downstream && a.ParentEffect == EffectRerun && isNear && !child.TaskRemoved
+	inScope := reach.Downstream && a.ParentEffect == EffectRerun && isNear && !child.TaskRemoved
 	hasBeenDue := child.Looked || child.Was.Final()
 	skippedByPolicy := child.Was == job.Skipped && !child.Inherited && !child.SkippedItself
 	wanted := inScope && hasBeenDue && !skippedByPolicy
@@ -54,7 +67,7 @@ func (a Arrival) EffectOn(child WalkedJob, downstream bool) RerunEffect {
 	switch {
 	case wanted && !child.TaskRedoable && (child.Was == job.Succeeded || child.Mended):
 		return EffectLeftOut
-	case wanted && !child.TaskFrozen:
+	case wanted && !child.TaskFrozen && reach.Owns(child.TaskID):
 		return EffectRerun
 	case wanted && !child.Inherited:
 		return EffectLeftOut

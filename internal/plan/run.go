@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
@@ -46,6 +47,39 @@ func CheckRun(request apitypes.RunRequest) error {
 		return refusal.Invalid(err.Error())
 	}
 	return nil
+}
+
+// KeepOwn splits the tasks at and below a named one. A run takes those that the caller owns, as far as it reaches them
+// through such tasks: one that lies only below another team's would start before its input was made.
+func KeepOwn(named job.TaskID, tasks []RunTask, owned access.Owned) (taken []RunTask, leftOut []string) {
+	if owned == nil {
+		return tasks, nil
+	}
+	children := map[string][]RunTask{}
+	var pending []RunTask
+	for _, t := range tasks {
+		if t.ID == named {
+			pending = append(pending, t)
+		}
+		for _, d := range t.Spec.Depends {
+			children[d.Task] = append(children[d.Task], t)
+		}
+	}
+	reached := map[job.TaskID]bool{}
+	for ; len(pending) > 0; pending = pending[1:] {
+		if t := pending[0]; !reached[t.ID] && owned(t.Spec.Name) {
+			reached[t.ID] = true
+			pending = append(pending, children[t.Spec.Name]...)
+		}
+	}
+	for _, t := range tasks {
+		if reached[t.ID] {
+			taken = append(taken, t)
+		} else {
+			leftOut = append(leftOut, t.Spec.Name)
+		}
+	}
+	return taken, leftOut
 }
 
 // NewRun takes the task that is named and, for a request with Downstream, those below it.
@@ -168,7 +202,7 @@ type RunChild struct {
 type RunChildren map[job.ID][]RunChild
 
 // WalkDown does for the jobs of runs what the store's WalkDown does for others. It does not visit the starts.
-func (children RunChildren) WalkDown(starts []WalkStart, downstream bool, visit func(WalkedJob, RerunEffect, Arrival) error) error {
+func (children RunChildren) WalkDown(starts []WalkStart, reach Reach, visit func(WalkedJob, RerunEffect, Arrival) error) error {
 	walked := map[WalkStart]bool{}
 	for pending := slices.Clone(starts); len(pending) > 0; pending = pending[1:] {
 		parent := pending[0]
@@ -178,7 +212,7 @@ func (children RunChildren) WalkDown(starts []WalkStart, downstream bool, visit 
 		walked[parent] = true
 		for _, child := range children[parent.ID] {
 			by := Arrival{ParentEffect: parent.Effect, Rule: child.Rule}
-			effect := by.EffectOn(child.WalkedJob, downstream)
+			effect := by.EffectOn(child.WalkedJob, reach)
 			if effect == EffectNone && child.Was.Final() {
 				continue
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/explain"
@@ -101,7 +102,7 @@ func (r Reader) CriticalPath(ctx context.Context, ref string) (result apitypes.C
 	var path []job.Key
 	if f != nil {
 		path = f.CriticalPath(j.ID, mostSteps)
-		result.Forecast = f.Deadline(j.ID, mostSteps)
+		result.Forecast = f.ShownTo(r.caller.Sees).Deadline(j.ID, mostSteps)
 	}
 	// A forecast holds no backfill's waiting job, and none after tomorrow. Nothing then says which parent ends last.
 	notForecast := path == nil
@@ -122,10 +123,39 @@ func (r Reader) Status(ctx context.Context) (apitypes.Status, error) {
 	if err != nil {
 		return status, err
 	}
+	r.hideProblems(&status)
 	err = r.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) error {
 		stale, err := tx.StaleJobs(ctx, apitypes.MostStaleCounted)
 		status.Stale = len(stale)
 		return err
 	})
 	return status, err
+}
+
+// hideProblems withholds the errors that may quote a node's settings, its task files, or another team's channel.
+func (r Reader) hideProblems(status *apitypes.Status) {
+	if r.caller.MayOnAll(access.Read) {
+		return
+	}
+	for i, node := range status.Nodes {
+		if node.RestartProblem != "" {
+			status.Nodes[i].RestartProblem = "only a token with no team sees the details"
+		}
+	}
+	for i, backlog := range status.Outbox {
+		if backlog.Error != nil && r.caller.AuthorizeChannel(access.Read, backlog.Channel) != nil {
+			status.Outbox[i].Error = new(access.Withheld)
+		}
+	}
+}
+
+// Forecast returns a fresh one or, with recent, the node's last where a new one would be slow.
+func (r Reader) Forecast(ctx context.Context, recent bool) (f *forecast.Forecast, err error) {
+	if recent {
+		f, err = r.forecaster.Recent(ctx, FullWait)
+	}
+	if f == nil && err == nil {
+		f, err = r.forecaster.Fresh(ctx)
+	}
+	return f.ShownTo(r.caller.Sees), err
 }

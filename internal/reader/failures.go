@@ -32,6 +32,9 @@ func (r Reader) Failures(ctx context.Context, day cycle.Day) (apitypes.Failures,
 		}
 		return search.addEarlierRoots(ctx)
 	})
+	for i := range search.found.Items {
+		r.hideReason(&search.found.Items[i].Job)
+	}
 	slices.SortStableFunc(search.found.Items, func(a, b apitypes.Failure) int { return cmp.Compare(b.Blocked, a.Blocked) })
 	return search.found, err
 }

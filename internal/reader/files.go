@@ -16,7 +16,8 @@ const maxComparedBytes = 16 << 20
 // FileComparer compares the files of versions, for one request.
 type FileComparer struct {
 	Store store.Reader
-	View  task.View
+	// Teams are those whose stored files it reaches. Nil is all.
+	Teams []task.TeamName
 	// Given is content that is not stored, as that of a plan is not.
 	Given store.Contents
 
@@ -53,14 +54,27 @@ func (c *FileComparer) read(ctx context.Context, hashes []task.FileHash) (store.
 	if others == nil {
 		return given, nil
 	}
-	stored, err := c.Store.Files(ctx, others)
+	held, err := c.Store.HeldBy(ctx, c.Teams, others)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := c.Store.Files(ctx, held)
 	maps.Copy(given, stored)
 	return given, err
 }
 
+// Sizes returns the sizes of those among some contents that are stored, and within its reach.
+func (c *FileComparer) Sizes(ctx context.Context, hashes []task.FileHash) (map[task.FileHash]int64, error) {
+	held, err := c.Store.HeldBy(ctx, c.Teams, hashes)
+	if err != nil {
+		return nil, err
+	}
+	return c.Store.FileSizes(ctx, held)
+}
+
 // Compare returns the files that differ between two lists, or none if one of those is not there.
-func (c *FileComparer) Compare(ctx context.Context, from, to task.FileHash) ([]task.FileChange, error) {
-	if from == to {
+func (c *FileComparer) Compare(ctx context.Context, view task.View, from, to task.FileHash) ([]task.FileChange, error) {
+	if from == to || view.Outline {
 		return nil, nil
 	}
 	old, err := c.List(ctx, from)
@@ -74,7 +88,7 @@ func (c *FileComparer) Compare(ctx context.Context, from, to task.FileHash) ([]t
 	changes := task.CompareFiles(old, next)
 	contents, err := c.readCompared(ctx, changes)
 	for i := range changes {
-		c.View.ShowLines(&changes[i], contents)
+		view.ShowLines(&changes[i], contents)
 	}
 	return changes, err
 }
@@ -87,7 +101,7 @@ func (c *FileComparer) readCompared(ctx context.Context, changes []task.FileChan
 			hashes = append(hashes, file.Hash)
 		}
 	}
-	sizes, err := c.Store.FileSizes(ctx, hashes)
+	sizes, err := c.Sizes(ctx, hashes)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +117,8 @@ func (c *FileComparer) readCompared(ctx context.Context, changes []task.FileChan
 
 // File returns some stored content. The caller must be one who may see all of a task.
 func (r Reader) File(ctx context.Context, hash task.FileHash) ([]byte, error) {
-	contents, err := r.Store.Files(ctx, []task.FileHash{hash})
+	files := FileComparer{Store: r.Store.Reader, Teams: r.caller.FileTeams()}
+	contents, err := files.read(ctx, []task.FileHash{hash})
 	content, isStored := contents[hash]
 	if err == nil && !isStored {
 		message := fmt.Sprintf("no file with the hash %.64s is stored; those of an old version may have been purged", hash)
@@ -119,5 +134,5 @@ func (r Reader) MissingFiles(ctx context.Context, hashes []task.FileHash) ([]tas
 			return nil, refusal.Invalid(fmt.Sprintf("%.80q is not a SHA-256 in small hex digits", hash))
 		}
 	}
-	return r.Store.MissingFiles(ctx, hashes)
+	return r.Store.MissingFiles(ctx, r.caller.FileTeams(), hashes)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/explain"
@@ -24,6 +25,11 @@ func (r Reader) JobDetail(ctx context.Context, ref string) (detail apitypes.JobD
 	}
 	if detail.History, err = r.Store.Attempts(ctx, detail.Key()); err != nil {
 		return detail, err
+	}
+	detail.Outline = !r.caller.Sees(detail.Task)
+	if detail.Outline {
+		r.hideReason(&detail.Job)
+		hideCauses(detail.History)
 	}
 	times := task.Times{Scheduled: detail.ScheduledAt, Started: detail.ScheduledAt}
 	if len(detail.History) > 0 && !detail.Status.Pending() {
@@ -44,7 +50,7 @@ func (r Reader) JobDetail(ctx context.Context, ref string) (detail apitypes.JobD
 			return detail, err
 		}
 	}
-	shown := r.view.Show(&version.Spec)
+	shown := r.viewOf(detail.Task).Show(&version.Spec)
 	detail.Command = r.secrets.Mask(shown.Command(times))
 	detail.Params = shown.Values(times)
 	for name, value := range detail.Params {
@@ -53,8 +59,16 @@ func (r Reader) JobDetail(ctx context.Context, ref string) (detail apitypes.JobD
 	if err := r.addInputs(ctx, &detail, shown, times); err != nil {
 		return detail, err
 	}
-	detail.Stages, err = r.stages(ctx, detail.Key(), &version.Spec)
+	detail.Stages, err = r.stages(ctx, detail.Key(), shown)
 	return detail, err
+}
+
+func hideCauses(attempts []apitypes.AttemptRecord) {
+	for i := range attempts {
+		if attempts[i].Cause != nil {
+			attempts[i].Cause = new(access.Withheld)
+		}
+	}
 }
 
 func (r Reader) timelineOf(ctx context.Context, j apitypes.Job) (timeline cycle.Timeline, _ error) {
@@ -84,6 +98,9 @@ func (r Reader) stages(ctx context.Context, key job.Key, spec *task.Spec) ([]sta
 
 // StageTasks returns a page of a job's tries. It refuses a step that the job does not have.
 func (r Reader) StageTasks(ctx context.Context, j apitypes.Job, q store.StageTaskQuery) ([]apitypes.StageTask, error) {
+	if err := r.caller.AuthorizeOn(access.Read, j.Task); err != nil {
+		return nil, err
+	}
 	tries, err := r.Store.StageTasks(ctx, j.Key(), q)
 	if err != nil || len(tries) > 0 || q.Step == "" {
 		return tries, err

@@ -5,47 +5,67 @@ import (
 	"context"
 	"fmt"
 
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
 	"taierd/internal/refusal"
 	"taierd/internal/stage"
 	"taierd/internal/store"
+	"taierd/internal/task"
 )
 
-// FindAttemptLog takes 0 for a job's newest attempt.
-func (n Names) FindAttemptLog(ctx context.Context, ref string, attempt int) (store.Log, error) {
-	j, err := n.FindJob(ctx, ref)
+// Log is one that the caller may read.
+type Log struct {
+	Stored store.Log
+	view   task.View
+}
+
+// findOwnJob refuses a job whose output the caller may not see.
+func (r Reader) findOwnJob(ctx context.Context, ref string) (apitypes.Job, error) {
+	j, err := r.FindJob(ctx, ref)
 	if err != nil {
-		return store.Log{}, err
+		return j, err
+	}
+	return j, r.caller.AuthorizeOn(access.Read, j.Task)
+}
+
+// FindAttemptLog takes 0 for a job's newest attempt.
+func (r Reader) FindAttemptLog(ctx context.Context, ref string, attempt int) (Log, error) {
+	j, err := r.findOwnJob(ctx, ref)
+	if err != nil {
+		return Log{}, err
 	}
 	if attempt > j.Attempts {
-		return store.Log{}, refusal.NotFound(fmt.Sprintf("job %d has no attempt %d; it has had %d", j.ID, attempt, j.Attempts))
+		return Log{}, refusal.NotFound(fmt.Sprintf("job %d has no attempt %d; it has had %d", j.ID, attempt, j.Attempts))
 	}
-	return store.Log{Attempt: store.Attempt{Key: j.Key(), Number: cmp.Or(attempt, j.Attempts)}}, nil
+	found := store.Log{Attempt: store.Attempt{Key: j.Key(), Number: cmp.Or(attempt, j.Attempts)}}
+	return Log{Stored: found, view: r.viewOf(j.Task)}, nil
 }
 
 // FindTryLog finds the log of one of a job's stage tasks.
-func (n Names) FindTryLog(ctx context.Context, ref string, try stage.TryID) (store.Log, error) {
-	j, err := n.FindJob(ctx, ref)
+func (r Reader) FindTryLog(ctx context.Context, ref string, try stage.TryID) (Log, error) {
+	j, err := r.findOwnJob(ctx, ref)
 	if err != nil {
-		return store.Log{}, err
+		return Log{}, err
 	}
-	attempt, err := n.Store.AttemptOfTry(ctx, j.Key(), try)
+	attempt, err := r.Store.AttemptOfTry(ctx, j.Key(), try)
 	if err != nil {
-		return store.Log{}, err
+		return Log{}, err
 	}
 	if attempt == 0 {
-		return store.Log{}, refusal.NotFound(fmt.Sprintf("job %d has no stage task %d", j.ID, try))
+		return Log{}, refusal.NotFound(fmt.Sprintf("job %d has no stage task %d", j.ID, try))
 	}
-	return store.Log{Attempt: store.Attempt{Key: j.Key(), Number: attempt}, Try: try}, nil
+	found := store.Log{Attempt: store.Attempt{Key: j.Key(), Number: attempt}, Try: try}
+	return Log{Stored: found, view: r.viewOf(j.Task)}, nil
 }
 
 // ReadLog returns a log from an offset on, with a mark where some was left out, and the offset to go on from.
-func (r Reader) ReadLog(ctx context.Context, log store.Log, offset int64) (text []byte, next int64, _ error) {
-	chunks, err := r.Store.LogChunks(ctx, log, offset)
+func (r Reader) ReadLog(ctx context.Context, log Log, offset int64) (text []byte, next int64, _ error) {
+	chunks, err := r.Store.LogChunks(ctx, log.Stored, offset)
 	if err != nil {
 		return nil, 0, err
 	}
 	if len(chunks) == 0 && offset == 0 {
-		purged, err := r.Store.LogIsPurged(ctx, log.Attempt)
+		purged, err := r.Store.LogIsPurged(ctx, log.Stored.Attempt)
 		if err != nil || !purged {
 			return nil, 0, err
 		}
@@ -59,5 +79,5 @@ func (r Reader) ReadLog(ctx context.Context, log store.Log, offset int64) (text 
 		text = append(text, chunk.Data[max(next-chunk.Start, 0):]...)
 		next = chunk.Start + int64(len(chunk.Data))
 	}
-	return r.view.Log(text), next, nil
+	return log.view.Log(text), next, nil
 }

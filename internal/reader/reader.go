@@ -3,7 +3,11 @@
 package reader
 
 import (
+	"context"
+
 	"taierd/internal/access"
+	"taierd/internal/apitypes"
+	"taierd/internal/job"
 	"taierd/internal/secret"
 	"taierd/internal/store"
 	"taierd/internal/task"
@@ -16,20 +20,55 @@ type Source struct {
 	Forecaster *Forecaster
 }
 
-// Reader reads for one caller. Every route that shows a task or a log goes through one.
+// Reader reads for one caller. Every route that shows a task, a job or a log goes through one.
 type Reader struct {
 	Names
+	caller     access.Caller
 	secrets    *secret.Vault
 	forecaster *Forecaster
-	view       task.View
 }
 
 // For returns a reader that shows as much as a caller may see.
 func (s Source) For(caller access.Caller) Reader {
-	return Reader{
-		Names:      Names{Store: s.Store},
-		secrets:    s.Secrets,
-		forecaster: s.Forecaster,
-		view:       caller.Role.View(s.Secrets.MaskWith),
+	return Reader{Names: Names{Store: s.Store}, caller: caller, secrets: s.Secrets, forecaster: s.Forecaster}
+}
+
+// viewOf takes the present name of a task, or the name of an event.
+func (r Reader) viewOf(name string) task.View { return r.caller.ViewOf(name, r.secrets.MaskWith) }
+
+// hideReason changes a job that is another team's.
+func (r Reader) hideReason(j *apitypes.Job) {
+	if j.Reason == nil || r.caller.Sees(j.Task) {
+		return
 	}
+	var code job.ReasonCode
+	if j.ReasonCode != nil {
+		code = *j.ReasonCode
+	}
+	j.Reason = new(access.ReasonForOthers(code, *j.Reason))
+}
+
+// Jobs returns a page of jobs.
+func (r Reader) Jobs(ctx context.Context, q store.JobQuery) ([]apitypes.Job, error) {
+	jobs, err := r.Store.Jobs(ctx, q)
+	for i := range jobs {
+		r.hideReason(&jobs[i])
+	}
+	return jobs, err
+}
+
+// Teams returns a page of teams, in the order of their names.
+func (r Reader) Teams(ctx context.Context, after task.TeamName, limit int) ([]apitypes.StoredTeam, error) {
+	teams, err := r.Store.TeamList(ctx, after, limit)
+	for i, team := range teams {
+		if !r.caller.SeesTeam(team.Name) {
+			teams[i].Team = task.Team{Name: team.Name, Owns: team.Owns, MaxRunning: team.MaxRunning}
+		}
+	}
+	return teams, err
+}
+
+// Audit returns a page of changes, the newest first.
+func (r Reader) Audit(ctx context.Context, before int64, limit int) ([]apitypes.AuditRow, error) {
+	return r.Store.AuditRows(ctx, r.caller.AuditScope(), before, limit)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/job"
 	"taierd/internal/refusal"
@@ -18,10 +19,19 @@ import (
 func (r Reader) Tasks(ctx context.Context, pattern, after string, limit int) ([]apitypes.StoredTask, error) {
 	tasks, err := r.Store.Tasks(ctx, pattern, after, limit)
 	for i := range tasks {
-		tasks[i].Spec = *r.view.Show(&tasks[i].Spec)
-		tasks[i].Stages = stage.Shapes(&tasks[i].Spec)
+		r.show(tasks[i].Name, &tasks[i])
 	}
 	return tasks, err
+}
+
+// show hides what the caller may not see of the task with some present name, and adds its stages.
+func (r Reader) show(name string, t *apitypes.StoredTask) {
+	view := r.viewOf(name)
+	t.Spec = *view.Show(&t.Spec)
+	t.Outline = view.Outline
+	if !view.Outline {
+		t.Stages = stage.Shapes(&t.Spec)
+	}
 }
 
 // TaskDetail also finds a task that was removed.
@@ -40,8 +50,8 @@ func (r Reader) TaskDetail(ctx context.Context, name string) (detail apitypes.Ta
 		return detail, err
 	}
 
-	shown := task.Task{Spec: *r.view.Show(&version.Spec), Source: version.Source}
-	detail.StoredTask = apitypes.StoredTask{Task: shown, Version: version.Number, Frozen: t.Frozen, Stages: stage.Shapes(&shown.Spec)}
+	detail.StoredTask = apitypes.StoredTask{Task: version.Task, Version: version.Number, Frozen: t.Frozen, Team: version.Team}
+	r.show(t.Name, &detail.StoredTask)
 	detail.Removed = version.Removed
 	detail.Next = []time.Time{}
 	if !version.Removed {
@@ -52,7 +62,7 @@ func (r Reader) TaskDetail(ctx context.Context, name string) (detail apitypes.Ta
 		detail.Next = append(detail.Next, timeline.Next(now, nextTimes)...)
 	}
 	var file strings.Builder
-	if err := taskfile.WriteYAML(&file, task.Set{Tasks: []task.Task{shown}}); err != nil {
+	if err := taskfile.WriteYAML(&file, task.Set{Tasks: []task.Task{detail.Task}}); err != nil {
 		return detail, err
 	}
 	detail.File = file.String()
@@ -70,10 +80,14 @@ func (r Reader) Versions(ctx context.Context, name string, before, limit int) ([
 	}
 	records, err := r.Store.Versions(ctx, t.ID, before, limit)
 	versions := make([]apitypes.Version, len(records))
+	view := r.viewOf(t.Name)
 	for i, record := range records {
 		versions[i] = record.Version
-		versions[i].Changes = r.view.Diff(&record.Earlier, &record.Spec)
-		versions[i].Spec = *r.view.Show(&record.Spec)
+		versions[i].Changes = view.Diff(&record.Earlier, &record.Spec)
+		versions[i].Spec = *view.Show(&record.Spec)
+		if view.Outline {
+			versions[i].Commit = ""
+		}
 	}
 	return versions, err
 }
@@ -91,14 +105,16 @@ func (r Reader) Compare(ctx context.Context, name string, from, to int) (apitype
 	if err != nil {
 		return apitypes.Comparison{}, err
 	}
-	comparison := apitypes.Comparison{From: older.Number, To: newer.Number, Changes: r.view.Diff(&older.Spec, &newer.Spec)}
-	files := FileComparer{Store: r.Store.Reader, View: r.view}
-	comparison.Files, err = files.Compare(ctx, older.FilesHash, newer.FilesHash)
+	view := r.viewOf(task.Name(name))
+	comparison := apitypes.Comparison{From: older.Number, To: newer.Number, Changes: view.Diff(&older.Spec, &newer.Spec)}
+	comparison.Outline = view.Outline
+	files := FileComparer{Store: r.Store.Reader}
+	comparison.Files, err = files.Compare(ctx, view, older.FilesHash, newer.FilesHash)
 	return comparison, err
 }
 
 // Export returns some tasks with the queues and calendars that they use, as those are now. With no names, it returns
-// everything. A version other than 0 needs one task.
+// all that the caller sees. A version other than 0 needs one task.
 func (r Reader) Export(ctx context.Context, typed []string, version int) (set task.Set, _ error) {
 	var tasks []task.Task
 	wanted := map[job.TaskID]bool{}
@@ -110,9 +126,17 @@ func (r Reader) Export(ctx context.Context, typed []string, version int) (set ta
 		if err != nil {
 			return set, err
 		}
-		tasks = append(tasks, task.Task{Spec: *r.view.Show(new(old.ToApply().Spec))})
+		spec := old.ToApply().Spec
+		if err := r.caller.AuthorizeOn(access.Read, spec.Name); err != nil {
+			return set, err
+		}
+		tasks = append(tasks, task.Task{Spec: *r.viewOf(spec.Name).Show(&spec)})
 	} else {
-		named, err := r.FindLiveTasks(ctx, typed...)
+		found, err := r.FindLiveTasks(ctx, typed...)
+		if err != nil {
+			return set, err
+		}
+		named, _, err := r.caller.NarrowTasks(access.Read, typed, found)
 		if err != nil {
 			return set, err
 		}
@@ -121,18 +145,21 @@ func (r Reader) Export(ctx context.Context, typed []string, version int) (set ta
 		}
 	}
 
-	everything := len(typed) == 0
+	isAmongAll := func(name string) bool { return len(typed) == 0 && r.caller.Sees(name) }
 	err := r.Store.Snapshot(ctx, func(tx store.ReadTx) error {
 		catalog, err := tx.Catalog(ctx)
 		if err != nil {
 			return err
 		}
 		for _, t := range catalog.Live {
-			if everything || wanted[t.ID] {
-				tasks = append(tasks, task.Task{Spec: *r.view.Show(&t.Spec), Source: t.Source})
+			if isAmongAll(t.Name) || wanted[t.ID] {
+				tasks = append(tasks, task.Task{Spec: *r.viewOf(t.Name).Show(&t.Spec), Source: t.Source})
 			}
 		}
-		set = catalog.Export(tasks, everything)
+		set = catalog.Export(tasks, isAmongAll)
+		if len(typed) == 0 && r.caller.MayOnAll(access.Read) {
+			set.Teams = catalog.AllTeams()
+		}
 		return nil
 	})
 	return set, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/explain"
 	"taierd/internal/job"
@@ -27,7 +28,7 @@ func (r Reader) Why(ctx context.Context, ref string) (apitypes.Explanation, erro
 		return x, err
 	}
 	err = r.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) (err error) {
-		x, err = explainJob(ctx, tx, j.Key(), x)
+		x, err = r.explainJob(ctx, tx, j.Key(), x)
 		return err
 	})
 	if err != nil || x.Job.Status == job.Succeeded {
@@ -35,7 +36,7 @@ func (r Reader) Why(ctx context.Context, ref string) (apitypes.Explanation, erro
 	}
 	f, err := r.forecaster.Recent(ctx, asideWait)
 	if f != nil {
-		x.Forecast = f.Tightest(x.Job.ID, pathSteps)
+		x.Forecast = f.ShownTo(r.caller.Sees).Tightest(x.Job.ID, pathSteps)
 	}
 	return x, err
 }
@@ -102,7 +103,7 @@ func resultInPlaceOf(ctx context.Context, tx store.ReadTx, key job.Key) (asked j
 	return asked, result, nil
 }
 
-func explainJob(ctx context.Context, tx store.ReadTx, key job.Key, x apitypes.Explanation) (_ apitypes.Explanation, err error) {
+func (r Reader) explainJob(ctx context.Context, tx store.ReadTx, key job.Key, x apitypes.Explanation) (_ apitypes.Explanation, err error) {
 	facts := explain.RootFacts{Shadow: tx.Shadow()}
 	asked, result, err := resultInPlaceOf(ctx, tx, key)
 	if err != nil {
@@ -123,6 +124,9 @@ func explainJob(ctx context.Context, tx store.ReadTx, key job.Key, x apitypes.Ex
 	if err != nil {
 		return x, err
 	}
+	for i := range jobs {
+		r.hideReason(&jobs[i])
+	}
 	x.Job = &jobs[0]
 	x.Root = &jobs[len(jobs)-1]
 	facts.Job = *x.Root
@@ -131,7 +135,7 @@ func explainJob(ctx context.Context, tx store.ReadTx, key job.Key, x apitypes.Ex
 	if err != nil {
 		return x, err
 	}
-	if explain.ShowsLog(*x.Root) {
+	if explain.ShowsLog(*x.Root) && r.caller.Sees(root.Task) {
 		tail, err := tx.LogTail(ctx, store.Attempt{Key: root.Key(), Number: x.Root.Attempts})
 		if err != nil {
 			return x, err
@@ -153,6 +157,9 @@ func explainJob(ctx context.Context, tx store.ReadTx, key job.Key, x apitypes.Ex
 	}
 
 	verdict := facts.Judge()
+	if !r.caller.Sees(root.Task) {
+		verdict = verdict.ForOthers(*x.Root)
+	}
 	if result != key {
 		verdict = verdict.InPlaceOf(asked, first)
 	}
@@ -175,6 +182,9 @@ func holdersFilter(holders explain.Holders, root job.Target, queue job.QueueID) 
 	case explain.HoldersOfItsQueue:
 		filter.OnlyRunning = true
 		filter.Queue = queue
+	case explain.HoldersOfItsTeam:
+		filter.OnlyRunning = true
+		filter.TeamOfTask = root.TaskID
 	case explain.HoldersOfItsNodes:
 		filter.OnlyRunning = true
 		filter.NodesOfQueue = queue
@@ -215,6 +225,9 @@ func (r Reader) whyNoJob(ctx context.Context, typed string, notFound error) (ver
 			return err
 		}
 		if kept != nil {
+			if !r.caller.Sees(t.Name) && kept.Reason != "" {
+				kept.Reason = access.Withheld
+			}
 			verdict = kept.Judge(t)
 			return nil
 		}

@@ -23,8 +23,18 @@ type Forbidden string
 
 func (e Forbidden) Error() string { return string(e) }
 
+// Unauthenticated is the error for a token, a cookie or a sign-on that shows nobody.
+type Unauthenticated string
+
+func (e Unauthenticated) Error() string { return string(e) }
+
+// Throttled is the error for a client that has shown too many of those.
+type Throttled string
+
+func (e Throttled) Error() string { return string(e) }
+
 // Is reports whether err is, or wraps, a refusal of one kind.
-func Is[Kind NotFound | Invalid | Conflict | Forbidden](err error) bool {
+func Is[Kind NotFound | Invalid | Conflict | Forbidden | Unauthenticated | Throttled](err error) bool {
 	var kind Kind
 	return errors.As(err, &kind)
 }

@@ -96,9 +96,8 @@ func readFile(name string) (string, error) {
 
 // Vault is a node's secrets, and all else that it masks.
 type Vault struct {
+	mu      sync.Mutex
 	sources Sources
-
-	mu sync.Mutex
 	// values and forms hold all that was ever read, since a job may outlast a rotation.
 	values    map[string]bool
 	forms     map[form]bool
@@ -117,14 +116,27 @@ func Open(sources Sources) (*Vault, error) {
 	return v, err
 }
 
+// SetSources says where the secrets are kept from now on. The old ones stay masked.
+func (v *Vault) SetSources(sources Sources) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.sources = sources
+}
+
+func (v *Vault) currentSources() Sources {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.sources
+}
+
 // Names lists the secrets.
-func (v *Vault) Names() []string { return slices.Sorted(maps.Keys(v.sources)) }
+func (v *Vault) Names() []string { return slices.Sorted(maps.Keys(v.currentSources())) }
 
 // Read reads some secrets afresh, so that a changed file needs no restart.
 func (v *Vault) Read(names []string) (map[string]string, error) {
 	values := map[string]string{}
 	for _, name := range names {
-		source, known := v.sources[name]
+		source, known := v.currentSources()[name]
 		if !known {
 			return nil, fmt.Errorf("secret %s is not in this node's configuration", name)
 		}
@@ -149,7 +161,7 @@ func (v *Vault) Refresh() {
 	if !due {
 		return
 	}
-	for name := range v.sources {
+	for name := range v.currentSources() {
 		_, _ = v.Read([]string{name}) // a job that needs it says what is wrong
 	}
 }

@@ -65,6 +65,9 @@ func (b *batch) pass(ctx context.Context, claim *store.WaitClaim) *wait.Standing
 	if err != nil {
 		return new(wait.GiveUp("this node cannot read its stored task: " + err.Error()))
 	}
+	if spec, err = claim.Bind(spec); err != nil {
+		return new(wait.GiveUp(err.Error()))
+	}
 	p := &pass{batch: b, claim: claim, Checked: executor.Checked{Spec: spec, Times: claim.Times}}
 	p.ReadFiles = func(hashes []task.FileHash) (store.Contents, error) { return b.store.Files(ctx, hashes) }
 	standing, err := p.run(ctx)

@@ -23,15 +23,21 @@ func (tx ApplyTx) SaveOwners(ctx context.Context, apply *plan.Apply) error {
 		args{"source": apply.Source(), "queues": apply.ClaimedQueues, "calendars": apply.ClaimedCalendars})
 }
 
-// SaveSources notes tasks that moved between files, which makes no new version.
-func (tx ApplyTx) SaveSources(ctx context.Context, tasks []task.Task) error {
-	return tx.exec(ctx, "saving the tasks' sources", `
+// SaveSources notes the tasks and teams that moved between files, which makes no new version.
+func (tx ApplyTx) SaveSources(ctx context.Context, set *task.Set) error {
+	return tx.exec(ctx, "saving the sources of tasks and teams", `
+		WITH teams AS (
+			UPDATE schedule_team m SET source = given.source FROM unnest($3::text[], $4::text[]) given (name, source)
+			WHERE m.name = given.name AND m.source <> given.source
+		)
 		UPDATE schedule_task_shade t SET source = given.source
 		FROM unnest($1::text[], $2::text[]) given (name, source)
 		WHERE t.name = given.name AND t.source <> given.source`,
 		pgx.QueryExecModeDescribeExec,
-		column(tasks, func(t task.Task) string { return t.Name }),
-		column(tasks, func(t task.Task) string { return t.Source }))
+		column(set.Tasks, func(t task.Task) string { return t.Name }),
+		column(set.Tasks, func(t task.Task) string { return t.Source }),
+		column(set.Teams, func(t task.Team) task.TeamName { return t.Name }),
+		column(set.Teams, func(t task.Team) string { return t.Source }))
 }
 
 // RaiseFormat keeps out, from now on, the nodes that do not read a task format. Its row lock makes a node that is
@@ -49,15 +55,15 @@ type applyWriter struct {
 	calendars map[string]plan.StoredCalendar
 }
 
-// SaveDefinitions writes an apply's queues, calendars and new versions, and marks the tasks whose jobs it outdates.
+// SaveDefinitions writes an apply's teams, queues, calendars and new versions, and marks the tasks whose jobs it outdates.
 func (tx ApplyTx) SaveDefinitions(ctx context.Context, apply *plan.Apply, revision apitypes.Revision) error {
 	w := applyWriter{
 		ApplyTx: tx, Apply: apply, revision: revision,
 		queues: maps.Clone(apply.Catalog.Queues), calendars: maps.Clone(apply.Catalog.Calendars),
 	}
 	steps := []func(context.Context) error{
-		w.saveQueues, w.saveCalendars, w.saveNames, w.saveTasks, w.saveFreezes, w.saveVersions, w.saveDepends, w.saveBackEdges,
-		w.saveAwaitedEvents, w.analyze, w.outdateChildren,
+		w.saveTeams, w.saveQueues, w.saveCalendars, w.saveNames, w.saveTasks, w.saveFreezes, w.saveVersions, w.saveTeamsOfTasks,
+		w.saveDepends, w.saveBackEdges, w.saveAwaitedEvents, w.analyze, w.outdateChildren,
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -71,8 +77,9 @@ func (w applyWriter) saveQueues(ctx context.Context) error {
 	for _, queue := range w.Queues {
 		var saved plan.StoredQueue
 		err := w.db.QueryRow(ctx, `
-			INSERT INTO schedule_queue (name, job_limit) VALUES ($1, $2)
-			ON CONFLICT (name) DO UPDATE SET job_limit = excluded.job_limit RETURNING id`, queue.Name, queue.Limit).Scan(&saved.ID)
+			INSERT INTO schedule_queue (name, job_limit, revision) VALUES ($1, $2, $3)
+			ON CONFLICT (name) DO UPDATE SET job_limit = excluded.job_limit, revision = excluded.revision RETURNING id`,
+			queue.Name, queue.Limit, w.revision).Scan(&saved.ID)
 		if err != nil {
 			return wrap("saving a queue", err)
 		}
@@ -84,8 +91,8 @@ func (w applyWriter) saveQueues(ctx context.Context) error {
 func (w applyWriter) saveCalendars(ctx context.Context) error {
 	for _, calendar := range w.Calendars {
 		var saved plan.StoredCalendar
-		err := w.db.QueryRow(ctx, `INSERT INTO schedule_calendar (name, days, source) VALUES ($1, $2, $3) RETURNING id`,
-			calendar.Name, asJSON(calendar.Calendar), w.calendars[calendar.Name].Source).Scan(&saved.ID)
+		err := w.db.QueryRow(ctx, `INSERT INTO schedule_calendar (name, days, source, revision) VALUES ($1, $2, $3, $4) RETURNING id`,
+			calendar.Name, asJSON(calendar.Calendar), w.calendars[calendar.Name].Source, w.revision).Scan(&saved.ID)
 		if err != nil {
 			return wrap("saving a calendar", err)
 		}

@@ -65,6 +65,14 @@ func (r Reader) BackfillID(ctx context.Context, name string) (id job.BackfillID,
 	return id, wrap("looking a backfill up", err)
 }
 
+// BackfillTasks returns the names of a backfill's tasks.
+func (r Reader) BackfillTasks(ctx context.Context, id job.BackfillID) (names []string, _ error) {
+	err := r.db.QueryRow(ctx, `
+		SELECT ARRAY(SELECT name FROM schedule_task_shade WHERE id IN (SELECT unnest(task_ids) FROM schedule_backfill WHERE id = $1))`,
+		id).Scan(&names)
+	return names, wrap("reading a backfill's tasks", err)
+}
+
 // BackfillEntry is a backfill without its progress.
 type BackfillEntry struct {
 	ID        job.BackfillID

@@ -2,14 +2,16 @@ package store
 
 import (
 	"context"
+	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
 	"taierd/internal/job"
 )
 
-// selectCandidates reads the jobs that a round looks at: those that are due and the head of each queue's line or,
-// with @by_key, only the ones that are named.
+// selectCandidates reads the jobs that a round looks at. With @usual, those are the ones that are due and the head of each
+// queue's line. With @by_team, they are the heads of the teams' lines, and with @by_key the ones that are named.
 const selectCandidates = `
 	SELECT j.id, j.day, j.task_id, j.scheduled_at, j.backfill_id, j.status, j.queue_id, j.priority, j.lane, j.start_by,
 	       j.newest_first IS TRUE, j.ready, j.looked, j.attempt > 0 AS attempted, j.reruns IS NOT NULL AS rerun, t.catchup, t.removed,
@@ -37,19 +39,27 @@ const selectCandidates = `
 	            SELECT b.state = 'paused' OR d.state <> 'open' FROM schedule_backfill_day d JOIN schedule_backfill b ON b.id = d.backfill_id
 	            WHERE d.backfill_id = j.backfill_id AND d.day = j.day)
 	       ) IS TRUE AS parked,
-	       j.run_id IS NOT NULL AS in_run, t.on_failure, t.waits, j.wait_begun IS TRUE
+	       j.run_id IS NOT NULL AS in_run, t.on_failure, t.waits, j.wait_begun IS TRUE,
+	       COALESCE(t.team_id, 0), j.team_line IS NOT NULL
 	FROM (
-		(SELECT * FROM schedule_open_job WHERE NOT @by_key AND due_at <= (SELECT schedule_now())
+		(SELECT * FROM schedule_open_job WHERE @usual AND due_at <= (SELECT schedule_now())
 		 ORDER BY due_at, priority DESC, start_by
 		 LIMIT (SELECT schedule_round_size(@size, earlier) FROM schedule_open_days))
 		UNION ALL
 		-- One more than could start, in the order of job.Position.
 		SELECT head.* FROM schedule_queue q, LATERAL (
-			SELECT * FROM schedule_open_job WHERE ready AND queue_id = q.id
+			SELECT * FROM schedule_open_job WHERE ready AND COALESCE(team_line, 0) = 0 AND queue_id = q.id
 			ORDER BY lane, priority DESC, start_by, schedule_turn(scheduled_at, newest_first), id
-			LIMIT 1 + LEAST(q.job_limit, @free + (
+			LIMIT CASE WHEN q.id = ANY(@crowded::integer[]) THEN @size ELSE 1 + LEAST(q.job_limit, @free + (
+				SELECT COALESCE(sum(slots), 0) FROM schedule_node_session WHERE ended_at IS NULL AND id <> @session)) END
+		) head WHERE @usual
+		UNION ALL
+		SELECT head.* FROM schedule_team_line l, LATERAL (
+			SELECT * FROM schedule_open_job WHERE ready AND COALESCE(team_line, 0) = l.team_id AND queue_id = l.queue_id
+			ORDER BY lane, priority DESC, start_by, schedule_turn(scheduled_at, newest_first), id
+			LIMIT 1 + LEAST((SELECT max_running FROM schedule_team WHERE id = l.team_id), @free + (
 				SELECT COALESCE(sum(slots), 0) FROM schedule_node_session WHERE ended_at IS NULL AND id <> @session))
-		) head WHERE NOT @by_key
+		) head WHERE @by_team
 		UNION ALL
 		SELECT named.* FROM unnest(@ids::bigint[], @days::date[]) k (id, day), LATERAL (
 			SELECT * FROM schedule_open_job WHERE id = k.id AND day = k.day OFFSET 0
@@ -57,12 +67,25 @@ const selectCandidates = `
 	) j, LATERAL (SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t`
 
 var (
-	selectDueAndInLine    = substitute(selectCandidates, "@by_key", "false")
-	selectCandidatesByKey = substitute(selectCandidates, "@by_key", "true")
+	selectDueAndInLine    = candidatesOnly("@usual")
+	selectInTeamLines     = candidatesOnly("@by_team")
+	selectCandidatesByKey = candidatesOnly("@by_key")
 )
 
+// candidatesOnly writes the choice into the query, so that its plan has none of the other branches.
+func candidatesOnly(chosen string) string {
+	query := selectCandidates
+	for _, branch := range []string{"@usual", "@by_team", "@by_key"} {
+		query = strings.ReplaceAll(query, branch, strconv.FormatBool(branch == chosen))
+	}
+	return query
+}
+
 func candidateArgs(input RoundInput, keys keyArrays) args {
-	return args{"size": roundSize, "free": max(input.FreeSlots, 0), "session": input.Session, "ids": keys.ids, "days": keys.days}
+	return args{
+		"size": roundSize, "free": max(input.FreeSlots, 0), "session": input.Session, "crowded": input.CrowdedQueues,
+		"ids": keys.ids, "days": keys.days,
+	}
 }
 
 func (tx DealTx) queueCandidates(batch *pgx.Batch, input RoundInput, round *job.Round) {
@@ -76,7 +99,8 @@ func (tx DealTx) addCandidates(round *job.Round) func(pgx.Rows) error {
 		var onFailure, waits, waitBegun bool
 		err := row.Scan(&c.ID, (*date)(&c.Day), &c.Task, &c.At, &backfill, &c.Status, &c.Queue, &c.Priority, &c.Lane, &c.StartBy,
 			&c.NewestFirst, &c.Ready, &c.Looked, &c.Attempted, &c.Rerun, &c.Catchup, &c.TaskRemoved, &c.Overlap,
-			&c.Version, &c.NeedsSlot, &c.Stale, &c.FrozenWhenDue, &c.FrozenNow, &c.Parked, &c.InRun, &onFailure, &waits, &waitBegun)
+			&c.Version, &c.NeedsSlot, &c.Stale, &c.FrozenWhenDue, &c.FrozenNow, &c.Parked, &c.InRun, &onFailure, &waits, &waitBegun,
+			&c.Team, &c.InTeamLine)
 		c.Kind, c.Backfill = kindOf(backfill)
 		if onFailure && c.Kind != job.Manual {
 			c.Gate.NeedFailure()

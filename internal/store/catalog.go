@@ -26,28 +26,34 @@ func (tx ReadTx) Catalog(ctx context.Context) (catalog *plan.Catalog, err error)
 		return nil, err
 	}
 	var batch pgx.Batch
-	batch.Queue(`SELECT name, id, job_limit, source FROM schedule_queue`).Query(each(func(row pgx.Row) error {
+	batch.Queue(`SELECT spec, source, revision FROM schedule_team`).Query(each(func(row pgx.Row) error {
+		var team plan.StoredTeam
+		err := row.Scan(&team.Team, &team.Source, &team.Revision)
+		catalog.Teams[team.Name] = team
+		return err
+	}))
+	batch.Queue(`SELECT name, id, job_limit, source, revision FROM schedule_queue`).Query(each(func(row pgx.Row) error {
 		var name string
 		var queue plan.StoredQueue
-		err := row.Scan(&name, &queue.ID, &queue.Limit, &queue.Source)
+		err := row.Scan(&name, &queue.ID, &queue.Limit, &queue.Source, &queue.Revision)
 		catalog.Queues[name] = queue
 		return err
 	}))
-	const newestCalendars = `SELECT DISTINCT ON (name) name, id, days, source FROM schedule_calendar ORDER BY name, id DESC`
+	const newestCalendars = `SELECT DISTINCT ON (name) name, id, days, source, revision FROM schedule_calendar ORDER BY name, id DESC`
 	batch.Queue(newestCalendars).Query(each(func(row pgx.Row) error {
 		var name string
 		var calendar plan.StoredCalendar
-		err := row.Scan(&name, &calendar.ID, &calendar.Days, &calendar.Source)
+		err := row.Scan(&name, &calendar.ID, &calendar.Days, &calendar.Source, &calendar.Revision)
 		catalog.Calendars[name] = calendar
 		return err
 	}))
 	batch.Queue(`
-		SELECT t.id, t.version, t.removed, t.source, v.spec, COALESCE(v.calendar_id, 0), v.spelt_out IS TRUE
+		SELECT t.id, t.version, t.removed, t.source, v.spec, COALESCE(v.calendar_id, 0), v.spelt_out IS TRUE, v.revision
 		FROM schedule_task_shade t JOIN schedule_task_version v ON v.task_id = t.id AND v.version = t.version
 		ORDER BY t.name`,
 	).Query(each(func(row pgx.Row) error {
 		t := &plan.StoredTask{}
-		err := row.Scan(&t.ID, &t.Version, &t.Removed, &t.Source, &t.Spec, &t.CalendarID, &t.HasFirstDefaults)
+		err := row.Scan(&t.ID, &t.Version, &t.Removed, &t.Source, &t.Spec, &t.CalendarID, &t.HasFirstDefaults, &t.Revision)
 		catalog.AddTask(t)
 		return err
 	}))

@@ -3,10 +3,13 @@ package store
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"taierd/internal/access"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
 	"taierd/internal/task"
@@ -38,6 +41,7 @@ type Claim struct {
 	backfill    job.BackfillID
 	zone        cycle.Zone // zero if it is the version's own
 	spec        []byte
+	team        []byte // nil if its task has none
 }
 
 // Spec returns the version of the task that the job is pinned to, but for its schedule and its parents.
@@ -46,6 +50,18 @@ func (c *Claim) Spec() (*task.Spec, error) {
 	spec, err := task.DecodeToRun(c.spec)
 	spec.Timezone = cmp.Or(c.zone, spec.Timezone)
 	return spec, err
+}
+
+// Bind returns a claim's task as its team lets it run, by that team's definition when it was claimed.
+func (c *Claim) Bind(spec *task.Spec) (*task.Spec, error) {
+	if c.team == nil {
+		return spec, nil
+	}
+	var team task.Team
+	if err := json.Unmarshal(c.team, &team); err != nil {
+		return nil, fmt.Errorf("this node cannot read its task's team: %w", err)
+	}
+	return access.Bind(&team, spec)
 }
 
 // TimelineOfClaim returns the timeline that a claim's dates may depend on.
@@ -59,7 +75,7 @@ func scanClaim(row pgx.CollectableRow) (c Claim, err error) {
 	var backfill *job.BackfillID
 	err = row.Scan(&c.ID, (*date)(&c.Day), &c.Number, &c.Scheduled, &c.Started, &c.Session, &failures, &losses,
 		&c.Version, &reruns, &keptFrom, &countedFrom, &c.NeedsSlot, &c.Staged, &c.spec, &queue, &c.Workdays,
-		&c.task, &backfill, zoneName{&c.zone})
+		&c.task, &backfill, zoneName{&c.zone}, &c.team)
 	c.Kind, c.backfill = kindOf(backfill)
 	c.Counts = job.RetryCounts{Failures: int(failures.Int32), Losses: int(losses.Int32)}
 	c.Reruns = int(reruns.Int32)
@@ -76,7 +92,8 @@ func (s *Store) OpenClaims(ctx context.Context, session Session) (claims []Claim
 		       j.version, j.reruns, j.kept_from, j.counted_from, v.needs_slot, v.staged, v.spec,
 		       (SELECT name FROM schedule_queue WHERE v.staged AND id = j.queue_id) AS queue,
 		       (SELECT days FROM schedule_calendar WHERE id = v.calendar_id) AS workdays,
-		       j.task_id, j.backfill_id, (SELECT timezone FROM schedule_task_at(j.task_id, j.scheduled_at, j.timezone))
+		       j.task_id, j.backfill_id, (SELECT timezone FROM schedule_task_at(j.task_id, j.scheduled_at, j.timezone)),
+		       (SELECT spec FROM schedule_team_of(j.task_id)) AS team
 		FROM schedule_open_job j, LATERAL (SELECT * FROM schedule_task_version WHERE task_id = j.task_id AND version = j.version OFFSET 0) v
 		WHERE j.status = 'running'
 		  AND (j.session_id = $1 OR (SELECT ended_at IS NOT NULL FROM schedule_node_session WHERE id = j.session_id))`

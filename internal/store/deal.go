@@ -17,6 +17,8 @@ type RoundInput struct {
 	QueueTurns   *job.QueueTurns
 	// TakeAll leaves nothing for other nodes.
 	TakeAll bool
+	// CrowdedQueues are those of the last round's result.
+	CrowdedQueues []job.QueueID
 	// Completions are recorded first, which saves a commit between a parent and its child.
 	Completions []Completion
 }
@@ -34,6 +36,8 @@ type RoundResult struct {
 	LeftForPeer bool
 	// LaneLackingSlot is the first lane with a job that lacks only a free worker slot on this node, if any has.
 	LaneLackingSlot *job.Lane
+	// CrowdedQueues are those whose heads had jobs of a team at its limit. The next round reads further into them.
+	CrowdedQueues []job.QueueID
 }
 
 // roundSize bounds how many due jobs one round looks at.
@@ -54,6 +58,7 @@ func (s *Store) Deal(ctx context.Context, input RoundInput) (result RoundResult,
 
 		var batch pgx.Batch
 		onlyStarts := tx.queueDecisions(&batch, input.Session, changes, &result.Claims)
+		result.CrowdedQueues = queueNewTeamLines(&batch, changes)
 		result.Sensing = tx.queueWaitSteps(&batch, changes)
 		// What moved may have let more move, unless all that happened is that jobs took worker slots.
 		if !moreToDo && (!result.Moved || onlyStarts && round.StartsOnlyUseRoom()) {

@@ -27,9 +27,34 @@ func (r Reader) FileSizes(ctx context.Context, hashes []task.FileHash) (map[task
 	return sizes, wrap("looking for files", err)
 }
 
-// MissingFiles returns those among some hashes whose content is not stored, in their order.
-func (r Reader) MissingFiles(ctx context.Context, hashes []task.FileHash) ([]task.FileHash, error) {
-	sizes, err := r.FileSizes(ctx, hashes)
+// HeldBy returns those among some hashes that one of some teams holds. Nil stands for all teams and none.
+func (r Reader) HeldBy(ctx context.Context, teams []task.TeamName, hashes []task.FileHash) (held []task.FileHash, _ error) {
+	if teams == nil {
+		return hashes, nil
+	}
+	err := r.db.QueryRow(ctx, `SELECT ARRAY(SELECT DISTINCT hash FROM schedule_file_holder WHERE hash = ANY($1) AND team = ANY($2))`,
+		pgx.QueryExecModeDescribeExec, hashes, teams).Scan(&held)
+	return held, wrap("looking for a team's files", err)
+}
+
+// AddHolders lets some teams reach some stored contents.
+func (tx Tx) AddHolders(ctx context.Context, teams []task.TeamName, hashes []task.FileHash) error {
+	if len(teams) == 0 {
+		return nil
+	}
+	return tx.exec(ctx, "noting who holds some files", `
+		INSERT INTO schedule_file_holder (hash, team)
+		SELECT hash, name FROM unnest($1::text[]) hash, schedule_team WHERE name = ANY($2) ORDER BY 1, 2 ON CONFLICT DO NOTHING`,
+		hashes, teams)
+}
+
+// MissingFiles returns those among some hashes whose content is not stored for some teams, in their order.
+func (r Reader) MissingFiles(ctx context.Context, teams []task.TeamName, hashes []task.FileHash) ([]task.FileHash, error) {
+	held, err := r.HeldBy(ctx, teams, hashes)
+	if err != nil {
+		return nil, err
+	}
+	sizes, err := r.FileSizes(ctx, held)
 	missing := []task.FileHash{}
 	for _, hash := range hashes {
 		if _, isStored := sizes[hash]; !isStored {
@@ -65,8 +90,12 @@ func (tx Tx) SaveFiles(ctx context.Context, contents Contents) error {
 }
 
 // KeepFileList keeps a list, and all the content that it needs, for as long as some version needs the list.
-func (tx ApplyTx) KeepFileList(ctx context.Context, hash task.FileHash, list *task.FileList) error {
+// teams are those of the tasks that have it.
+func (tx ApplyTx) KeepFileList(ctx context.Context, hash task.FileHash, list *task.FileList, teams []task.TeamName) error {
 	needs := append(column(list.Files, func(file task.File) task.FileHash { return file.Hash }), hash)
+	if err := tx.AddHolders(ctx, teams, needs); err != nil {
+		return err
+	}
 	return tx.exec(ctx, "keeping a list of files", `
 		WITH list AS (INSERT INTO schedule_file_list (hash, needs) VALUES ($1, $2) ON CONFLICT DO NOTHING)
 		UPDATE schedule_file SET unused_since = NULL WHERE unused_since IS NOT NULL AND hash = ANY($2)`, hash, needs)

@@ -115,6 +115,14 @@ func (r *graphReader) readTasksAndQueues(ctx context.Context) error {
 		r.queues[id] = queue
 		return err
 	}))
+	teams := map[job.TeamID]*forecast.Team{}
+	batch.Queue(`SELECT id, name, max_running FROM schedule_team WHERE max_running IS NOT NULL`).Query(each(func(row pgx.Row) error {
+		var id job.TeamID
+		team := &forecast.Team{}
+		err := row.Scan(&id, &team.Name, &team.Limit)
+		teams[id] = team
+		return err
+	}))
 	batch.Queue(`
 		WITH new AS (
 			-- The durations that the watcher has not folded in yet.
@@ -124,15 +132,18 @@ func (r *graphReader) readTasksAndQueues(ctx context.Context) error {
 		)
 		SELECT id, name, owner, timezone, NOT needs_slot, overlap = 'wait', frozen_at IS NOT NULL AND unfrozen_at IS NULL,
 		       (new.seconds || stored.seconds)[: $1]::float8[], on_failure, waits AND NOT $2,
-		       CASE WHEN waits THEN (SELECT seconds::float8[] FROM schedule_task_wait WHERE task_id = t.id) END
+		       CASE WHEN waits THEN (SELECT seconds::float8[] FROM schedule_task_wait WHERE task_id = t.id) END,
+		       COALESCE(CASE WHEN needs_slot THEN team_id END, 0)
 		FROM schedule_task_shade t LEFT JOIN schedule_task_duration stored ON stored.task_id = t.id LEFT JOIN new ON new.task_id = t.id`,
 		forecast.RecentRuns, r.Shadow(),
 	).Query(each(func(row pgx.Row) error {
 		var id job.TaskID
+		var team job.TeamID
 		var recent, recentWaits []float64
 		t := &graphTask{}
 		err := row.Scan(&id, &t.Name, &t.Owner, zoneName{&t.Zone}, &t.Virtual, &t.Serial, &t.frozen, &recent,
-			&t.OnFailure, &t.Waits, &recentWaits)
+			&t.OnFailure, &t.Waits, &recentWaits, &team)
+		t.Team = teams[team]
 		t.Recent = asSeconds(recent)
 		t.RecentWaits = asSeconds(recentWaits)
 		r.tasks[id] = t

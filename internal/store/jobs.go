@@ -17,11 +17,11 @@ func (r Reader) JobsByKey(ctx context.Context, jobs []job.Key) ([]apitypes.Job, 
 	keys := splitKeys(jobs)
 	rows, _ := r.db.Query(ctx, `
 		SELECT id, task, kind, scheduled_at, day, timezone, status, reason, reason_code, queue, node, attempts, exit_code,
-		       started_at, ended_at, backfill, marked, owner, run
+		       started_at, ended_at, backfill, marked, owner, run, COALESCE(team, '')
 		FROM report.jobs WHERE id = ANY($1) AND day = ANY($2)`, pgx.QueryExecModeDescribeExec, keys.ids, keys.distinctDays())
 	read, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (j apitypes.Job, err error) {
 		err = row.Scan(&j.ID, &j.Task, &j.Kind, &j.ScheduledAt, (*date)(&j.Day), zoneName{&j.Timezone}, &j.Status, &j.Reason, &j.ReasonCode,
-			&j.Queue, &j.Node, &j.Attempts, &j.ExitCode, &j.StartedAt, &j.EndedAt, &j.Backfill, &j.Marked, &j.Owner, &j.Run)
+			&j.Queue, &j.Node, &j.Attempts, &j.ExitCode, &j.StartedAt, &j.EndedAt, &j.Backfill, &j.Marked, &j.Owner, &j.Run, &j.Team)
 		return j, err
 	})
 	positions := make(map[job.ID]int, len(jobs))

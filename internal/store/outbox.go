@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -14,6 +15,9 @@ type Outgoing struct {
 	apitypes.Alert
 	Topic    string // alerts of one topic keep their order
 	Channels []string
+	// Outline, if it is set, goes in place of the alert to those of its channels that are OtherTeams'.
+	Outline    *apitypes.Alert
+	OtherTeams []string
 }
 
 // Raise raises an alert that changes nothing else.
@@ -23,6 +27,19 @@ func (s *Store) Raise(ctx context.Context, a Outgoing) error {
 
 // raise does nothing for a key that it has seen.
 func (tx watchTx) raise(ctx context.Context, a Outgoing) error {
+	if a.Outline == nil {
+		return tx.addToOutbox(ctx, a)
+	}
+	outline := Outgoing{Alert: *a.Outline, Topic: a.Topic, Channels: a.OtherTeams}
+	outline.Incident = a.Incident
+	a.Channels = slices.DeleteFunc(slices.Clone(a.Channels), func(channel string) bool { return slices.Contains(a.OtherTeams, channel) })
+	if err := tx.addToOutbox(ctx, a); err != nil {
+		return err
+	}
+	return tx.addToOutbox(ctx, outline)
+}
+
+func (tx watchTx) addToOutbox(ctx context.Context, a Outgoing) error {
 	return tx.exec(ctx, "raising an alert", `
 		WITH raised AS (
 			INSERT INTO schedule_alert (key, at, topic, body) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING id, topic

@@ -17,16 +17,23 @@ func (tx DealTx) loadRound(ctx context.Context, input RoundInput, round *job.Rou
 	var batch pgx.Batch
 	var backfills []activeBackfill
 	var size int
+	var hasTeamLines bool
 	if len(input.Completions) > 0 {
 		tx.queueCompletions(&batch, input.Completions)
 	}
 	tx.queueWake(&batch)
 	batch.Queue(selectActiveBackfills).Query(collect(&backfills, pgx.RowToStructByPos[activeBackfill]))
-	batch.Queue(`SELECT schedule_round_size($1, earlier) FROM schedule_open_days`, roundSize).QueryRow(into(&size))
+	batch.Queue(`SELECT schedule_round_size($1, earlier), EXISTS (SELECT FROM schedule_team_line) FROM schedule_open_days`, roundSize).
+		QueryRow(into(&size, &hasTeamLines))
 	tx.queueCandidates(&batch, input, round)
 	queueWorkers(&batch, input, round) // last, so that its time is not before theirs
 	if err := tx.send(ctx, &batch); err != nil {
 		return false, err
+	}
+	if hasTeamLines {
+		if err := tx.loadTeamLines(ctx, input, round); err != nil {
+			return false, err
+		}
 	}
 
 	for _, backfill := range backfills {
@@ -119,14 +126,21 @@ func (tx DealTx) markSuperseded(ctx context.Context, round *job.Round) error {
 func (tx DealTx) loadRoom(ctx context.Context, round *job.Round) error {
 	round.Queues = map[job.QueueID]*job.Queue{}
 	round.Siblings = map[job.TaskID]job.Siblings{}
+	teams := map[job.TeamID]bool{}
 	for _, c := range round.Candidates {
 		round.Queues[c.Queue] = nil
+		if c.Team != 0 && c.NeedsSlot {
+			teams[c.Team] = true
+		}
 		if c.Overlap != job.OverlapAllow {
 			round.Siblings[c.Task] = job.Siblings{}
 		}
 	}
 	var batch pgx.Batch
 	queueQueues(&batch, round)
+	if len(teams) > 0 {
+		queueTeams(&batch, round, slices.Collect(maps.Keys(teams)))
+	}
 	if round.Busy != nil {
 		queueBusyTimes(&batch, round)
 	}

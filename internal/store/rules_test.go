@@ -151,12 +151,12 @@ func addChildrenInEveryState(t *testing.T, db *pgtest.Database) (children map[jo
 	var c plan.WalkedJob
 	var rule job.Rule
 	rows, _ := db.Pool.Query(t.Context(), `
-		SELECT id, status::text, rule::text, task = 3, task = 4, backfill, looked, has_reason, inherited,
+		SELECT id, task, status::text, rule::text, task = 3, task = 4, backfill, looked, has_reason, inherited,
 		       task <> 5, NOT replaced OR NOT final AND backfill = 0, replaced AND inherited AND backfill = 0,
 		       (code IN ('exit_skipped', 'wait_skipped')) IS TRUE
 		FROM cases`)
 	facts := []any{
-		&c.ID, &c.Was, &rule, &c.TaskRemoved, &c.TaskFrozen, &c.Backfill, &c.Looked, &c.HasReason, &c.Inherited,
+		&c.ID, &c.TaskID, &c.Was, &rule, &c.TaskRemoved, &c.TaskFrozen, &c.Backfill, &c.Looked, &c.HasReason, &c.Inherited,
 		&c.TaskRedoable, &c.IsResult, &c.Mended, &c.SkippedItself,
 	}
 	_, err := pgx.ForEachRow(rows, facts, func() error {
@@ -169,12 +169,12 @@ func addChildrenInEveryState(t *testing.T, db *pgtest.Database) (children map[jo
 }
 
 // walkDown starts at job 1, and also returns what it read of each job. A child that it does not visit has no effect.
-func walkDown(t *testing.T, s *Store, start plan.RerunEffect, downstream bool) (map[job.ID]plan.RerunEffect, map[job.ID]plan.WalkedJob) {
+func walkDown(t *testing.T, s *Store, start plan.RerunEffect, reach plan.Reach) (map[job.ID]plan.RerunEffect, map[job.ID]plan.WalkedJob) {
 	effects := map[job.ID]plan.RerunEffect{}
 	read := map[job.ID]plan.WalkedJob{}
 	starts := []plan.WalkStart{{Key: job.Key{ID: 1, Day: today}, Effect: start}}
 	err := s.Snapshot(t.Context(), func(tx ReadTx) error {
-		return tx.WalkDown(t.Context(), starts, downstream, func(j plan.WalkedJob, effect plan.RerunEffect, _ plan.Arrival) error {
+		return tx.WalkDown(t.Context(), starts, reach, func(j plan.WalkedJob, effect plan.RerunEffect, _ plan.Arrival) error {
 			effects[j.ID] = effect
 			read[j.ID] = j
 			return nil
@@ -190,14 +190,14 @@ func TestTheWalkInSQLGivesEachChildTheEffectThatThePlanDoes(t *testing.T) {
 
 	seen := map[plan.RerunEffect]bool{}
 	for _, parentEffect := range []plan.RerunEffect{plan.EffectRerun, plan.EffectRevive} {
-		for _, downstream := range []bool{false, true} {
-			effects, read := walkDown(t, s, parentEffect, downstream)
+		for _, reach := range []plan.Reach{{}, {Downstream: true}, {Downstream: true, OwnTasks: []job.TaskID{1, 4}}} {
+			effects, read := walkDown(t, s, parentEffect, reach)
 			for id, child := range children {
 				arrival := plan.Arrival{ParentEffect: parentEffect, Rule: rules[id]}
-				want := arrival.EffectOn(child, downstream)
+				want := arrival.EffectOn(child, reach)
 				seen[want] = true
 				if effects[id] != want {
-					t.Errorf("%+v to %+v, downstream %v: SQL gives %d, and Go %d", arrival, child, downstream, effects[id], want)
+					t.Errorf("%+v to %+v, reach %+v: SQL gives %d, and Go %d", arrival, child, reach, effects[id], want)
 				}
 				if j, visited := read[id]; visited && j.SkippedItself != child.SkippedItself {
 					t.Errorf("the walk read %+v of %+v", j, child)

@@ -164,9 +164,9 @@ type Heartbeat struct {
 	ClockJump *clock.Jump
 	// DrainOverdue says that the timeout of a drain has passed.
 	DrainOverdue bool
-	// Restart says that a person has asked for one.
-	Restart     bool
-	TokenHashes [][]byte
+	// Restart and Reload say that a person has asked for one.
+	Restart, Reload bool
+	TokenHashes     [][]byte
 }
 
 // Renew extends a session's lease, even one that ran out, unless it was ended. It also
@@ -187,12 +187,13 @@ func (s *Store) Renew(ctx context.Context, session Session, c Condition) (Heartb
 		FROM schedule_cluster c WHERE s.id = @session AND ended_at IS NULL
 		RETURNING draining, epoch, master_session IS NOT DISTINCT FROM s.id AS master,
 		          (SELECT last FROM schedule_audit_id) AS changes, schedule_now(),
-		          (drain_until <= clock_timestamp()) IS TRUE AS drain_overdue, restarting,
+		          (drain_until <= clock_timestamp()) IS TRUE AS drain_overdue, restarting, reloads_asked > reloads_done AS reload,
 		          ARRAY(SELECT hash FROM schedule_token) AS token_hashes`,
 		args{
 			"session": session, "draining": c.Draining, "disk_problem": c.DiskProblem,
 			"believed": believed, "jump": cmp.Or(jump, &clock.Jump{}).By,
-		}).Scan(&beat.Draining, &beat.Epoch, &beat.Master, &beat.Changes, &now, &beat.DrainOverdue, &beat.Restart, &beat.TokenHashes)
+		}).Scan(&beat.Draining, &beat.Epoch, &beat.Master, &beat.Changes, &now, &beat.DrainOverdue,
+		&beat.Restart, &beat.Reload, &beat.TokenHashes)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return beat, ErrSessionEnded
 	} else if err != nil {

@@ -94,7 +94,8 @@ func (r *StageRound) Set(key SetKey) (set stage.Set, c Claim, _ error) {
 		       j.version, j.reruns, j.kept_from, j.counted_from, v.needs_slot, v.staged, v.spec,
 		       (SELECT name FROM schedule_queue WHERE id = j.queue_id) AS queue,
 		       (SELECT days FROM schedule_calendar WHERE id = v.calendar_id) AS workdays,
-		       j.task_id, j.backfill_id, (SELECT timezone FROM schedule_task_at(j.task_id, j.scheduled_at, j.timezone))
+		       j.task_id, j.backfill_id, (SELECT timezone FROM schedule_task_at(j.task_id, j.scheduled_at, j.timezone)),
+		       (SELECT spec FROM schedule_team_of(j.task_id)) AS team
 		FROM schedule_stage_run run,
 		     LATERAL (SELECT * FROM schedule_open_job WHERE id = run.job_id AND day = run.day OFFSET 0) j,
 		     LATERAL (SELECT * FROM schedule_task_version WHERE task_id = j.task_id AND version = j.version OFFSET 0) v

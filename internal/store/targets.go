@@ -162,7 +162,9 @@ type ActiveFilter struct {
 	Queue       job.QueueID
 	// NodesOfQueue picks the jobs on the nodes that serve a queue.
 	NodesOfQueue job.QueueID
-	Limit        int // 0 for none
+	// TeamOfTask picks the jobs of the team that a task has.
+	TeamOfTask job.TaskID
+	Limit      int // 0 for none
 }
 
 // ActiveTargets returns the jobs that a filter picks, in the order of their starts.
@@ -178,11 +180,13 @@ func (tx ReadTx) ActiveTargets(ctx context.Context, f ActiveFilter) ([]job.Targe
 		  AND (@queue::integer = 0 OR j.queue_id = @queue)
 		  AND (@nodes_of_queue::integer = 0 OR (SELECT node FROM schedule_node_session WHERE id = j.session_id) IN (
 		      SELECT node FROM schedule_queue_server WHERE queue_id = @nodes_of_queue))
+		  AND (@team_of_task::integer = 0 OR (SELECT team_id FROM schedule_task_shade WHERE id = j.task_id) = (
+		      SELECT team_id FROM schedule_task_shade WHERE id = @team_of_task))
 		ORDER BY j.started_at, j.id LIMIT NULLIF(@most, 0)`,
 		pgx.QueryExecModeDescribeExec,
 		args{
 			"only_running": f.OnlyRunning, "tasks": f.Tasks, "at": f.ScheduledAt, "backfill": f.Backfill,
-			"queue": f.Queue, "nodes_of_queue": f.NodesOfQueue, "most": f.Limit,
+			"queue": f.Queue, "nodes_of_queue": f.NodesOfQueue, "team_of_task": f.TeamOfTask, "most": f.Limit,
 		})
 	return collectTargets(rows)
 }

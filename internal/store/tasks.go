@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
@@ -43,15 +44,37 @@ func (r Reader) TaskNames(ctx context.Context) ([]string, error) {
 	return names, wrap("listing tasks", err)
 }
 
+// OwnedTasks returns the tasks, removed ones too, whose names are in a set. It returns nil if that is all of them.
+func (r Reader) OwnedTasks(ctx context.Context, owned access.Owned) ([]job.TaskInfo, error) {
+	if owned == nil {
+		return nil, nil
+	}
+	all, err := r.MatchingTasks(ctx, "*")
+	tasks := []job.TaskInfo{}
+	for _, t := range all {
+		if owned(t.Name) {
+			tasks = append(tasks, t)
+		}
+	}
+	return tasks, err
+}
+
+// NamesOfTasks returns those of some tasks.
+func (r Reader) NamesOfTasks(ctx context.Context, ids []job.TaskID) (names []string, _ error) {
+	err := r.db.QueryRow(ctx, `SELECT ARRAY(SELECT name FROM schedule_task_shade WHERE id = ANY($1))`, ids).Scan(&names)
+	return names, wrap("reading tasks' names", err)
+}
+
 // Tasks returns a page of the tasks that exist, in the order of their names. An empty pattern fits all.
 func (r Reader) Tasks(ctx context.Context, pattern, after string, limit int) ([]apitypes.StoredTask, error) {
 	rows, _ := r.db.Query(ctx, `
-		SELECT v.spec, t.source, t.version, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL
+		SELECT v.spec, t.source, t.version, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL,
+		       COALESCE((SELECT name FROM schedule_team WHERE id = t.team_id), '')
 		FROM schedule_task_shade t JOIN schedule_task_version v ON v.task_id = t.id AND v.version = t.version
 		WHERE t.name > $1 AND t.name LIKE $2 AND NOT t.removed ORDER BY t.name LIMIT $3`,
 		pgx.QueryExecModeDescribeExec, after, likeOrAny(pattern), limit)
 	tasks, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (t apitypes.StoredTask, err error) {
-		err = row.Scan(&t.Spec, &t.Source, &t.Version, &t.Frozen)
+		err = row.Scan(&t.Spec, &t.Source, &t.Version, &t.Frozen, &t.Team)
 		return t, err
 	})
 	return tasks, wrap("reading tasks", err)
@@ -63,6 +86,7 @@ type TaskVersion struct {
 	Number   int
 	Removed  bool // this version is its removal
 	Calendar *cycle.Calendar
+	Team     task.TeamName // the task's present one
 
 	presentName, renamedFrom string // of the newest version
 }
@@ -80,9 +104,11 @@ func (r Reader) TaskVersion(ctx context.Context, name string, number int) (v Tas
 	err := r.db.QueryRow(ctx, `
 		SELECT v.spec, t.source, v.version, v.removed, (SELECT days FROM schedule_calendar WHERE id = v.calendar_id),
 		       t.name, (SELECT COALESCE(spec ->> 'renamed_from', '') FROM schedule_task_version
-		                WHERE task_id = t.id AND version = t.version)
+		                WHERE task_id = t.id AND version = t.version),
+		       COALESCE((SELECT name FROM schedule_team WHERE id = t.team_id), '')
 		FROM schedule_task_shade t JOIN schedule_task_version v ON v.task_id = t.id AND v.version = COALESCE(NULLIF($2, 0), t.version)
-		WHERE t.name = $1`, name, number).Scan(&v.Spec, &v.Source, &v.Number, &v.Removed, &v.Calendar, &v.presentName, &v.renamedFrom)
+		WHERE t.name = $1`, name, number,
+	).Scan(&v.Spec, &v.Source, &v.Number, &v.Removed, &v.Calendar, &v.presentName, &v.renamedFrom, &v.Team)
 	return v, wrap("reading a task", err)
 }
 

@@ -23,7 +23,11 @@ func (tx DealTx) queueChanges(batch *pgx.Batch, changes []job.Change) {
 	keys := keysOf(changes, func(c job.Change) job.Key { return c.Key })
 	watchTasks := make([]*job.TaskID, len(changes))
 	watchTimes := make([]*time.Time, len(changes))
+	teamLines := make([]job.TeamID, len(changes))
 	for i, c := range changes {
+		if c.InTeamLine {
+			teamLines[i] = c.Candidate.Team
+		}
 		if c.Watch != nil {
 			watchTasks[i] = &c.Watch.Task
 			watchTimes[i] = &c.Watch.At
@@ -35,16 +39,16 @@ func (tx DealTx) queueChanges(batch *pgx.Batch, changes []job.Change) {
 				status = c.status::job_status, ready = c.ready, looked = j.looked OR NOT c.keeps_first_look,
 				reason = NULLIF(c.reason, ''), reason_code = NULLIF(c.code, ''), reason_hash = hashtext(NULLIF(c.reason, '')),
 				due_at = CASE WHEN c.when_due THEN j.scheduled_at WHEN c.soon THEN schedule_now() + interval '1 second' END,
-				watch_task_id = c.watch_task_id, watch_at = c.watch_at,
+				watch_task_id = c.watch_task_id, watch_at = c.watch_at, team_line = NULLIF(c.team_line, 0),
 				ended_at = CASE WHEN c.final THEN schedule_now() END, inherited = NULLIF(c.inherited, false),
 				wait_begun = CASE c.wait_step WHEN @begin_wait THEN true WHEN @drop_wait THEN NULL ELSE j.wait_begun END,
 				queued_at = CASE c.status WHEN 'queued' THEN COALESCE(j.queued_at, (SELECT schedule_now()))
 				                          WHEN 'retrying' THEN j.queued_at END
 			FROM unnest(@ids::bigint[], @days::date[], @statuses::text[], @finals::boolean[], @reasons::text[], @codes::text[],
 			            @ready::boolean[], @keeps_first_look::boolean[], @inherited::boolean[], @when_due::boolean[], @soon::boolean[],
-			            @watch_tasks::integer[], @watch_times::timestamptz[], @wait_steps::integer[])
+			            @watch_tasks::integer[], @watch_times::timestamptz[], @wait_steps::integer[], @team_lines::integer[])
 			     c (id, day, status, final, reason, code, ready, keeps_first_look, inherited, when_due, soon,
-			        watch_task_id, watch_at, wait_step)
+			        watch_task_id, watch_at, wait_step, team_line)
 			WHERE j.id = c.id AND j.day = c.day
 			RETURNING j.id, j.day, j.task_id, j.backfill_id, j.scheduled_at, j.status, j.reruns, c.final
 		), noted AS (
@@ -59,7 +63,7 @@ func (tx DealTx) queueChanges(batch *pgx.Batch, changes []job.Change) {
 		FROM changed WHERE final HAVING count(*) > 0`,
 		args{
 			"ids": keys.ids, "days": keys.days, "watch_tasks": watchTasks, "watch_times": watchTimes,
-			"begin_wait": job.BeginWait, "drop_wait": job.DropWait,
+			"begin_wait": job.BeginWait, "drop_wait": job.DropWait, "team_lines": teamLines,
 			"wait_steps":       column(changes, func(c job.Change) job.WaitStep { return c.WaitStep }),
 			"statuses":         column(changes, func(c job.Change) string { return string(c.Status) }),
 			"finals":           column(changes, func(c job.Change) bool { return c.Status.Final() }),
@@ -92,7 +96,8 @@ func (tx DealTx) queueStarts(batch *pgx.Batch, session Session, starts []*job.Ca
 		       CASE WHEN v.staged THEN (SELECT name FROM schedule_queue WHERE id = j.queue_id) END AS queue,
 		       CASE WHEN v.calendar_id IS NOT NULL THEN (SELECT days FROM schedule_calendar WHERE id = v.calendar_id) END AS workdays,
 		       j.task_id, j.backfill_id,
-		       CASE WHEN j.version > 1 THEN (SELECT timezone FROM schedule_task_at(j.task_id, j.scheduled_at, j.timezone)) END AS timezone
+		       CASE WHEN j.version > 1 THEN (SELECT timezone FROM schedule_task_at(j.task_id, j.scheduled_at, j.timezone)) END AS timezone,
+		       CASE WHEN v.needs_slot AND EXISTS (SELECT FROM schedule_team) THEN (SELECT spec FROM schedule_team_of(j.task_id)) END AS team
 		FROM started j, LATERAL (SELECT * FROM schedule_task_version WHERE task_id = j.task_id AND version = j.version OFFSET 0) v`
 	keys := keysOf(starts, func(c *job.Candidate) job.Key { return c.Key })
 	batch.Queue(tx.narrow(query, "schedule_job", keys), args{

@@ -82,14 +82,15 @@ const claimWaits = `
 	       w.serial, w.began_at, w.progress,
 	       -- A rerun waits afresh, even in a backfill that does not.
 	       (w.skip_wait OR w.backfill_id > 0 AND w.reruns IS NULL AND (SELECT skip_wait FROM schedule_backfill WHERE id = w.backfill_id))
-	       IS TRUE AS skipped
+	       IS TRUE AS skipped,
+	       CASE WHEN EXISTS (SELECT FROM schedule_team) THEN (SELECT spec FROM schedule_team_of(w.task_id)) END AS team
 	FROM claimed w, LATERAL (SELECT * FROM schedule_task_version WHERE task_id = w.task_id AND version = w.version OFFSET 0) v
 	WHERE w.is_wanted`
 
 func scanWaitClaim(row pgx.CollectableRow) (c WaitClaim, err error) {
 	var backfill *job.BackfillID
 	err = row.Scan(&c.ID, (*date)(&c.Day), &c.Scheduled, &c.Started, &c.task, &backfill, &c.Version, &c.spec, &c.Workdays,
-		zoneName{&c.zone}, &c.Serial, &c.Began, &c.Progress, &c.Skipped)
+		zoneName{&c.zone}, &c.Serial, &c.Began, &c.Progress, &c.Skipped, &c.team)
 	c.Kind, c.backfill = kindOf(backfill)
 	return c, err
 }

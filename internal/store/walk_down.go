@@ -67,7 +67,8 @@ const selectBelow = `
 					     AND (c.looked OR c.ended_at IS NOT NULL)
 					     AND (c.status <> 'skipped' OR c.inherited OR c.reason_code = ANY(@own_skips))
 					THEN CASE WHEN NOT t.redoable AND (c.status = 'succeeded' OR slot.mended) THEN @left_out::integer
-					          WHEN t.frozen_at IS NULL OR t.unfrozen_at IS NOT NULL THEN @rerun::integer
+					          WHEN (t.frozen_at IS NULL OR t.unfrozen_at IS NOT NULL)
+					               AND (@own_tasks::integer[] IS NULL OR t.id = ANY(@own_tasks)) THEN @rerun::integer
 					          WHEN c.inherited IS NOT TRUE THEN @left_out::integer
 					          WHEN NOT slot.mended THEN @revive::integer
 					          ELSE 0 END
@@ -100,11 +101,12 @@ const selectBelow = `
 // WalkDown follows edges down from some jobs. It visits them, the jobs that their rerun affects, and the unfinished
 // children of those. A job is visited once for each way in which it is reached.
 func (tx ReadTx) WalkDown(
-	ctx context.Context, starts []plan.WalkStart, downstream bool, visit func(plan.WalkedJob, plan.RerunEffect, plan.Arrival) error,
+	ctx context.Context, starts []plan.WalkStart, reach plan.Reach, visit func(plan.WalkedJob, plan.RerunEffect, plan.Arrival) error,
 ) error {
 	keys := keysOf(starts, func(start plan.WalkStart) job.Key { return start.Key })
 	rows, _ := tx.db.Query(ctx, selectBelow, args{
-		"ids": keys.ids, "days": keys.days, "downstream": downstream, "most": plan.MaxWalkSteps + 1, "own_skips": job.OwnSkips,
+		"ids": keys.ids, "days": keys.days, "downstream": reach.Downstream, "own_tasks": reach.OwnTasks,
+		"most": plan.MaxWalkSteps + 1, "own_skips": job.OwnSkips,
 		"effects": column(starts, func(start plan.WalkStart) plan.RerunEffect { return start.Effect }),
 		"recheck": plan.EffectRecheck, "left_out": plan.EffectLeftOut, "revive": plan.EffectRevive, "rerun": plan.EffectRerun,
 	})
@@ -130,7 +132,7 @@ func (tx ReadTx) WalkDown(
 	if err != nil {
 		return err
 	}
-	return children.WalkDown(manual, downstream, visit)
+	return children.WalkDown(manual, reach, visit)
 }
 
 // MovedJobs returns the jobs that are no longer in the state that a walk found. The server compares, since there may be very many.

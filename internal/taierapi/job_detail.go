@@ -8,7 +8,6 @@ import (
 	"taierd/internal/apitypes"
 	"taierd/internal/job"
 	"taierd/internal/refusal"
-	"taierd/internal/store"
 )
 
 // oneJob is a request about one job.
@@ -69,19 +68,23 @@ func (c *call) queryJobLog(ctx context.Context, in logRequest) (jobLog, error) {
 	if err != nil {
 		return jobLog{}, err
 	}
-	attempt := store.Attempt{Key: job.Key{ID: detail.ID, Day: detail.Day}, Number: detail.Attempts}
+	attempt := detail.Attempts
 	if in.PageInfo > 0 {
-		attempt.Number = min(int(in.PageInfo), detail.Attempts)
+		attempt = min(int(in.PageInfo), detail.Attempts)
 	}
-	output, _, err := c.reader.ReadLog(ctx, store.Log{Attempt: attempt}, 0)
+	log, err := c.reader.FindAttemptLog(ctx, jobRef(shown.ID), attempt)
+	if err != nil {
+		return jobLog{}, err
+	}
+	output, _, err := c.reader.ReadLog(ctx, log, 0)
 	if err != nil {
 		return jobLog{}, err
 	}
 	return jobLog{
-		LogInfo:   strings.TrimSpace(string(output) + "\n" + reasonAfter(detail, attempt.Number)),
+		LogInfo:   strings.TrimSpace(string(output) + "\n" + reasonAfter(detail, attempt)),
 		EngineLog: string(output),
 		SQLText:   detail.Command,
-		PageIndex: attempt.Number,
+		PageIndex: attempt,
 		PageSize:  detail.Attempts,
 	}, nil
 }

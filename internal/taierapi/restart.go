@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/job"
 )
@@ -28,6 +29,9 @@ func (c *call) restartJob(ctx context.Context, in restartRequest) (bool, error) 
 	if err != nil {
 		return false, err
 	}
+	if err := c.authorizeOn(access.Rerun, jobs); err != nil {
+		return false, err
+	}
 	var toRerun []string
 	if in.RestartType != restartAlone {
 		toRerun, err = c.downstreamToRerun(ctx, jobs)
@@ -47,6 +51,15 @@ func (c *call) restartJob(ctx context.Context, in restartRequest) (bool, error) 
 	}
 	_, err = c.Ops.Rerun(ctx, c.caller, apitypes.RerunRequest{Selection: apitypes.Selection{Jobs: toRerun}})
 	return true, err
+}
+
+// authorizeOn refuses a request whole, before it passes over the jobs that have nothing to do, or acts on them one by one.
+func (c *call) authorizeOn(action access.Action, jobs []apitypes.Job) error {
+	names := make([]string, len(jobs))
+	for i, j := range jobs {
+		names[i] = j.Task
+	}
+	return c.caller.AuthorizeOn(action, names...)
 }
 
 // endedRefs names the jobs that have ended. Taier passes over the others in silence, where ops would refuse.

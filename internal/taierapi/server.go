@@ -13,8 +13,10 @@ import (
 	"strings"
 
 	"taierd/internal/access"
+	"taierd/internal/auth"
 	"taierd/internal/ops"
 	"taierd/internal/reader"
+	"taierd/internal/refusal"
 	"taierd/internal/taskfile"
 )
 
@@ -22,6 +24,7 @@ import (
 type Server struct {
 	reader.Source
 	Ops     *ops.Ops
+	Auth    *auth.Authenticator
 	Version string
 	Wake    func() // says that there is new work
 	Log     *slog.Logger
@@ -63,13 +66,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) (json.RawMessage, error) {
 	ctx := r.Context()
 	token, inHeader := tokenOf(r)
-	caller, err := s.Store.Authenticate(ctx, access.ByToken, token)
+	caller, err := s.authenticate(r, token)
 	if err != nil {
 		return nil, err
-	}
-	if caller == nil {
-		return nil, fail(notLoggedIn,
-			"give a token from `taierd token create` as the cookie token; Taier's login is not supported")
 	}
 	route, err := findRoute(r)
 	if err != nil {
@@ -96,8 +95,20 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) (json.RawMessage,
 	if route.action != access.Read {
 		defer s.Wake()
 	}
-	c := &call{Server: s, caller: *caller, reader: s.For(*caller)}
+	c := &call{Server: s, caller: caller, reader: s.For(caller)}
 	return route.handle(c, ctx, body, parameters)
+}
+
+func (s *Server) authenticate(r *http.Request, token string) (access.Caller, error) {
+	const advice = "give a token from `taierd token create` as the cookie token; Taier's login is not supported"
+	if token == "" {
+		return access.Caller{}, fail(notLoggedIn, advice)
+	}
+	caller, err := s.Auth.Authenticate(r, access.ByToken, token)
+	if refusal.Is[refusal.Unauthenticated](err) || refusal.Is[refusal.Throttled](err) {
+		return caller, fail(notLoggedIn, "%v; %s", err, advice)
+	}
+	return caller, err
 }
 
 // tokenOf returns a request's bearer token, or else its cookie token, which is where Taier's scripts put it.

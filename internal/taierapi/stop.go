@@ -3,6 +3,7 @@ package taierapi
 import (
 	"context"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/refusal"
 )
@@ -17,6 +18,9 @@ func (c *call) batchStopJobs(ctx context.Context, in stopJobsRequest) (int, erro
 	for try := 1; ; try++ {
 		jobs, err := c.findJobsAndParts(ctx, in.JobIDs)
 		if err != nil {
+			return 0, err
+		}
+		if err := c.authorizeOn(access.Kill, jobs); err != nil {
 			return 0, err
 		}
 		unfinished := unfinishedRefs(jobs)

@@ -20,6 +20,8 @@ type Context struct {
 	Stored Set
 	// Removed names the tasks that go away with this Set.
 	Removed []string
+	// TeamOf, if it is set, names the team of a stored task in that task's problems.
+	TeamOf func(task string) TeamName
 	// Node is nil without a server.
 	Node *Node
 	// Partial says that more is defined elsewhere, so an unknown name is no problem.
@@ -88,6 +90,7 @@ func (k *checker) checkSet() {
 	k.resolveSchedules(g)
 
 	defined := map[string]Location{}
+	k.checkTeams(defined)
 	for i, queue := range s.Queues {
 		it := k.item("queues", i, queue.Name)
 		it.checkName(queue.Name, defined)
@@ -114,12 +117,14 @@ func (k *checker) checkSet() {
 	}
 }
 
-// item is one queue, calendar, task or step under check.
+// item is one team, queue, calendar, task or step under check.
 type item struct {
 	*checker
 	location Location // empty for a stored task
 	subject  string   // starts its messages, as in `task "orders"`
 	prefix   string   // leads from location to a step, as in "steps.2."
+	// storedName is that of a stored task.
+	storedName string
 }
 
 func (k *checker) item(section string, index int, name string) item {
@@ -132,6 +137,9 @@ func (it item) misread() bool { return it.Misread[it.location] }
 
 func (it item) problem(field, format string, args ...any) Problem {
 	p := Problem{Message: it.subject + ": " + fmt.Sprintf(format, args...)}
+	if it.storedName != "" && it.TeamOf != nil && it.TeamOf(it.storedName) != "" {
+		p.Message += fmt.Sprintf(" (that task is team %s's)", it.TeamOf(it.storedName))
+	}
 	if it.location != "" {
 		p.Location = it.location.at(it.prefix + field)
 	}

@@ -11,6 +11,7 @@ func (k *checker) task(g *graph, i int) item {
 	it := k.item("tasks", i, g.tasks[i].Name)
 	if !k.inSet(i) {
 		it.location = ""
+		it.storedName = g.tasks[i].Name
 	}
 	return it
 }

@@ -84,6 +84,10 @@ func (k *checker) checkResultSources(g *graph, i int) {
 		isParent := slices.ContainsFunc(t.Depends, func(d Dependency) bool { return d.Task == v.From })
 		switch {
 		case v.From == "" || v.Result == "" || it.misread():
+		case !k.inSet(i): // it may be another team's, whose variables are not for the caller to see
+			if exists && !k.task(g, parent).misread() && !slices.Contains(g.tasks[parent].Results, v.Result) {
+				it.refuse(field, "it needs the result %.128q, which is not in the results of %q", v.Result, v.From)
+			}
 		case !isParent && exists && g.leadsTo(parent, i):
 			it.refuse(field, "vars: %s comes from %q, which would be a loop through results, since that needs this task first; "+
 				"to read an earlier job's result, add {task: %[2]s, match: previous} to depends", name, v.From)

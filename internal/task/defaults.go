@@ -16,6 +16,9 @@ var defaultRetryDelay = cycle.Duration(30 * time.Second)
 // complete spells out every default, so that equal tasks have equal JSON and a
 // stored task never depends on a later release's defaults.
 func (s *Set) complete(zone cycle.Zone) {
+	for i := range s.Teams {
+		s.Teams[i].complete()
+	}
 	for i := range s.Queues {
 		s.Queues[i].Name = Name(s.Queues[i].Name)
 	}

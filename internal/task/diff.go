@@ -16,8 +16,20 @@ type Difference struct {
 }
 
 // Diff compares two versions of a task, field by field.
-func Diff(from, to *Spec) []Difference {
-	old, next := from.fields(), to.fields()
+func Diff(from, to *Spec) []Difference { return diffFields(from.fields(), to.fields()) }
+
+// DiffTeams compares two definitions of a team, but for their names and sources.
+func DiffTeams(from, to Team) []Difference { return diffFields(from.fields(), to.fields()) }
+
+func (t Team) fields() map[string]*string {
+	fields := map[string]*string{}
+	t.Name = ""
+	t.Source = ""
+	addFields(fields, "", &t)
+	return fields
+}
+
+func diffFields(old, next map[string]*string) []Difference {
 	all := maps.Clone(old)
 	maps.Copy(all, next)
 	differences := []Difference{}
@@ -70,7 +82,7 @@ func (s *Spec) fields() map[string]*string {
 }
 
 // addFields flattens what has a JSON object as its form.
-func addFields[T *Spec | *Step | *Condition | json.RawMessage](fields map[string]*string, prefix string, object T) {
+func addFields[T *Spec | *Step | *Condition | *Team | json.RawMessage](fields map[string]*string, prefix string, object T) {
 	var raw map[string]json.RawMessage
 	text, _ := json.Marshal(object) // these always can be, and read back
 	_ = json.Unmarshal(text, &raw)

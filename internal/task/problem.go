@@ -10,7 +10,7 @@ import (
 // Location is a path into a Set, such as tasks.3.depends.0.
 type Location string
 
-// Locate returns the location of one entry of tasks, queues or calendars.
+// Locate returns the location of one entry of tasks, queues, calendars or teams.
 func Locate(section string, index int) Location {
 	return Location(fmt.Sprintf("%s.%d", section, index))
 }

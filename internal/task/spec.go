@@ -1,4 +1,4 @@
-// Package task is the model of tasks, queues and calendars. It fills in their defaults, checks them, and renders
+// Package task is the model of tasks, queues, calendars and teams. It fills in their defaults, checks them, and renders
 // their parameters. It reads no files: package taskfile does that.
 package task
 
@@ -20,6 +20,7 @@ const DefaultQueue = "default"
 
 // Set is everything that one apply defines.
 type Set struct {
+	Teams     []Team     `json:"teams,omitempty"`
 	Queues    []Queue    `json:"queues,omitempty"`
 	Calendars []Calendar `json:"calendars,omitempty"`
 	Tasks     []Task     `json:"tasks,omitempty"`

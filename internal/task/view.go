@@ -13,10 +13,15 @@ type View struct {
 	// Mask, if it is set, makes this the view of someone who may not apply. It puts
 	// its second argument in place of the secrets that the daemon knows.
 	Mask func(text, with string) string
+	// Outline makes this the view of another team, which sees when a task runs but not what it does.
+	Outline bool
 }
 
 // Show returns the task as the reader may see it. It does not change s.
 func (v View) Show(s *Spec) *Spec {
+	if v.Outline {
+		return s.outline()
+	}
 	if v.Mask == nil {
 		return s
 	}
@@ -50,8 +55,21 @@ func (v View) Show(s *Spec) *Spec {
 	return &shown
 }
 
+// outline names what it keeps, so that a new key is hidden until it is added here.
+func (s *Spec) outline() *Spec {
+	return &Spec{
+		Name: s.Name, RenamedFrom: s.RenamedFrom, Owner: s.Owner,
+		Timing: s.Timing, ParentSchedule: s.ParentSchedule, Calendar: s.Calendar, Depends: s.Depends,
+		Queue: s.Queue, Priority: s.Priority, Retries: s.Retries, RetryDelay: s.RetryDelay, Timeout: s.Timeout, Deadline: s.Deadline,
+		Catchup: s.Catchup, Overlap: s.Overlap, OnLost: s.OnLost, Backfill: s.Backfill, Frozen: s.Frozen, Results: s.Results,
+	}
+}
+
 // Values returns the variables of a job or an event as the reader may see them.
 func (v View) Values(values map[string]string) map[string]string {
+	if v.Outline {
+		return nil
+	}
 	if v.Mask == nil {
 		return values
 	}
@@ -68,6 +86,9 @@ func (v View) Log(text []byte) []byte {
 
 // Diff lists the fields that really differ, with the values that the reader may see.
 func (v View) Diff(from, to *Spec) []Difference {
+	if v.Outline {
+		return Diff(from.outline(), to.outline())
+	}
 	differences := Diff(from, to)
 	if v.Mask == nil || len(differences) == 0 {
 		return differences

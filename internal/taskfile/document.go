@@ -32,10 +32,13 @@ func (f *Files) readDocument(file, source string, root *yaml.Node, folded folded
 		lines:   lineFinder{},
 	}
 	sections := d.sections(root)
-	if list := sections["tasks"]; list != nil && !isNull(list) {
-		f.taskLists++
+	for _, key := range []string{"tasks", "teams"} {
+		if list := sections[key]; list != nil && !isNull(list) {
+			f.prunedLists++
+		}
 	}
 	// These are copies, from which each node is dropped once it is read. That frees its memory.
+	teams := slices.Clone(items(sections["teams"]))
 	queues := slices.Clone(items(sections["queues"]))
 	calendars := slices.Clone(items(sections["calendars"]))
 	tasks := slices.Clone(items(sections["tasks"]))
@@ -43,7 +46,7 @@ func (f *Files) readDocument(file, source string, root *yaml.Node, folded folded
 		f.giveUp(task.Problem{File: file, Message: task.TooManyTasks(count).Message})
 		return
 	}
-	if len(f.origins)+len(queues)+len(calendars)+len(tasks) > maxItems {
+	if len(f.origins)+len(teams)+len(queues)+len(calendars)+len(tasks) > maxItems {
 		f.giveUp(task.Problem{File: file, Message: errTooManyItems.Error()})
 		return
 	}
@@ -52,6 +55,11 @@ func (f *Files) readDocument(file, source string, root *yaml.Node, folded folded
 		d.defaultLines = d.lines.keyLines(node)
 	}
 	clear(sections)
+	firstTeam := len(f.Teams)
+	f.Teams = readEach(d, "teams", teams, f.Teams)
+	for i := firstTeam; i < len(f.Teams); i++ {
+		f.Teams[i].Source = source
+	}
 	f.Queues = readEach(d, "queues", queues, f.Queues)
 	f.Calendars = readEach(d, "calendars", calendars, f.Calendars)
 	d.readTasks(tasks)
@@ -67,7 +75,7 @@ func (d *document) sections(root *yaml.Node) map[string]*yaml.Node {
 		return nil
 	}
 	sections := map[string]*yaml.Node{}
-	known := []string{"defaults", "queues", "calendars", "tasks"}
+	known := []string{"defaults", "teams", "queues", "calendars", "tasks"}
 	for _, e := range d.entries(root, "") {
 		if slices.Contains(known, e.key.Value) {
 			sections[e.key.Value] = e.value
@@ -78,8 +86,8 @@ func (d *document) sections(root *yaml.Node) map[string]*yaml.Node {
 	return sections
 }
 
-// readEach appends the queues or the calendars of a document to list.
-func readEach[T task.Queue | task.Calendar](d *document, section string, nodes []*yaml.Node, list []T) []T {
+// readEach appends the teams, the queues or the calendars of a document to list.
+func readEach[T task.Team | task.Queue | task.Calendar](d *document, section string, nodes []*yaml.Node, list []T) []T {
 	for i := 0; i < len(nodes) && !d.files.stopped(); i++ {
 		var item T
 		d.read(section, len(list), nodes[i], reflect.ValueOf(&item))

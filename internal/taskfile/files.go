@@ -21,8 +21,8 @@ type Files struct {
 	oddLines map[string]oddLines // by file
 	problems task.Problems
 
-	taskLists  int      // the documents that have tasks, or say tasks: []
-	blankFiles []string // those that define nothing, and do not say so
+	prunedLists int      // the lists of tasks or teams that were written, even as []
+	blankFiles  []string // those that define nothing, and do not say so
 
 	expandedBytes  int  // of the YAML so far, with its aliases written out
 	requestBytes   int  // of the request that would apply what has been read
@@ -133,7 +133,7 @@ func (f *Files) CheckPrune() error {
 	for _, name := range f.blankFiles {
 		problems.Add(task.Problem{File: name, Message: "it defines nothing; " + advice})
 	}
-	if problems == nil && f.taskLists == 0 {
+	if problems == nil && f.prunedLists == 0 {
 		const message = "no file has the key tasks; to remove all tasks of the source with --prune, write tasks: [] in one"
 		problems.Add(task.Problem{Message: message})
 	}

@@ -44,7 +44,7 @@ func (f *Files) parse(name string, content []byte) {
 		restore := limitHeap(values)
 		defer restore()
 	}
-	listsBefore, itemsBefore, problemsBefore := f.taskLists, len(f.origins), len(f.problems)
+	listsBefore, itemsBefore, problemsBefore := f.prunedLists, len(f.origins), len(f.problems)
 	err := f.readDocuments(name, text)
 	for i := problemsBefore; i < len(f.problems); i++ {
 		f.oddLines[f.problems[i].File].explain(&f.problems[i])
@@ -52,7 +52,7 @@ func (f *Files) parse(name string, content []byte) {
 	if err != nil {
 		f.problems.Add(syntaxProblem(name, text, values, err))
 	}
-	if f.taskLists == listsBefore && len(f.origins) == itemsBefore {
+	if f.prunedLists == listsBefore && len(f.origins) == itemsBefore {
 		f.blankFiles = append(f.blankFiles, name)
 	}
 }

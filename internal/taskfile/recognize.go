@@ -8,7 +8,7 @@ import (
 )
 
 // telltaleKey matches, in YAML or in JSON, a key at the top of a task file, a misspelt tasks, or a key that is typical of a task.
-var telltaleKey = regexp.MustCompile(`(?m)(?:^\x{FEFF}?|[{,]\s*|^\s*")"?(?:(?i:t[aks]{3,5})|queues|calendars|defaults)["']?\s*:` +
+var telltaleKey = regexp.MustCompile(`(?m)(?:^\x{FEFF}?|[{,]\s*|^\s*")"?(?:(?i:t[aks]{3,5})|queues|calendars|teams|defaults)["']?\s*:` +
 	`|(?:^[\s-]*|[{,]\s*)"?(?:shell|sql_file)"?\s*:`)
 
 // mayBeTaskFile tells a task file, even one with mistakes, from other YAML, such as dbt's.
@@ -40,7 +40,7 @@ func definesSomething(name string) bool {
 		return false
 	}
 	parsed := Parse(name, content)
-	return parsed.Err() == nil && len(parsed.Tasks)+len(parsed.Queues)+len(parsed.Calendars) > 0
+	return parsed.Err() == nil && len(parsed.Tasks)+len(parsed.Queues)+len(parsed.Calendars)+len(parsed.Teams) > 0
 }
 
 func readTaskFile(name string) ([]byte, error) {

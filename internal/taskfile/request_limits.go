@@ -122,13 +122,13 @@ func unquoteJSON(quoted []byte) (text string) {
 	return text
 }
 
-// inSection reports whether the scanner is within the list of tasks, queues or calendars.
+// inSection reports whether the scanner is within the list of tasks, queues, calendars or teams.
 func (s *requestScanner) inSection() bool {
 	if len(s.open) < sectionDepth {
 		return false
 	}
 	key := s.open[sectionDepth-1].key
-	return key == "tasks" || key == "queues" || key == "calendars"
+	return key == "tasks" || key == "queues" || key == "calendars" || key == "teams"
 }
 
 func (s *requestScanner) countEntry() error {

@@ -72,6 +72,16 @@ func (p *Pool) Prepare(setup []byte, cleanUp func(dead string, users []string)) 
 	p.cleanUp = cleanUp
 }
 
+// Reload gives a newer setup to the attempts that start from now on.
+func (p *Pool) Reload(setup []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.setup = setup
+	if p.own != nil {
+		p.own.requests.send(request{Reload: setup})
+	}
+}
+
 // add begins to listen to a worker. The caller holds mu.
 func (p *Pool) add(l *link) {
 	p.links[l.name] = l

@@ -23,7 +23,7 @@ import (
 )
 
 // The two talk over a Unix socket in the data folder, in gob. After an upgrade they are different releases, so a field
-// may be added to these types, but none may be renamed or given another meaning. Only setup, start and taskSet are
+// may be added to these types, but none may be renamed or given another meaning. Only the setup, start and taskSet are
 // free of that rule, since they go only to the daemon's own worker.
 //
 // What tells an empty list from none, or a pointer to 0 from nil, is JSON within those messages, since gob does not.
@@ -56,6 +56,7 @@ type Lease struct {
 // request goes from the daemon to the worker. One of its fields is set.
 type request struct {
 	Setup  []byte // the first request of all
+	Reload []byte // a newer setup
 	Lease  *Lease
 	Hidden *secret.Hidden
 	Set    *taskSet

@@ -28,6 +28,8 @@ type Host struct {
 	Commands Commands
 	// LogKeep is how many bytes of a log's head, and of its tail, are kept.
 	LogKeep int64
+	// Reload takes the secrets and the connections of a newer setup, for the attempts to come.
+	Reload func(setup []byte) error
 }
 
 // Commands is the supervisor of a worker's commands.
@@ -137,6 +139,10 @@ func (s *server) handle(r request) (err error) {
 	switch {
 	case r.Setup != nil:
 		s.host, err = s.newHost(r.Setup)
+	case r.Reload != nil:
+		if err := s.host.Reload(r.Reload); err != nil { // to end for that would lose the attempts that run
+			fmt.Fprintln(os.Stderr, processName+": the settings could not be reloaded:", err)
+		}
 	case r.Lease != nil:
 		s.lease = *r.Lease
 		s.host.Commands.AllowUntil(s.lease.Until)

@@ -1,72 +1,57 @@
 package e2e_test
 
 import (
-	"encoding/json"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
-
-	"taierd/internal/apitypes"
 )
 
-func TestEveryRouteWithNoTokenAndWithEachRole(t *testing.T) {
+func TestATokenIsStoredOnlyAsItsHashAndShowsItsExpiryAndLastUse(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, server)
 	n.serve()
-	for _, path := range []string{"/healthz", "/readyz"} {
-		if got := n.request("", "GET", path, ""); got.status != http.StatusOK {
-			t.Errorf("%s: got %+v", path, got)
+	n.refuses("an admin has no team", "token", "create", "ci", "--role", "admin", "--tasks", "a*")
+	n.refuses(`there is no team "finance"`, "token", "create", "ci", "--role", "viewer", "--team", "finance")
+	n.refuses("--team is empty", "token", "create", "ci", "--role", "viewer", "--team", "")
+	n.refuses("leave it out for no limit", "token", "create", "ci", "--role", "viewer", "--expires", "0s")
+
+	token := n.newToken("ci", "viewer", "--expires", "90d")
+	n.Expect("0", `SELECT count(*) FROM schedule_token t WHERE strpos(t::text || encode(hash, 'escape'), $1) > 0`, token)
+	lastDay := n.Text(`SELECT ((created_at + interval '2160 hours') AT TIME ZONE 'UTC')::date FROM schedule_token WHERE name = 'ci'`)
+	n.prints(`^ci +viewer .* `+lastDay+`\S* .*never$`, "token", "list")
+	n.run("status", "--token", token)
+	n.prints(`^ci +viewer .* `+lastDay+`.* \d{4}-\d\d-\d\d\S*( \S+)*$`, "token", "list")
+
+	n.Exec(`UPDATE schedule_token SET expires_at = clock_timestamp() WHERE name = 'ci'`)
+	n.refuses("the token has expired", "status", "--token", token)
+	taierScript{n, token}.once("scheduleJob/queryJobs", "{}", "the token has expired")
+}
+
+func TestWrongTokensAreSlowedDownAndRightOnesStillWork(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, server)
+	n.serve()
+	known, unused := n.newToken("known", "viewer"), n.newToken("unused", "viewer")
+	status := func(token string) int { return n.request(token, "GET", "/api/v1/status", "").status }
+	status(known)
+
+	guesses := 0
+	for ; status(fmt.Sprint("guess", guesses)) == http.StatusUnauthorized; guesses++ {
+		if guesses > 1000 {
+			t.Fatal("no guess was refused as one too many")
 		}
 	}
-	// Any other GET is a viewer's, and any other change an admin's.
-	operators := []string{
-		"/alert-tests", "/jobs", "/builds", "/rerun", "/kill", "/freeze", "/unfreeze", "/jobs/{job}/mark-success", "/jobs/{job}/front",
-		"/backfills", "/backfills/{name}/pause", "/backfills/{name}/resume", "/backfills/{name}/kill", "/backfills/{name}/retry",
-		"/tasks/{name}/mark-success", "/events",
+	if guesses < 30 {
+		t.Errorf("only %d wrong tokens were told so", guesses)
 	}
-	roles, tokens := []string{"viewer", "operator", "admin"}, []string{}
-	for _, role := range roles {
-		tokens = append(tokens, strings.TrimSpace(n.run("token", "create", "a-"+role, "--role", role)))
-	}
-	var document struct {
-		Paths map[string]map[string]json.RawMessage
-	}
-	check(t, json.Unmarshal([]byte(n.request("", "GET", "/api/v1/openapi.json", "").body), &document))
-	if len(document.Paths) < len(operators) {
-		t.Fatalf("the document describes %v", document.Paths)
-	}
-	for path, methods := range document.Paths {
-		for method := range methods {
-			needs := 2
-			if method == "get" && path != "/tokens" && path != "/files/{hash}" && !strings.HasPrefix(path, "/debug/") ||
-				path == "/plan" || path == "/files/missing" || strings.HasPrefix(path, "/sign-in") {
-				needs = 0
-			} else if slices.Contains(operators, path) {
-				needs = 1
-			}
-			ask := func(token string) answer {
-				filledIn := regexp.MustCompile(`\{.*\}`).ReplaceAllString(path, "1")
-				return n.request(token, strings.ToUpper(method), apitypes.Prefix+filledIn, "{}")
-			}
-			for _, token := range []string{"", "wrong"} {
-				if got := ask(token); got.status != http.StatusUnauthorized || got.contentType != "application/problem+json" {
-					t.Errorf("%s %s with the token %q: got %+v", method, path, token, got)
-				}
-			}
-			for rank, token := range tokens {
-				got := ask(token)
-				if (got.status == http.StatusForbidden) != (rank < needs) || got.status == http.StatusUnauthorized || got.status >= 500 {
-					t.Errorf("%s %s as %s: got %+v", method, path, roles[rank], got)
-				}
-			}
+	for _, token := range []string{known, unused, n.token()} {
+		if got := status(token); got != http.StatusOK {
+			t.Errorf("a right token from the same address got %d", got)
 		}
 	}
-	n.Expect("token create", `SELECT DISTINCT action FROM report.audit`)
-	n.Expect("0", `SELECT count(*) FROM schedule_token t WHERE strpos(t::text || encode(hash, 'escape'), $1) > 0`, tokens[0])
 }
 
 func TestTokensAreRevokedAndRotated(t *testing.T) {

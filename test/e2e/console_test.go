@@ -11,8 +11,8 @@ import (
 	"taierd/internal/testkit/chrometest"
 )
 
-func (n *node) newToken(name, role string) string {
-	return strings.TrimSpace(n.run("token", "create", name, "--role", role))
+func (n *node) newToken(name, role string, flags ...string) string {
+	return strings.TrimSpace(n.run(append([]string{"token", "create", name, "--role", role}, flags...)...))
 }
 
 // markup would show as a picture, run a script and colour a terminal, were it not kept as text.

@@ -111,7 +111,7 @@ func TestAViewerSeesNoCredentialInChangedFilesAndAPlanStoresNothing(t *testing.T
 		}
 	}
 	n.prints(`^    \+password: hunter2-2$`, "diff", "a")
-	n.refuses("this needs the role admin", "export", "--into", "out", "--token", viewer)
+	n.refuses("this needs the role deployer", "export", "--into", "out", "--token", viewer)
 }
 
 func TestANodeMendsItsCacheAndLeavesNoCopy(t *testing.T) {

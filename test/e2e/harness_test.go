@@ -80,6 +80,18 @@ type node struct {
 // embedded returns a node with no database of the test's.
 func embedded(t testing.TB) *node { return nodeAt(t, t.TempDir(), "n1") }
 
+// ordinaryUsersNode is an embedded one that cannot change user, whoever runs the test.
+func ordinaryUsersNode(t testing.TB) *node {
+	n := embedded(t)
+	if os.Geteuid() == 0 {
+		const nobody = 65534
+		n.account = &syscall.Credential{Uid: nobody, Gid: nobody}
+		check(t, os.Chmod(filepath.Dir(n.home), 0o755))
+		check(t, os.Chown(n.home, nobody, nobody))
+	}
+	return n
+}
+
 func nodeAt(t testing.TB, home, name string) *node {
 	n := &node{t: t, binary: binary, name: name, home: home, folder: ".local/state/taierd"}
 	n.env = []string{"PATH=" + os.Getenv("PATH"), raceSettings, "TZ=Pacific/Chatham", "TAIERD_LISTEN=127.0.0.1:0", "TAIERD_NODE=" + name}

@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-func shell(t *testing.T, dir, script string, args ...string) string {
+func shell(t testing.TB, dir, script string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command("sh", append([]string{"-euc", script, "sh"}, args...)...)
 	cmd.Dir = dir

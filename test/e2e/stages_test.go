@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"taierd/internal/testkit/pgtest"
@@ -235,13 +234,7 @@ const stepsOfAnotherUser = `tasks:
 
 func TestAnOrdinaryUsersDaemonRefusesToRunStepsAsAnotherUser(t *testing.T) {
 	t.Parallel()
-	n := embedded(t)
-	if os.Geteuid() == 0 { // the daemon must be an ordinary user's, whoever runs the test
-		const nobody = 65534
-		n.account = &syscall.Credential{Uid: nobody, Gid: nobody}
-		check(t, os.Chmod(filepath.Dir(n.home), 0o755))
-		check(t, os.Chown(n.home, nobody, nobody))
-	}
+	n := ordinaryUsersNode(t)
 	n.serve()
 	n.write("tasks.yaml", stepsOfAnotherUser)
 	check(t, os.Chmod(filepath.Join(n.home, "tasks.yaml"), 0o644))

@@ -15,6 +15,7 @@ import (
 	"taierd/internal/access"
 	"taierd/internal/api"
 	"taierd/internal/apitypes"
+	"taierd/internal/auth"
 	"taierd/internal/console"
 	"taierd/internal/job"
 	"taierd/internal/store"
@@ -67,7 +68,7 @@ func (w *world) live(from, to time.Time) {
 // browse signs an operator in to a console on the world's store.
 func (w *world) browse() *chrometest.Browser {
 	site := httptest.NewServer((&api.Server{
-		Source: w.source(), Ops: w.ops, Console: console.Handler,
+		Source: w.source(), Ops: w.ops, Auth: &auth.Authenticator{Store: w.store}, Console: console.Handler,
 		WakeTrigger: func() {}, WakeDealer: func() {}, WakeSensor: func() {}, Log: slog.Default(),
 	}).Handler())
 	w.t.Cleanup(site.Close)

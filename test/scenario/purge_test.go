@@ -10,6 +10,7 @@ import (
 	"taierd/internal/apitypes"
 	"taierd/internal/job"
 	"taierd/internal/ops"
+	"taierd/internal/reader"
 	"taierd/internal/store"
 )
 
@@ -133,7 +134,7 @@ func TestLogsGoBeforeJobsAndEarlyBackfillsGoToo(t *testing.T) {
 	w.at("2027-03-01 01:00")
 	read := func(log store.Log, want string) {
 		t.Helper()
-		text, _, err := w.read.ReadLog(t.Context(), log, 0)
+		text, _, err := w.read.ReadLog(t.Context(), reader.Log{Stored: log}, 0)
 		check(t, err)
 		w.equal(string(text), want)
 	}

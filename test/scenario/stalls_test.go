@@ -7,7 +7,6 @@ import (
 
 	"taierd/internal/apitypes"
 	"taierd/internal/job"
-	"taierd/internal/task"
 )
 
 // round runs one round of dealing. It would hang if anything held the deal lock.
@@ -240,7 +239,7 @@ func TestAnApplyMayNotRaiseADayAboveTheLimitOfJobs(t *testing.T) {
 	w := begin(t, "2027-03-01 00:30")
 	try := func(limit int64, text string) error {
 		d := w.definitions(text)
-		w.ops.Node = &task.Node{MaxJobsPerDay: limit}
+		w.ops.Node = offering{MaxJobsPerDay: limit}
 		return second(w.ops.Apply(t.Context(), as("test"), d))
 	}
 	var mistake strings.Builder

@@ -24,7 +24,7 @@ func (w *world) watch() {
 	check(w.t, err)
 	watcher := &alert.Watcher{
 		Store: w.store, Forecaster: &reader.Forecaster{Store: w.store}, Secrets: secrets, URL: "http://console/", Repeat: time.Hour,
-		ClusterChannels: []string{"ops"},
+		ClusterChannels: func() []string { return []string{"ops"} },
 		Graces:          map[apitypes.Event]time.Duration{apitypes.NoMaster: time.Minute, apitypes.BuildOverdue: 20 * time.Minute},
 		TriggerDay:      func(now time.Time) cycle.Day { return trigger.Day(now, w.store.Zone(), w.trigger.BuildAt) },
 		Log:             slog.New(slog.DiscardHandler),

@@ -23,6 +23,7 @@ import (
 	"taierd/internal/reader"
 	"taierd/internal/secret"
 	"taierd/internal/store"
+	"taierd/internal/task"
 	"taierd/internal/taskfile"
 	"taierd/internal/testkit/pgtest"
 	"taierd/internal/trigger"
@@ -97,7 +98,9 @@ func beginCluster(t *testing.T, at, zone string, shadow bool) *world {
 }
 
 // as is an admin who goes by that name.
-func as(name access.Actor) access.Caller { return access.Caller{Actor: name, Role: access.Admin} }
+func as(name access.Actor) access.Caller {
+	return access.NewCaller(name, nil, access.Grant{Role: access.Admin})
+}
 
 // source has a forecaster of its own, which has no forecast yet.
 func (w *world) source() reader.Source {
@@ -166,6 +169,7 @@ func (w *world) deal() {
 		dealt, err := w.store.Deal(w.t.Context(), round)
 		check(w.t, err)
 		w.take(dealt)
+		w.dealer.CrowdedQueues = dealt.CrowdedQueues
 		if dealt.Next > 0 && !w.followUp() {
 			break
 		}
@@ -275,3 +279,9 @@ func (w *world) passInBackground() (await func() error) {
 		return err
 	})
 }
+
+// offering is a node that can run commands as any user.
+type offering task.Node
+
+func (o offering) Offered() *task.Node  { return (*task.Node)(&o) }
+func (offering) CheckUser(string) error { return nil }

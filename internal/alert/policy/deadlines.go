@@ -25,6 +25,16 @@ func (g DeadlineGroup) Cause() string {
 	return g.Root.Task
 }
 
+// ChannelsOf returns the channels of some of its deadlines' tasks.
+func (g DeadlineGroup) ChannelsOf(wanted func(task string) bool) (channels []string) {
+	for _, deadline := range g.Deadlines {
+		if len(deadline.Channels) > 0 && wanted(deadline.Task) {
+			channels = Union(channels, deadline.Channels)
+		}
+	}
+	return channels
+}
+
 // GroupByCause keeps the order of the deadlines, within the groups and between them.
 func GroupByCause(deadlines []apitypes.DeadlineRisk, f *forecast.Forecast) (groups []*DeadlineGroup) {
 	byCause := map[string]*DeadlineGroup{}

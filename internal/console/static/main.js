@@ -1,6 +1,6 @@
 // Routes, signs in, and keeps the page up to date or says that it is not.
 
-import { get, Problem, request } from './api.js';
+import { get, Problem, query, request } from './api.js';
 import { h, patch, visible } from './dom.js';
 import { cluster, sentence, time } from './format.js';
 import { empty, heading, link } from './parts.js';
@@ -69,7 +69,7 @@ async function load(self) {
     self.data = await self.kind.load(self);
     self.refusal = null;
   } catch (problem) {
-    if (![400, 404, 409, 422].includes(problem.status)) throw problem;
+    if (![400, 403, 404, 409, 422].includes(problem.status)) throw problem;
     self.refusal = problem.message;
   }
 }
@@ -102,9 +102,15 @@ function drawTop() {
     h('nav', { 'aria-label': 'Sections' }, Object.entries(sections).map(([path, [name]]) =>
       h('a', { href: path === 'days' ? '/' : `/${path}`, 'aria-current': path === page.section && 'page' }, name))),
     h('span.quiet.clock', `As of ${time(cluster.now)}`),
-    h('span.who', cluster.actor, cluster.actor !== cluster.role && h('span.quiet', ` (${cluster.role})`)),
+    h('span.who', cluster.actor, cluster.actor !== cluster.role && h('span.quiet', ` (${grantsInWords()})`)),
     h('button.plain', { onclick: switchTheme, 'aria-label': 'Switch between light and dark', title: 'Light or dark' }, '◐'),
     h('button.plain', { onclick: signOut }, 'Sign out'));
+}
+
+/** @returns {string} as in "operator of finance, viewer" */
+function grantsInWords() {
+  const grants = cluster.grants.map(({ role, team }) => (team ? `${role} of ${team}` : role));
+  return [...new Set(grants)].join(', ');
 }
 
 function showLost(why) {
@@ -127,6 +133,17 @@ function showSignIn(why) {
   patch(element('refusal'), why && sentence(why));
   document.title = 'Sign in · taierd';
   element('token').focus();
+  offerSignOn();
+}
+
+/** offerSignOn shows the link to single sign-on, if the cluster has that. It leads back to the page that was asked for. */
+async function offerSignOn() {
+  const { url } = await get('/sign-on').catch(() => ({}));
+  const offer = element('sign-on');
+  offer.hidden = !url;
+  if (!url) return;
+  offer.href = url + query({ to: location.pathname + location.search });
+  if (!element('token').value) offer.focus();
 }
 
 async function signIn(scheme, text) {

@@ -78,3 +78,9 @@ export const mayAct = () => cluster.role !== 'viewer';
 // action is a button that changes something. The server refuses a viewer too.
 export const action = (label, onclick, { primary, disabled } = {}) => h(primary ? 'button.primary' : 'button',
   { type: 'button', 'data-key': label, onclick, disabled: disabled || !mayAct(), title: mayAct() ? null : 'This needs the role operator' }, label);
+
+/** @param {string} [team] that of a task which is not the caller's */
+export function outlineNotice(team) {
+  const whose = team ? `team ${team}'s` : 'not yours';
+  return h('p.notice.cold', `This task is ${whose}, so you see when it runs, but not its code or its output.`);
+}

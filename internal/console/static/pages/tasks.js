@@ -18,6 +18,7 @@ export const view = (list, page) => [
       'Zone.minor': (t) => t.timezone,
       'Deadline.minor': (t) => t.deadline,
       'Owner.minor': (t) => t.owner,
+      ...(list.items.some((t) => t.team) && { 'Team.minor': (t) => t.team }),
       'Queue.minor': (t) => t.queue,
       'Version.number.minor': (t) => t.version,
     }, (t) => t.name), pager(page.fields, list)),
