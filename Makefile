@@ -31,6 +31,7 @@ test:
 
 test-engines:
 	@scripts/need go postgresql zookeeper mariadb spark seaweedfs pgbouncer gcc git bash systemd dpkg setcap podman registry kubernetes
+	@scripts/need chromium nginx oidc-provider
 	CGO_ENABLED=0 $(GO) test -tags engines -count=1 -timeout 30m -run '^TestEngine' ./test/e2e ./internal/forecast
 
 chaos:

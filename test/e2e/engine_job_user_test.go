@@ -77,17 +77,25 @@ func asDocker(t *testing.T, enter string) string {
 		find(`WORKDIR (/var.*)`), find(`(TAIERD_JOB_USER=\S+)`), find(`ENTRYPOINT .*"(/.*)"`))
 }
 
+// useInstalled has the node use the installed package, with serve as some command. It returns a way to run scripts beside that.
+func (n *node) useInstalled(enter, serve string) (inside func(script string) string) {
+	n.write("taierd", fmt.Sprintf("#!/bin/sh\n[ $1 != serve ] || exec %s %s\nexec %[1]s taierd \"$@\"\n", enter, serve))
+	n.binary = filepath.Join(n.home, "taierd")
+	check(n.t, os.Chmod(n.binary, 0o755))
+	n.env = append(n.env, "TAIERD_DATA_DIR=/var/lib/taierd")
+	return func(script string) string {
+		n.t.Helper()
+		return shell(n.t, "/", enter+` sh -ec "$1"`, script)
+	}
+}
+
 func TestEngineAJobCannotReachTheDaemonsFiles(t *testing.T) {
 	t.Parallel()
 	for name, startedAs := range map[string]func(*testing.T, string) string{"systemd": asSystemd, "docker": asDocker} {
 		t.Run(name, func(t *testing.T) {
 			n, enter := embedded(t), installPackage(t)
-			inside := func(script string) string { t.Helper(); return shell(t, "/", enter+` sh -ec "$1"`, script) }
-			n.write("taierd",
-				fmt.Sprintf("#!/bin/sh\n[ $1 != serve ] || exec %s %s\nexec %[1]s taierd \"$@\"\n", enter, startedAs(t, enter)))
-			n.binary = filepath.Join(n.home, "taierd")
-			check(t, os.Chmod(n.binary, 0o755))
-			n.env = append(n.env, "TAIERD_DATA_DIR=/var/lib/taierd", "TAIERD_KILL_GRACE=1s", "TAIERD_LEASE=8s", "ONLY_OURS=daemon-variable")
+			inside := n.useInstalled(enter, startedAs(t, enter))
+			n.env = append(n.env, "TAIERD_KILL_GRACE=1s", "TAIERD_LEASE=8s", "ONLY_OURS=daemon-variable")
 			inside(`cd /etc/taierd; echo hunter2 > password; echo 'secrets: {PASSWORD: {file: password}}' >> taierd.yaml`)
 			n.serve()
 			apply := func(text string) {

@@ -34,6 +34,7 @@ func Start(t testing.TB, site string) *Browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.NoSandbox, // its sandbox does not work for root, or in most containers
 		chromedp.DisableGPU,
+		chromedp.IgnoreCertErrors, // the tests' own servers sign their certificates themselves
 		chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.*"),
 	)
