@@ -111,15 +111,24 @@ func (s *site) apply(source, head string, count int, fields func(i int) string) 
 	for i := range count {
 		fmt.Fprintf(&text, "  - {name: %s%d, %s}\n", source[:1], i, fields(i))
 	}
-	check(os.WriteFile(filepath.Join(s.dir, "tasks.yaml"), []byte(text.String()), 0o600))
+	s.applyText(source, text.String())
+}
+
+func (s *site) applyText(source, text string) {
+	check(os.WriteFile(filepath.Join(s.dir, "tasks.yaml"), []byte(text), 0o600))
 	s.run("apply", "tasks.yaml", "--prune", "--source", source)
 }
 
 const noon = 12 * time.Hour
 
-// play builds the day's tasks, lets their time come, and waits until all of their jobs have succeeded.
+// play applies tasks, and runs their day.
 func (s *site) play(head string, count int, fields func(i int) string, at time.Duration) {
 	s.apply("tasks", head, count, fields)
+	s.runDay(at)
+}
+
+// runDay builds the day's tasks, lets their time come, and waits until all of their jobs have succeeded.
+func (s *site) runDay(at time.Duration) {
 	s.run("build", "--day", "today")
 	s.exec(`CHECKPOINT`)
 	s.setClock(at)
