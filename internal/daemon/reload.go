@@ -65,12 +65,13 @@ func (n *node) reloadWhenAsked(ctx context.Context) {
 
 		var problem string
 		needsRestart, err := n.reload(ctx)
-		if err != nil {
+		switch {
+		case err != nil:
 			problem = strings.Join(strings.Fields(n.secrets.Mask(err.Error())), " ")
 			n.Log.Error("the settings were not reloaded, and the old ones stay", "error", problem)
-		} else if needsRestart != nil {
+		case needsRestart != nil:
 			n.Log.Warn("the settings were reloaded, but for some that only a restart takes", "settings", needsRestart)
-		} else {
+		default:
 			n.Log.Info("the settings were reloaded")
 		}
 		if pending {

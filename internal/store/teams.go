@@ -47,7 +47,7 @@ func (w applyWriter) saveTeams(ctx context.Context) error {
 	for _, name := range w.RemovedTeams {
 		batch.Queue(`DELETE FROM schedule_team WHERE name = $1`, name)
 	}
-	for _, team := range w.Apply.Teams {
+	for _, team := range w.Teams {
 		source := team.Source
 		team.Source = ""
 		batch.Queue(`

@@ -44,9 +44,9 @@ func named(of reach, names ...string) (probes []probe) {
 	return probes
 }
 
-func bodies(of reach, texts ...string) (probes []probe) {
+func finsBodies(texts ...string) (probes []probe) {
 	for _, text := range texts {
-		probes = append(probes, probe{of: of, body: text})
+		probes = append(probes, probe{of: fins, body: text})
 	}
 	return probes
 }
@@ -110,7 +110,7 @@ func readCases(reports []string) map[string]routeCase {
 }
 
 func changeCases() map[string]routeCase {
-	freeze := needs("operator", bodies(fins, `{"tasks": ["fin.query"]}`, `{"tasks": ["fin.que?y"]}`)...)
+	freeze := needs("operator", finsBodies(`{"tasks": ["fin.query"]}`, `{"tasks": ["fin.que?y"]}`)...)
 	cases := map[string]routeCase{
 		"POST /apply": needs("deployer",
 			probe{of: fins, body: `{"tasks": [{"name": "fin.new", "virtual": true}]}`},
@@ -122,7 +122,7 @@ func changeCases() map[string]routeCase {
 		"POST /tasks/{name}/rollback": needs("deployer", probe{of: fins, name: "fin.load", body: `{"version": 1}`}),
 
 		"POST /alert-tests": needs("operator", probe{of: fins, body: `{"channel": "fin"}`}),
-		"POST /backfills": needs("operator", bodies(fins,
+		"POST /backfills": needs("operator", finsBodies(
 			`{"tasks": ["fin.marked"], "from": "2027-02-02", "to": "2027-02-02"}`,
 			`{"tasks": ["fin.l*"], "from": "2027-02-02", "to": "2027-02-02", "downstream": true, "dry_run": true}`)...),
 		"POST /builds":   needs("operator", probe{of: noTeam, body: `{"day": "today"}`}),
@@ -130,8 +130,8 @@ func changeCases() map[string]routeCase {
 		"POST /freeze":   freeze,
 		"POST /unfreeze": freeze,
 		"POST /jobs":     needs("operator", probe{of: fins, body: `{"task": "fin.marked"}`}),
-		"POST /kill":     needs("operator", bodies(fins, `{"task": "fin.sen*", "dry_run": true}`, `{"jobs": ["SENSOR"], "dry_run": true}`)...),
-		"POST /rerun": needs("operator", bodies(fins,
+		"POST /kill":     needs("operator", finsBodies(`{"task": "fin.sen*", "dry_run": true}`, `{"jobs": ["SENSOR"], "dry_run": true}`)...),
+		"POST /rerun": needs("operator", finsBodies(
 			`{"jobs": ["STEPS"], "downstream": true, "dry_run": true}`,
 			`{"task": "fin.mar*", "status": "succeeded"}`,
 			`{"jobs": ["STEPS"]}`)...),
@@ -193,7 +193,7 @@ func taierCases() map[string]routeCase {
 		"task/frozenTask":         needs("operator", probe{of: fins, body: `{"taskIds": [1], "scheduleStatus": 1}`}),
 		"action/batchStopJobs":    needs("operator", forJobs(fins, `{"jobIds": ["JOB"]}`, []string{"LOAD", "QUEUED"})...),
 		"action/stopFillDataJobs": needs("operator", probe{of: fins, body: `{"fillId": FILL}`}),
-		"action/restartJob": needs("operator", bodies(fins,
+		"action/restartJob": needs("operator", finsBodies(
 			`{"jobIds": ["SENSOR"], "restartType": 0}`,
 			`{"jobIds": ["STEPS"], "restartType": 1}`,
 			`{"jobIds": ["LOAD"], "restartType": 2}`)...),
