@@ -214,6 +214,8 @@ func TestSyntaxErrorsNameTheLineAtFault(t *testing.T) {
 		"    shell: [ -e x ] && echo y": "starts with a bracket",
 		`    shell: "$HOME"/run`:        "starts with a bracket, a quote",
 		"    shell: echo note: done":    `holds ": " needs quotes`,
+		"    secrets: [a, *.key]":       "starts with * needs quotes",
+		"    secrets: *_KEY":            "starts with * needs quotes",
 		"    depends: [a, b":            "did not find expected ',' or ']'",
 		"```":                           "Markdown fence",
 	} {

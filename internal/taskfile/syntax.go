@@ -22,7 +22,10 @@ var (
 	fence         = regexp.MustCompile("^ *(```|~~~)")
 )
 
-const fenceHint = "remove the Markdown fence"
+const (
+	fenceHint   = "remove the Markdown fence"
+	patternHint = "a pattern that starts with * needs quotes"
+)
 
 // slips are the usual ways to break a line of a task file. The first that matches gives the hint.
 var slips = []struct {
@@ -62,6 +65,10 @@ var slips = []struct {
 		line: regexp.MustCompile(`\bshell: +[^{]*: `),
 		hint: `a command that holds ": " needs quotes around all of it, or shell: | and a line of its own`,
 	},
+	{
+		line: regexp.MustCompile(`(?:[:,\[]|^ *-) *\*`),
+		hint: patternHint,
+	},
 }
 
 // Past either of these, the search for the line at fault would take minutes.
@@ -81,6 +88,7 @@ func syntaxProblem(name string, text []byte, values int, err error) task.Problem
 	if anchor := unknownAnchor.FindStringSubmatch(err.Error()); anchor != nil {
 		alias := bytes.Index(text, []byte("*"+anchor[1]))
 		p.Line = lineAt(text, max(alias, 0))
+		p.Message += "; " + patternHint
 		return p
 	}
 	if found := syntaxLine.FindStringSubmatch(err.Error()); found != nil && found[1] != "" {
