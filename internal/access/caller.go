@@ -107,8 +107,11 @@ func (c Caller) AuthorizeOn(action Action, names ...string) error {
 		return nil
 	}
 	slices.Sort(refused)
-	const text = "this needs the role %s for %s, and %s"
-	return refusal.Forbidden(fmt.Sprintf(text, action.LeastRole(), words.List(slices.Compact(refused), 10), c.describe()))
+	listed := words.List(slices.Compact(refused), 10)
+	if slices.ContainsFunc(refused, c.Sees) {
+		return refusal.Forbidden(fmt.Sprintf("this needs the role %s for %s, and %s", action.LeastRole(), listed, c.describe()))
+	}
+	return refusal.Forbidden(fmt.Sprintf("not yours: %s; %s", listed, c.describe()))
 }
 
 // AuthorizeChannel returns a refusal.Forbidden unless the caller may do an action to a channel.
@@ -134,7 +137,11 @@ func (c Caller) subject() string {
 func (c Caller) describe() string {
 	var grants []string
 	for _, g := range c.Grants {
-		grants = append(grants, g.String())
+		text := g.String()
+		if team := c.teams.Find(g.Team); team != nil && team.Owns != nil {
+			text += " (the team owns " + words.List(team.Owns.Strings(), 5) + ")"
+		}
+		grants = append(grants, text)
 	}
 	return c.subject() + " is only " + strings.Join(grants, ", and ")
 }

@@ -2,6 +2,7 @@ package access
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"taierd/internal/refusal"
@@ -35,6 +36,16 @@ func (g Grant) Normalized() (Grant, error) {
 		}
 	}
 	return normal, nil
+}
+
+// CheckWithin refuses a pattern that fits nothing of the grant's team, which may be nil.
+func (g Grant) CheckWithin(team *task.Team) error {
+	for _, p := range g.Tasks {
+		if team != nil && !slices.ContainsFunc(team.Owns, p.Overlaps) {
+			return refusal.Invalid(fmt.Sprintf("tasks: %q fits no name that team %s owns", p, team.Name))
+		}
+	}
+	return nil
 }
 
 // isWhole reports whether it covers every name, of every team and of none.

@@ -38,12 +38,13 @@ func (w *Watcher) tellIncident(ctx context.Context, now time.Time, i policy.Inci
 		a := recoveryAlert(i, impact.Blocked).to(topic, i.RecoveryChannels())
 		return w.Store.RaiseIncident(ctx, w.finish(a, now), i, i.AfterRecovery(), nil)
 	}
-	a := failureAlert(i, impact, f.ShownTo(w.seesTeamOf(i.Failed.Task))).to(topic, i.FailureChannels(impact))
+	a := failureAlert(i, impact, f.ShownTo(w.seesTeamOf(i.Failed.Task)), rerunAdvice(i)).to(topic, i.FailureChannels(impact))
 	w.addOutline(&a, i.Failed.Task, i.TaskChannels, func() *draft {
 		outline := impact
 		outline.Cause = access.Withheld
 		outline.Log = nil
-		return failureAlert(i, outline, f.ShownTo(seesNone))
+		failed := apitypes.TeamTask{Task: i.Failed.Task, Team: w.teams.OwnerOf(i.Failed.Task)}
+		return failureAlert(i, outline, f.ShownTo(seesNone), explain.AskOwner(failed))
 	})
 	return w.Store.RaiseIncident(ctx, w.finish(a, now), i, i.AfterFailure(now, w.Repeat, a.Channels), impact.Deadlines)
 }
@@ -64,7 +65,7 @@ func (w *Watcher) readImpact(ctx context.Context, failed store.Attempt) (impact 
 	return impact, err
 }
 
-func failureAlert(i policy.Incident, impact policy.FailureImpact, f *forecast.Forecast) *draft {
+func failureAlert(i policy.Incident, impact policy.FailureImpact, f *forecast.Forecast, advice string) *draft {
 	d := &draft{Alert: apitypes.Alert{
 		Key: fmt.Sprintf("failed-%d-%d", i.Failed.ID, i.Attempt), Event: apitypes.JobFailed, Title: i.Failed.Name() + " failed",
 		Incident: i.Name(), Job: &i.Failed, Log: impact.Log, Failures: i.Untold, Blocked: impact.Blocked,
@@ -89,12 +90,15 @@ func failureAlert(i policy.Incident, impact policy.FailureImpact, f *forecast.Fo
 	if len(impact.Log) > 0 {
 		d.say("\nIts last output:\n  %s", strings.Join(impact.Log, "\n  "))
 	}
-	if i.Attempt > 0 {
-		d.say("\n`taierd rerun %d` runs it again, and then what it blocks.", i.Failed.ID)
-	} else {
-		d.say("\n`taierd rerun %d` has it wait afresh, and with --skip-wait it does not wait.", i.Failed.ID)
-	}
+	d.say("\n%s", advice)
 	return d
+}
+
+func rerunAdvice(i policy.Incident) string {
+	if i.Attempt > 0 {
+		return fmt.Sprintf("`taierd rerun %d` runs it again, and then what it blocks.", i.Failed.ID)
+	}
+	return fmt.Sprintf("`taierd rerun %d` has it wait afresh, and with --skip-wait it does not wait.", i.Failed.ID)
 }
 
 func recoveryAlert(i policy.Incident, blocked int) *draft {

@@ -65,10 +65,11 @@ type Rename struct {
 
 // Blocked is the jobs that will be upstream_failed, since a parent has no job.
 type Blocked struct {
-	Count   int          `json:"count"`
-	More    bool         `json:"more" doc:"Not all jobs were looked at."`
-	First   []BlockedJob `json:"first" doc:"Up to 100."`
-	CatchUp string       `json:"catch_up" doc:"The command that runs those parents, if a backfill can."`
+	Count        int          `json:"count"`
+	More         bool         `json:"more" doc:"Not all jobs were looked at."`
+	First        []BlockedJob `json:"first" doc:"Up to 100."`
+	CatchUp      string       `json:"catch_up" doc:"The command that runs those parents, if a backfill can."`
+	OtherParents []string     `json:"other_parents,omitempty" doc:"The tasks of those parents that are not the caller's to run."`
 }
 
 // BlockedJob is a job, and its first parent that has no job.

@@ -53,5 +53,5 @@ type Comparison struct {
 	To      int               `json:"to"`
 	Changes []task.Difference `json:"changes"`
 	Files   []task.FileChange `json:"files,omitempty" doc:"There are none if those of either version have been purged."`
-	Outline bool              `json:"outline,omitempty" doc:"It is another team's, so only the changes to when it runs are shown."`
+	Outline bool              `json:"outline,omitempty" doc:"It is another team's, so all changes but those to when it runs are one, of details."`
 }

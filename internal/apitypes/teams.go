@@ -10,8 +10,9 @@ import (
 // StoredTeam is a team and its load. Other teams see only its name, what it owns, and its max_running.
 type StoredTeam struct {
 	task.Team
-	Tasks   int `json:"tasks" doc:"How many it has."`
-	Running int `json:"running" doc:"How many of its jobs count for max_running now."`
+	Tasks   int  `json:"tasks" doc:"How many it has."`
+	Running int  `json:"running" doc:"How many of its jobs count for max_running now."`
+	Outline bool `json:"outline,omitempty" doc:"It is not the caller's, so what it has been given is left out."`
 }
 
 // TeamTask is a task with its team.

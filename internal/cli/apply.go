@@ -145,6 +145,10 @@ func printBlocked(w io.Writer, blocked apitypes.Blocked, otherwise string) {
 	if blocked.CatchUp != "" {
 		fmt.Fprintf(w, "To catch up, run:\n  %s\n", blocked.CatchUp)
 	}
+	if len(blocked.OtherParents) > 0 {
+		fmt.Fprintf(w, "These parents are not yours, so ask their teams to run or mark them: %s.\n", words.List(blocked.OtherParents, 10))
+		return
+	}
 	fmt.Fprintln(w, otherwise)
 }
 

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/client"
 	"taierd/internal/cycle"
@@ -109,7 +110,11 @@ func printJobDetail(w io.Writer, detail apitypes.JobDetail) {
 		fmt.Fprintf(w, "\nIt is in run %d.\n", *detail.Run)
 	}
 	fmt.Fprintf(w, "\nCommand (version %d, queue %s):\n", detail.Version, detail.Queue)
-	printLines(w, "  ", cmp.Or(detail.Command, "none: the task is virtual"))
+	if detail.Outline {
+		printLines(w, "  ", access.Withheld)
+	} else {
+		printLines(w, "  ", cmp.Or(detail.Command, "none: the task is virtual"))
+	}
 	if len(detail.Wait) > 0 {
 		fmt.Fprintln(w)
 		printConditions(w, detail.Timezone, detail.Wait)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"taierd/internal/apitypes"
@@ -24,10 +25,14 @@ func teamRow(team apitypes.StoredTeam) []string {
 	if team.MaxRunning != nil {
 		limit = fmt.Sprint(*team.MaxRunning)
 	}
-	return []string{
-		string(team.Name), strconv.Itoa(team.Tasks), strconv.Itoa(team.Running), limit, joinPatterns(team.Owns), joinOr(team.RunAs, ",", "-"),
-		joinPatterns(team.Queues), joinPatterns(team.Connections), joinPatterns(team.Secrets), joinPatterns(team.Channels),
+	given := []string{
+		joinOr(team.RunAs, ",", "-"), joinPatterns(team.Queues), joinPatterns(team.Connections),
+		joinPatterns(team.Secrets), joinPatterns(team.Channels),
 	}
+	if team.Outline {
+		given = slices.Repeat([]string{"(hidden)"}, len(given))
+	}
+	return append([]string{string(team.Name), strconv.Itoa(team.Tasks), strconv.Itoa(team.Running), limit, joinPatterns(team.Owns)}, given...)
 }
 
 func joinPatterns(patterns task.Patterns) string { return joinOr(patterns.Strings(), ",", "-") }

@@ -210,16 +210,20 @@ func (v Verdict) InPlaceOf(earlier, result job.Target) Verdict {
 	return v
 }
 
-// ForOthers turns a verdict into one for a caller who cannot act on its root.
-func (v Verdict) ForOthers(root apitypes.Job) Verdict {
-	switch {
-	case v.Advice == "":
-	case root.Team != "":
-		v.Advice = fmt.Sprintf("Its task is team %s's, so ask them.", root.Team)
-	default:
-		v.Advice = "Its task has no team, so ask an admin."
+// ForOthers turns a verdict into one for a caller who cannot act on the task that its advice is about.
+func (v Verdict) ForOthers(atFault apitypes.TeamTask) Verdict {
+	if v.Advice != "" {
+		v.Advice = AskOwner(atFault)
 	}
 	return v
+}
+
+// AskOwner is the advice about a task that is not the reader's.
+func AskOwner(t apitypes.TeamTask) string {
+	if t.Team == "" {
+		return fmt.Sprintf("Task %s has no team, so ask an admin.", t.Task)
+	}
+	return fmt.Sprintf("Task %s is team %s's, so ask them.", t.Task, t.Team)
 }
 
 // ShowsLog reports whether the last lines of a root's output belong in its explanation.

@@ -72,6 +72,9 @@ func checkTokenCanBeMade(ctx context.Context, tx store.Tx, grant access.Grant, e
 	if grant.Team != "" && teams.Find(grant.Team) == nil {
 		return explain.UnknownName("team", string(grant.Team), teams.Names())
 	}
+	if err := grant.CheckWithin(teams.Find(grant.Team)); err != nil {
+		return err
+	}
 	older, err := keepOutOlderNodes(ctx, tx, task.SecondFormat)
 	if err != nil {
 		return err

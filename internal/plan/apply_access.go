@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // AuthorizeDefinitions refuses definitions that would change what the caller may not, or show it in a plan.
-// Anyone may repeat a queue or a calendar as it is, as an export does.
+// Anyone may repeat a queue or a calendar as it is.
 func AuthorizeDefinitions(by access.Caller, action access.Action, catalog *Catalog, d *apitypes.Definitions) error {
 	if by.MayOnAll(action) {
 		return nil
@@ -19,30 +20,37 @@ func AuthorizeDefinitions(by access.Caller, action access.Action, catalog *Catal
 	if len(d.Teams) > 0 {
 		return refusal.Forbidden("teams are applied by an admin; keep them in a file that this apply does not read")
 	}
-	var names []string
+	var queues, calendars, tasks []string
 	for _, queue := range d.Queues {
 		name := task.Name(queue.Name)
 		if old, exists := catalog.Queues[name]; !exists || !sameJSON(old.Limit, queue.Limit) {
-			names = append(names, name)
+			queues = append(queues, name)
 		}
 	}
 	for _, calendar := range d.Calendars {
 		name := task.Name(calendar.Name)
 		if old, exists := catalog.Calendars[name]; !exists || !sameJSON(old.Days, calendar.Calendar) {
-			names = append(names, name)
+			calendars = append(calendars, name)
 		}
 	}
 	for i := range d.Tasks {
 		name, oldName := task.Name(d.Tasks[i].Name), task.Name(d.Tasks[i].RenamedFrom)
-		names = append(names, name)
+		tasks = append(tasks, name)
 		stored := catalog.Tasks[name]
 		if oldName != "" && (stored == nil || stored.RenamedFrom != oldName) { // an admin may have made that rename
-			names = append(names, oldName)
+			tasks = append(tasks, oldName)
 		}
 	}
-	// What is no name belongs to nobody, and the checks say what is wrong with it.
-	names = slices.DeleteFunc(names, func(name string) bool { return !by.MayOn(action, name) && !task.IsName(name) })
-	return by.AuthorizeOn(action, names...)
+
+	authorize := func(section string, names []string) error {
+		// What is no name belongs to nobody, and the checks say what is wrong with it.
+		names = slices.DeleteFunc(names, func(name string) bool { return !by.MayOn(action, name) && !task.IsName(name) })
+		if err := by.AuthorizeOn(action, names...); err != nil {
+			return fmt.Errorf("%s: %w", section, err)
+		}
+		return nil
+	}
+	return cmp.Or(authorize("tasks", tasks), authorize("queues", queues), authorize("calendars", calendars))
 }
 
 // checkLimits holds each given task to its team, whoever applies it.

@@ -178,7 +178,8 @@ func (a *Apply) SetResults(unsuccessful []job.Parent, firsts job.FirstJobs) {
 		}
 		a.lookahead.neverRan.note(parent)
 	}
-	blocked := blockedJobs{list: apitypes.Blocked{More: a.lookahead.cutShort}}
+	blocked := newBlockedJobs(a.context.Owned)
+	blocked.list.More = a.lookahead.cutShort
 	a.lookahead.firstBlocked = map[job.TaskID]blockedAt{}
 	for _, j := range a.lookahead.doubtful {
 		lacking := a.lookahead.neverRan.blocking(j.Blueprint, *j.Instance, firsts)

@@ -44,6 +44,7 @@ func (a *Apply) workOutTeams(untouched []task.Task) error {
 	}
 	if a.Result.Teams != nil {
 		a.warnOfViolations(untouched)
+		a.warnOfSharedUsers()
 	}
 	a.findAffected(untouched)
 	return nil
@@ -79,7 +80,7 @@ func (a *Apply) assignTasks() error {
 	for _, edit := range a.Edits {
 		isLive[edit.ID] = !edit.Removed
 	}
-	var orphans []string
+	var orphans, inherited []string
 	for name, t := range a.Catalog.Tasks {
 		isNew := t.Version == 0
 		from, to := a.teamsBefore.OwnerOf(cmp.Or(t.formerName, name)), a.teamsAfter.OwnerOf(name)
@@ -94,6 +95,9 @@ func (a *Apply) assignTasks() error {
 			return refusal.Conflict(fmt.Sprintf(text, t.formerName, name, to))
 		}
 		a.Assignments = append(a.Assignments, Assignment{Task: t.ID, Team: to})
+		if !isLive[t.ID] && to != "" {
+			inherited = append(inherited, apitypes.TeamTask{Task: name, Team: to}.String())
+		}
 		if isNew || !isLive[t.ID] {
 			continue
 		}
@@ -103,6 +107,10 @@ func (a *Apply) assignTasks() error {
 		}
 	}
 	slices.SortFunc(a.Result.Moved, func(x, y apitypes.Move) int { return cmp.Compare(x.Task, y.Task) })
+	if inherited != nil {
+		slices.Sort(inherited)
+		a.warn("these removed tasks pass to a team, with their versions and logs: %s", words.List(inherited, 10))
+	}
 	if orphans == nil {
 		return nil
 	}
@@ -134,6 +142,20 @@ func (a *Apply) warnOfViolations(untouched []task.Task) {
 	}
 	if count > mostWarnings {
 		a.warn("%d more tasks use what their teams may not", count-mostWarnings)
+	}
+}
+
+func (a *Apply) warnOfSharedUsers() {
+	teamsOfUser := map[string][]string{}
+	for _, name := range slices.Sorted(slices.Values(a.teamsAfter.Names())) {
+		for _, user := range a.teamsAfter.Find(task.TeamName(name)).RunAs {
+			teamsOfUser[user] = append(teamsOfUser[user], name)
+		}
+	}
+	for _, user := range slices.Sorted(maps.Keys(teamsOfUser)) {
+		if teams := slices.Compact(teamsOfUser[user]); len(teams) > 1 {
+			a.warn("the teams %s share the user %s, so their commands can read each other's secrets and files", words.List(teams, 10), user)
+		}
 	}
 }
 

@@ -42,7 +42,7 @@ func (p *BackfillPlanner) Finish(ctx context.Context) (assumed []job.TaskSpan, _
 		const text = "these parents outside it did not succeed, and block the jobs that need them to: "
 		p.note(text + words.List(p.brokenParents, 5))
 	}
-	var blocked blockedJobs
+	blocked := newBlockedJobs(p.owned)
 	lacking := neverRan{}
 	timelines := map[job.TaskID]cycle.Timeline{}
 	if len(p.neverRan) > 0 {

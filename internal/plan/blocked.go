@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"taierd/internal/access"
 	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
 	"taierd/internal/job"
@@ -15,7 +16,13 @@ import (
 // blockedJobs gathers the jobs that a parent with no job will block, and works out how to catch up.
 type blockedJobs struct {
 	list              apitypes.Blocked
-	children, parents taskRange // of those that a backfill can mend
+	children, parents taskRange // of those that the caller can mend by a backfill
+	owned             access.Owned
+	othersParents     map[string]bool
+}
+
+func newBlockedJobs(owned access.Owned) *blockedJobs {
+	return &blockedJobs{owned: owned, othersParents: map[string]bool{}}
 }
 
 // taskRange is some tasks, and the first and last of some of their times.
@@ -47,9 +54,14 @@ func (b *blockedJobs) add(child string, zone cycle.Zone, at time.Time, lacking [
 			apitypes.BlockedJob{Job: job.Name(child, zone, at), Parent: first.Name(), Cause: first.Absence.Explain()})
 	}
 	for _, parent := range lacking {
-		if parent.Absence.CanBeBackfilled() {
-			b.children.add(child, zone, at)
+		switch {
+		case !b.owned.Has(parent.TaskName):
+			b.othersParents[parent.TaskName] = true
+		case parent.Absence.CanBeBackfilled():
 			b.parents.add(parent.TaskName, parent.Zone, parent.At)
+			if b.owned.Has(child) {
+				b.children.add(child, zone, at)
+			}
 		}
 	}
 }
@@ -61,10 +73,11 @@ const mostNamesInCommand = 20
 func (b *blockedJobs) result() apitypes.Blocked {
 	result := b.list
 	result.First = append([]apitypes.BlockedJob{}, result.First...)
+	result.OtherParents = slices.Sorted(maps.Keys(b.othersParents))
 	withinADay := b.parents.last.Sub(b.parents.first) <= 24*time.Hour
 	switch count := len(b.parents.names); {
 	case count == 0:
-	case !result.More && (count == 1 || count <= mostNamesInCommand && withinADay):
+	case !result.More && (count == 1 || count <= mostNamesInCommand && withinADay), b.children.names == nil:
 		result.CatchUp = b.parents.command()
 	default:
 		result.CatchUp = b.children.command()

@@ -50,7 +50,7 @@ func CheckRun(request apitypes.RunRequest) error {
 }
 
 // KeepOwn splits the tasks at and below a named one. A run takes those that the caller owns, as far as it reaches them
-// through such tasks: one that lies only below another team's would start before its input was made.
+// through such tasks: the run changes no input of one that lies only below another team's.
 func KeepOwn(named job.TaskID, tasks []RunTask, owned access.Owned) (taken []RunTask, leftOut []string) {
 	if owned == nil {
 		return tasks, nil

@@ -63,6 +63,7 @@ func (r Reader) Teams(ctx context.Context, after task.TeamName, limit int) ([]ap
 	for i, team := range teams {
 		if !r.caller.SeesTeam(team.Name) {
 			teams[i].Team = task.Team{Name: team.Name, Owns: team.Owns, MaxRunning: team.MaxRunning}
+			teams[i].Outline = true
 		}
 	}
 	return teams, err

@@ -2,6 +2,7 @@ package reader
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -157,6 +158,9 @@ func (r Reader) Export(ctx context.Context, typed []string, version int) (set ta
 			}
 		}
 		set = catalog.Export(tasks, isAmongAll)
+		// A copy of another team's would be refused once that team had changed it.
+		set.Queues = slices.DeleteFunc(set.Queues, func(q task.Queue) bool { return !r.caller.Sees(q.Name) })
+		set.Calendars = slices.DeleteFunc(set.Calendars, func(c task.Calendar) bool { return !r.caller.Sees(c.Name) })
 		if len(typed) == 0 && r.caller.MayOnAll(access.Read) {
 			set.Teams = catalog.AllTeams()
 		}

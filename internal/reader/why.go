@@ -157,8 +157,16 @@ func (r Reader) explainJob(ctx context.Context, tx store.ReadTx, key job.Key, x 
 	}
 
 	verdict := facts.Judge()
-	if !r.caller.Sees(root.Task) {
-		verdict = verdict.ForOthers(*x.Root)
+	atFault := root.Task
+	if facts.Absent != nil {
+		atFault = facts.Absent.TaskName
+	}
+	if !r.caller.Sees(atFault) {
+		teams, err := tx.Teams(ctx)
+		if err != nil {
+			return x, err
+		}
+		verdict = verdict.ForOthers(apitypes.TeamTask{Task: atFault, Team: teams.OwnerOf(atFault)})
 	}
 	if result != key {
 		verdict = verdict.InPlaceOf(asked, first)

@@ -142,6 +142,8 @@ type Open struct {
 	Where
 	Age  time.Duration
 	Left int
+	// TeamRoom is how many more stage tasks its job's team may run, or nil for no limit. One team's offers share it.
+	TeamRoom *int
 	// Taken is how many of them this node is to start.
 	Taken int
 }

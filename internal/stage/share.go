@@ -60,7 +60,7 @@ func (s *Shares) Pick(offers []*Open, nodes []*Node, waiting *job.Lane) (left bo
 			break
 		}
 		takers := o.takers(nodes)
-		if len(takers) == 0 || o.Left == 0 {
+		if len(takers) == 0 || o.Left == 0 || o.TeamRoom != nil && *o.TeamRoom <= 0 {
 			open = slices.DeleteFunc(open, func(other *Open) bool { return other == o })
 			continue
 		}
@@ -68,6 +68,9 @@ func (s *Shares) Pick(offers []*Open, nodes []*Node, waiting *job.Lane) (left bo
 		n := slices.MaxFunc(takers, func(a, b *Node) int { return a.Free*b.Slots - b.Free*a.Slots })
 		n.Take(o.Lane)
 		o.Left--
+		if o.TeamRoom != nil {
+			*o.TeamRoom--
+		}
 		if n == nodes[0] {
 			o.Taken++
 			taken[o.Job]++

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+
 	"github.com/jackc/pgx/v5"
 
 	"taierd/internal/job"
@@ -22,18 +24,36 @@ type Offer struct {
 
 // Offers returns those of the jobs that are running, each job's in the order of their ranks.
 func (r *StageRound) Offers() (offers []Offer, _ error) {
+	rooms := map[job.TeamID]*int{}
 	r.batch.Queue(`
+		WITH team_tries AS MATERIALIZED (
+			SELECT t.team_id, count(*) AS running FROM schedule_open_stage_task try,
+			LATERAL (SELECT task_id FROM schedule_open_job WHERE id = try.job_id AND day = try.day OFFSET 0) j,
+			LATERAL (SELECT team_id FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t
+			WHERE try.outcome = 'running' GROUP BY t.team_id
+		)
 		SELECT o.id, o.run_id, o.set_id, run.job_id, j.lane, (SELECT name FROM schedule_queue WHERE id = j.queue_id), s.node,
-		       o.place, clock_timestamp() - o.offered_at, o.size - o.taken
+		       o.place, clock_timestamp() - o.offered_at, o.size - o.taken, COALESCE(m.id, 0),
+		       -- A limit of 0 lets a job that has started go on, as it does any other.
+		       CASE WHEN m.id IS NOT NULL
+		            THEN GREATEST(m.max_running, 1) - COALESCE((SELECT running FROM team_tries WHERE team_id = m.id), 0) END AS team_room
 		FROM schedule_stage_offer o,
 		LATERAL (SELECT * FROM schedule_stage_run WHERE id = o.run_id OFFSET 0) run,
-		LATERAL (SELECT * FROM schedule_open_job WHERE id = run.job_id AND day = run.day OFFSET 0) j,
+		LATERAL (SELECT * FROM schedule_open_job WHERE id = run.job_id AND day = run.day OFFSET 0) j
+		LEFT JOIN LATERAL (
+			SELECT * FROM schedule_team WHERE max_running IS NOT NULL AND id = (SELECT team_id FROM schedule_task_shade WHERE id = j.task_id)
+			OFFSET 0
+		) m ON true,
 		LATERAL (SELECT * FROM schedule_node_session WHERE id = run.session_id OFFSET 0) s
 		WHERE j.status = 'running' AND j.attempt = run.attempt AND j.stop IS NULL AND s.ended_at IS NULL
 		  AND (o.copy_of IS NULL OR (SELECT outcome = 'running' FROM schedule_open_stage_task WHERE id = o.copy_of AND day = run.day))
 		ORDER BY j.priority DESC, run.id, o.rank, o.id`).Query(each(func(row pgx.Row) error {
 		o := Offer{Open: &stage.Open{}}
-		err := row.Scan(&o.id, &o.Run, &o.Set, &o.Job, &o.Lane, &o.Queue, &o.Driver, &o.Where, &o.Age, &o.Left)
+		var team job.TeamID
+		var room *int
+		err := row.Scan(&o.id, &o.Run, &o.Set, &o.Job, &o.Lane, &o.Queue, &o.Driver, &o.Where, &o.Age, &o.Left, &team, &room)
+		rooms[team] = cmp.Or(rooms[team], room)
+		o.TeamRoom = rooms[team]
 		offers = append(offers, o)
 		return err
 	}))

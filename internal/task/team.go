@@ -18,7 +18,7 @@ type Team struct {
 	Connections Patterns `json:"connections,omitempty" doc:"Those that its tasks may use."`
 	Channels    Patterns `json:"channels,omitempty" doc:"Those that its tasks may alert."`
 	Queues      Patterns `json:"queues,omitempty" doc:"Those that its tasks may use, besides its own."`
-	MaxRunning  *int32   `json:"max_running,omitempty" doc:"How many of its jobs run at once, across the cluster."`
+	MaxRunning  *int32   `json:"max_running,omitempty" doc:"How many of its jobs run at once in the cluster, and how many partitions."`
 
 	Source string `json:"source,omitempty" file:"-" doc:"Where the team came from, for pruning."`
 }

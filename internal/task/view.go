@@ -86,10 +86,14 @@ func (v View) Log(text []byte) []byte {
 
 // Diff lists the fields that really differ, with the values that the reader may see.
 func (v View) Diff(from, to *Spec) []Difference {
-	if v.Outline {
-		return Diff(from.outline(), to.outline())
-	}
 	differences := Diff(from, to)
+	if v.Outline {
+		open := Diff(from.outline(), to.outline())
+		if len(differences) > len(open) { // another team still learns that its parent's work has changed
+			open = append(open, Difference{Field: "details", From: new(Hidden), To: new(Hidden)})
+		}
+		return open
+	}
 	if v.Mask == nil || len(differences) == 0 {
 		return differences
 	}

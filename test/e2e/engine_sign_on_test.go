@@ -204,7 +204,7 @@ func TestEngineSignOnAtTheCommandLine(t *testing.T) {
 	}
 	laptop.run("run", "fin.load", "--wait")
 	laptop.prints("the ledger", "logs", "fin.load@today")
-	laptop.refuses("ana@example.com is only operator of team fin, and viewer of team web", "run", "web.load")
+	laptop.refuses("this needs the role operator for web.load, and ana@example.com is only operator of team fin", "run", "web.load")
 	c.Expect("sign-on|command line; run|fin.load", `SELECT action, target FROM report.audit WHERE actor LIKE 'ana@%' ORDER BY id`)
 
 	c.provider.Stop()

@@ -45,6 +45,29 @@ tasks:
 		            WHERE b.team = 'fin' AND b.started_at <= a.started_at AND b.ended_at > a.started_at)) <= 2 FROM tries a`)
 }
 
+func TestMaxRunningAlsoBoundsATeamsPartitions(t *testing.T) {
+	f, first, _ := pair(t)
+	f.serve("--slots", "4", "--outputs-dir", "outputs", "--outputs-shared")
+	first.apply(fmt.Sprintf(`teams:
+  - {name: fin, owns: ["fin.*"], run_as: [%[1]q], queues: [default], max_running: 3}
+  - {name: web, owns: ["web.*"], run_as: [%[1]q], queues: [default]}
+defaults: {steps: [{name: part, partitions: 20, shell: %[2]q}]}
+tasks: [{name: fin.here}, {name: fin.anywhere, placement: cluster}]
+---
+tasks: [{name: web.quick, shell: "true"}]`, ownUser(t), untilGo))
+	first.run("run", "fin.here")
+	first.run("run", "fin.anywhere")
+	f.Await("3", `SELECT count(*) FROM report.stage_tasks`)
+	first.run("run", "web.quick", "--wait")
+	first.prints("^  only its team sees the details$", "job", "fin.here@today", "--token", first.newToken("web", "viewer", "--team", "web"))
+
+	first.write("go", "")
+	f.Await("succeeded|3", `SELECT status, count(*) FROM report.jobs GROUP BY 1`)
+	f.Expect("3", `
+		SELECT max((SELECT count(*) FROM report.stage_tasks b WHERE b.started_at <= a.started_at AND b.ended_at > a.started_at))
+		FROM report.stage_tasks a`)
+}
+
 func TestATeamsLimitsAreCheckedAgainWhenAJobStarts(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, server)

@@ -78,11 +78,11 @@ func TestATeamAppliesOnlyWhatItOwnsAndHasBeenGiven(t *testing.T) {
 	const fins = "queues: [{name: fin.q, limit: 2}]\ntasks: [{name: fin.a, queue: fin.q}]"
 	w.defineAs("fin", fins)
 	for text, want := range map[string]string{
-		"tasks: [{name: fin.a}]":                               "this needs the role deployer for fin.a",
+		"tasks: [{name: fin.a}]":                               "tasks: not yours: fin.a",
 		"tasks: [{name: ' fin.a'}]":                            "fin.a",
-		"tasks: [{name: nobodys}]":                             "this needs the role deployer for nobodys",
-		"tasks: [{name: web.a, renamed_from: fin.a}]":          "this needs the role deployer for fin.a",
-		"queues: [{name: fin.q, limit: 50}]":                   "this needs the role deployer for fin.q",
+		"tasks: [{name: nobodys}]":                             "is only deployer of team web (the team owns web.*)",
+		"tasks: [{name: web.a, renamed_from: fin.a}]":          "tasks: not yours: fin.a",
+		"queues: [{name: fin.q, limit: 50}]":                   "queues: not yours: fin.q",
 		"tasks: [{name: web.a, queue: fin.q}]":                 `team web may not use the queue "fin.q"`,
 		"tasks: [{name: web.a, run_as: fin}]":                  `team web may not run commands as "fin"`,
 		"tasks: [{name: web.a, secrets: FIN_KEY}]":             `team web may not use the secret "FIN_KEY"`,
@@ -137,6 +137,11 @@ func TestAnEditNamesTheOtherTeamsTasksThatItAffectsAndCannotBreakThem(t *testing
 	w.equal(second(w.tryAs("fin", fmt.Sprintf(fins, "old", "count"))),
 		`task "web.c": it needs the result "rows", which is not in the results of "fin.b" (that task is team web's)`)
 	w.refused(second(w.tryAs("fin", `tasks: [{name: fin.a, schedule: "0 1 * * *"}]`)), "(that task is team web's)")
+
+	w.defineAs("fin", fmt.Sprintf(fins, "new", "rows"))
+	seen, err := w.source().For(w.deployer("web")).Compare(t.Context(), "fin.a", 1, 2)
+	check(t, err)
+	w.equal(fmt.Sprintf("%d %s %s", len(seen.Changes), seen.Changes[0].Field, *seen.Changes[0].To), "1 details "+task.Hidden)
 
 	renamed := w.defineAs("fin", `tasks: [{name: fin.z, renamed_from: fin.b, schedule: "0 1 * * *", results: [rows]}]`)
 	w.equal(renamed.Affects[0].String()+": "+renamed.Affects[0].Because, "web.c (team web): its parent fin.z changes")
@@ -231,7 +236,7 @@ func TestAnotherTeamsBlockedJobsGoOnByThemselves(t *testing.T) {
 	w.fail("fin.b@01T01:00")
 	x, err := w.source().For(w.deployer("web")).Why(t.Context(), ref("web.c@01T01:00"))
 	check(t, err)
-	w.refused(fmt.Errorf("%s %s", x.Text, x.Advice), "Its task is team fin's, so ask them.")
+	w.refused(fmt.Errorf("%s %s", x.Text, x.Advice), "Task fin.b is team fin's, so ask them.")
 
 	for _, downstream := range []bool{false, true} {
 		request := apitypes.RerunRequest{Selection: named("fin.b@01T01:00"), Downstream: downstream, DryRun: !downstream}
@@ -261,7 +266,7 @@ func TestAFilterOrAPatternTakesOnlyTheCallersTasks(t *testing.T) {
 
 	request := fill("theirs", 10, 10, "web.a")
 	request.AssumeDone = true
-	w.refused(second(w.ops.StartBackfill(t.Context(), web, request)), "this needs the role operator for fin.a")
+	w.refused(second(w.ops.StartBackfill(t.Context(), web, request)), "not yours: fin.a")
 
 	audit := func(team task.TeamName) (actions []string) {
 		rows, err := w.source().For(w.deployer(team)).Audit(t.Context(), 0, 100)
@@ -326,10 +331,49 @@ func TestAnotherTeamsChannelHearsOfAFailureButNotWhy(t *testing.T) {
 		FROM report.alerts r JOIN schedule_alert a USING (key) ORDER BY r.event, r.channel`
 	const failure = "fin|failed|t; shared|failed|f; web|failed|f"
 	w.Expect(failure, told)
+	w.lastAlertSays("Task fin.a is team fin's, so ask them.")
 
 	w.rerun(apitypes.RerunRequest{Selection: named("fin.a@01T01:00")})
 	w.finish()
 	w.watch()
 	w.Expect(failure+"; fin|recovered|f; shared|recovered|f; web|recovered|f", told)
 	w.Expect("1", `SELECT count(DISTINCT body ->> 'incident') FROM schedule_alert`)
+}
+
+func TestATeamIsSentToTheOwnerOfAParentThatHasNoJob(t *testing.T) {
+	w := beginWithTeams(t)
+	w.at("2027-03-01 12:00")
+	w.defineAs("fin", `tasks: [{name: fin.a, schedule: "0 1 * * *"}]`)
+	blocked := w.defineAs("web", `tasks:
+  - {name: web.b, schedule: "0 2 * * *"}
+  - {name: web.c, schedule: "0 14 * * *", depends: [fin.a, web.b]}`).Blocked
+	w.equal(blocked.OtherParents, "[fin.a]")
+	w.equal(blocked.CatchUp, "taierd backfill web.b --from 2027-03-01T02:00 --to 2027-03-01T02:00 --missing")
+
+	w.at("2027-03-01 14:00")
+	x, err := w.source().For(w.deployer("web")).Why(t.Context(), ref("web.c@01T14:00"))
+	check(t, err)
+	w.equal(x.Advice, "Task fin.a is team fin's, so ask them.")
+}
+
+func TestATeamsExportHoldsNothingOfAnothers(t *testing.T) {
+	w := beginWithTeams(t)
+	w.defineAs("fin", "calendars: [{name: fin.days, weekdays: [mon]}]\ntasks: [{name: fin.a}]")
+	w.defineAs("web", `queues: [{name: web.q}]
+tasks: [{name: web.a, schedule: "0 1 * * *", calendar: fin.days, queue: web.q}]`)
+	set, err := w.source().For(w.deployer("web")).Export(t.Context(), nil, 0)
+	check(t, err)
+	w.equal(fmt.Sprint(len(set.Tasks), len(set.Queues), len(set.Calendars), len(set.Teams)), "1 1 0 0")
+}
+
+func TestAnAdminIsToldWhereTeamsWouldNotBeApart(t *testing.T) {
+	w := beginWithTeams(t)
+	w.define("tasks: [{name: ops.old}]")
+	w.define("tasks: []")
+	warnings := w.defineTeams(twoTeams + "  - {name: ops, owns: [ops.*], run_as: [web]}").Warnings
+	w.refused(warnings, "these removed tasks pass to a team, with their versions and logs: ops.old (team ops)")
+	w.refused(warnings, "the teams ops, web share the user web")
+
+	request := apitypes.TokenRequest{Name: "ci", Role: access.Viewer, Team: "web", Tasks: task.Patterns{"*.daily", "fin.*"}}
+	w.refused(second(w.ops.CreateToken(t.Context(), as("root"), request)), `"fin.*" fits no name that team web owns`)
 }
