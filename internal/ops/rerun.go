@@ -47,14 +47,12 @@ func (o *Ops) Rerun(ctx context.Context, by access.Caller, request apitypes.Reru
 		if err := r.write(ctx, tx); err != nil {
 			return err
 		}
-		change := r.selection.change(slices.Concat(r.roots.Jobs, r.waiting))
-		change.Detail = r.summary()
-		change.Tasks = append(change.Tasks, r.tasks...)
-		return tx.Audit(ctx, change)
+		return tx.Audit(ctx, r.change)
 	})
 	// After the commit, since sorting a million jobs would hold up dealing.
 	r.result.Jobs = r.below.rerun()
 	r.result.Revived = r.below.revived()
+	r.below = reopening{}
 	if err == nil && o.countStale(ctx, &r.result) != nil {
 		const warning = "the jobs that it leaves stale could not be counted; `taierd jobs --stale` lists them"
 		r.result.Warnings = append(r.result.Warnings, warning)
@@ -89,13 +87,14 @@ func (o *Ops) countStale(ctx context.Context, result *apitypes.ActionResult) err
 	return err
 }
 
-// rerun is one that is under way.
+// rerun is one that is under way. It lets go of each of its lists as soon as it can, since one of a million
+// jobs takes over 100 MiB.
 type rerun struct {
 	request   apitypes.RerunRequest
 	selection *selection
 	roots     plan.RerunRoots
 	waiting   []job.Target // those that only stop waiting for their conditions
-	tasks     []job.TaskID // of all the jobs that run again
+	change    store.Change // for the audit
 	below     reopening
 	result    apitypes.ActionResult
 }
@@ -131,7 +130,6 @@ func (r *rerun) workOut(ctx context.Context, tx store.ReadTx) error {
 		return err
 	}
 	r.result = preview.Result()
-	r.tasks = job.TasksOf(r.result.Jobs)
 	return addOthers(ctx, tx.Reader, &r.result, slices.Concat(r.selection.others, r.below.plan.Others()))
 }
 
@@ -144,10 +142,16 @@ func (r *rerun) write(ctx context.Context, tx store.HistoryTx) error {
 			return err
 		}
 	}
+	r.change = r.selection.change(slices.Concat(r.roots.Jobs, r.waiting))
+	r.change.Tasks = append(r.change.Tasks, job.TasksOf(r.result.Jobs)...)
+	r.roots = plan.RerunRoots{}
+	r.result.Jobs = nil
+
 	stopped, err := r.below.reopenEnded(ctx, tx)
 	if err != nil {
 		return err
 	}
+	r.change.Detail = r.summary()
 	if err := r.below.rest.CheckNoneRunning(); err != nil { // one may have started since the walk
 		return err
 	}

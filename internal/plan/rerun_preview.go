@@ -93,10 +93,12 @@ type StaleCount struct {
 // NewStaleCount takes the jobs that run again. It is followed by Add for each succeeded job below its Spans.
 func NewStaleCount(reopened ...[]job.Target) *StaleCount {
 	c := &StaleCount{redone: map[taskSecond]bool{}}
-	for _, j := range slices.Concat(reopened...) {
-		if j.Kind != job.Manual {
-			c.redone[secondOf(j.TaskID, j.ScheduledAt)] = true
-			c.Spans = append(c.Spans, job.TaskSpan{Task: j.TaskID, Span: cycle.Through(j.ScheduledAt, j.ScheduledAt)})
+	for _, list := range reopened {
+		for _, j := range list {
+			if j.Kind != job.Manual {
+				c.redone[secondOf(j.TaskID, j.ScheduledAt)] = true
+				c.Spans = append(c.Spans, job.TaskSpan{Task: j.TaskID, Span: cycle.Through(j.ScheduledAt, j.ScheduledAt)})
+			}
 		}
 	}
 	return c
