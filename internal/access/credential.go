@@ -45,6 +45,12 @@ func HashOf(credential string) Hash {
 	return sum[:]
 }
 
+// IsGuessable reports whether a credential is shorter than those that taierd makes, which have 130 random bits.
+func IsGuessable(credential string) bool { return len(credential) < 26 }
+
+// SessionPrefix starts the text of a person's session, so that one which has ended is not taken for a wrong token.
+const SessionPrefix = "session-"
+
 // CheckTokenName refuses a name that is malformed, or that the audit would confuse with a node.
 func CheckTokenName(name string) error {
 	if !task.IsName(name) {

@@ -11,9 +11,9 @@ import (
 
 // Grant is a role over the whole cluster, or over some names in it. A token is one grant, and a person may have several.
 type Grant struct {
-	Role  Role          `json:"role" yaml:"role" enum:"viewer,operator,deployer,admin"`
-	Team  task.TeamName `json:"team,omitempty" yaml:"team" doc:"Narrows it to what this team owns."`
-	Tasks task.Patterns `json:"tasks,omitempty" yaml:"tasks" doc:"Narrows it to the tasks and events that fit one of these."`
+	Role  Role          `json:"role" enum:"viewer,operator,deployer,admin"`
+	Team  task.TeamName `json:"team,omitempty" doc:"Narrows it to what this team owns."`
+	Tasks task.Patterns `json:"tasks,omitempty" doc:"Narrows it to the tasks and events that fit one of these."`
 }
 
 // Normalized returns the grant as it is stored, or refuses it.

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -22,20 +21,23 @@ type Person struct {
 	Groups   []string `json:"groups"`
 }
 
-// Actor returns a name that no token can have.
+// Actor returns a name that no token can have. Two people may have one username, so part of the subject's hash follows that.
 func (p Person) Actor() Actor {
 	if strings.Contains(p.Email, "@") {
 		return Actor(words.Line(strings.ToLower(p.Email)))
 	}
-	return Actor(words.Line("sso:" + cmp.Or(p.Username, p.Subject)))
+	if p.Username == "" {
+		return Actor(words.Line("sso:" + p.Subject))
+	}
+	return Actor(fmt.Sprintf("sso:%s:%x", words.Line(p.Username), HashOf(p.Subject)[:4]))
 }
 
 // Rule gives a grant to the people who fit it. One with both a group and an email needs both to fit.
 type Rule struct {
-	Group string `yaml:"group"`
+	Group string
 	// Email is a pattern with * and ?, in any letter case.
-	Email string `yaml:"email"`
-	Grant `yaml:",inline"`
+	Email string
+	Grant
 }
 
 // Normalized returns the rule as it is used, or refuses it.
@@ -74,11 +76,11 @@ func (rules Rules) Admit(p Person) (grants []Grant, _ error) {
 	}
 	email, groups := "no verified email", "no groups"
 	if p.Email != "" {
-		email = "that email"
+		email = "a verified email"
 	}
 	if len(p.Groups) > 0 {
 		groups = "the groups " + words.Line(words.List(p.Groups, 20))
 	}
-	const text = "no rule of sign_on lets %s in; the provider gives %s, and %s"
+	const text = "no rule of sign_on lets %s in; by the provider, that person has %s, and %s"
 	return nil, refusal.Forbidden(fmt.Sprintf(text, p.Actor(), email, groups))
 }

@@ -157,7 +157,10 @@ func TestWhomTheRulesAdmit(t *testing.T) {
 	}
 }
 
-func TestNoPersonCanGoByATokensName(t *testing.T) {
+func TestNoPersonCanGoByATokensNameOrAnothers(t *testing.T) {
+	if one, other := (Person{Username: "ana", Subject: "1"}), (Person{Username: "ana", Subject: "2"}); one.Actor() == other.Actor() {
+		t.Errorf("two people go by %q", one.Actor())
+	}
 	for _, p := range []Person{{Email: "admin"}, {Username: "admin"}, {Subject: "serve"}, {Email: "ci@example.com"}} {
 		if actor := p.Actor(); CheckTokenName(string(actor)) == nil || actor == NodeAdmin || actor == Daemon.Actor {
 			t.Errorf("%+v goes by %q", p, actor)

@@ -146,7 +146,7 @@ func (s *Server) finishSignOn(w http.ResponseWriter, r *http.Request) (next stri
 	}
 	var session apitypes.NewSession
 	var page string
-	err = s.Auth.Throttle.Check(r, nil, func() error {
+	err = s.Auth.Throttle.Check(r, "", func() error {
 		answer := r.URL.Query()
 		var attempt signon.Attempt
 		if attempt, page, err = s.takeAttempt(w, r, answer.Get("state")); err != nil {
@@ -159,7 +159,7 @@ func (s *Server) finishSignOn(w http.ResponseWriter, r *http.Request) (next stri
 		if err != nil {
 			return err
 		}
-		session, err = s.Ops.SignOn(r.Context(), person, provider.Rules, time.Duration(provider.Session), access.ByCookie)
+		session, err = s.admit(r.Context(), provider, person, access.ByCookie)
 		return err
 	})
 	if err != nil {
@@ -172,6 +172,17 @@ func (s *Server) finishSignOn(w http.ResponseWriter, r *http.Request) (next stri
 	http.SetCookie(w, &cookie)
 	// After the console's own address and a slash, no text can lead to another site.
 	return s.publicURL("/" + strings.TrimPrefix(page, "/")), nil
+}
+
+// admit logs a refusal, which leaves no row in the audit.
+func (s *Server) admit(
+	ctx context.Context, provider *signon.Provider, person access.Person, wanted access.Credential,
+) (apitypes.NewSession, error) {
+	session, err := s.Ops.SignOn(ctx, person, provider.Rules, time.Duration(provider.Session), wanted)
+	if refusal.Is[refusal.Forbidden](err) {
+		s.Log.Warn("a sign-on was refused", "cause", err)
+	}
+	return session, err
 }
 
 // takeAttempt also returns the page of the console that the person has asked for.
@@ -195,12 +206,10 @@ func (s *Server) startDevice(ctx context.Context, _ *struct{}) (started apitypes
 	if err != nil {
 		return started, err
 	}
-	s.Auth.Throttle.Count(requestOf(ctx))
-	err = s.Auth.Throttle.Check(requestOf(ctx), nil, func() (err error) {
-		started, err = provider.StartDevice(ctx)
-		return err
-	})
-	return started, err
+	if err := s.Auth.Throttle.AllowStart(requestOf(ctx)); err != nil {
+		return started, err
+	}
+	return provider.StartDevice(ctx)
 }
 
 func (s *Server) pollDevice(ctx context.Context, in *body[apitypes.DevicePoll]) (answer apitypes.DeviceAnswer, _ error) {
@@ -209,14 +218,14 @@ func (s *Server) pollDevice(ctx context.Context, in *body[apitypes.DevicePoll]) 
 		return answer, err
 	}
 	var person *access.Person
-	err = s.Auth.Throttle.Check(requestOf(ctx), nil, func() (err error) {
+	err = s.Auth.Throttle.Check(requestOf(ctx), "", func() (err error) {
 		person, answer.SlowDown, err = provider.PollDevice(ctx, in.Body.DeviceCode)
 		return err
 	})
 	if person == nil {
 		return answer, err
 	}
-	session, err := s.Ops.SignOn(ctx, *person, provider.Rules, time.Duration(provider.Session), access.ByToken)
+	session, err := s.admit(ctx, provider, *person, access.ByToken)
 	answer.Session = &session
 	return answer, err
 }

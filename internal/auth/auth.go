@@ -5,6 +5,7 @@ package auth
 import (
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
 	"taierd/internal/access"
@@ -38,15 +39,25 @@ var unknownCredentials = map[access.Credential]refusal.Unauthenticated{
 
 // Authenticate returns whose the credential of a request is. It never asks the provider of single sign-on.
 func (a *Authenticator) Authenticate(r *http.Request, kind access.Credential, text string) (caller access.Caller, _ error) {
-	hash := access.HashOf(text)
-	err := a.Throttle.Check(r, hash, func() (err error) {
-		caller, err = a.identify(r.Context(), kind, hash)
+	check := func() (err error) {
+		caller, err = a.identify(r.Context(), kind, text)
 		return err
-	})
+	}
+	// A sign-in that has ended is no guess, and its holder must be told to sign in again whatever others are doing.
+	if kind == access.ByCookie || isSession(text) {
+		err := check()
+		return caller, err
+	}
+	err := a.Throttle.Check(r, text, check)
 	return caller, err
 }
 
-func (a *Authenticator) identify(ctx context.Context, kind access.Credential, hash access.Hash) (none access.Caller, err error) {
+func isSession(text string) bool {
+	return strings.HasPrefix(text, access.SessionPrefix) && !access.IsGuessable(text)
+}
+
+func (a *Authenticator) identify(ctx context.Context, kind access.Credential, text string) (none access.Caller, err error) {
+	hash := access.HashOf(text)
 	if kind != access.ByToken {
 		if hash, err = a.Store.StandsFor(ctx, kind, hash); err != nil {
 			return none, err
@@ -56,15 +67,20 @@ func (a *Authenticator) identify(ctx context.Context, kind access.Credential, ha
 	switch {
 	case err != nil:
 		return none, err
+	case holder == nil && isSession(text):
+		return none, refusal.Unauthenticated("the session has ended")
 	case holder == nil:
 		return none, unknownCredentials[kind]
 	case holder.Expired && holder.Person != nil:
-		return none, refusal.Unauthenticated("the session has expired; sign on again")
+		return none, refusal.Unauthenticated("the session has expired")
 	case holder.Expired:
 		return none, refusal.Unauthenticated("the token has expired; an admin can make another")
 	}
 
 	caller, err := a.callerOf(ctx, holder)
+	if refusal.Is[refusal.Unauthenticated](err) {
+		_ = a.Store.DeleteSignIn(ctx, hash) // its holder is told that it has ended, so no later rule may bring it back
+	}
 	if err != nil {
 		return none, err
 	}

@@ -10,11 +10,13 @@ import (
 	"testing/synctest"
 	"time"
 
-	"taierd/internal/access"
 	"taierd/internal/refusal"
 )
 
-// gate knows the tokens "known" and "new".
+// made is as long as the tokens that taierd makes.
+const made = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+// gate knows that token, and the short one "known".
 type gate struct {
 	Throttle
 	checks atomic.Int64
@@ -23,9 +25,9 @@ type gate struct {
 func (g *gate) show(address, token string) error {
 	r := httptest.NewRequest(http.MethodGet, "/", nil)
 	r.RemoteAddr = address
-	return g.Check(r, access.HashOf(token), func() error {
+	return g.Check(r, token, func() error {
 		g.checks.Add(1)
-		if token == "known" || token == "new" {
+		if token == "known" || token == made {
 			return nil
 		}
 		return refusal.Unauthenticated("the token is not valid")
@@ -60,6 +62,18 @@ func TestHowManyWrongTokensAnAddressMayShow(t *testing.T) {
 	})
 }
 
+// flood shows 1,000 wrong tokens each second for a minute, and does not wait for the answers.
+func (g *gate) flood(address string, token func(i int) string) (done func()) {
+	var guesses sync.WaitGroup
+	guesses.Go(func() {
+		for i := range 60_000 {
+			guesses.Go(func() { _ = g.show(address, token(i)) })
+			time.Sleep(time.Millisecond)
+		}
+	})
+	return guesses.Wait
+}
+
 func TestAFloodOfGuessesIsCheckedSlowlyAndLocksNobodyOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const proxy = "192.0.2.1:1"
@@ -67,27 +81,45 @@ func TestAFloodOfGuessesIsCheckedSlowlyAndLocksNobodyOut(t *testing.T) {
 		if err := g.show(proxy, "known"); err != nil {
 			t.Fatal(err)
 		}
-		began := time.Now()
-		var guessers sync.WaitGroup
-		for guesser := range 100 {
-			guessers.Go(func() {
-				for i := 0; time.Since(began) < time.Minute; i++ {
-					_ = g.show(proxy, another(guesser*1e6+i))
-				}
-			})
-		}
-
+		done := g.flood(proxy, another)
 		time.Sleep(20 * time.Second)
-		asked := time.Now()
-		if err := g.show(proxy, "known"); err != nil || time.Since(asked) > 0 {
-			t.Errorf("a token that has worked before: %v after %s", err, time.Since(asked))
+		for _, token := range []string{"known", made} {
+			asked := time.Now()
+			if err := g.show(proxy, token); err != nil || time.Since(asked) > 0 {
+				t.Errorf("the right token %s: %v after %s", token, err, time.Since(asked))
+			}
 		}
-		if err := g.show(proxy, "new"); err != nil {
-			t.Errorf("one that has not: %v", err)
-		}
-		guessers.Wait()
-		if perSecond := g.checks.Load() / 60; perSecond > checksPerSecond+5 {
+		done()
+		if perSecond := g.checks.Load() / 70; perSecond > turnsPerSecond+1 {
 			t.Errorf("%d were checked each second", perSecond)
+		}
+	})
+}
+
+func TestLongWrongTokensAreAnsweredSlowly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var g gate
+		began := time.Now()
+		for i := range 1000 {
+			_ = g.show("192.0.2.1:1", made+another(i))
+		}
+		if took := time.Since(began); took < 19*time.Second {
+			t.Errorf("1,000 took %s", took)
+		}
+	})
+}
+
+func TestOnlySoManySignOnsAreStarted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var g gate
+		r := httptest.NewRequest(http.MethodPost, "/", nil)
+		g.guessUntilThrottled(r.RemoteAddr, another) // which does not count
+		started := 0
+		for started < 1000 && g.AllowStart(r) == nil {
+			started++
+		}
+		if started != 60 {
+			t.Errorf("%d were started at once", started)
 		}
 	})
 }

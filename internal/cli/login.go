@@ -71,8 +71,12 @@ func (loginCommand) Run(ctx context.Context, inv *invocation) error {
 	if err != nil {
 		return err
 	}
+	config.Token, _ = savedSession(config.URL)
 	if err := saveSession(config.URL, session.Text); err != nil {
 		return fmt.Errorf("keeping the session: %w", err)
+	}
+	if config.Token != "" {
+		_ = client.New(config).SignOut(ctx) // the one that it replaces has usually ended already
 	}
 
 	if inv.Token != "" {

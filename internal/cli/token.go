@@ -58,9 +58,13 @@ func (listTokensCommand) Run(ctx context.Context, inv *invocation, server *clien
 var tokenHeader = []string{"NAME", "ROLE", "CREATED AT", "TEAM", "TASKS", "EXPIRES AT", "LAST USED AT"}
 
 func tokenRow(token apitypes.Token) []string {
+	expiry := timeOrNever(token.ExpiresAt)
+	if token.ExpiresAt != nil && token.ExpiresAt.Before(time.Now()) {
+		expiry += " (expired)"
+	}
 	return []string{
 		token.Name, string(token.Role), formatTime(cycle.UTC, token.CreatedAt),
-		cmp.Or(string(token.Team), "-"), joinPatterns(token.Tasks), timeOrNever(token.ExpiresAt), timeOrNever(token.LastUsedAt),
+		cmp.Or(string(token.Team), "-"), joinPatterns(token.Tasks), expiry, timeOrNever(token.LastUsedAt),
 	}
 }
 

@@ -57,7 +57,7 @@ func (c *Client) responseError(response *http.Response) error {
 	problem := &apitypes.ProblemDetails{Status: response.StatusCode}
 	if err := json.Unmarshal(body, problem); err == nil && problem.Detail != "" {
 		if c.isSession && problem.Status == http.StatusUnauthorized {
-			problem.Detail += " (`taierd login` starts a new session)"
+			problem.Detail += "; `taierd login` starts a new one, and `taierd logout` forgets it"
 		}
 		return problem
 	}

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"taierd/internal/apitypes"
 )
 
 // pollForEpoch polls the status until it has an epoch.
@@ -95,5 +97,16 @@ func TestPollEndsWithItsContext(t *testing.T) {
 	})
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestASignOnOutlastsAnOutageOfTheProvider(t *testing.T) {
+	c, _ := serveInTurn(t,
+		answer(http.StatusBadGateway, `{"detail": "single sign-on is not working"}`),
+		answer(http.StatusOK, `{"session": {"token": "session-1"}}`),
+	)
+	session, err := c.AwaitDeviceSignOn(t.Context(), apitypes.DeviceSignOn{DeviceCode: "a"})
+	if err != nil || session.Text != "session-1" {
+		t.Errorf("got %+v, %v", session, err)
 	}
 }

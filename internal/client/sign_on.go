@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"net/http"
 	"net/url"
@@ -19,6 +20,7 @@ func (c *Client) StartDeviceSignOn(ctx context.Context) (apitypes.DeviceSignOn, 
 func (c *Client) AwaitDeviceSignOn(ctx context.Context, started apitypes.DeviceSignOn) (*apitypes.NewSession, error) {
 	const slowDownBy = 5 * time.Second
 	interval := time.Duration(max(started.Interval, 1)) * time.Second
+	lastAnswered := time.Now()
 	for {
 		select {
 		case <-ctx.Done():
@@ -26,13 +28,23 @@ func (c *Client) AwaitDeviceSignOn(ctx context.Context, started apitypes.DeviceS
 		case <-time.After(interval):
 		}
 		answer, err := post[apitypes.DeviceAnswer](ctx, c, "/sign-on/device/poll", apitypes.DevicePoll{DeviceCode: started.DeviceCode})
+		if isOutageOfSignOn(err) && time.Since(lastAnswered) < c.outageLimit {
+			continue
+		}
 		if err != nil || answer.Session != nil {
 			return answer.Session, err
 		}
+		lastAnswered = time.Now()
 		if answer.SlowDown {
 			interval += slowDownBy
 		}
 	}
+}
+
+// isOutageOfSignOn also counts one of the provider.
+func isOutageOfSignOn(err error) bool {
+	problem, _ := errors.AsType[*apitypes.ProblemDetails](err)
+	return isOutage(err) || problem != nil && problem.Status == http.StatusBadGateway
 }
 
 // SignOut ends the client's session.

@@ -55,6 +55,7 @@ func (n *node) serveAPI(ctx context.Context, listener net.Listener, ready func()
 	source := reader.Source{Store: db, Secrets: n.secrets, Forecaster: n.forecaster}
 	actions := n.ops(db)
 	callers := &auth.Authenticator{Store: db, SignOn: func() *signon.Provider { return n.live.Load().provider }}
+	callers.Throttle.Log = n.Log
 	routes := &api.Server{
 		Source: source, Ops: actions, Auth: callers, Version: n.Version, URL: n.sender.URL, Metrics: n.metrics, Console: console.Handler,
 		Taier: &taierapi.Server{Source: source, Ops: actions, Auth: callers, Version: n.Version, Log: n.Log, Wake: wakeBoth},

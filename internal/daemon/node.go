@@ -158,6 +158,7 @@ func (n *node) run(signalled context.Context, stopNow <-chan struct{}, listener 
 	n.forecaster = &reader.Forecaster{Store: n.db}
 	channels := func() alert.Channels { return n.live.Load().Channels }
 	n.sender = &alert.Sender{Store: n.db, Channels: channels, Secrets: n.secrets, URL: cmp.Or(n.PublicURL, url), Log: n.Log}
+	n.warnOfSignOnAddress()
 	n.metrics = metrics.New(n.db.ForRequests(), n.forecaster, func() []string { return channels().Names() })
 
 	// A shutdown ends these three in turn: claiming, running and alive.

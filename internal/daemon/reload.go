@@ -129,7 +129,14 @@ func (n *node) takeUp(ctx context.Context, live *liveSettings) error {
 	n.runners.reload(live.Secrets, connections)
 	n.workers.Reload(setup)
 	n.live.Store(live)
+	n.warnOfSignOnAddress()
 	return nil
+}
+
+func (n *node) warnOfSignOnAddress() {
+	if n.live.Load().provider != nil && n.PublicURL == "" {
+		n.Log.Warn("sign_on sends browsers back to this node's own address; set public_url to the one that people use", "url", n.sender.URL)
+	}
 }
 
 var wordStart = regexp.MustCompile(`([a-z])([A-Z])`)

@@ -22,7 +22,7 @@ func (o *Ops) SignOn(
 	if err != nil {
 		return apitypes.NewSession{}, err
 	}
-	session := apitypes.NewSession{Caller: access.NewCaller(person.Actor(), nil, grants...), Text: rand.Text()}
+	session := apitypes.NewSession{Caller: access.NewCaller(person.Actor(), nil, grants...), Text: access.SessionPrefix + rand.Text()}
 	hash := access.HashOf(session.Text)
 	inBrowser := wanted == access.ByCookie
 	change := store.Change{By: session.Actor, Action: access.SignOn, Target: "command line", Detail: "subject " + words.Line(person.Subject)}

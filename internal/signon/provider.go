@@ -53,7 +53,7 @@ func (p *Provider) explain(err error) error {
 
 // Refused is the error for what a provider has answered in place of a person.
 func Refused(code, description string) error {
-	return refusal.Unauthenticated(words.Line("the provider has refused the sign-on: " + code + " " + description))
+	return refusal.Unauthenticated(words.Line("the provider has refused the sign-on: "+code+" "+description) + "; start again")
 }
 
 // discovery is what a provider says of itself.
@@ -69,7 +69,7 @@ func (p *Provider) discover(ctx context.Context) (*discovery, error) {
 	}
 	provider, err := oidc.NewProvider(ctx, p.Issuer)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("asking the issuer %s for its /.well-known/openid-configuration: %w", p.Issuer, err)
 	}
 	found := &discovery{}
 	if err := provider.Claims(found); err != nil {

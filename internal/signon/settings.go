@@ -3,15 +3,11 @@
 package signon
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
 	"net/url"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,21 +15,20 @@ import (
 
 	"taierd/internal/access"
 	"taierd/internal/cycle"
-	"taierd/internal/words"
 )
 
 // Settings is the setting sign_on. Its zero value is no single sign-on.
 type Settings struct {
-	Issuer   string `yaml:"issuer"`
-	ClientID string `yaml:"client_id"`
+	Issuer   string
+	ClientID string
 	// ClientSecret names one of the node's secrets. A public client has none.
-	ClientSecret string   `yaml:"client_secret"`
-	GroupsClaim  string   `yaml:"groups_claim"`
-	Scopes       []string `yaml:"scopes"`
+	ClientSecret string
+	GroupsClaim  string
+	Scopes       []string
 	// CA is a file of the authorities that sign the provider's certificate, if not the system's.
-	CA      string         `yaml:"ca"`
-	Session cycle.Duration `yaml:"session"`
-	Rules   access.Rules   `yaml:"rules"`
+	CA      string
+	Session cycle.Duration
+	Rules   access.Rules
 }
 
 const (
@@ -46,72 +41,60 @@ func (s *Settings) IsSet() bool { return s.Issuer != "" }
 
 // UnmarshalText reads YAML.
 func (s *Settings) UnmarshalText(text []byte) error {
-	type plain Settings // without this method
-	var read plain
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&read); err != nil {
-		return explainYAML(err)
-	}
-	if err := checkNoBlanks(text); err != nil {
+	var written yaml.Node
+	if err := yaml.Unmarshal(text, &written); err != nil {
 		return err
 	}
-	*s = Settings(read)
+	*s = Settings{GroupsClaim: "groups", Session: defaultSession}
+	var rules []yaml.Node
+	err := readKeys(&written, "{issuer: URL, client_id: ID, rules: [...]}", map[string]key{
+		"issuer":        textKey(&s.Issuer),
+		"client_id":     textKey(&s.ClientID),
+		"client_secret": {decode: decodeInto(&s.ClientSecret), shape: "the name of one of the secrets"},
+		"groups_claim":  textKey(&s.GroupsClaim),
+		"scopes":        listKey(&s.Scopes),
+		"ca":            textKey(&s.CA),
+		"session":       textKey(&s.Session),
+		"rules":         listKey(&rules),
+	})
+	if err != nil {
+		return err
+	}
+	for i := range rules {
+		rule, err := readRule(&rules[i])
+		if err != nil {
+			return fmt.Errorf("rule %d: %w", i+1, err)
+		}
+		s.Rules = append(s.Rules, rule)
+	}
 	s.Issuer = strings.TrimSpace(s.Issuer)
-	s.GroupsClaim = cmp.Or(s.GroupsClaim, "groups")
-	s.Session = cmp.Or(s.Session, defaultSession)
 	return s.check()
 }
 
-// checkNoBlanks refuses a rule's key that has no value, as from a template's unset variable. Left out, it would give more.
-func checkNoBlanks(text []byte) error {
-	var written struct{ Rules []map[string]yaml.Node }
-	if err := yaml.Unmarshal(text, &written); err != nil {
-		return explainYAML(err)
+func readRule(written *yaml.Node) (rule access.Rule, _ error) {
+	err := readKeys(written, "{group: NAME, role: ROLE}", map[string]key{
+		"group": textKey(&rule.Group),
+		"email": textKey(&rule.Email),
+		"role":  textKey(&rule.Role),
+		"team":  textKey(&rule.Team),
+		"tasks": listKey(&rule.Tasks),
+	})
+	if err != nil {
+		return rule, err
 	}
-	for i, rule := range written.Rules {
-		for key, value := range rule {
-			if value.Tag == "!!null" || strings.TrimSpace(value.Value) == "" && len(value.Content) == 0 {
-				return fmt.Errorf("rule %d: %s has no value; give it one, or leave the key out", i+1, key)
-			}
-		}
-	}
-	return nil
+	return rule.Normalized()
 }
 
-var unknownKey = regexp.MustCompile(`field (\S+) not found in type (\S+)`)
-
-// explainYAML leaves out the decoder's lines, which count from the start of the setting, and its names of Go's types.
-func explainYAML(err error) error {
-	if _, isShape := errors.AsType[*yaml.TypeError](err); !isShape {
-		return err
-	}
-	found := unknownKey.FindStringSubmatch(err.Error())
-	if found == nil {
-		return errors.New("write it as {issuer: URL, client_id: ID, rules: [{group: NAME, role: ROLE}]}; scopes and tasks are lists")
-	}
-	known := []string{"issuer", "client_id", "client_secret", "groups_claim", "scopes", "ca", "session", "rules"}
-	if strings.HasSuffix(found[2], "Rule") {
-		known = []string{"group", "email", "role", "team", "tasks"}
-	}
-	return fmt.Errorf("unknown key %q%s", found[1], words.Suggest(found[1], slices.Values(known)))
-}
-
-func (s *Settings) check() (err error) {
+func (s *Settings) check() error {
 	switch {
 	case !isSafeURL(s.Issuer):
 		return fmt.Errorf("issuer must be an https URL, as in https://login.example.com, not %q", s.Issuer)
 	case s.ClientID == "":
 		return errors.New("client_id is missing")
-	case s.Session > longestSession:
-		return errors.New("session is longer than 30d, which is the limit")
+	case s.Session < cycle.Duration(time.Second) || s.Session > longestSession:
+		return errors.New("session must be from 1s to 30d")
 	case len(s.Rules) == 0:
 		return errors.New("it has no rules, so it would let nobody in")
-	}
-	for i, rule := range s.Rules {
-		if s.Rules[i], err = rule.Normalized(); err != nil {
-			return fmt.Errorf("rule %d: %w", i+1, err)
-		}
 	}
 	return nil
 }

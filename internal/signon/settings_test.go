@@ -15,9 +15,15 @@ func TestSettingsThatAreRefused(t *testing.T) {
 		"issuer: login.example.com\nclient_id: a\n" + rule:        "issuer must be an https URL",
 		"issuer: https://login.example.com\n" + rule:              "client_id is missing",
 
-		client:                                "would let nobody in",
-		client + rule + "session: 31d":        "longer than 30d",
-		client + rule + "group_claim: groups": `unknown key "group_claim"`,
+		client:                                                     "would let nobody in",
+		client + rule + "session: 31d":                             "from 1s to 30d",
+		client + rule + "session: 0s":                              "from 1s to 30d",
+		client + rule + "session: 8":                               "session: ",
+		client + rule + "client_id: b":                             "with no key twice",
+		client + rule + "client_secret: {file: a}":                 "client_secret takes the name of one of the secrets",
+		client + "rules: [{group: a, role: viewer, team: [a, b]}]": "rule 1: team takes one value",
+		client + "rules: {group: a, role: viewer, tasks: 'fin.*'}": "<nil>",
+		client + rule + "group_claim: groups":                      `unknown key "group_claim"`,
 
 		client + "rules: [{role: admin}]":                           "rule 1: it needs group or email",
 		client + "rules: [{group: a}]":                              "rule 1: role must be",

@@ -27,6 +27,7 @@ func TestATokenIsStoredOnlyAsItsHashAndShowsItsExpiryAndLastUse(t *testing.T) {
 
 	n.Exec(`UPDATE schedule_token SET expires_at = clock_timestamp() WHERE name = 'ci'`)
 	n.refuses("the token has expired", "status", "--token", token)
+	n.prints(`^ci .* \(expired\) `, "token", "list")
 	taierScript{n, token}.once("scheduleJob/queryJobs", "{}", "the token has expired")
 }
 
@@ -46,6 +47,10 @@ func TestWrongTokensAreSlowedDownAndRightOnesStillWork(t *testing.T) {
 	}
 	if guesses < 30 {
 		t.Errorf("only %d wrong tokens were told so", guesses)
+	}
+	n.awaitLog("many wrong tokens or sign-ins are coming from one address")
+	if got := status("session-" + known); got != http.StatusUnauthorized {
+		t.Errorf("a session that has ended got %d", got)
 	}
 	for _, token := range []string{known, unused, n.token()} {
 		if got := status(token); got != http.StatusOK {

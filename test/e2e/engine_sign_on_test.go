@@ -128,15 +128,23 @@ func TestEngineSignOnInTheConsole(t *testing.T) {
 	ana.Click("dialog button", "Freeze")
 	c.Await("sign-on|console; freeze|fin.load", `SELECT action, target FROM report.audit WHERE actor = 'ana@example.com' ORDER BY id`)
 
+	ana.Visit("/tasks/web.load")
+	ana.Sees("main", "echo the clicks")
+	ana.Await("0", `document.querySelectorAll('.heading button').length`)
+	ana.Visit("/tasks/fin.load")
+	ana.Sees("main", "echo the ledger")
+
 	bo := c.signOn("bo", "/jobs/"+job)
 	bo.Sees("main", "This task is team fin's")
 	bo.Sees("main", "succeeded")
 	if page := bo.Eval("document.body.innerText"); strings.Contains(page, "ledger") || strings.Contains(page, "Rerun") {
 		t.Errorf("another team's job shows:\n%s", page)
 	}
+	bo.Shoot("another-teams-job")
 
 	eve := c.signOn("eve", "/")
-	eve.Sees("[role=alert]", "no rule of sign_on lets sso:eve in; the provider gives no verified email, and the groups <b>guests</b>")
+	eve.Sees("[role=alert]", "no rule of sign_on lets sso:eve:")
+	eve.Sees("[role=alert]", "has no verified email, and the groups <b>guests</b>")
 	eve.Visit("/api/v1/sign-on/callback?state=someone-elses&code=stolen")
 	eve.Sees("[role=alert]", "this browser has not begun that sign-on")
 	c.admin.prints(`^ana@example.com +1 .*finance-eng,chess\nbo@example.com +1 .*-\n\z`, "session", "list")
@@ -145,29 +153,26 @@ func TestEngineSignOnInTheConsole(t *testing.T) {
 	c.admin.run("reload")
 	ana.Sees("main", "This task is team fin's")
 	bo.Sees("#sign-in", "Your sign-in has ended")
+	bo.Shoot("sign-on")
 
 	c.admin.prints("ended 1 session of", "session", "end", "ANA@example.com")
 	ana.Click("#sign-on", "single sign-on") // the provider still knows her
 	ana.Sees("#top", "ana@example.com (viewer of web)")
 	ana.Click("#top button", "Sign out")
 	ana.Sees("#sign-in", "Sign in to taierd")
-	c.Await("bo@example.com", `SELECT actor FROM schedule_person_session`)
+	c.Await("0", `SELECT count(*) FROM schedule_person_session`)
 
 	c.writeSettings(usualRules, "1h")
 	c.admin.run("reload")
 	ana.Click("#sign-on", "single sign-on")
 	ana.Sees("#top", "operator of fin")
-	c.Expect("ana@example.com|60; bo@example.com|720",
-		`SELECT actor, round(extract(epoch FROM expires_at - created_at) / 60) FROM schedule_person_session ORDER BY 1`)
+	c.Expect("60", `SELECT round(extract(epoch FROM expires_at - created_at) / 60) FROM schedule_person_session`)
 	c.Exec(`UPDATE schedule_person_session SET expires_at = clock_timestamp()`)
 	ana.Sees("#sign-in", "Your sign-in has ended")
 }
 
-// login runs the command in a home of its own, and completes it in a browser.
-func (c *company) login(t *testing.T, person string) (laptop *node, printed string, _ error) {
-	laptop = embedded(t)
-	laptop.env = append(laptop.env, "TAIERD_SERVER="+c.site, "TAIERD_SERVER_CA="+c.certificate)
-	laptop.refuses("run `taierd login`", "status")
+// login runs the command, and completes it in a browser.
+func (c *company) login(t *testing.T, laptop *node, person string) (printed string, _ error) {
 	command := laptop.command("login")
 	pipe, err := command.StderrPipe()
 	check(t, err)
@@ -187,18 +192,23 @@ func (c *company) login(t *testing.T, person string) (laptop *node, printed stri
 	b.Click("button", "Continue")
 	oidctest.LogIn(b, person)
 	printed, _ = output.ReadString(0)
-	return laptop, printed, command.Wait()
+	return printed, command.Wait()
 }
 
 func TestEngineSignOnAtTheCommandLine(t *testing.T) {
 	c := newCompany(t)
-	if _, printed, err := c.login(t, "eve"); err == nil || !strings.Contains(printed, "no rule of sign_on lets sso:eve in") {
+	laptop := embedded(t)
+	laptop.env = append(laptop.env, "TAIERD_SERVER="+c.site, "TAIERD_SERVER_CA="+c.certificate)
+	laptop.refuses("run `taierd login`", "status")
+	if printed, err := c.login(t, laptop, "eve"); err == nil || !strings.Contains(printed, "no rule of sign_on lets sso:eve:") {
 		t.Errorf("one whom no rule fits: %v, %s", err, printed)
 	}
-	laptop, printed, err := c.login(t, "ana")
-	if err != nil || !strings.Contains(printed, "Signed on as ana@example.com until") {
-		t.Fatalf("%v: %s", err, printed)
+	for _, person := range []string{"bo", "ana"} {
+		if printed, err := c.login(t, laptop, person); err != nil || !strings.Contains(printed, "Signed on as "+person+"@example.com until") {
+			t.Fatalf("%v: %s", err, printed)
+		}
 	}
+	c.Expect("ana@example.com", `SELECT actor FROM schedule_person_session`)
 	if mode := shell(t, laptop.home, "stat -c %a .config/taierd/sessions/*"); strings.TrimSpace(mode) != "600" {
 		t.Errorf("the session's file has the mode %s", mode)
 	}
@@ -216,7 +226,10 @@ func TestEngineSignOnAtTheCommandLine(t *testing.T) {
 	b.Visit("/")
 	b.Click("#sign-on", "single sign-on")
 	b.Sees("[role=alert]", "single sign-on is not working")
-	b.SignIn(c.admin.newToken("vic", "viewer"))
+	b.Click("a", "Back to the console")
+	b.Sees("#sign-on", "single sign-on")
+	b.Type(c.admin.newToken("vic", "viewer") + "\r")
+	b.Sees("#top", "vic")
 
 	c.Exec(`UPDATE schedule_person_session SET expires_at = clock_timestamp()`)
 	laptop.refuses("the session has expired", "status")

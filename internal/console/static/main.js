@@ -141,9 +141,7 @@ async function offerSignOn() {
   const { url } = await get('/sign-on').catch(() => ({}));
   const offer = element('sign-on');
   offer.hidden = !url;
-  if (!url) return;
-  offer.href = url + query({ to: location.pathname + location.search });
-  if (!element('token').value) offer.focus();
+  if (url) offer.href = url + query({ to: location.pathname + location.search });
 }
 
 async function signIn(scheme, text) {

@@ -75,6 +75,15 @@ export function filters(page, ...inputs) {
 
 export const mayAct = () => cluster.role !== 'viewer';
 
+/**
+ * isOthers reports whether the caller may act only for other teams than one. It then gets no button.
+ * @param {string} [team] that of a task; what concerns all teams has none
+ */
+export function isOthers(team) {
+  const reaching = cluster.grants.filter((grant) => !grant.team || grant.team === team);
+  return mayAct() && reaching.every((grant) => grant.role === 'viewer');
+}
+
 // action is a button that changes something. The server refuses a viewer too.
 export const action = (label, onclick, { primary, disabled } = {}) => h(primary ? 'button.primary' : 'button',
   { type: 'button', 'data-key': label, onclick, disabled: disabled || !mayAct(), title: mayAct() ? null : 'This needs the role operator' }, label);

@@ -90,6 +90,12 @@ func (b *Browser) Visit(to string) {
 // Eval returns the awaited value of an expression, in which each %s is an argument as a string.
 func (b *Browser) Eval(expression string, args ...string) string {
 	b.t.Helper()
+	text, err := b.tryEval(expression, args...)
+	pgtest.Check(b.t, err)
+	return text
+}
+
+func (b *Browser) tryEval(expression string, args ...string) (string, error) {
 	var quoted []any
 	for _, arg := range args {
 		text, _ := json.Marshal(arg)
@@ -97,9 +103,7 @@ func (b *Browser) Eval(expression string, args ...string) string {
 	}
 	script := fmt.Sprintf("(async () => String(await ("+expression+")))()", quoted...)
 	awaitPromise := func(p *runtime.EvaluateParams) { chromedp.EvalAwaitPromise(p) }
-	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](script, awaitPromise))
-	pgtest.Check(b.t, err)
-	return text
+	return chromedp.Run(b.ctx, chromedp.Evaluate[string](script, awaitPromise))
 }
 
 // Await waits until an expression has a value.
@@ -108,15 +112,15 @@ func (b *Browser) Await(want, expression string, args ...string) {
 	b.until(func(got string) bool { return got == want }, want, expression, args...)
 }
 
+// until goes on after an error, since the browser may be between two pages.
 func (b *Browser) until(good func(string) bool, want, expression string, args ...string) (got string) {
 	b.t.Helper()
-	pgtest.Eventually(b.t, func() error {
-		got = b.Eval(expression, args...)
-		if !good(got) {
-			page := b.Eval("document.body.innerText")
-			return fmt.Errorf("%q: got %q, want %q; the page says:\n%.3000s", args, got, want, page)
+	pgtest.Eventually(b.t, func() (err error) {
+		if got, err = b.tryEval(expression, args...); err != nil || good(got) {
+			return err
 		}
-		return nil
+		page, _ := b.tryEval("document.body?.innerText")
+		return fmt.Errorf("%q: got %q, want %q; the page says:\n%.3000s", args, got, want, page)
 	})
 	return got
 }
