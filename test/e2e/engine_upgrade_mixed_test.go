@@ -40,6 +40,12 @@ func (u *upgrade) workWithMixedVersions(token string) {
 		"apply", "late.yaml")
 	released.run("apply", "late.yaml")
 
+	// It would hold a team to no limit, and let a narrowed token do anything.
+	upgraded.write("teams.yaml", `teams: [{name: fin, owns: ["fin.*"]}]`)
+	upgraded.refuses("first upgrade or stop these nodes: n2", "apply", "teams.yaml")
+	upgraded.refuses("first upgrade or stop these nodes: n2", "token", "create", "ci", "--role", "operator", "--tasks", "fin.*")
+	upgraded.refuses("first upgrade or stop these nodes: n2", "token", "create", "ci", "--role", "operator", "--expires", "1d")
+
 	// It runs a task and a job that the upgraded node has stored.
 	upgraded.write("newer.yaml", newerTasks)
 	upgraded.run("apply", "newer.yaml")

@@ -117,6 +117,13 @@ func TestTeamsThatAreRefused(t *testing.T) {
 	} {
 		w.refused(second(w.tryTeams(twoTeams+"  - "+text)), want)
 	}
+
+	many := twoTeams + "  - {name: ops, owns: [first"
+	for i := range 5_000 - 3 {
+		many += fmt.Sprintf(", a%d.*", i)
+	}
+	w.defineTeams(many + "]}")
+	w.refused(second(w.tryTeams(many+", last]}")), "more than 5,000 names and patterns")
 }
 
 func TestAnEditNamesTheOtherTeamsTasksThatItAffectsAndCannotBreakThem(t *testing.T) {
