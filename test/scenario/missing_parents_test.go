@@ -47,7 +47,7 @@ func TestAChildAppliedAtMiddayIsBlockedUntilItsParentIsCaughtUp(t *testing.T) {
 	const catchUp = "taierd backfill load --from 2027-03-01T02:00 --to 2027-03-01T02:00 --missing"
 	const remedy = "`" + catchUp + "` runs it, or " +
 		"`taierd mark-success load --from 2027-03-01T02:00 --to 2027-03-01T02:00` counts it as done"
-	const blocked = "{1 false [{report@2027-03-01T14:00 load@2027-03-01T02:00 has no job}] " + catchUp + "}"
+	const blocked = "{1 false [{report@2027-03-01T14:00 load@2027-03-01T02:00 has no job}] " + catchUp + " []}"
 	w.equal(w.plan(nightAndAfternoon).Blocked, blocked)
 	w.equal(w.define(nightAndAfternoon).Blocked, blocked)
 	w.at("2027-03-01 13:00")
