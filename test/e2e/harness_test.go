@@ -142,8 +142,11 @@ func (n *node) try(args ...string) (string, error) {
 	err := cmd.Start()
 	if err == nil {
 		// Only so that a serve which should have been refused does not hang the test.
-		defer time.AfterFunc(2*time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
+		limit := time.AfterFunc(2*time.Minute, func() { _ = cmd.Process.Kill() })
 		err = cmd.Wait()
+		if !limit.Stop() {
+			n.t.Errorf("taierd %s did not end", strings.Join(args, " "))
+		}
 	}
 	if err != nil {
 		return stdout.String(), fmt.Errorf("taierd %s: %w: %s%s", strings.Join(args, " "), err, &stdout, &stderr)

@@ -121,8 +121,7 @@ func TestAJobThatEndsWhileTheDaemonIsDownKeepsItsResult(t *testing.T) {
 	n.awaitDeath(pid...)
 
 	// A start that fails must not cost the job either.
-	n.write("broken.yaml", "tasks: [{name: c, depends: nobody, shell: 'true'}]")
-	n.refuses("nobody", "serve", "--tasks", "broken.yaml")
+	n.refuses("Asia/Tokyo", "serve", "--timezone", "Asia/Tokyo")
 	n.serve()
 	if seen := n.await("seen", 1); seen[0] != "5" {
 		t.Errorf("its child got %q", seen)
