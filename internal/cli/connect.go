@@ -74,12 +74,13 @@ func (inv *invocation) findToken(config *client.Config) (err error) {
 		config.IsSession = true
 		return err
 	}
-	if local, err := inv.findLocalServer(); err != nil || local.URL != config.URL {
-		return fmt.Errorf("there is no token for %s; set TAIERD_TOKEN, or run `taierd login`", config.URL)
-	}
+	noToken := fmt.Errorf("there is no token for %s; set TAIERD_TOKEN, or run `taierd login`", config.URL)
 	folder, err := daemon.FindFolder(inv.DataDir)
 	if err != nil {
-		return err
+		return noToken
+	}
+	if localURL, _ := folder.Server(); localURL != config.URL {
+		return noToken
 	}
 	config.Token, err = folder.Token()
 	return err

@@ -204,8 +204,8 @@ func (a *Apply) warnOfUnrepeatable(missing []string) {
 		mayBeRedone[edit.Name] = edit.MayBeRedone()
 	}
 	if names := slices.DeleteFunc(missing, func(name string) bool { return mayBeRedone[name] }); len(names) > 0 {
-		const text = "these missing parents have backfill: false, so make sure that they did not run elsewhere before you catch up: "
-		a.Result.Warnings = append(a.Result.Warnings, task.Problem{Message: text + words.List(names, 10)})
+		const text = "these missing parents have backfill: false, so make sure that they did not run elsewhere before you catch up: %s"
+		a.warn(text, words.List(names, 10))
 	}
 }
 

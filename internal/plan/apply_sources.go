@@ -118,7 +118,6 @@ func (a *Apply) yieldToOwners() {
 		}
 	}
 	if kept != nil {
-		warning := "a named source has applied these, so they are left as they are: " + words.List(kept, 10)
-		a.Result.Warnings = append(a.Result.Warnings, task.Problem{Message: warning})
+		a.warn("a named source has applied these, so they are left as they are: %s", words.List(kept, 10))
 	}
 }

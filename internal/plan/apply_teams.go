@@ -159,10 +159,6 @@ func (a *Apply) warnOfSharedUsers() {
 	}
 }
 
-func (a *Apply) warn(format string, args ...any) {
-	a.Result.Warnings = append(a.Result.Warnings, task.Problem{Message: fmt.Sprintf(format, args...)})
-}
-
 func (a *Apply) warnOfSparedTasks(spared []string) {
 	if spared != nil {
 		a.warn("these tasks of the same source are not pruned, since they are not yours: %s", words.List(spared, 10))

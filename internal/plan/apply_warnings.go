@@ -8,6 +8,10 @@ import (
 	"taierd/internal/task"
 )
 
+func (a *Apply) warn(format string, args ...any) {
+	a.Result.Warnings = append(a.Result.Warnings, task.Problem{Message: fmt.Sprintf(format, args...)})
+}
+
 // warnOfReplacedTasks warns of the changed tasks that came from another source which stays, since two files with
 // one name would undo each other at every apply.
 func (a *Apply) warnOfReplacedTasks() {

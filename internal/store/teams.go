@@ -15,25 +15,28 @@ import (
 // Teams returns all of them.
 func (r Reader) Teams(ctx context.Context) (*access.Teams, error) {
 	rows, _ := r.db.Query(ctx, `SELECT spec FROM schedule_team`)
-	teams, err := pgx.CollectRows(rows, pgx.RowTo[task.Team])
-	return access.NewTeams(teams...), wrap("reading the teams", err)
+	return collectTeams(rows)
 }
 
 // NamedTeams returns those of some teams that exist.
 func (r Reader) NamedTeams(ctx context.Context, names []task.TeamName) (*access.Teams, error) {
 	rows, _ := r.db.Query(ctx, `SELECT spec FROM schedule_team WHERE name = ANY($1)`, names)
-	teams, err := pgx.CollectRows(rows, pgx.RowTo[task.Team])
-	return access.NewTeams(teams...), wrap("reading some teams", err)
+	return collectTeams(rows)
 }
 
-// TeamList returns a page of teams, in the order of their names. A limit of 0 is none.
+func collectTeams(rows pgx.Rows) (*access.Teams, error) {
+	teams, err := pgx.CollectRows(rows, pgx.RowTo[task.Team])
+	return access.NewTeams(teams...), wrap("reading the teams", err)
+}
+
+// TeamList returns a page of teams, in the order of their names.
 func (r Reader) TeamList(ctx context.Context, after task.TeamName, limit int) ([]apitypes.StoredTeam, error) {
 	rows, _ := r.db.Query(ctx, `
 		SELECT spec, source, COALESCE(t.tasks, 0), COALESCE(l.jobs, 0)
 		FROM schedule_team m
 		LEFT JOIN (SELECT team_id, count(*) AS tasks FROM schedule_task_shade WHERE NOT removed GROUP BY team_id) t ON t.team_id = m.id
 		LEFT JOIN schedule_team_load l ON l.team_id = m.id
-		WHERE name > $1 ORDER BY name LIMIT NULLIF($2, 0)`, after, limit)
+		WHERE name > $1 ORDER BY name LIMIT $2`, after, limit)
 	teams, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (t apitypes.StoredTeam, err error) {
 		err = row.Scan(&t.Team, &t.Source, &t.Tasks, &t.Running)
 		return t, err

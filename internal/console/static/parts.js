@@ -76,12 +76,12 @@ export function filters(page, ...inputs) {
 export const mayAct = () => cluster.role !== 'viewer';
 
 /**
- * isOthers reports whether the caller may act only for other teams than one. It then gets no button.
- * @param {string} [team] that of a task; what concerns all teams has none
+ * isOtherTeams reports whether a task or a job gets no buttons, since the caller's roles are for other teams.
+ * @param {{team?: string, outline?: boolean}} item what concerns all teams is {}
  */
-export function isOthers(team) {
+export function isOtherTeams({ team, outline }) {
   const reaching = cluster.grants.filter((grant) => !grant.team || grant.team === team);
-  return mayAct() && reaching.every((grant) => grant.role === 'viewer');
+  return outline || (mayAct() && reaching.every((grant) => grant.role === 'viewer'));
 }
 
 // action is a button that changes something. The server refuses a viewer too.

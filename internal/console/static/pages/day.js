@@ -3,7 +3,7 @@ import { address, get, post, query } from '../api.js';
 import { legend, progress } from '../charts.js';
 import { h } from '../dom.js';
 import { addDays, cluster, count, number, sum, time, wall } from '../format.js';
-import { action, badge, card, counted, empty, heading, isOthers, jobLink, jobsOf, link, sign, spelt, table } from '../parts.js';
+import { action, badge, card, counted, empty, heading, isOtherTeams, jobLink, jobsOf, link, sign, spelt, table } from '../parts.js';
 
 export async function load(page) {
   const path = address`/days/${page.name || 'today'}`;
@@ -47,7 +47,7 @@ function broken(day, items, page) {
     'Status.minor': (f) => badge(f.job.status),
     'Why.reason.minor': (f) => h('div.clamped', f.job.reason),
     'Blocks.number': (f) => (f.blocked ? h('strong', count(f.blocked, 'job').replace(' ', f.blocks_more ? '+ ' : ' ')) : '–'),
-    '.number': (f) => !isOthers(f.job.team) && action('Rerun…', async () => rerun(page, await selection(f))),
+    '.number': (f) => !isOtherTeams(f.job) && action('Rerun…', async () => rerun(page, await selection(f))),
   }, (f) => f.job.id);
 }
 
@@ -78,7 +78,8 @@ function build(label, day, b, page) {
   const now = () => act(page, () => post('/builds', { day }).then((built) => `${day} is ${built.status}.`));
   return [
     h('div.line', h('span.name', label), b ? [badge(b.status), h('span.quiet', `${count(b.jobs, 'job')} of ${count(b.tasks, 'task')}`)]
-      : [h('span.badge.idle', sign('waiting'), 'not built'), day >= cluster.today && !isOthers() && h('span.tools', action('Build now', now))]),
+      : [h('span.badge.idle', sign('waiting'), 'not built'),
+        day >= cluster.today && !isOtherTeams({}) && h('span.tools', action('Build now', now))]),
     b?.failures.slice(0, 3).map((f) => h('p.notice.warn', `${f.task}: ${f.error}`)),
   ];
 }

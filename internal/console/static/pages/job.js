@@ -2,7 +2,7 @@ import { act, kill, mark, named, rerun, skipWait } from '../actions.js';
 import { address, get, post } from '../api.js';
 import { h } from '../dom.js';
 import { number, time, took } from '../format.js';
-import { action, badge, card, facts, heading, jobLink, link, isOthers, outlineNotice, table, taskLink, tone } from '../parts.js';
+import { action, badge, card, facts, heading, isOtherTeams, jobLink, link, outlineNotice, table, taskLink, tone } from '../parts.js';
 import { graph } from './job_graph.js';
 import { loadLog, log } from './job_log.js';
 import { stages } from './job_stages.js';
@@ -19,7 +19,7 @@ export function view({ job, why, neighbours, output }, page) {
   const self = named(job.id), is = (...some) => some.includes(job.status);
   const askRerun = () => rerun(page, self, { staged: job.stages.length > 0, waits: job.wait.length > 0 });
   return [
-    heading(job.task, h('span.quiet', time(job.scheduled_at, null)), badge(job.status), !job.outline && !isOthers(job.team) && h('span.tools',
+    heading(job.task, h('span.quiet', time(job.scheduled_at, null)), badge(job.status), !isOtherTeams(job) && h('span.tools',
       is('queued') && action('Move to front', () => act(page, () => post(`/jobs/${job.id}/front`).then(() => 'It is next in its queue.'))),
       !is('running', 'waiting', 'queued') && action('Rerun…', askRerun, { primary: is('failed', 'killed', 'frozen') }),
       job.reason_code === 'sensor' && action('Stop waiting…', () => skipWait(page, job)),
@@ -36,7 +36,8 @@ export function view({ job, why, neighbours, output }, page) {
     h('div.columns',
       h('div', job.history.length > 0 && card('Attempts', null, attempts(job)), job.command && card('Command', h('span.quiet', `version ${job.version}`), h('pre', { tabindex: 0 }, job.command))),
       card('Details', null, facts({
-        Task: taskLink(job.task), Team: job.team, Job: job.id, Kind: job.backfill ? link(address`/backfills/${job.backfill}`, `backfill ${job.backfill}`) : job.kind,
+        Task: taskLink(job.task), Team: job.team, Job: job.id,
+        Kind: job.backfill ? link(address`/backfills/${job.backfill}`, `backfill ${job.backfill}`) : job.kind,
         Run: job.run && link(`/jobs?run=${job.run}`, `run ${job.run}`),
         Queue: job.queue, Node: job.node, Started: job.started_at && time(job.started_at), Ended: job.ended_at && time(job.ended_at), "Task's zone": job.timezone,
         ...Object.fromEntries(Object.entries(job.params ?? {}).map(([name, value]) => [`\${${name}}`, h('code', value)])),
@@ -57,7 +58,8 @@ function explanation(job, why, page) {
     why.holders.length > 0 && h('p.holders', 'In its way: ', why.holders.map(jobLink)),
     forecast && h('p', badge(forecast.outlook), ' ', link(`/timeline/${forecast.job_id}`, `${forecast.task} is due at ${time(forecast.deadline_at)}`), `: ${forecast.text}.`),
     elsewhere && h('div.line', h('a.button', { href: `/jobs/${root.id}` }, 'Open the root cause'),
-      ['failed', 'killed', 'frozen'].includes(root.status) && !isOthers(root.team) && action('Rerun it…', () => rerun(page, named(root.id)), { primary: true })));
+      ['failed', 'killed', 'frozen'].includes(root.status) && !isOtherTeams(root)
+        && action('Rerun it…', () => rerun(page, named(root.id)), { primary: true })));
 }
 
 const attempts = (job) => table(job.history.slice(-50).reverse(), {

@@ -2,7 +2,7 @@ import { kill, named, rerun } from '../actions.js';
 import { get } from '../api.js';
 import { h } from '../dom.js';
 import { cluster, number, pattern, time, took } from '../format.js';
-import { action, badge, empty, field, filters, heading, isOthers, link, pager, search, statusChoice, table } from '../parts.js';
+import { action, badge, empty, field, filters, heading, isOtherTeams, link, pager, search, statusChoice, table } from '../parts.js';
 
 // With no day it is today, but for a backfill or a run, whose days are its own.
 const filter = ({ day, task, status, backfill, run }) => ({
@@ -21,7 +21,8 @@ export function view(list, page) {
   };
   for (const id of chosen) list.items.some((job) => job.id === id) || chosen.delete(id);
   const done = () => chosen.clear(), none = chosen.size === 0;
-  const own = list.items.filter((job) => !isOthers(job.team));
+  const own = list.items.filter((job) => !isOtherTeams(job));
+  const selectAll = h('input', { type: 'checkbox', checked: !none && chosen.size === own.length, onchange: choose(own) });
   const showsToday = !fields.day && !fields.backfill && !fields.run;
   const shownDay = /^\d/.test(fields.day) ? fields.day : showsToday && cluster.today;
   return [
@@ -31,10 +32,12 @@ export function view(list, page) {
       fields.run && field('Run', { name: 'run', value: fields.run }),
       fields.backfill && field('Backfill', { name: 'backfill', value: fields.backfill })),
     h('section.card', list.items.length === 0 ? empty(list.refusal ? `Nothing fits: ${list.refusal}` : 'No job fits. Try another day, or fewer filters.') : [
-      h('header', h('label.tick', h('input', { type: 'checkbox', checked: !none && chosen.size === own.length, onchange: choose(own) }), none ? 'Select all on this page' : `${number(chosen.size)} selected`),
+      h('header', h('label.tick', selectAll, none ? 'Select all on this page' : `${number(chosen.size)} selected`),
         h('span.tools', action('Rerun…', () => rerun(page, named(...chosen), { done }), { disabled: none }), action('Kill…', () => kill(page, named(...chosen), { done }), { disabled: none }))),
       table(list.items, {
-        '.narrow': (j) => !isOthers(j.team) && h('input', { type: 'checkbox', 'aria-label': `Select ${j.task} of ${time(j.scheduled_at)}`, checked: chosen.has(j.id), onchange: choose([j]) }),
+        '.narrow': (j) => !isOtherTeams(j) && h('input', {
+          type: 'checkbox', 'aria-label': `Select ${j.task} of ${time(j.scheduled_at)}`, checked: chosen.has(j.id), onchange: choose([j]),
+        }),
         Task: (j) => [link(`/jobs/${j.id}`, j.task), j.kind !== 'cycle' && h('span.quiet', ` ${j.kind}`), h('div.phone', time(j.scheduled_at))],
         'Scheduled.when.minor': (j) => time(j.scheduled_at),
         Status: (j) => badge(j.status),

@@ -2,7 +2,9 @@ import { act, ask } from '../actions.js';
 import { address, get, post, query } from '../api.js';
 import { h } from '../dom.js';
 import { duration, sum, time } from '../format.js';
-import { action, badge, card, empty, facts, heading, isOthers, jobsOf, outlineNotice, present, sign, tally, taskLink, tone } from '../parts.js';
+import {
+  action, badge, card, empty, facts, heading, isOtherTeams, jobsOf, outlineNotice, present, sign, tally, taskLink, tone,
+} from '../parts.js';
 import { schedule } from './tasks.js';
 
 export async function load({ name }) {
@@ -11,7 +13,8 @@ export async function load({ name }) {
 }
 
 export const view = ({ task, versions }, page) => [
-  heading(task.name, task.frozen && badge('frozen'), task.removed ? h('span.badge.idle', 'removed') : !task.outline && !isOthers(task.team) && tools(task, page)),
+  heading(task.name, task.frozen && badge('frozen'),
+    task.removed ? h('span.badge.idle', 'removed') : !isOtherTeams(task) && tools(task, page)),
   task.outline && outlineNotice(task.team),
   card('The last 35 days', h('span.quiet', 'Bars show the mean time of a success'), days(task)),
   h('div.columns',
