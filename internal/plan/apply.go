@@ -107,6 +107,7 @@ func NewApply(catalog *Catalog, d *apitypes.Definitions, context ApplyContext) (
 	against, spared := catalog.untouchedBy(d, context.Owned)
 	against.Stored.Teams = a.untouchedTeams()
 	against.TeamOf = a.teamsBefore.OwnerOf
+	against.KeptSources = a.keptSources()
 	against.Zone = context.Zone
 	against.Today = context.Zone.Day(context.Now)
 	against.Node = context.Node
@@ -183,7 +184,7 @@ func (a *Apply) diffTasks(against task.Context) {
 		old := a.Catalog.Tasks[name]
 		a.addEdit(a.nextVersion(old, &old.Task, true), &a.Result.Removed)
 	}
-	// Tasks follow their calendars, and their parents' names and schedules, wherever they are defined.
+	// Tasks follow their calendars, their patterns, and their parents' names and schedules, wherever they are defined.
 	for i := range against.Stored.Tasks {
 		t := &against.Stored.Tasks[i]
 		old := a.Catalog.Tasks[t.Name]

@@ -14,8 +14,6 @@ import (
 // A named source owns what it has applied. Otherwise two teams that chose one name would undo each other at every
 // apply, and a prune of either would remove it. A path is no such owner, since it varies from one machine to the next.
 
-func isNamed(source string) bool { return source != "" && !strings.HasPrefix(source, "/") }
-
 // Source returns the named source of the apply's queues and calendars, or nothing if it has none.
 func (a *Apply) Source() string {
 	sources := map[string]bool{}
@@ -29,7 +27,7 @@ func (a *Apply) Source() string {
 	if source == "" && len(sources) == 1 {
 		source = slices.Collect(maps.Keys(sources))[0]
 	}
-	if !isNamed(source) {
+	if !task.IsNamedSource(source) {
 		return ""
 	}
 	return source
@@ -37,7 +35,20 @@ func (a *Apply) Source() string {
 
 // belongsToOther reports whether the apply would take from an owner what it defines under some source.
 func (a *Apply) belongsToOther(owner, source string) bool {
-	return isNamed(owner) && owner != source && !a.given.TakeOver && !prunes(a.given, owner)
+	return task.IsNamedSource(owner) && owner != source && !a.given.TakeOver && !prunes(a.given, owner)
+}
+
+// keptSources returns the owners of the tasks that the apply repeats from a path. Those stay their owners'.
+func (a *Apply) keptSources() map[string]string {
+	kept := map[string]string{}
+	for i := range a.given.Tasks {
+		t := &a.given.Tasks[i]
+		old := a.Catalog.Tasks[task.Name(t.Name)]
+		if old != nil && !old.Removed && !task.IsNamedSource(t.Source) && a.belongsToOther(old.Source, t.Source) {
+			kept[old.Name] = old.Source
+		}
+	}
+	return kept
 }
 
 // checkOwners refuses to replace what another named source has applied. To repeat a queue or a calendar as it is
@@ -73,7 +84,7 @@ func (a *Apply) checkOwners() error {
 		old := a.Catalog.Tasks[t.Name]
 		switch {
 		case old == nil || old.Removed || !a.belongsToOther(old.Source, t.Source):
-		case !isNamed(t.Source) && sameJSON(&old.Spec, &t.Spec):
+		case !task.IsNamedSource(t.Source) && sameJSON(&old.Spec, &t.Spec):
 			t.Source = old.Source
 		default:
 			refuse("tasks", i, cmp.Or(old.formerName, t.Name), old.Source)
@@ -93,27 +104,27 @@ func (a *Apply) claim(claimed *[]string, name, owner, source string) {
 func (a *Apply) yieldToOwners() {
 	var kept []string
 	for i, team := range a.given.Teams {
-		if old := a.Catalog.Teams[task.TeamName(task.Name(string(team.Name)))]; isNamed(old.Source) {
+		if old := a.Catalog.Teams[task.TeamName(task.Name(string(team.Name)))]; task.IsNamedSource(old.Source) {
 			a.given.Teams[i] = old.Team
 			kept = append(kept, string(team.Name))
 		}
 	}
 	for i, queue := range a.given.Queues {
-		if old := a.Catalog.Queues[task.Name(queue.Name)]; isNamed(old.Source) {
+		if old := a.Catalog.Queues[task.Name(queue.Name)]; task.IsNamedSource(old.Source) {
 			a.given.Queues[i].Limit = old.Limit
 			kept = append(kept, queue.Name)
 		}
 	}
 	for i, calendar := range a.given.Calendars {
-		if old := a.Catalog.Calendars[task.Name(calendar.Name)]; isNamed(old.Source) {
+		if old := a.Catalog.Calendars[task.Name(calendar.Name)]; task.IsNamedSource(old.Source) {
 			a.given.Calendars[i].Calendar = old.Days
 			kept = append(kept, calendar.Name)
 		}
 	}
 	for i, t := range a.given.Tasks {
-		if old := a.Catalog.Tasks[task.Name(t.Name)]; old != nil && !old.Removed && isNamed(old.Source) {
+		if old := a.Catalog.Tasks[task.Name(t.Name)]; old != nil && !old.Removed && task.IsNamedSource(old.Source) {
 			a.given.Tasks[i] = task.Task{Spec: old.AsWritten(), Source: old.Source}
-			a.given.Tasks[i].Depends = slices.Clone(old.Depends)
+			a.given.Tasks[i].Depends = slices.Clone(a.given.Tasks[i].Depends)
 			kept = append(kept, t.Name)
 		}
 	}

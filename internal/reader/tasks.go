@@ -154,7 +154,7 @@ func (r Reader) Export(ctx context.Context, typed []string, version int) (set ta
 		}
 		for _, t := range catalog.Live {
 			if isAmongAll(t.Name) || wanted[t.ID] {
-				tasks = append(tasks, task.Task{Spec: *r.viewOf(t.Name).Show(&t.Spec), Source: t.Source})
+				tasks = append(tasks, task.Task{Spec: r.viewOf(t.Name).Show(&t.Spec).WithPatterns(), Source: t.Source})
 			}
 		}
 		set = catalog.Export(tasks, isAmongAll)

@@ -16,7 +16,7 @@ type Context struct {
 	// Today starts the days on which the limit on edges is tried.
 	Today cycle.Day
 	// Stored is what a server holds already. The Set replaces what it names again.
-	// Check changes the stored tasks that follow a parent's new name or schedule.
+	// Check changes the stored tasks that follow a parent's new name or schedule, or whose patterns fit other tasks now.
 	Stored Set
 	// Removed names the tasks that go away with this Set.
 	Removed []string
@@ -26,6 +26,10 @@ type Context struct {
 	Node *Node
 	// Partial says that more is defined elsewhere, so an unknown name is no problem.
 	Partial bool
+	// External says the same of the tasks, queues and calendars that it fits.
+	External Patterns
+	// KeptSources holds the sources of the Set's tasks that will not get their own, by name.
+	KeptSources map[string]string
 
 	// FromFiles says that the Set was read from task files.
 	FromFiles bool
@@ -36,6 +40,9 @@ type Context struct {
 // isOneApply is false for the Set of an importer, which comes from neither files nor a server. Such a Set may be
 // applied in parts, and the importer needs every problem, so the limits on a whole apply do not hold for it.
 func (c *Context) isOneApply() bool { return c.FromFiles || c.Node != nil }
+
+// mayBeElsewhere reports whether an unknown name is no problem.
+func (c *Context) mayBeElsewhere(name string) bool { return c.Partial || c.External.Fit(name) }
 
 // Node is what the configuration of a server offers to tasks.
 type Node struct {
@@ -86,7 +93,11 @@ func (k *checker) checkSet() {
 		return
 	}
 	g := newGraph(s, &k.Stored)
+	for i := range k.Stored.Tasks {
+		k.Stored.Tasks[i].restorePatterns()
+	}
 	k.resolveRenames(g)
+	k.resolvePatterns(g)
 	k.resolveSchedules(g)
 
 	defined := map[string]Location{}

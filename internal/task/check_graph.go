@@ -1,9 +1,9 @@
 package task
 
 import (
+	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 )
 
 // task returns the item for task i of a graph.
@@ -33,22 +33,23 @@ func (k *checker) checkGraph(g *graph) {
 	for _, name := range k.Removed {
 		removed[name] = true
 	}
+	lacksParents := k.Partial
 	for i, t := range g.tasks {
 		if k.problems.overflowed() {
 			return
 		}
 		it := k.task(g, i)
-		if !queues[t.Queue] && !k.Partial {
+		if !queues[t.Queue] && !k.mayBeElsewhere(t.Queue) {
 			it.refuse("queue", "queue %.128q is not defined%s", t.Queue, k.suggest(t.Queue, maps.Keys(queues)))
 		}
-		if t.Calendar != "" && g.calendars[t.Calendar] == nil && !k.Partial {
+		if t.Calendar != "" && g.calendars[t.Calendar] == nil && !k.mayBeElsewhere(t.Calendar) {
 			hint := k.suggest(t.Calendar, maps.Keys(g.calendars))
 			it.refuse("calendar", "calendar %.128q is not defined%s", t.Calendar, hint)
 		}
 		it.checkDefaultKeys(t)
 		k.checkResultSources(g, i)
 		for j, d := range t.Depends {
-			field := "depends." + strconv.Itoa(j)
+			field := t.dependsField(j)
 			parent, exists := g.index[d.Task]
 			switch {
 			case exists:
@@ -57,14 +58,24 @@ func (k *checker) checkGraph(g *graph) {
 				}
 			case removed[d.Task]:
 				it.refuse(field, "it depends on %q, which would be removed", d.Task)
-			case !k.Partial && d.Task != "":
-				hint := k.suggest(d.Task, maps.Keys(g.index))
+			case k.mayBeElsewhere(d.Task):
+				lacksParents = true
+			case d.Task != "":
+				hint := cmp.Or(k.suggest(d.Task, maps.Keys(g.index)), k.externalHint())
 				it.refuse(field, "it depends on %.128q, which does not exist%s", d.Task, hint)
 			}
 		}
 	}
 	k.checkLoops(g)
-	if k.problems.count == 0 && len(k.Misread) == 0 && !k.Partial {
+	if k.problems.count == 0 && len(k.Misread) == 0 && !lacksParents {
 		k.checkEdges(g)
 	}
+}
+
+// externalHint is for a name that a check with no server does not know.
+func (k *checker) externalHint() string {
+	if !k.FromFiles {
+		return ""
+	}
+	return "; if other files define it, give those too, or name it with --external"
 }

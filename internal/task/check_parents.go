@@ -19,7 +19,7 @@ func (k *checker) checkParent(g *graph, childIndex, parentIndex int, field strin
 	}
 	switch {
 	case !child.IsScheduled():
-	case parent.FollowsParent() && !parent.IsScheduled() && k.Partial: // its schedule is defined elsewhere
+	case parent.FollowsParent() && !parent.IsScheduled() && (k.Partial || g.followsUnknown(parent)): // its schedule is elsewhere
 	case !parent.IsScheduled():
 		it.refuse(field, "its parent %q has no schedule, so it would never have that input; "+
 			"give the parent a schedule, or remove it from depends", parent.Name)

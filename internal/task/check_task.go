@@ -26,6 +26,7 @@ func (it item) checkTask(t *Task) {
 	it.checkDeadline(t)
 	it.checkAlerts(t.Alerts)
 	it.checkText(t)
+	it.checkNotes(t)
 	it.checkValues(t)
 	it.checkHidden(t)
 	it.checkSecrets(t)
@@ -102,6 +103,8 @@ func (it item) checkText(t *Task) {
 		}
 	}
 	noNUL("owner", t.Owner)
+	noNUL("description", t.Description)
+	noNUL("runbook", t.Runbook)
 	noNUL("workdir", t.Workdir)
 	noNUL("run_as", t.RunAs)
 	noNUL("meta", joinEntries(t.Meta))
@@ -153,8 +156,8 @@ func (it item) checkDepends(t *Task) {
 	parents := map[string]bool{}
 	seen := map[Dependency]bool{}
 	for i, d := range t.Depends {
-		field := "depends." + strconv.Itoa(i)
-		withoutRule := Dependency{Task: d.Task, Match: d.Match, Offset: d.Offset}
+		field := t.dependsField(i)
+		withoutRule := d.withoutRule()
 		switch {
 		case d.Task == "" && !it.misread():
 			it.refuse(field, "a dependency names no task")
@@ -175,7 +178,7 @@ func (it item) checkSchedule(t *Task) {
 	switch {
 	case len(t.Schedule) > 1 && slices.ContainsFunc(t.Schedule, cycle.Cron.IsWord):
 		it.refuse("schedule", "@parent and manual cannot be in a list of schedules")
-	case t.FollowsParent() && len(t.Depends) == 0 && !it.misread():
+	case t.FollowsParent() && len(t.Depends)+len(t.WrittenDepends) == 0 && !it.misread():
 		it.refuse("schedule", "its schedule is @parent, and it has no depends")
 	case t.FollowsParent(): // the parent's is checked
 	case len(t.Schedule) > maxSchedules:

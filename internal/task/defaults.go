@@ -35,7 +35,9 @@ func (s *Spec) complete(zone cycle.Zone) {
 	s.Calendar = Name(s.Calendar)
 	s.Queue = cmp.Or(Name(s.Queue), DefaultQueue)
 	s.RenamedFrom = Name(s.RenamedFrom)
+	s.completeNotes()
 	s.ParentSchedule = nil
+	s.restorePatterns()
 	if !s.FollowsParent() {
 		s.Timezone = cmp.Or(s.Timezone, zone)
 	}

@@ -50,20 +50,16 @@ func (s *Spec) fields() map[string]*string {
 	fields := map[string]*string{}
 	rest := *s
 	rest.Depends = nil
+	rest.WrittenDepends = nil
 	rest.Steps = nil
 	rest.Wait = nil
 	rest.FilesHash = s.FilesHash[:min(len(s.FilesHash), shownHashLength)]
 	addFields(fields, "", &rest)
-	var depends []string
-	for _, d := range s.Depends {
-		offset := ""
-		if !d.Offset.IsZero() {
-			offset = ", offset " + d.Offset.String()
-		}
-		depends = append(depends, fmt.Sprintf("%s (%s, %s%s)", d.Task, d.Match, d.Rule, offset))
-	}
-	if depends != nil {
-		fields["depends"] = new(strings.Join(depends, "; "))
+	if s.WrittenDepends != nil {
+		fields["depends"] = new(describeDepends(s.WrittenDepends, "; "))
+		fields["parents"] = new(describeDepends(s.Depends, "\n") + "\n") // as lines, so that only those that change are shown
+	} else if len(s.Depends) > 0 {
+		fields["depends"] = new(describeDepends(s.Depends, "; "))
 	}
 	for _, step := range s.Steps {
 		addFields(fields, "steps."+step.Name+".", &step)
@@ -79,6 +75,18 @@ func (s *Spec) fields() map[string]*string {
 		fields["vars."+name] = new("declared")
 	}
 	return fields
+}
+
+func describeDepends(depends []Dependency, separator string) string {
+	var texts []string
+	for _, d := range depends {
+		offset := ""
+		if !d.Offset.IsZero() {
+			offset = ", offset " + d.Offset.String()
+		}
+		texts = append(texts, fmt.Sprintf("%s (%s, %s%s)", d.Task, d.Match, d.Rule, offset))
+	}
+	return strings.Join(texts, separator)
 }
 
 // addFields flattens what has a JSON object as its form.

@@ -8,6 +8,7 @@ import (
 // order, then the stored ones that it leaves alone.
 type graph struct {
 	tasks       []*Spec
+	sources     []string // of the tasks
 	index       map[string]int
 	calendars   map[string]*cycle.Calendar
 	schedules   *scheduleTable
@@ -23,11 +24,11 @@ func newGraph(set, stored *Set) *graph {
 	}
 	// Even a duplicate is added, so that each of the Set's tasks keeps its position.
 	for i := range set.Tasks {
-		g.addTask(&set.Tasks[i].Spec)
+		g.addTask(&set.Tasks[i])
 	}
 	for i := range stored.Tasks {
 		if _, replaced := g.index[stored.Tasks[i].Name]; !replaced {
-			g.addTask(&stored.Tasks[i].Spec)
+			g.addTask(&stored.Tasks[i])
 		}
 	}
 	g.addCalendars(set.Calendars)
@@ -35,11 +36,12 @@ func newGraph(set, stored *Set) *graph {
 	return g
 }
 
-func (g *graph) addTask(t *Spec) {
+func (g *graph) addTask(t *Task) {
 	if _, known := g.index[t.Name]; !known {
 		g.index[t.Name] = len(g.tasks)
 	}
-	g.tasks = append(g.tasks, t)
+	g.tasks = append(g.tasks, &t.Spec)
+	g.sources = append(g.sources, t.Source)
 }
 
 func (g *graph) addCalendars(calendars []Calendar) {

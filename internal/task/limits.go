@@ -10,6 +10,8 @@ const (
 	MaxJobs      = 5_000_000 // in a preview
 	maxNameRunes = 128
 	maxRetries   = 10_000
+	maxTags      = 100
+	maxNoteBytes = 10_000 // of a description or a runbook
 
 	MaxKeyBytes     = 255 // of a partition, an event or a run
 	MaxResultsBytes = 64 << 10

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"taierd/internal/cycle"
@@ -119,7 +118,7 @@ func (k *checker) refuseLoops(g *graph, rule loopRule, reported map[int]bool) {
 		for task := range reachable(links, first.from) {
 			reported[task] = true
 		}
-		field := "depends." + strconv.Itoa(first.nth)
+		field := g.tasks[first.from].dependsField(first.nth)
 		k.task(g, first.from).refuse(field, "it is in a loop, %s: %s", rule.why, g.describeLoop(loop))
 	}
 }

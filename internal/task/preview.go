@@ -17,6 +17,7 @@ type Preview struct {
 	ScheduledAt time.Time         `json:"scheduled_at"`
 	Params      map[string]string `json:"params"`
 	Parents     []PreviewParent   `json:"parents"`
+	External    []string          `json:"external_parents,omitempty"` // the parent tasks that the Set lacks
 	Wait        []string          `json:"wait,omitempty"`
 	Zone        cycle.Zone        `json:"-"`
 }
@@ -105,7 +106,7 @@ func (g *graph) previewTask(i int, days []cycle.Day, yield func(Preview, error) 
 	if len(days) == 0 {
 		return true
 	}
-	t := g.tasks[i]
+	t, external := g.withoutUnknownParents(i)
 	params := t.allParams()
 	timeline := g.timeline(i)
 	upstreams := g.upstreams(i)
@@ -124,12 +125,29 @@ func (g *graph) previewTask(i int, days []cycle.Day, yield func(Preview, error) 
 			return false
 		}
 		for _, instance := range instances {
-			if !yield(g.preview(t, timeline, params, instance), nil) {
+			preview := g.preview(t, timeline, params, instance)
+			preview.External = external
+			if !yield(preview, nil) {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+// withoutUnknownParents puts a copy in place of task i that depends only on tasks of the graph. It names the others.
+func (g *graph) withoutUnknownParents(i int) (_ *Spec, unknown []string) {
+	t := *g.tasks[i]
+	t.Depends = nil
+	for _, d := range g.tasks[i].Depends {
+		if _, exists := g.index[d.Task]; exists {
+			t.Depends = append(t.Depends, d)
+		} else if !slices.Contains(unknown, d.Task) {
+			unknown = append(unknown, d.Task)
+		}
+	}
+	g.tasks[i] = &t
+	return &t, unknown
 }
 
 func (g *graph) preview(t *Spec, timeline cycle.Timeline, params map[string]Param, instance cycle.Instance) Preview {

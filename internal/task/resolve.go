@@ -28,8 +28,9 @@ func (s *Spec) Fires() cycle.Timing {
 // IsScheduled reports whether the task has times of its own or of a parent's.
 func (s *Spec) IsScheduled() bool { return len(s.Fires().Schedule) > 0 }
 
-// AsWritten returns the task without what it has taken from its parent's schedule.
+// AsWritten returns the task with its patterns, and without what it has taken from its parent's schedule.
 func (s Spec) AsWritten() Spec {
+	s.restorePatterns()
 	if s.FollowsParent() {
 		s.Timing = cycle.Timing{Schedule: s.Schedule}
 		s.Calendar = ""
@@ -99,6 +100,9 @@ func (k *checker) resolveSchedules(g *graph) {
 	for i := range g.tasks {
 		resolve(i)
 	}
+	for i := range g.tasks {
+		k.checkFollowedPattern(g, i)
+	}
 }
 
 func (g *graph) firstParent(t *Spec) (_ int, exists bool) {
@@ -107,6 +111,21 @@ func (g *graph) firstParent(t *Spec) (_ int, exists bool) {
 	}
 	parent, exists := g.index[t.Depends[0].Task]
 	return parent, exists
+}
+
+// followsUnknown reports whether a task's schedule comes, through @parent, from a task that the graph lacks.
+func (g *graph) followsUnknown(t *Spec) bool {
+	for range g.tasks { // which bounds a loop
+		if !t.FollowsParent() {
+			return false
+		}
+		parent, exists := g.firstParent(t)
+		if !exists {
+			return true
+		}
+		t = g.tasks[parent]
+	}
+	return false
 }
 
 // follow copies a parent's timing into task i. A task may repeat those keys, as a stored one does, but not differ in them.

@@ -49,10 +49,13 @@ type Spec struct {
 	Name        string `json:"name" doc:"Letters of any script, digits, _ . and -."`
 	RenamedFrom string `json:"renamed_from,omitempty" since:"2" doc:"Its former name. It keeps that task's jobs, versions and dependants."`
 	Owner       string `json:"owner,omitempty" doc:"Free text."`
+	Notes
+	Tags []string `json:"tags,omitempty" since:"2" doc:"Names by which commands and lists pick tasks."`
 	cycle.Timing
 	ParentSchedule []cycle.Cron    `json:"parent_schedule,omitempty" file:"-" since:"2" doc:"What @parent stands for. The server sets it."`
 	Calendar       string          `json:"calendar,omitempty" doc:"It has no job on the days that this leaves out."`
-	Depends        []Dependency    `json:"depends,omitempty" doc:"Its parents."`
+	Depends        []Dependency    `json:"depends,omitempty" doc:"Its parents, by name or by a pattern with * and ?."`
+	WrittenDepends []Dependency    `json:"depends_as_written,omitempty" file:"-" since:"2" doc:"With a pattern, what depends is made from. The server sets it."`
 	Wait           []Condition     `json:"wait,omitempty" since:"2" doc:"What must hold before a job starts, once its parents have passed."`
 	Queue          string          `json:"queue,omitempty"`
 	Priority       int32           `json:"priority,omitempty" doc:"Higher runs first."`

@@ -27,6 +27,7 @@ func (v View) Show(s *Spec) *Spec {
 	}
 	h := hider{View: v, credentials: s.Credentials()}
 	shown := *s
+	shown.Notes = v.Notes(s.Notes)
 	shown.Env = mapValues(s.Env, func(_, _ string) string { return Hidden })
 	shown.Meta = mapValues(s.Meta, h.named)
 	shown.Params = mapValues(s.Params, func(name string, p Param) Param {
@@ -58,11 +59,22 @@ func (v View) Show(s *Spec) *Spec {
 // outline names what it keeps, so that a new key is hidden until it is added here.
 func (s *Spec) outline() *Spec {
 	return &Spec{
-		Name: s.Name, RenamedFrom: s.RenamedFrom, Owner: s.Owner,
-		Timing: s.Timing, ParentSchedule: s.ParentSchedule, Calendar: s.Calendar, Depends: s.Depends,
+		Name: s.Name, RenamedFrom: s.RenamedFrom, Owner: s.Owner, Tags: s.Tags,
+		Timing: s.Timing, ParentSchedule: s.ParentSchedule, Calendar: s.Calendar, Depends: s.Depends, WrittenDepends: s.WrittenDepends,
 		Queue: s.Queue, Priority: s.Priority, Retries: s.Retries, RetryDelay: s.RetryDelay, Timeout: s.Timeout, Deadline: s.Deadline,
 		Catchup: s.Catchup, Overlap: s.Overlap, OnLost: s.OnLost, Backfill: s.Backfill, Frozen: s.Frozen, Results: s.Results,
 	}
+}
+
+// Notes returns those of a task as the reader may see them.
+func (v View) Notes(notes Notes) Notes {
+	if v.Outline {
+		return Notes{}
+	}
+	if v.Mask == nil {
+		return notes
+	}
+	return Notes{Description: v.Mask(notes.Description, Hidden), Runbook: v.Mask(notes.Runbook, Hidden)}
 }
 
 // Values returns the variables of a job or an event as the reader may see them.
@@ -189,6 +201,8 @@ func (it item) checkHidden(t *Task) {
 				"export it with a token that may apply, or put the value back", field, Hidden)
 		}
 	}
+	refuse("description", t.Description)
+	refuse("runbook", t.Runbook)
 	for name, value := range t.Env {
 		refuse("env."+name, value)
 	}

@@ -85,7 +85,7 @@ func (f *Files) readCode(first int) {
 	for i := first; i < len(f.Tasks) && !f.stopped(); i++ {
 		t := &f.Tasks[i]
 		location := task.Locate("tasks", i)
-		taskFile := f.origins[location].file
+		from := f.origins[location]
 		report := func(key string, err error) {
 			if err == nil {
 				return
@@ -94,19 +94,19 @@ func (f *Files) readCode(first int) {
 			message := fmt.Sprintf("task %.128q: %s: %v", t.Name, key[strings.LastIndex(key, ".")+1:], err)
 			f.problems.Add(task.Problem{Location: location, File: file, Line: line, Message: message})
 		}
-		report("sql_file", f.readSQLFile(&t.Body, taskFile))
+		report("sql_file", f.readSQLFile(&t.Body, from))
 		t.Steps = slices.Clone(t.Steps) // a file's defaults may share them among tasks
 		for j := range t.Steps {
-			report(fmt.Sprintf("steps.%d.sql_file", j), f.readSQLFile(&t.Steps[j].Body, taskFile))
+			report(fmt.Sprintf("steps.%d.sql_file", j), f.readSQLFile(&t.Steps[j].Body, from))
 		}
 		if len(t.Files) > 0 {
-			report("files", f.Code.attach(&t.Spec, taskFile))
+			report("files", f.Code.attach(&t.Spec, from.file))
 		}
 	}
 }
 
-// readSQLFile turns a body's sql_file into its sql.
-func (f *Files) readSQLFile(b *task.Body, taskFile string) error {
+// readSQLFile turns a body's sql_file into its sql, with the values of its for_each pasted in.
+func (f *Files) readSQLFile(b *task.Body, from origin) error {
 	if b.SQLFile == "" {
 		return nil
 	}
@@ -115,7 +115,7 @@ func (f *Files) readSQLFile(b *task.Body, taskFile string) error {
 	}
 	name := b.SQLFile
 	if !filepath.IsAbs(name) {
-		name = filepath.Dir(taskFile) + "/" + name // not cleaned, since the folder may be a link
+		name = filepath.Dir(from.file) + "/" + name // not cleaned, since the folder may be a link
 	}
 	text, isRead := f.Code.sqlFiles[name]
 	if !isRead {
@@ -125,12 +125,13 @@ func (f *Files) readSQLFile(b *task.Body, taskFile string) error {
 		}
 		f.Code.sqlFiles[name] = text
 	}
-	b.SQL = text
+	script := cutAtNames(text, from.binding.names)
 	b.SQLFile = ""
-	if f.requestBytes += len(text); f.requestBytes > MaxFileBytes {
+	if f.requestBytes += len(text) + script.pastedBytes(from.binding); f.requestBytes > MaxFileBytes {
 		f.gaveUp = true
 		return errors.New("with it and all that comes before it, the definitions are larger than 64 MiB, which is the limit of one apply")
 	}
+	b.SQL = script.with(from.binding)
 	return nil
 }
 

@@ -62,6 +62,7 @@ func (d *decoder) decode(node *yaml.Node, to reflect.Value, field string) {
 	_, readsText := to.Addr().Interface().(encoding.TextUnmarshaler)
 	hasKeys := to.Kind() == reflect.Struct || to.Kind() == reflect.Map
 	switch {
+	case to.Type() == reflect.TypeFor[forEach]():
 	case to.Type() == reflect.TypeFor[task.Partitions]():
 		d.partitions(node, to.Addr().Interface().(*task.Partitions), field)
 	case to.Kind() == reflect.Slice:

@@ -23,15 +23,16 @@ type defaultKey struct {
 
 // readDefaults decodes and measures the defaults of a document.
 func readDefaults(d *decoder, node *yaml.Node) (keys []*defaultKey) {
-	all := reflect.ValueOf(&task.Spec{}).Elem()
+	var written writtenTask
 	d.subject = "defaults"
 	d.location = "defaults"
-	d.decode(node, all, "")
+	d.decode(node, reflect.ValueOf(&written).Elem(), "")
+	all := reflect.ValueOf(&written.Spec).Elem()
 	for _, e := range entries(resolve(node)) {
 		field, known := fieldsOf(all.Type())[e.key.Value]
 		isRead := func(key *defaultKey) bool { return key.name == e.key.Value }
 		if !known || slices.ContainsFunc(keys, isRead) {
-			continue // the decoder has reported it
+			continue // the decoder has reported it, unless it is for_each
 		}
 		key := &defaultKey{name: e.key.Value, line: e.key.Line, field: field, value: all.FieldByIndex(field)}
 		key.measure()

@@ -16,11 +16,15 @@ import (
 // document is one YAML document that is being added to a Set.
 type document struct {
 	decoder
-	files        *Files
-	source       string
-	defaults     []*defaultKey
-	defaultLines []keyLine
-	lines        lineFinder
+	files  *Files
+	source string
+	lines  lineFinder
+
+	defaultsNode   *yaml.Node
+	defaultForEach *yaml.Node
+	defaults       []*defaultKey // nil until plainDefaults has read them
+	defaultLines   []keyLine
+	inheritances   [][]*defaultKey // the defaults that each of its tasks is to get
 }
 
 // readDocument adds one YAML document to the Set.
@@ -51,7 +55,8 @@ func (f *Files) readDocument(file, source string, root *yaml.Node, folded folded
 		return
 	}
 	if node := sections["defaults"]; node != nil {
-		d.defaults = readDefaults(&d.decoder, node)
+		d.defaultsNode = node
+		d.defaultForEach = valueOf(node, forEachKey)
 		d.defaultLines = d.lines.keyLines(node)
 	}
 	clear(sections)
@@ -90,7 +95,7 @@ func (d *document) sections(root *yaml.Node) map[string]*yaml.Node {
 func readEach[T task.Team | task.Queue | task.Calendar](d *document, section string, nodes []*yaml.Node, list []T) []T {
 	for i := 0; i < len(nodes) && !d.files.stopped(); i++ {
 		var item T
-		d.read(section, len(list), nodes[i], reflect.ValueOf(&item))
+		d.read(section, len(list), nodes[i], d.locate(nodes[i]), reflect.ValueOf(&item))
 		d.charge(nodes[i], jsonSize(&item))
 		list = append(list, item)
 		nodes[i] = nil
@@ -98,40 +103,16 @@ func readEach[T task.Team | task.Queue | task.Calendar](d *document, section str
 	return list
 }
 
-// readTasks copies no default until all of the document is known to be within the limit.
-func (d *document) readTasks(nodes []*yaml.Node) {
-	f := d.files
-	first := len(f.Tasks)
-	f.Tasks = slices.Grow(f.Tasks, len(nodes))
-	inheritances := make([][]*defaultKey, 0, len(nodes))
-	for i := 0; i < len(nodes) && !f.stopped(); i++ {
-		var spec task.Spec
-		d.read("tasks", len(f.Tasks), nodes[i], reflect.ValueOf(&spec))
-		keys, inheritedBytes := inherited(&d.decoder, d.defaults, nodes[i], &spec)
-		f.inheritedBytes += inheritedBytes
-		d.charge(nodes[i], jsonSize(&spec)+inheritedBytes)
-		f.Tasks = append(f.Tasks, task.Task{Spec: spec, Source: d.source})
-		inheritances = append(inheritances, keys)
-		nodes[i] = nil
-	}
-	if f.stopped() {
-		return
-	}
-	for i, keys := range inheritances {
-		giveDefaults(&f.Tasks[first+i].Spec, keys)
-	}
+// locate returns where an item stands.
+func (d *document) locate(node *yaml.Node) origin {
+	return origin{file: d.file, line: node.Line, own: d.lines.keyLines(node), defaults: d.defaultLines}
 }
 
-// read decodes one item, and notes where it stood.
-func (d *document) read(section string, index int, node *yaml.Node, into reflect.Value) {
+// read decodes one item, and notes where it came from.
+func (d *document) read(section string, index int, node *yaml.Node, from origin, into reflect.Value) {
 	d.subject = subject(section, node)
 	d.location = task.Locate(section, index)
-	d.files.origins[d.location] = origin{
-		file:     d.file,
-		line:     node.Line,
-		own:      d.lines.keyLines(node),
-		defaults: d.defaultLines,
-	}
+	d.files.origins[d.location] = from
 	d.decode(node, into.Elem(), "")
 }
 
@@ -160,10 +141,8 @@ func (d *document) charge(node *yaml.Node, bytes int) {
 // subject names an item for messages: `task "orders"`.
 func subject(section string, node *yaml.Node) string {
 	noun := strings.TrimSuffix(section, "s")
-	for _, e := range entries(resolve(node)) {
-		if e.key.Value == "name" && resolve(e.value).Value != "" {
-			return fmt.Sprintf("%s %.128q", noun, resolve(e.value).Value)
-		}
+	if name := valueOf(node, "name"); name != nil && resolve(name).Value != "" {
+		return fmt.Sprintf("%s %.128q", noun, resolve(name).Value)
 	}
 	return "a " + noun
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"strings"
 
 	"taierd/internal/task"
@@ -20,6 +21,7 @@ type Files struct {
 	origins  map[task.Location]origin
 	oddLines map[string]oddLines // by file
 	problems task.Problems
+	misread  map[task.Location]bool // the items whose problems were left out, as repeats
 
 	prunedLists int      // the lists of tasks or teams that were written, even as []
 	blankFiles  []string // those that define nothing, and do not say so
@@ -35,10 +37,15 @@ type origin struct {
 	file          string
 	line          int
 	own, defaults []keyLine
+	// template is the same for the tasks of one for_each, and 0 for any other item.
+	template int
+	binding  binding
 }
 
 func newFiles() *Files {
-	return &Files{Code: newCode(), origins: map[task.Location]origin{}, oddLines: map[string]oddLines{}}
+	return &Files{
+		Code: newCode(), origins: map[task.Location]origin{}, oddLines: map[string]oddLines{}, misread: map[task.Location]bool{},
+	}
 }
 
 // Load reads the files, and the .yaml, .yml and .json files in the folders, that paths name, and the code that their
@@ -141,7 +148,7 @@ func (f *Files) CheckPrune() error {
 }
 
 // Err returns what kept the files from being read whole.
-func (f *Files) Err() error { return f.problems.Err() }
+func (f *Files) Err() error { return f.withBindings(f.problems).Err() }
 
 // Check validates the files as task.Set.Check does. Its error holds every problem,
 // those met in reading too, each with its file and line.
@@ -149,7 +156,7 @@ func (f *Files) Check(against task.Context) (warnings task.Problems, err error) 
 	var problems task.Problems
 	if !f.stopped() {
 		against.FromFiles = true
-		against.Misread = map[task.Location]bool{}
+		against.Misread = maps.Clone(f.misread)
 		for _, p := range f.problems {
 			against.Misread[p.Location] = true
 		}
@@ -157,7 +164,7 @@ func (f *Files) Check(against task.Context) (warnings task.Problems, err error) 
 		against.Partial = against.Partial || against.Misread[""]
 		warnings, problems = f.Set.Check(against)
 	}
-	all := f.Place(problems).Merge(f.problems)
+	all := f.Place(problems).Merge(f.withBindings(f.problems))
 	return f.Place(warnings), all.Err()
 }
 
@@ -171,19 +178,20 @@ func (f *Files) Place(problems task.Problems) task.Problems {
 			p.Message += fmt.Sprintf("; the first is at %s:%d", file, line)
 		}
 	}
-	return problems
+	return f.withBindings(problems)
+}
+
+// originOf returns that of the item which a location lies in, and the steps from there.
+func (f *Files) originOf(l task.Location) (_ origin, within []string) {
+	steps := strings.Split(string(l), ".")
+	if len(steps) < 2 {
+		return origin{}, nil
+	}
+	return f.origins[task.Location(steps[0]+"."+steps[1])], steps[2:]
 }
 
 // position returns where a location was written: in its item, or else in the defaults that the item took.
 func (f *Files) position(l task.Location) (file string, line int) {
-	steps := strings.Split(string(l), ".")
-	if len(steps) < 2 {
-		return "", 0
-	}
-	o, ok := f.origins[task.Location(steps[0]+"."+steps[1])]
-	if !ok {
-		return "", 0
-	}
-	within := steps[2:]
+	o, within := f.originOf(l)
 	return o.file, cmp.Or(lineOf(o.own, within), lineOf(o.defaults, within), o.line)
 }

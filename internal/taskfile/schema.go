@@ -36,7 +36,7 @@ func FileSchema() *Schema {
 	file := schemaOf(reflect.TypeFor[task.Set]())
 	file.Dialect = "http://json-schema.org/draft-07/schema#"
 	file.Type = []string{"object", "null"}
-	file.Definitions = map[string]*Schema{"task": schemaOf(reflect.TypeFor[task.Spec]())}
+	file.Definitions = map[string]*Schema{"task": schemaOf(reflect.TypeFor[writtenTask]())}
 	file.Definitions["task"].Required = nil // defaults need no name
 	file.Properties["defaults"] = &Schema{Description: "Keys for every task of this document.", AllOf: []*Schema{spec}}
 	file.Properties["tasks"] = listOf(&Schema{AllOf: []*Schema{spec}, Required: []string{"name"}})
@@ -61,6 +61,10 @@ func schemaOf(t reflect.Type) *Schema {
 		keys := &Schema{Type: []string{"array"}, Items: text}
 		fromStep := schemaOf(reflect.TypeFor[task.KeySource]())
 		return &Schema{AnyOf: []*Schema{count, keys, fromStep}}
+	case t == reflect.TypeFor[forEach]():
+		combinations := schemaOf(reflect.TypeFor[map[string][]string]())
+		rows := &Schema{Type: []string{"array"}, Items: schemaOf(reflect.TypeFor[map[string]string]())}
+		return &Schema{AnyOf: []*Schema{combinations, rows}}
 	case t == reflect.TypeFor[task.Dependency]():
 		return &Schema{AnyOf: []*Schema{text, objectSchema(t)}}
 	case t == reflect.TypeFor[task.Var]():
@@ -76,8 +80,11 @@ func schemaOf(t reflect.Type) *Schema {
 	case kind == reflect.Bool:
 		return &Schema{AnyOf: []*Schema{{Type: []string{"boolean"}}, inAnyCase("true", "false", "yes", "no")}}
 	}
-	return &Schema{Type: []string{"integer", "string", "null"}, Pattern: `^\s*[+-]?\d+\s*$`}
+	return &Schema{Type: []string{"integer", "string", "null"}, Pattern: `^\s*[+-]?\d+\s*$` + orPasted}
 }
+
+// orPasted ends a pattern, so that it also takes what for_each will paste a value into.
+const orPasted = `|\$\{`
 
 var smallLetter = regexp.MustCompile(`[a-z]`)
 
@@ -86,7 +93,7 @@ func inAnyCase(words ...string) *Schema {
 	pattern := smallLetter.ReplaceAllStringFunc(strings.Join(words, "|"), func(letter string) string {
 		return "[" + letter + strings.ToUpper(letter) + "]"
 	})
-	return &Schema{Type: []string{"string", "null"}, Pattern: "^(" + pattern + ")$"}
+	return &Schema{Type: []string{"string", "null"}, Pattern: "^(" + pattern + ")$" + orPasted}
 }
 
 func objectSchema(t reflect.Type) *Schema {

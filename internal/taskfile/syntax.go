@@ -57,6 +57,10 @@ var slips = []struct {
 		hint: "within { }, a value that holds $[ or ${ needs quotes",
 	},
 	{
+		line: regexp.MustCompile(`^[ -]*(?:depends|tags|files|alerts|secrets|results|after|shuffle|command|args): +\[.*\$\{`),
+		hint: `within [ ], a value that holds ${ needs quotes, as in ["load_${table}"]`,
+	},
+	{
 		line: regexp.MustCompile(`\bshell: +[\[{"'%&*@` + "`]"),
 		hint: "a command that starts with a bracket, a quote or a sign needs quotes around all of it, " +
 			"or shell: | and a line of its own",

@@ -23,6 +23,9 @@ const (
 	OnPurpose    StepName = "on_purpose" // it moves nothing
 )
 
+// WorkdaySteps are those that go by the task's calendar.
+var WorkdaySteps = []StepName{"previous_workday", "next_workday"}
+
 // step is one move of FORMAT | STEP | STEP.
 type step struct {
 	name StepName
