@@ -16,7 +16,7 @@ linters:
           list-mode: lax
           files:
             - "**/internal/{words,refusal,cycle,job,task,task/dateexpr,task/shellcode,stage,wait,forecast}/*.go"
-            - "**/internal/{plan,explain,access,apitypes,alert/policy}/*.go"
+            - "**/internal/{plan,explain,taskgraph,access,apitypes,alert/policy}/*.go"
             - "!$test"
           allow:
             - taierd/internal/words
@@ -71,7 +71,7 @@ linters:
             - {pkg: taierd/internal/builder, desc: the trigger says what is built}
         executor:
           list-mode: lax
-          files: ["!**/internal/{dealer,worker,sensor,daemon}/*.go", "!$test"]
+          files: ["!**/internal/{dealer,worker,sensor,trial,daemon}/*.go", "!$test"]
           deny:
             - {pkg: taierd/internal/executor, desc: only attempts and checks run bodies}
         worker:
@@ -81,7 +81,7 @@ linters:
             - {pkg: taierd/internal/worker, desc: only the dealer starts attempts}
         body:
           list-mode: lax
-          files: ["!**/internal/{body/*,executor,dealer,worker,sensor,daemon}/*.go", "!$test"]
+          files: ["!**/internal/{body/*,executor,dealer,worker,sensor,trial,daemon}/*.go", "!$test"]
           deny:
             - {pkg: taierd/internal/body$, desc: bodies run under the executor}
         kinds-of-body:

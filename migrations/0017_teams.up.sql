@@ -79,50 +79,6 @@ ALTER TABLE schedule_node_session
 
 -- Reports ---------------------------------------------------------------------
 
-CREATE OR REPLACE VIEW report.jobs AS
-SELECT j.id, t.name AS task,
-       CASE WHEN j.backfill_id = 0 THEN 'cycle' WHEN j.backfill_id IS NULL THEN 'manual' ELSE 'backfill' END AS kind,
-       j.scheduled_at, j.day, j.status::text AS status,
-       CASE present.code
-           WHEN 'no_node' THEN 'no live node serves queue ' || q.name
-           WHEN 'no_master' THEN 'its task was edited, and there is no master to build its day again'
-           WHEN 'being_killed' THEN 'being ' || j.stop
-           WHEN 'backfill_paused' THEN 'backfill ' || b.name || ' is paused'
-           WHEN 'backfill' THEN 'waiting for its day''s turn in backfill ' || b.name
-           WHEN 'starting' THEN CASE WHEN j.reruns > 0 THEN 'about to be rerun' ELSE 'about to be looked at' END
-           WHEN 'frozen' THEN 'waiting for its scheduled time, but its task is frozen'
-           WHEN 'not_due' THEN 'waiting for its scheduled time'
-           ELSE j.reason
-       END AS reason,
-       q.name AS queue, s.node, j.attempt AS attempts, j.started_at, j.ended_at, j.exit_code,
-       COALESCE(j.timezone, CASE WHEN t.rezoned THEN (
-           SELECT timezone FROM schedule_zone WHERE task_id = t.id AND since <= j.scheduled_at AND kept_at <> j.scheduled_at
-           ORDER BY version DESC LIMIT 1
-       ) END, t.timezone) AS timezone,
-       b.name AS backfill, j.marked IS TRUE AS marked, COALESCE(present.code, stored.code) AS reason_code, t.owner, j.run_id AS run,
-       (SELECT name FROM schedule_team WHERE id = t.team_id) AS team
-FROM schedule_job j
-JOIN schedule_task_shade t ON t.id = j.task_id
-LEFT JOIN schedule_backfill b ON b.id = j.backfill_id
-LEFT JOIN schedule_queue q ON q.id = j.queue_id
-LEFT JOIN schedule_node_session s ON s.id = j.session_id
-CROSS JOIN LATERAL (SELECT CASE WHEN j.reason_hash = hashtext(j.reason) THEN j.reason_code END AS code) stored
-CROSS JOIN LATERAL (
-    SELECT CASE
-        WHEN (j.ready OR stored.code = 'sensor')
-             AND NOT EXISTS (SELECT FROM schedule_queue_server WHERE queue_id = j.queue_id) THEN 'no_node'
-        WHEN stored.code = 'day_not_built'
-             AND NOT EXISTS (SELECT FROM schedule_cluster JOIN schedule_live_session m ON m.id = master_session) THEN 'no_master'
-        WHEN j.stop IS NOT NULL THEN 'being_killed'
-        WHEN j.status <> 'waiting' OR j.reason IS NOT NULL THEN NULL
-        WHEN b.state = 'paused' THEN 'backfill_paused'
-        WHEN b.id IS NOT NULL THEN 'backfill'
-        WHEN j.reruns > 0 OR j.backfill_id IS NULL THEN 'starting'
-        WHEN t.frozen_at <= j.scheduled_at AND t.unfrozen_at IS NULL AND j.backfill_id = 0 AND NOT j.looked THEN 'frozen'
-        ELSE 'not_due'
-    END AS code
-) present;
-
 CREATE OR REPLACE VIEW report.dependencies AS
 SELECT DISTINCT e.job_id, t.name AS task, j.scheduled_at, p.name AS parent_task, e.parent_at AS parent_scheduled_at,
        e.rule::text AS rule, e.day,
@@ -180,20 +136,6 @@ SELECT v.job_id, t.name AS task, COALESCE(v.owner, t.owner) AS owner, v.day, v.d
        (SELECT name FROM schedule_team WHERE id = t.team_id) AS team
 FROM schedule_verdict v JOIN schedule_task_shade t ON t.id = v.task_id WHERE NOT v.excused;
 
-CREATE OR REPLACE VIEW report.tasks AS
-SELECT t.name AS task, t.owner, array_to_string(ARRAY(SELECT json_array_elements_text(v.spec -> 'schedule')), '; ') AS schedule,
-       t.timezone, q.name AS queue, t.priority, NULLIF(t.deadline, '') AS deadline,
-       t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL AS frozen,
-       ARRAY(SELECT DISTINCT p.name::text FROM schedule_task_task_shade d JOIN schedule_task_shade p ON p.id = d.parent_task_id
-             WHERE d.task_id = t.id ORDER BY 1) AS parents,
-       t.source, t.version, a.applied_at,
-       (SELECT name FROM schedule_team WHERE id = t.team_id) AS team
-FROM schedule_task_shade t
-JOIN schedule_task_version v ON v.task_id = t.id AND v.version = t.version
-JOIN schedule_apply a ON a.revision = v.revision
-JOIN schedule_queue q ON q.id = t.queue_id
-WHERE NOT t.removed;
-
 CREATE OR REPLACE VIEW report.task_days AS
 SELECT r.day, t.name AS task, t.owner, r.succeeded, r.failed,
        round(r.failed::numeric / GREATEST(r.succeeded + r.failed, 1), 4) AS failure_rate,
@@ -236,14 +178,5 @@ FROM schedule_audit;
 
 COMMENT ON COLUMN report.audit.actor IS 'The name of the token or the person.';
 COMMENT ON COLUMN report.audit.teams IS 'The teams whose things it changed; an empty name stands for things of no team.';
-DO $$
-DECLARE
-    view_name text;
-BEGIN
-    FOR view_name IN SELECT table_name FROM information_schema.columns WHERE table_schema = 'report' AND column_name = 'team' LOOP
-        EXECUTE format('COMMENT ON COLUMN report.%I.team IS %L', view_name, 'The team that owns the task now; null if none does.');
-    END LOOP;
-END
-$$;
 
 UPDATE schema_migrations SET dirty = false;

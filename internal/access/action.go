@@ -13,6 +13,10 @@ const (
 	Kill           Action = "kill"
 	MarkSuccess    Action = "mark-success"
 	Front          Action = "front"
+	Hold           Action = "hold"
+	Release        Action = "release"
+	LimitQueue     Action = "queue limit"
+	ResetQueue     Action = "queue reset"
 	Freeze         Action = "freeze"
 	Unfreeze       Action = "unfreeze"
 	Build          Action = "build"
@@ -25,6 +29,7 @@ const (
 
 	Apply    Action = "apply"
 	Rollback Action = "rollback"
+	Revert   Action = "revert"
 
 	ApplyTeams   Action = "apply teams"
 	Purge        Action = "purge"
@@ -51,6 +56,10 @@ var leastRoles = map[Action]Role{
 	Kill:           Operator,
 	MarkSuccess:    Operator,
 	Front:          Operator,
+	Hold:           Operator,
+	Release:        Operator,
+	LimitQueue:     Operator,
+	ResetQueue:     Operator,
 	Freeze:         Operator,
 	Unfreeze:       Operator,
 	Build:          Operator,
@@ -63,6 +72,7 @@ var leastRoles = map[Action]Role{
 
 	Apply:    Deployer,
 	Rollback: Deployer,
+	Revert:   Deployer,
 
 	ApplyTeams:   Admin,
 	Reload:       Admin,

@@ -45,6 +45,8 @@ func ReasonForOthers(code job.ReasonCode, reason string) string {
 		return reason
 	case code == job.ReasonSensor:
 		return "waiting for a condition; " + Withheld
+	case code == job.ReasonHeld:
+		return "held; " + Withheld
 	case code == job.ReasonMarked:
 		return "marked successful; " + Withheld
 	}
@@ -119,8 +121,9 @@ var privateColumns = map[string][]string{
 	"attempts":      {"cause"},
 	"stage_tasks":   {"cause", "steps", "partition"},
 	"task_versions": {"commit"},
+	"tasks":         {"description", "runbook"},
 	"alerts":        {"error"},
 
 	"audit": nil, "backfills": nil, "build_failures": nil, "builds": nil, "daily_totals": nil, "deadlines": nil, "dependencies": nil,
-	"on_time": nil, "queue_waits": nil, "results": nil, "stale": nil, "task_days": nil, "task_stats": nil, "tasks": nil,
+	"on_time": nil, "queue_waits": nil, "results": nil, "stale": nil, "task_days": nil, "task_stats": nil,
 }

@@ -126,6 +126,11 @@ func (w *Watcher) tellDeadlines(
 		w.addOutline(&a, group.Root.Task, group.ChannelsOf(isOfRootsTeam), func() *draft {
 			return deadlineAlert(event, group, f.ShownTo(seesNone))
 		})
+		for _, name := range slices.Compact([]string{group.Root.Task, group.Deadlines[0].Task}) {
+			if err := w.addNotes(ctx, &a, name, group.ChannelsOf(w.seesTeamOf(name))); err != nil {
+				return err
+			}
+		}
 		if err := w.Store.RaiseDeadlines(ctx, w.finish(a, now), group.Deadlines); err != nil {
 			return err
 		}

@@ -46,6 +46,9 @@ func (w *Watcher) tellIncident(ctx context.Context, now time.Time, i policy.Inci
 		failed := apitypes.TeamTask{Task: i.Failed.Task, Team: w.teams.OwnerOf(i.Failed.Task)}
 		return failureAlert(i, outline, f.ShownTo(seesNone), explain.AskOwner(failed))
 	})
+	if err := w.addNotes(ctx, &a, i.Failed.Task, i.TaskChannels); err != nil {
+		return err
+	}
 	return w.Store.RaiseIncident(ctx, w.finish(a, now), i, i.AfterFailure(now, w.Repeat, a.Channels), impact.Deadlines)
 }
 

@@ -20,6 +20,9 @@ func (w *Watcher) watchMissingParents(ctx context.Context, now time.Time) error 
 	}
 	for _, group := range groups {
 		a := missingParentAlert(group, now, w.Repeat).to(group.Topic, group.Channels)
+		if err := w.addNotes(ctx, &a, a.Job.Task, group.Channels); err != nil {
+			return err
+		}
 		if err := w.Store.Raise(ctx, w.finish(a, now)); err != nil {
 			return err
 		}

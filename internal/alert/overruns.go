@@ -33,6 +33,9 @@ func (w *Watcher) watchOverruns(ctx context.Context, now time.Time) error {
 		}
 		told[topic] = true
 		a := overrunAlert(blocker, now, w.Repeat).to(topic, blocker.Channels)
+		if err := w.addNotes(ctx, &a, blocker.Job.Task, blocker.Channels); err != nil {
+			return err
+		}
 		if err := w.Store.Raise(ctx, w.finish(a, now)); err != nil {
 			return err
 		}

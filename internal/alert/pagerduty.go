@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"taierd/internal/apitypes"
+	"taierd/internal/task"
 	"taierd/internal/words"
 )
 
@@ -71,6 +72,9 @@ func writePagerDuty(m *message) ([]byte, error) {
 	}
 	if a.Link != "" {
 		event.Links = []pagerDutyLink{{URL: a.Link, Text: "Open in taierd"}}
+	}
+	if link := (task.Notes{Runbook: a.Runbook}).RunbookLink(); link != "" {
+		event.Links = append(event.Links, pagerDutyLink{URL: link, Text: "Runbook"})
 	}
 	return json.Marshal(event)
 }

@@ -25,6 +25,9 @@ func (w *Watcher) watchSensors(ctx context.Context, now time.Time) error {
 			outline.Reason = access.ReasonForOthers(job.ReasonSensor, sensor.Reason)
 			return sensorAlert(outline)
 		})
+		if err := w.addNotes(ctx, &a, sensor.Job.Task, sensor.Channels); err != nil {
+			return err
+		}
 		if err := w.Store.Raise(ctx, w.finish(a, now)); err != nil {
 			return err
 		}

@@ -184,6 +184,8 @@ func (w *Watcher) stamp(a *apitypes.Alert, now time.Time) {
 	a.Link = strings.TrimRight(w.URL, "/") + a.Link
 	a.Title = w.Secrets.Mask(a.Title)
 	a.Text = w.Secrets.Mask(a.Text)
+	a.Description = w.Secrets.Mask(a.Description)
+	a.Runbook = w.Secrets.Mask(a.Runbook)
 	for i, line := range a.Log {
 		a.Log[i] = w.Secrets.Mask(line)
 	}

@@ -18,8 +18,12 @@ func (r router) addActionRoutes() {
 	route(r, operation("mark-range", "POST /tasks/{name}/mark-success", access.MarkSuccess,
 		"Have a range of a task's scheduled times count as succeeded"), r.markRange)
 	route(r, operation("front", "POST /jobs/{job}/front", access.Front, "Move a job to the front of its queue"), r.front)
-	route(r, operation("freeze", "POST /freeze", access.Freeze, "Keep tasks' jobs from starting"), r.freeze)
-	route(r, operation("unfreeze", "POST /unfreeze", access.Unfreeze, "Undo a freeze, for the jobs to come"), r.unfreeze)
+	actionRoute(r, operation("hold", "POST /hold", access.Hold, "Keep jobs from starting, and leave them unfinished"), r.Ops.Hold)
+	actionRoute(r, operation("release", "POST /release", access.Release, "Let held jobs start"), r.Ops.Release)
+	actionRoute(r, operation("freeze", "POST /freeze", access.Freeze, "Keep tasks' jobs from starting"), r.Ops.Freeze)
+	actionRoute(r, operation("unfreeze", "POST /unfreeze", access.Unfreeze, "Undo a freeze, for the jobs to come"), r.Ops.Unfreeze)
+	route(r, operation("limit-queue", "POST /queues/{name}/limit", access.LimitQueue, "Override a queue's limit"), r.limitQueue)
+	namedActionRoute(r, operation("reset-queue", "POST /queues/{name}/reset", access.ResetQueue, "End that override"), r.Ops.ResetQueue)
 }
 
 type markInput struct {
@@ -48,10 +52,11 @@ func (s *Server) front(ctx context.Context, in *JobPath) (apitypes.ActionResult,
 	return s.Ops.Front(ctx, callerOf(ctx), in.Job)
 }
 
-func (s *Server) freeze(ctx context.Context, in *body[apitypes.FreezeRequest]) (apitypes.FreezeResult, error) {
-	return s.Ops.Freeze(ctx, callerOf(ctx), in.Body.Tasks)
+type overrideInput struct {
+	NamePath
+	Body apitypes.OverrideRequest
 }
 
-func (s *Server) unfreeze(ctx context.Context, in *body[apitypes.FreezeRequest]) (apitypes.FreezeResult, error) {
-	return s.Ops.Unfreeze(ctx, callerOf(ctx), in.Body.Tasks)
+func (s *Server) limitQueue(ctx context.Context, in *overrideInput) (apitypes.QueueStatus, error) {
+	return s.Ops.OverrideQueue(ctx, callerOf(ctx), in.Name, in.Body)
 }

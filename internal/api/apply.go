@@ -29,6 +29,25 @@ func (r router) addApplyRoutes() {
 	definitionsRoute(r, apply, r.Ops.Apply)
 	route(r, operation("rollback", "POST /tasks/{name}/rollback", access.Rollback, "Apply an earlier version of a task as a new one"),
 		r.rollback)
+	route(r, operation("list-revisions", "GET /revisions", access.Read, "List the applies, the newest first"), r.listRevisions)
+	route(r, operation("plan-revert", "GET /revisions/{revision}/revert", access.Read, "What a revert would do"), r.planRevert)
+	route(r, operation("revert", "POST /revisions/{revision}/revert", access.Revert, "Undo one whole apply, as a new one"), r.revert)
+}
+
+func (s *Server) listRevisions(ctx context.Context, in *Paging) (apitypes.Page[apitypes.RevisionRecord], error) {
+	return paged(ctx, *in, func(r apitypes.RevisionRecord) apitypes.Revision { return r.Revision }, s.reader(ctx).Revisions)
+}
+
+type revisionPath struct {
+	Revision apitypes.Revision `path:"revision" minimum:"1"`
+}
+
+func (s *Server) planRevert(ctx context.Context, in *revisionPath) (apitypes.ApplyPlan, error) {
+	return s.Ops.PlanRevert(ctx, callerOf(ctx), in.Revision)
+}
+
+func (s *Server) revert(ctx context.Context, in *revisionPath) (apitypes.ApplyResult, error) {
+	return s.Ops.Revert(ctx, callerOf(ctx), in.Revision)
 }
 
 type rollbackInput struct {

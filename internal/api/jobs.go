@@ -66,7 +66,7 @@ func optionalTime(typed string) (*cycle.TimeRef, error) {
 
 type jobsInput struct {
 	Paging
-	TaskFilter
+	apitypes.TaskSearch
 	Day      string  `query:"day" doc:"A day of the cluster's zone, or today, yesterday or tomorrow."`
 	Status   string  `query:"status"`
 	Backfill string  `query:"backfill"`
@@ -74,11 +74,12 @@ type jobsInput struct {
 	From     string  `query:"from" doc:"The first day or time, in each job's zone."`
 	To       string  `query:"to" doc:"The last."`
 	Stale    bool    `query:"stale" doc:"Only succeeded jobs whose input has been made again since they started."`
+	Held     bool    `query:"held" doc:"Only jobs that are held."`
 	IDs      []int64 `query:"id" maxItems:"1000" doc:"Only these, with commas between."`
 }
 
 func (in *jobsInput) filter() (filter apitypes.Filter, err error) {
-	filter = apitypes.Filter{Task: in.Task, Backfill: in.Backfill, Run: job.ID(in.Run), Stale: in.Stale}
+	filter = apitypes.Filter{Task: in.Task, Backfill: in.Backfill, Run: job.ID(in.Run), Stale: in.Stale, Held: in.Held, Labels: in.Labels}
 	if filter.From, err = optionalTime(in.From); err != nil {
 		return filter, err
 	}
@@ -106,7 +107,7 @@ func (s *Server) listJobs(ctx context.Context, in *jobsInput) (none apitypes.Pag
 	if err != nil {
 		return none, err
 	}
-	resolved, err := s.reader(ctx).ResolveFilter(ctx, filter)
+	resolved, err := s.reader(ctx).ResolveSearch(ctx, filter, in.Text)
 	if err != nil {
 		return none, err
 	}

@@ -47,7 +47,7 @@ func answering(status int, op huma.Operation) huma.Operation {
 // body is a request, or an answer, with nothing but a body.
 type body[T any] struct{ Body T }
 
-// NamePath is the part of a route that names a task, a backfill, a token, a person or a report.
+// NamePath is the part of a route that names a task, a queue, a backfill, a token, a person or a report.
 type NamePath struct {
 	Name string `path:"name"`
 }

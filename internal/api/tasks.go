@@ -20,17 +20,19 @@ func (r router) addTaskRoutes() {
 		r.listVersions)
 	route(r, operation("diff", "GET /tasks/{name}/diff", access.Read, "Compare two versions of a task"), r.diff)
 	route(r, operation("export", "GET /export", access.Read, "Tasks with their queues and calendars, as apply takes them"), r.export)
+	route(r, operation("get-graph", "GET /graph", access.Read, "Some tasks, those around them, and their dependencies"), r.graph)
+	route(r, operation("list-tags", "GET /tags", access.Read, "The tags that tasks have"), r.listTags)
 	route(r, operation("list-teams", "GET /teams", access.Read, "List teams by name"), r.listTeams)
 }
 
 type tasksInput struct {
 	Paging
-	TaskFilter
+	apitypes.TaskSearch
 }
 
 func (s *Server) listTasks(ctx context.Context, in *tasksInput) (apitypes.Page[apitypes.StoredTask], error) {
 	read := func(ctx context.Context, after string, limit int) ([]apitypes.StoredTask, error) {
-		return s.reader(ctx).Tasks(ctx, in.Task, after, limit)
+		return s.reader(ctx).Tasks(ctx, in.TaskSearch, after, limit)
 	}
 	return paged(ctx, in.Paging, func(t apitypes.StoredTask) string { return t.Name }, read)
 }
@@ -72,4 +74,13 @@ func (s *Server) export(ctx context.Context, in *exportInput) (task.Set, error) 
 
 func (s *Server) listTeams(ctx context.Context, in *Paging) (apitypes.Page[apitypes.StoredTeam], error) {
 	return paged(ctx, *in, func(t apitypes.StoredTeam) task.TeamName { return t.Name }, s.reader(ctx).Teams)
+}
+
+func (s *Server) listTags(ctx context.Context, _ *struct{}) (apitypes.Tags, error) {
+	tags, err := s.Store.Tags(ctx)
+	return apitypes.Tags{Tags: tags}, err
+}
+
+func (s *Server) graph(ctx context.Context, in *apitypes.GraphQuery) (apitypes.TaskGraph, error) {
+	return s.reader(ctx).TaskGraph(ctx, *in)
 }

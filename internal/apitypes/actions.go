@@ -19,6 +19,22 @@ type Filter struct {
 	From     *cycle.TimeRef `json:"from,omitempty" doc:"The first day or time, in each job's zone."`
 	To       *cycle.TimeRef `json:"to,omitempty" doc:"The last."`
 	Stale    bool           `json:"stale,omitempty" doc:"Only succeeded jobs whose input has been made again since they started."`
+	Held     bool           `json:"held,omitempty" doc:"Only jobs that are held."`
+	Labels
+}
+
+// Labels pick tasks. The zero Labels pick all.
+type Labels struct {
+	Owner string `json:"owner,omitempty" query:"owner" doc:"The whole of a task's owner."`
+	Team  string `json:"team,omitempty" query:"team"`
+	Tag   string `json:"tag,omitempty" query:"tag"`
+}
+
+// TaskSearch picks the tasks of a list. Its zero value picks all.
+type TaskSearch struct {
+	Task string `query:"task" doc:"A name, or a pattern with * and ?."`
+	Text string `query:"q" doc:"Any part of a task's name, in any letter case."`
+	Labels
 }
 
 // String writes the filter as the flags of a command.
@@ -36,6 +52,12 @@ func (f Filter) String() string {
 	if f.To != nil {
 		flags = append(flags, "--to "+f.To.String())
 	}
+	if f.Held {
+		flags = append(flags, "--held")
+	}
+	if f.Owner != "" {
+		flags = append(flags, fmt.Sprintf("--owner %.128q", f.Owner))
+	}
 	if f.Run != 0 {
 		flags = append(flags, fmt.Sprint("--run ", f.Run))
 	}
@@ -45,8 +67,14 @@ func (f Filter) String() string {
 	if f.Status != "" {
 		flags = append(flags, "--status "+string(f.Status))
 	}
+	if f.Tag != "" {
+		flags = append(flags, "--tag "+f.Tag)
+	}
 	if f.Task != "" {
 		flags = append(flags, "--task "+f.Task)
+	}
+	if f.Team != "" {
+		flags = append(flags, "--team "+f.Team)
 	}
 	return strings.Join(flags, " ")
 }
@@ -78,11 +106,33 @@ type RerunRequest struct {
 	// KeepPartitions is for an edit that changes no output, such as one that mends a single partition's failure.
 	KeepPartitions bool `json:"keep_partitions,omitempty" doc:"Keep the finished partitions even of the steps that were edited since."`
 	SkipWait       bool `json:"skip_wait,omitempty" doc:"Do not wait for their tasks' conditions. It also takes a named job that is waiting."`
-	DryRun         bool `json:"dry_run,omitempty"`
+	Rehearsal
+}
+
+// Fingerprint sums up the jobs that a dry run has found, and how far each has come.
+type Fingerprint string
+
+// Rehearsal ties an action to its dry run.
+type Rehearsal struct {
+	DryRun      bool        `json:"dry_run,omitempty"`
+	IfUnchanged Fingerprint `json:"if_unchanged,omitempty" doc:"Refuses if the jobs have changed since the dry run that gave this."`
 }
 
 // KillRequest asks for jobs to be ended.
 type KillRequest struct {
+	Selection
+	Rehearsal
+}
+
+// HoldRequest asks for jobs to be kept from starting.
+type HoldRequest struct {
+	Selection
+	Reason string `json:"reason,omitempty" maxLength:"300"`
+	DryRun bool   `json:"dry_run,omitempty"`
+}
+
+// ReleaseRequest asks for held jobs to be let go.
+type ReleaseRequest struct {
 	Selection
 	DryRun bool `json:"dry_run,omitempty"`
 }
@@ -108,6 +158,8 @@ type ActionResult struct {
 	Assumed  int          `json:"assumed,omitempty" doc:"How many scheduled times with no job a mark has made count as succeeded."`
 	Others   OtherTasks   `json:"other_tasks,omitempty" doc:"Those whose jobs were left out, since they are not the caller's."`
 	Warnings []string     `json:"warnings"`
+
+	Fingerprint Fingerprint `json:"fingerprint,omitempty" doc:"From the dry run of a rerun or a kill, for if_unchanged."`
 }
 
 // NewActionResult returns one whose lists are empty, and not null, in JSON.
@@ -117,7 +169,8 @@ func NewActionResult() ActionResult {
 
 // FreezeRequest names tasks to freeze or unfreeze.
 type FreezeRequest struct {
-	Tasks []string `json:"tasks" minItems:"1" doc:"Names, or patterns with * and ?."`
+	Tasks []string `json:"tasks,omitempty" doc:"Names, or patterns with * and ?."`
+	Tag   string   `json:"tag,omitempty" doc:"Only the tasks with this tag. With it, tasks may be left out."`
 }
 
 // FreezeResult says what a freeze or an unfreeze did.

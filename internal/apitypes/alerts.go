@@ -40,6 +40,8 @@ type Alert struct {
 	Link          string         `json:"link"`
 	Job           *AlertJob      `json:"job,omitempty"`
 	Owner         string         `json:"owner,omitempty"`
+	Description   string         `json:"description,omitempty"`
+	Runbook       string         `json:"runbook,omitempty"`
 	Log           []string       `json:"log,omitempty"`
 	Failures      int            `json:"failures,omitempty"`
 	Blocked       int            `json:"blocked"`

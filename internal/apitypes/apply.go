@@ -1,9 +1,11 @@
 package apitypes
 
 import (
+	"slices"
 	"time"
 
 	"taierd/internal/cycle"
+	"taierd/internal/forecast"
 	"taierd/internal/task"
 )
 
@@ -52,6 +54,9 @@ type ApplyResult struct {
 	Blocked   Blocked       `json:"blocked" doc:"Among the jobs up to tomorrow, and each task's next."`
 	Warnings  task.Problems `json:"warnings"`
 
+	RemovedQueues    []string `json:"removed_queues,omitempty" doc:"Only a revert removes one."`
+	RemovedCalendars []string `json:"removed_calendars,omitempty"`
+
 	Teams   []TeamChange   `json:"teams,omitempty"`
 	Moved   []Move         `json:"moved,omitempty" doc:"The tasks that get another team."`
 	Affects []AffectedTask `json:"affects,omitempty" doc:"Other teams' tasks that depend on what changes, by name."`
@@ -80,8 +85,27 @@ type BlockedJob struct {
 }
 
 // Empty reports whether the apply changed nothing.
-func (a *ApplyResult) Empty() bool {
-	return len(a.Added)+len(a.Changed)+len(a.Removed)+len(a.Queues)+len(a.Calendars)+len(a.Teams) == 0
+func (a *ApplyResult) Empty() bool { return len(a.Names())+len(a.Teams) == 0 }
+
+// Names returns those of the tasks, queues and calendars that the apply changed.
+func (a *ApplyResult) Names() []string {
+	return slices.Concat(a.Added, a.Changed, a.Removed, a.Queues, a.RemovedQueues, a.Calendars, a.RemovedCalendars)
+}
+
+// RevisionRecord is one apply.
+type RevisionRecord struct {
+	Revision  Revision  `json:"revision"`
+	AppliedAt time.Time `json:"applied_at"`
+	Actor     string    `json:"actor"`
+	Commit    string    `json:"commit" doc:"Empty if the apply concerned another team."`
+	Reverts   *Revision `json:"reverts" doc:"The revision that it undoes, if it is a revert."`
+	Added     int       `json:"added" doc:"How many tasks."`
+	Changed   int       `json:"changed"`
+	Removed   int       `json:"removed"`
+	Tasks     []string  `json:"tasks" doc:"The first 10 of all those, by their present names."`
+	Queues    []string  `json:"queues"`
+	Calendars []string  `json:"calendars"`
+	Teams     []string  `json:"teams"`
 }
 
 // ApplyPlan is what an apply would do now. Its revision is the present one.
@@ -90,6 +114,10 @@ type ApplyPlan struct {
 	Limits        []task.Difference `json:"limits" doc:"Of the queues that change, each named as the field."`
 	CalendarPlans []CalendarPlan    `json:"calendar_changes" doc:"Of the calendars that exist already."`
 	Tasks         []TaskPlan        `json:"tasks" doc:"Those that change, and those whose jobs change with a parent."`
+
+	Deadlines     []forecast.Change `json:"deadlines" doc:"Up to 1,000 of those up to tomorrow whose outlook or slack changes, the worst first."`
+	DeadlineCount int               `json:"deadline_count" doc:"Of all those."`
+	DeadlineNotes []string          `json:"deadline_notes" doc:"What that comparison could not know."`
 }
 
 // CalendarPlan is the dates that an edit adds to a calendar, and those that it removes. For a change of weekdays,

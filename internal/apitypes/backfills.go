@@ -10,7 +10,8 @@ import (
 // BackfillRequest asks for tasks to be run over past days.
 type BackfillRequest struct {
 	Name        string        `json:"name,omitempty" doc:"The default is backfill-N."`
-	Tasks       []string      `json:"tasks" minItems:"1" doc:"Names, or patterns with * and ?."`
+	Tasks       []string      `json:"tasks,omitempty" doc:"Names, or patterns with * and ?."`
+	Tag         string        `json:"tag,omitempty" doc:"Only the tasks with this tag. With it, tasks may be left out."`
 	From        cycle.TimeRef `json:"from" doc:"A day or a time, in each task's zone."`
 	To          cycle.TimeRef `json:"to"`
 	Downstream  bool          `json:"downstream,omitempty" doc:"Adds every time that has come, and depends on one that is run."`

@@ -1,6 +1,8 @@
 package apitypes
 
 import (
+	"fmt"
+	"strconv"
 	"time"
 
 	"taierd/internal/cycle"
@@ -20,6 +22,8 @@ type Status struct {
 	Builds       []Build       `json:"builds" doc:"From today on, earlier days that are unfinished, and always the last one."`
 	Jobs         job.Counts    `json:"counts" doc:"Today's, by status."`
 	Stale        int           `json:"stale" doc:"How many jobs are stale, up to 10,000."`
+	Held         int           `json:"held" doc:"How many jobs are held."`
+	Holds        []Job         `json:"holds" doc:"The first 10 of those."`
 	Outbox       []Backlog     `json:"outbox" doc:"The channels with alerts that are not sent yet."`
 	Lag          float64       `json:"lag_seconds" doc:"How long the oldest due job has waited for its first look."`
 	Repairs      int           `json:"repairs" doc:"Jobs that were ever found stranded. It should be 0."`
@@ -51,10 +55,38 @@ type NodeStatus struct {
 // QueueStatus is a queue's load.
 type QueueStatus struct {
 	Name    string   `json:"name"`
-	Limit   *int     `json:"limit"`
+	Limit   *int     `json:"limit" doc:"The one that holds now, which may be an override."`
 	Running int      `json:"running"`
 	Queued  int      `json:"queued"`
 	Nodes   []string `json:"nodes" doc:"The live ones that serve it."`
+
+	Override *QueueOverride `json:"override,omitempty"`
+}
+
+// QueueOverride says that a queue's limit is an operator's.
+type QueueOverride struct {
+	DefinedLimit *int       `json:"defined_limit" doc:"What was applied, and holds again afterwards."`
+	Until        *time.Time `json:"until" doc:"Null if it lasts until it is reset."`
+	By           string     `json:"by"`
+}
+
+// Describe says who set it, for how long, and in place of what.
+func (o QueueOverride) Describe(zone cycle.Zone) string {
+	until := "until it is reset"
+	if o.Until != nil {
+		until = "until " + zone.In(*o.Until).Format("2006-01-02 15:04:05 MST")
+	}
+	defined := "no limit"
+	if o.DefinedLimit != nil {
+		defined = strconv.Itoa(*o.DefinedLimit)
+	}
+	return fmt.Sprintf("set by %s %s, in place of %s", o.By, until, defined)
+}
+
+// OverrideRequest gives a queue a limit in place of its own.
+type OverrideRequest struct {
+	Limit int             `json:"limit" minimum:"0" maximum:"2147483647"`
+	For   *cycle.Duration `json:"for,omitempty" doc:"As in 4h. The default is until it is reset."`
 }
 
 // Backlog is the alerts that a channel has not taken.

@@ -22,6 +22,8 @@ type StoredTask struct {
 // TaskDetail is a task with its past and its future.
 type TaskDetail struct {
 	StoredTask
+	RunbookLink string `json:"runbook_link,omitempty" doc:"The runbook again, if it is an http or https address."`
+
 	Removed bool        `json:"removed"`
 	File    string      `json:"file" doc:"It alone, as a task file."`
 	Next    []time.Time `json:"next" doc:"Up to 5 fire times."`
@@ -54,4 +56,9 @@ type Comparison struct {
 	Changes []task.Difference `json:"changes"`
 	Files   []task.FileChange `json:"files,omitempty" doc:"There are none if those of either version have been purged."`
 	Outline bool              `json:"outline,omitempty" doc:"It is another team's, so all changes but those to when it runs are one, of details."`
+}
+
+// Tags are those that tasks have.
+type Tags struct {
+	Tags []string `json:"tags" doc:"In order."`
 }

@@ -3,6 +3,7 @@ package apitypes
 import (
 	"taierd/internal/forecast"
 	"taierd/internal/job"
+	"taierd/internal/task"
 )
 
 // Cause is the kind of a root cause, for programs.
@@ -19,6 +20,7 @@ const (
 	CauseSkipped       Cause = "skipped"
 	CauseNotDue        Cause = "not_due"
 	CauseSensor        Cause = "sensor"
+	CauseHeld          Cause = "held"
 	CauseStarting      Cause = "starting"
 	CauseQueueFull     Cause = "queue_full"
 	CauseTeamFull      Cause = "team_full"
@@ -37,7 +39,7 @@ const (
 var Causes = []Cause{
 	CauseSucceeded, CauseRunning, CauseRetrying, CauseFailed, CauseKilled, CauseFrozen, CauseSkipped, CauseNotDue,
 	CauseStarting, CauseQueueFull, CauseNodesFull, CauseNoNode, CauseOverlap, CauseSameSlot, CauseBackfill,
-	CauseDayNotBuilt, CauseDayMissed, CausePurged, CauseParentMissing, CauseSensor, CauseTeamFull,
+	CauseDayNotBuilt, CauseDayMissed, CausePurged, CauseParentMissing, CauseSensor, CauseTeamFull, CauseHeld,
 }
 
 // Explanation is why a job stands where it does.
@@ -53,6 +55,22 @@ type Explanation struct {
 	Forecast *forecast.Deadline `json:"forecast,omitempty" doc:"Of its own deadline, or else of the one below it that leaves it the least time."`
 	Stale    string             `json:"stale,omitempty" doc:"Why the root is stale, if it is."`
 	Advice   string             `json:"advice" doc:"What to do next, if anything."`
+	Notes    []TaskNotes        `json:"notes,omitempty" doc:"Those of the root's task, and then of the job's own."`
+}
+
+// TaskNotes are the description and the runbook of a task.
+type TaskNotes struct {
+	Task string `json:"task"`
+	task.Notes
+	RunbookLink string `json:"runbook_link,omitempty" doc:"The runbook again, if it is an http or https address."`
+}
+
+// NotesOf returns none for a task that has neither.
+func NotesOf(name string, notes task.Notes) []TaskNotes {
+	if notes == (task.Notes{}) {
+		return nil
+	}
+	return []TaskNotes{{Task: name, Notes: notes, RunbookLink: notes.RunbookLink()}}
 }
 
 // ParentNote says how one parent stands.

@@ -14,7 +14,7 @@ import (
 	"taierd/internal/words"
 )
 
-// selectionFlags are the jobs that rerun and kill act on.
+// selectionFlags are the jobs that an action is for.
 type selectionFlags struct {
 	Jobs []client.JobName `arg:"" optional:"" name:"job" complete:"job" help:"${jobs_help}"`
 	filterFlags
@@ -25,8 +25,7 @@ type selectionFlags struct {
 func (f *selectionFlags) Validate() error {
 	named := len(f.Jobs) > 0
 	if named == f.hasFilter() {
-		return errors.New("name some jobs, or give a filter of --day, --from, --to, --task, --status, --backfill, --run or --stale, " +
-			"but not both")
+		return errors.New("name some jobs, or give a filter such as --day, --task, --tag or --status, but not both")
 	}
 	return nil
 }
@@ -35,8 +34,38 @@ func (f *selectionFlags) selection() apitypes.Selection {
 	return apitypes.Selection{Jobs: toStrings(f.Jobs), Filter: f.filter()}
 }
 
-type rerunCommand struct {
+// wording takes the verb's participle too, which a dry run does not use.
+func (f *selectionFlags) wording(verb, done string) actionWording {
+	if f.DryRun {
+		return actionWording{verb: verb, outcome: "to " + verb, dryRun: true}
+	}
+	return actionWording{verb: verb, outcome: done}
+}
+
+// rehearsedFlags are the selectionFlags of an action that can be tied to its dry run.
+type rehearsedFlags struct {
 	selectionFlags
+	IfUnchanged *apitypes.Fingerprint `placeholder:"FINGERPRINT" help:"Refuse if the jobs have changed since the dry run that gave this."`
+}
+
+// Validate is called by the parser.
+func (f *rehearsedFlags) Validate() error {
+	if f.IfUnchanged != nil && *f.IfUnchanged == "" { // as from a variable that is not set
+		return errors.New("--if-unchanged is empty; give it the fingerprint that --dry-run prints")
+	}
+	return f.selectionFlags.Validate()
+}
+
+func (f *rehearsedFlags) rehearsal() apitypes.Rehearsal {
+	rehearsal := apitypes.Rehearsal{DryRun: f.DryRun}
+	if f.IfUnchanged != nil {
+		rehearsal.IfUnchanged = *f.IfUnchanged
+	}
+	return rehearsal
+}
+
+type rerunCommand struct {
+	rehearsedFlags
 	Downstream     bool `help:"Also rerun every job below them that has run."`
 	AllPartitions  bool `xor:"partitions" help:"Keep no finished partition of a job with steps."`
 	KeepPartitions bool `xor:"partitions" help:"Keep the finished partitions even of the steps that were edited since."`
@@ -51,7 +80,7 @@ func (c *rerunCommand) Run(ctx context.Context, inv *invocation, server *client.
 		AllPartitions:  c.AllPartitions,
 		KeepPartitions: c.KeepPartitions,
 		SkipWait:       c.SkipWait,
-		DryRun:         c.DryRun,
+		Rehearsal:      c.rehearsal(),
 	})
 	if err != nil {
 		return err
@@ -75,20 +104,16 @@ func (c *rerunCommand) Run(ctx context.Context, inv *invocation, server *client.
 }
 
 type killCommand struct {
-	selectionFlags
+	rehearsedFlags
 	Wait bool `help:"Wait until their processes have ended."`
 }
 
 func (c *killCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
-	result, err := server.Kill(ctx, apitypes.KillRequest{Selection: c.selection(), DryRun: c.DryRun})
+	result, err := server.Kill(ctx, apitypes.KillRequest{Selection: c.selection(), Rehearsal: c.rehearsal()})
 	if err != nil {
 		return err
 	}
-	wording := actionWording{verb: "kill", outcome: "killed", dryRun: c.DryRun}
-	if c.DryRun {
-		wording.outcome = "to kill"
-	}
-	if err := inv.showActionResult(result, wording); err != nil {
+	if err := inv.showActionResult(result, c.wording("kill", "killed")); err != nil {
 		return err
 	}
 	if !c.Wait || c.DryRun {
@@ -191,6 +216,9 @@ func printActionResult(w io.Writer, result apitypes.ActionResult, wording action
 	}
 	fmt.Fprintln(w, summary+".")
 	printStaleCount(w, result.Stale)
+	if result.Fingerprint != "" {
+		fmt.Fprintf(w, "To do it only if these jobs have not changed since, give --if-unchanged %s.\n", result.Fingerprint)
+	}
 }
 
 func printStaleCount(w io.Writer, stale int) {

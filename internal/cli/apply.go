@@ -117,11 +117,17 @@ func printApplyResult(w io.Writer, result apitypes.ApplyResult) {
 	printEach(w, "removed", result.Removed)
 	printEach(w, "set queue", result.Queues)
 	printEach(w, "set calendar", result.Calendars)
+	printRemovals(w, "removed", result)
 	printTeamChanges(w, result)
 	fmt.Fprintf(w, "Tasks: %d added, %d changed, %d removed, %d unchanged.\n",
 		len(result.Added), len(result.Changed), len(result.Removed), result.Unchanged)
 	printAffected(w, result.Affects)
 	printBlocked(w, result.Blocked, "If that work was done elsewhere, `taierd mark-success TASK --from T --to T` counts it as done.")
+}
+
+func printRemovals(w io.Writer, verb string, result apitypes.ApplyResult) {
+	printEach(w, verb+" queue", result.RemovedQueues)
+	printEach(w, verb+" calendar", result.RemovedCalendars)
 }
 
 // printBlocked lists the jobs that a parent with no job will block. otherwise is the advice for work that needs no backfill.

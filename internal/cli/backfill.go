@@ -19,7 +19,7 @@ import (
 )
 
 type backfillCommand struct {
-	Tasks       []string      `arg:"" name:"task" complete:"task" help:"Names, or patterns with * and ?."`
+	tasksArgument
 	From        cycle.TimeRef `required:"" placeholder:"DAY" help:"The first day, or a time such as 2027-03-01T02:00, in each task's zone."`
 	To          cycle.TimeRef `required:"" placeholder:"DAY" help:"The last day or time."`
 	Name        string        `placeholder:"NAME" help:"What to call it. The default is backfill-N."`
@@ -41,13 +41,14 @@ func (c *backfillCommand) Validate() error {
 	if c.Parallel < 1 {
 		return errors.New("--parallel must be at least 1")
 	}
-	return nil
+	return c.tasksArgument.Validate()
 }
 
 func (c *backfillCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
 	plan, err := server.StartBackfill(ctx, apitypes.BackfillRequest{
 		Name:        c.Name,
 		Tasks:       c.Tasks,
+		Tag:         c.Tag,
 		From:        c.From,
 		To:          c.To,
 		Downstream:  c.Downstream,

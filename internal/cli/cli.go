@@ -39,6 +39,11 @@ type usageError struct{ error }
 
 func newUsageError(message string) error { return usageError{error: errors.New(message)} }
 
+// exitWith is the error of a command that has said all that there is to say, and only needs an exit code.
+type exitWith int
+
+func (code exitWith) Error() string { return fmt.Sprint("exit code ", int(code)) }
+
 // Main runs one command and returns its exit code.
 func Main(args []string, version string, stdout, stderr io.Writer) int {
 	if len(args) == 0 {
@@ -113,6 +118,9 @@ func (p *commandParser) parseCommand(args []string) (*kong.Context, error) {
 
 // reportError prints an error, and returns the exit code for it.
 func reportError(stderr io.Writer, err error) int {
+	if code, ok := errors.AsType[exitWith](err); ok {
+		return int(code)
+	}
 	if problems, ok := errors.AsType[task.Problems](err); ok {
 		// Without a prefix each line looks like a compiler's, and editors can jump to it.
 		fmt.Fprintln(stderr, problems)

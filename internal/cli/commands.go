@@ -50,19 +50,23 @@ type accessCommands struct {
 }
 
 type taskCommands struct {
-	Validate validateCommand `cmd:"" help:"Check task files. Needs no server."`
-	Preview  previewCommand  `cmd:"" help:"Show the jobs that task files would make. Needs no server."`
-	Schema   schemaCommand   `cmd:"" help:"Print the JSON Schema of task files, for editors."`
-	Import   importCommand   `cmd:"" help:"Print a task file from a crontab, or from Taier's database. Needs no server."`
-	Plan     planCommand     `cmd:"" help:"Show what apply would change, in tasks and in built jobs."`
-	Apply    applyCommand    `cmd:"" help:"Store task files, all or nothing."`
-	Tasks    tasksCommand    `cmd:"" help:"List the tasks."`
-	Versions versionsCommand `cmd:"" help:"List a task's versions."`
-	Diff     diffCommand     `cmd:"" help:"Compare two versions of a task."`
-	Export   exportCommand   `cmd:"" help:"Print stored tasks as a task file."`
-	Rollback rollbackCommand `cmd:"" help:"Apply an earlier version of a task as a new one."`
-	Freeze   freezeCommand   `cmd:"" help:"Keep tasks' jobs from starting."`
-	Unfreeze unfreezeCommand `cmd:"" help:"Undo a freeze, for the jobs to come."`
+	Validate  validateCommand  `cmd:"" help:"Check task files. Needs no server."`
+	Preview   previewCommand   `cmd:"" help:"Show the jobs that task files would make. Needs no server."`
+	Try       tryCommand       `cmd:"" help:"Run one task from its files, here and now. Needs no server."`
+	Graph     graphCommand     `cmd:"" help:"Print the graph of task files, or of stored tasks, as Mermaid or DOT."`
+	Schema    schemaCommand    `cmd:"" help:"Print the JSON Schema of task files, for editors."`
+	Import    importCommand    `cmd:"" help:"Print a task file from a crontab, or from Taier's database. Needs no server."`
+	Plan      planCommand      `cmd:"" help:"Show what apply would change, in tasks and in built jobs."`
+	Apply     applyCommand     `cmd:"" help:"Store task files, all or nothing."`
+	Tasks     tasksCommand     `cmd:"" help:"List the tasks."`
+	Versions  versionsCommand  `cmd:"" help:"List a task's versions."`
+	Diff      diffCommand      `cmd:"" help:"Compare two versions of a task."`
+	Export    exportCommand    `cmd:"" help:"Print stored tasks as a task file."`
+	Rollback  rollbackCommand  `cmd:"" help:"Apply an earlier version of a task as a new one."`
+	Revisions revisionsCommand `cmd:"" help:"List the applies, the newest first."`
+	Revert    revertCommand    `cmd:"" help:"Undo one whole apply, as a new one."`
+	Freeze    freezeCommand    `cmd:"" help:"Keep tasks' jobs from starting."`
+	Unfreeze  unfreezeCommand  `cmd:"" help:"Undo a freeze, for the jobs to come."`
 }
 
 type jobCommands struct {
@@ -79,6 +83,9 @@ type jobCommands struct {
 	Kill        killCommand        `cmd:"" help:"End unfinished jobs."`
 	MarkSuccess markSuccessCommand `cmd:"" help:"Make a job succeeded without running it."`
 	Front       frontCommand       `cmd:"" help:"Move a job to the front of its queue."`
+	Hold        holdCommand        `cmd:"" help:"Keep jobs from starting. Their children only wait."`
+	Release     releaseCommand     `cmd:"" help:"Let held jobs start."`
+	Queue       queueCommand       `cmd:"" help:"Override a queue's limit, or end that."`
 	Backfill    backfillCommand    `cmd:"" help:"Run tasks over past days."`
 	Backfills   backfillsCommand   `cmd:"" help:"List, watch, pause, resume, kill and retry backfills."`
 }
@@ -100,5 +107,6 @@ var longHelpTexts = kong.Vars{
 	"jobs_help":          "Each an id, TASK@DAY or TASK@DAYTHH:MM[:SS]. Give these or a filter.",
 	"forecast_job_help":  "Show this job's deadline, or the tightest one below it, with its critical path.",
 	"mysql_url_help":     "As in mysql://USER@HOST:3306/taier. The password may stand there, or in MYSQL_PWD.",
+	"graph_help":         "Task files, or folders of them, which need no server. Or a stored task, or a pattern. The default is all stored tasks.",
 	"psql_args_help":     "Arguments for psql, after taierd's own flags, as in -c 'SELECT * FROM jobs'.",
 }

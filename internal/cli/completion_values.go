@@ -23,6 +23,8 @@ const (
 	backfillValue valueKind = "backfill"
 	nodeValue     valueKind = "node"
 	teamValue     valueKind = "team"
+	tagValue      valueKind = "tag"
+	queueValue    valueKind = "queue"
 )
 
 // completionTimeout is how long a press of Tab may wait for the server.
@@ -58,6 +60,11 @@ func (inv *invocation) completeValue(value *kong.Value, unfinished string) []str
 		return completeNodes(ctx, server)
 	case teamValue:
 		return completeTeams(ctx, server)
+	case tagValue:
+		tags, _ := server.Tags(ctx)
+		return tags
+	case queueValue:
+		return completeQueues(ctx, server)
 	}
 	return nil
 }
@@ -104,6 +111,14 @@ func completeNodes(ctx context.Context, server *client.Client) []string {
 	var names []string
 	for _, node := range status.Nodes {
 		names = append(names, node.Name)
+	}
+	return names
+}
+
+func completeQueues(ctx context.Context, server *client.Client) (names []string) {
+	status, _ := server.Status(ctx)
+	for _, queue := range status.Queues {
+		names = append(names, queue.Name)
 	}
 	return names
 }

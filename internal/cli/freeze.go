@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -10,7 +11,16 @@ import (
 )
 
 type tasksArgument struct {
-	Tasks []string `arg:"" name:"task" complete:"task" help:"Names, or patterns with * and ?."`
+	Tasks []string `arg:"" optional:"" name:"task" complete:"task" help:"Names, or patterns with * and ?."`
+	Tag   string   `placeholder:"TAG" complete:"tag" help:"The tasks with this tag; beside names, those of them that have it."`
+}
+
+// Validate is called by the parser.
+func (a *tasksArgument) Validate() error {
+	if len(a.Tasks) == 0 && a.Tag == "" {
+		return errors.New("name some tasks, or give --tag")
+	}
+	return nil
 }
 
 type freezeCommand struct {
@@ -18,7 +28,7 @@ type freezeCommand struct {
 }
 
 func (c *freezeCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
-	result, err := server.Freeze(ctx, apitypes.FreezeRequest{Tasks: c.Tasks})
+	result, err := server.Freeze(ctx, apitypes.FreezeRequest{Tasks: c.Tasks, Tag: c.Tag})
 	if err != nil {
 		return err
 	}
@@ -30,7 +40,7 @@ type unfreezeCommand struct {
 }
 
 func (c *unfreezeCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
-	result, err := server.Unfreeze(ctx, apitypes.FreezeRequest{Tasks: c.Tasks})
+	result, err := server.Unfreeze(ctx, apitypes.FreezeRequest{Tasks: c.Tasks, Tag: c.Tag})
 	if err != nil {
 		return err
 	}

@@ -29,6 +29,20 @@ type filterFlags struct {
 	From     *cycle.TimeRef `placeholder:"DAY" help:"The first day, or a time such as 2027-03-01T02:00, in each job's zone."`
 	To       *cycle.TimeRef `placeholder:"DAY" help:"The last day or time."`
 	Stale    bool           `help:"Succeeded jobs whose input has been made again since they started."`
+	Held     bool           `help:"Jobs that are held."`
+	labelFlags
+}
+
+// labelFlags pick tasks by what they are labelled with.
+type labelFlags struct {
+	Owner string `placeholder:"OWNER" help:"The whole of a task's owner."`
+	Team  string `placeholder:"TEAM" complete:"team" help:"A team's name."`
+	Tag   string `placeholder:"TAG" complete:"tag" help:"One of a task's tags."`
+}
+
+// searchFlag is for lists. No action takes it, since a part of a name fits more than one may think.
+type searchFlag struct {
+	Search string `placeholder:"TEXT" help:"Any part of a task's name, in any letter case."`
 }
 
 func (f filterFlags) hasFilter() bool { return f != filterFlags{} }
@@ -36,16 +50,18 @@ func (f filterFlags) hasFilter() bool { return f != filterFlags{} }
 func (f filterFlags) filter() apitypes.Filter {
 	return apitypes.Filter{
 		Day: f.Day, Task: f.Task, Status: f.Status, Backfill: f.Backfill, Run: f.RunID, From: f.From, To: f.To, Stale: f.Stale,
+		Held: f.Held, Labels: apitypes.Labels(f.labelFlags),
 	}
 }
 
 type jobsCommand struct {
 	filterFlags
+	searchFlag
 }
 
 func (c *jobsCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
 	filter := c.filter()
-	if !c.hasFilter() {
+	if !c.hasFilter() && c.Search == "" {
 		filter.Day = new(cycle.DayRef)
 		if err := filter.Day.UnmarshalText([]byte("today")); err != nil {
 			return err
@@ -54,7 +70,7 @@ func (c *jobsCommand) Run(ctx context.Context, inv *invocation, server *client.C
 	if c.Day != nil {
 		inv.warnIfPurged(ctx, server, *c.Day)
 	}
-	return showList(inv, server.Jobs(ctx, filter), jobHeader, jobRow)
+	return showList(inv, server.SearchJobs(ctx, filter, c.Search), jobHeader, jobRow)
 }
 
 // warnIfPurged ignores errors: a day may have no build, and any other error shows again when the jobs are listed.

@@ -16,9 +16,14 @@ import (
 
 type planCommand struct {
 	definitionFlags
+	Strict   bool `help:"Fail on a warning too."`
+	Markdown bool `help:"Print it as Markdown, for a comment on a pull request."`
 }
 
 func (c *planCommand) Run(ctx context.Context, inv *invocation) error {
+	if c.Markdown && inv.JSON {
+		return newUsageError("--markdown and --json cannot go together")
+	}
 	files, err := c.load()
 	if err != nil {
 		return err
@@ -38,18 +43,79 @@ func (c *planCommand) Run(ctx context.Context, inv *invocation) error {
 	if err != nil {
 		return err
 	}
-	err = show(inv, plan, func(w io.Writer) { printPlan(w, plan) })
-	inv.warnAboutTasks(files.Place(plan.Warnings)) // last, where they are seen
+	warnings := files.Place(slices.Clone(plan.Warnings))
+	err = show(inv, plan, func(w io.Writer) {
+		if c.Markdown {
+			printPlanAsMarkdown(w, plan, warnings)
+			return
+		}
+		printPlan(w, plan)
+		if !plan.Empty() {
+			fmt.Fprintf(w, "To apply it only if nothing has changed since, give --if-revision %d.\n", plan.Revision)
+		}
+	})
+	inv.warnAboutTasks(warnings) // last, where they are seen
+	if err == nil && c.Strict && len(warnings) > 0 {
+		return errStrict
+	}
 	return err
 }
 
 func printPlan(w io.Writer, plan apitypes.ApplyPlan) {
+	printPlannedChanges(w, plan)
+	for _, total := range planTotals(plan) {
+		fmt.Fprintln(w, total)
+	}
+	printConsequences(w, plan)
+	printSection(w, "Deadlines up to tomorrow", deadlineLines(plan))
+}
+
+func planTotals(plan apitypes.ApplyPlan) []string {
 	var added, rewired, dropped int
 	for _, taskPlan := range plan.Tasks {
-		printTaskPlan(w, taskPlan)
 		added += taskPlan.Added.Count
 		rewired += taskPlan.Rewired.Count
 		dropped += taskPlan.Dropped.Count
+	}
+	const tasks = "Tasks: %d to add, %d to change, %d to remove, %d unchanged."
+	return []string{
+		fmt.Sprintf(tasks, len(plan.Added), len(plan.Changed), len(plan.Removed), plan.Unchanged),
+		fmt.Sprintf("Built jobs: %d to add, %d to rewire, %d to drop.", added, rewired, dropped),
+	}
+}
+
+func printConsequences(w io.Writer, plan apitypes.ApplyPlan) {
+	printAffected(w, plan.Affects)
+	printBlocked(w, plan.Blocked, "If the new tasks' earlier work was done elsewhere, apply with --assume-done.")
+}
+
+// deadlineLines has one sentence for each task: that of its worst deadline.
+func deadlineLines(plan apitypes.ApplyPlan) (lines []string) {
+	const mostListed = 20
+	listed := map[string]bool{}
+	others := plan.DeadlineCount - len(plan.Deadlines)
+	for _, change := range plan.Deadlines {
+		switch {
+		case listed[change.Task]:
+		case len(lines) == mostListed:
+			others++
+		default:
+			listed[change.Task] = true
+			lines = append(lines, change.Text+".")
+		}
+	}
+	if others > 0 {
+		lines = append(lines, fmt.Sprintf("%d more change too; --json lists up to 1,000.", others))
+	}
+	for _, note := range plan.DeadlineNotes {
+		lines = append(lines, "Note: "+note+".")
+	}
+	return lines
+}
+
+func printPlannedChanges(w io.Writer, plan apitypes.ApplyPlan) {
+	for _, taskPlan := range plan.Tasks {
+		printTaskPlan(w, taskPlan)
 	}
 	for _, limit := range plan.Limits {
 		queue := limit.Field
@@ -63,15 +129,8 @@ func printPlan(w io.Writer, plan apitypes.ApplyPlan) {
 			printDates(w, "removes", plan.CalendarPlans[i].Removed)
 		}
 	}
+	printRemovals(w, "remove", plan.ApplyResult)
 	printTeamChanges(w, plan.ApplyResult)
-	fmt.Fprintf(w, "Tasks: %d to add, %d to change, %d to remove, %d unchanged.\n",
-		len(plan.Added), len(plan.Changed), len(plan.Removed), plan.Unchanged)
-	fmt.Fprintf(w, "Built jobs: %d to add, %d to rewire, %d to drop.\n", added, rewired, dropped)
-	printAffected(w, plan.Affects)
-	printBlocked(w, plan.Blocked, "If the new tasks' earlier work was done elsewhere, apply with --assume-done.")
-	if !plan.Empty() {
-		fmt.Fprintf(w, "To apply it only if nothing has changed since, give --if-revision %d.\n", plan.Revision)
-	}
 }
 
 func printDates(w io.Writer, verb string, days []cycle.Day) {

@@ -13,6 +13,7 @@ import (
 	"taierd/internal/stage"
 	"taierd/internal/task"
 	"taierd/internal/taskfile"
+	"taierd/internal/words"
 )
 
 type previewCommand struct {
@@ -35,7 +36,7 @@ func (c *previewCommand) Run(inv *invocation) error {
 	lastDay := c.To.On(today)
 
 	files := taskfile.Load(c.Paths...)
-	warnings, err := files.Check(task.Context{Zone: c.Timezone, Today: firstDay})
+	warnings, err := files.Check(task.Context{Zone: c.Timezone, Today: firstDay, External: c.external()})
 	inv.warnAboutTasks(warnings)
 	if err != nil {
 		return err
@@ -44,6 +45,8 @@ func (c *previewCommand) Run(inv *invocation) error {
 	if err != nil {
 		return err
 	}
+
+	inv.warn(files.Unknowns()...)
 
 	specs := specsWithSteps(files.Tasks)
 	showStages := len(specs) > 0
@@ -56,7 +59,11 @@ func (c *previewCommand) Run(inv *invocation) error {
 		header = append(header, "WAITS FOR")
 	}
 	return showList(inv, withStages(jobs, specs), header, func(j previewJob) []string {
-		row := []string{j.Task, formatTime(j.Zone, j.ScheduledAt), paramsCell(j.Params), parentsCell(j.Parents)}
+		parents := parentsCell(j.Parents)
+		if j.External != nil {
+			parents = strings.TrimSpace(parents + " external: " + words.List(j.External, 3))
+		}
+		row := []string{j.Task, formatTime(j.Zone, j.ScheduledAt), paramsCell(j.Params), parents}
 		if showStages {
 			row = append(row, j.stagesCell)
 		}

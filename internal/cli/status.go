@@ -38,13 +38,34 @@ func printStatus(w io.Writer, status apitypes.Status) {
 		const advice = "`taierd jobs --stale` lists them, and `taierd rerun --stale` redoes those that may be repeated"
 		fmt.Fprintf(w, "Stale:  %s; %s\n", count, advice)
 	}
+	printHolds(w, status)
 	fmt.Fprintln(w)
 	printNodes(w, status.Nodes...)
 	fmt.Fprintln(w)
 	printQueues(w, status.Queues)
+	printOverrides(w, status)
 	fmt.Fprintln(w)
 	printBuilds(w, status.Builds...)
 	printClusterProblems(w, status)
+}
+
+func printHolds(w io.Writer, status apitypes.Status) {
+	if status.Held == 0 {
+		return
+	}
+	fmt.Fprintf(w, "Held:   %s; `taierd jobs --held` lists them, and `taierd release` lets them start\n", words.Count(status.Held, "job"))
+	for _, held := range status.Holds {
+		fmt.Fprintf(w, "        %s (job %d) is %s\n", held.Name(), held.ID, printable(orDash(held.Reason)))
+	}
+}
+
+func printOverrides(w io.Writer, status apitypes.Status) {
+	for _, queue := range status.Queues {
+		if queue.Override != nil {
+			override := printable(queue.Override.Describe(status.Timezone))
+			fmt.Fprintf(w, "The limit of queue %s is an override: %d, %s.\n", queue.Name, *queue.Limit, override)
+		}
+	}
 }
 
 func printNodes(w io.Writer, nodes ...apitypes.NodeStatus) {

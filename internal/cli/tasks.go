@@ -16,10 +16,13 @@ type taskArgument struct {
 
 type tasksCommand struct {
 	Pattern string `arg:"" optional:"" help:"Only those that it fits, with * and ?."`
+	searchFlag
+	labelFlags
 }
 
 func (c *tasksCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
-	return showList(inv, server.Tasks(ctx, c.Pattern), taskHeader, taskRow)
+	search := apitypes.TaskSearch{Task: c.Pattern, Text: c.Search, Labels: apitypes.Labels(c.labelFlags)}
+	return showList(inv, server.Tasks(ctx, search), taskHeader, taskRow)
 }
 
 var taskHeader = []string{"TASK", "VERSION", "SCHEDULE", "TIMEZONE", "QUEUE", "OWNER", "DEPENDS"}
@@ -34,7 +37,7 @@ func taskRow(stored apitypes.StoredTask) []string {
 		schedule += " (frozen)"
 	}
 	var parents []string
-	for _, dependency := range stored.Depends {
+	for _, dependency := range stored.WithPatterns().Depends {
 		parents = append(parents, dependency.Task)
 	}
 	return []string{

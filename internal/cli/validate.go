@@ -17,12 +17,34 @@ import (
 type offlineFlags struct {
 	Paths    []string   `arg:"" name:"path" sep:"none" help:"Task files, or folders of them."`
 	Timezone cycle.Zone `default:"UTC" help:"The zone of tasks that name none."`
+	externalFlag
 }
+
+// externalFlag is for files that name what other files define.
+type externalFlag struct {
+	External task.Patterns `placeholder:"PATTERN" help:"Take the tasks, queues and calendars that fit to exist elsewhere. It may be repeated."`
+}
+
+// Validate is called by the parser.
+func (f *externalFlag) Validate() error {
+	for _, pattern := range f.external() {
+		if !pattern.IsValid() {
+			return fmt.Errorf("--external %q is neither a name nor a pattern with * and ?", pattern)
+		}
+	}
+	return nil
+}
+
+func (f *externalFlag) external() task.Patterns { return f.External.Normalized() }
+
+// errStrict is the error of --strict, after the warnings have been printed.
+var errStrict = errors.New("there are warnings, and --strict was given")
 
 func (f *offlineFlags) today() cycle.Day { return f.Timezone.Day(time.Now()) }
 
 type validateCommand struct {
 	offlineFlags
+	Strict bool `help:"Fail on a warning too."`
 }
 
 // validateOutput is what validate --json prints.
@@ -44,8 +66,11 @@ type problemOutput struct {
 
 func (c *validateCommand) Run(inv *invocation) error {
 	files := taskfile.Load(c.Paths...)
-	warnings, checkErr := files.Check(task.Context{Zone: c.Timezone, Today: c.today()})
+	warnings, checkErr := files.Check(task.Context{Zone: c.Timezone, Today: c.today(), External: c.external()})
 	inv.warnAboutTasks(warnings)
+	if checkErr == nil && c.Strict && len(warnings) > 0 {
+		checkErr = errStrict
+	}
 	problems, _ := errors.AsType[task.Problems](checkErr)
 	output := validateOutput{
 		Valid:     checkErr == nil,

@@ -52,6 +52,13 @@ func printExplanation(w io.Writer, why apitypes.Explanation) {
 		printDeadline(w, *why.Forecast)
 		fmt.Fprintln(w, "Its critical path:", formatCriticalPath(*why.Forecast))
 	}
+	for _, notes := range why.Notes {
+		fmt.Fprintf(w, "\nAbout %s:\n", notes.Task)
+		printLines(w, "  ", notes.Description)
+		if notes.Runbook != "" {
+			printLines(w, "  ", "Runbook: "+notes.Runbook)
+		}
+	}
 	if why.Advice != "" {
 		fmt.Fprintf(w, "\n%s\n", why.Advice)
 	}

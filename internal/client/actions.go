@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"net/url"
 
 	"taierd/internal/apitypes"
 )
@@ -34,4 +35,24 @@ func (c *Client) MarkRange(ctx context.Context, task string, request apitypes.Ma
 // Front moves a job to the front of its queue.
 func (c *Client) Front(ctx context.Context, name JobName) (apitypes.ActionResult, error) {
 	return postWithoutBody[apitypes.ActionResult](ctx, c, name.path()+"/front")
+}
+
+// Hold keeps jobs from starting.
+func (c *Client) Hold(ctx context.Context, request apitypes.HoldRequest) (apitypes.ActionResult, error) {
+	return post[apitypes.ActionResult](ctx, c, "/hold", request)
+}
+
+// Release lets held jobs start.
+func (c *Client) Release(ctx context.Context, request apitypes.ReleaseRequest) (apitypes.ActionResult, error) {
+	return post[apitypes.ActionResult](ctx, c, "/release", request)
+}
+
+// OverrideQueue gives a queue a limit in place of the one that was applied.
+func (c *Client) OverrideQueue(ctx context.Context, name string, request apitypes.OverrideRequest) (apitypes.QueueStatus, error) {
+	return post[apitypes.QueueStatus](ctx, c, "/queues/"+url.PathEscape(name)+"/limit", request)
+}
+
+// ResetQueue ends that override.
+func (c *Client) ResetQueue(ctx context.Context, name string) (apitypes.QueueStatus, error) {
+	return postWithoutBody[apitypes.QueueStatus](ctx, c, "/queues/"+url.PathEscape(name)+"/reset")
 }

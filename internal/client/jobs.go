@@ -31,7 +31,17 @@ func (n JobName) path() string { return "/jobs/" + url.PathEscape(string(n)) }
 
 // Jobs lists the jobs that a filter picks, by scheduled time.
 func (c *Client) Jobs(ctx context.Context, filter apitypes.Filter) iter.Seq2[apitypes.Job, error] {
-	query := url.Values{"task": {filter.Task}, "status": {string(filter.Status)}, "backfill": {filter.Backfill}}
+	return c.SearchJobs(ctx, filter, "")
+}
+
+// SearchJobs is Jobs for the tasks whose names also hold some text, in any letter case.
+func (c *Client) SearchJobs(ctx context.Context, filter apitypes.Filter, text string) iter.Seq2[apitypes.Job, error] {
+	query := searchQuery(apitypes.TaskSearch{Task: filter.Task, Text: text, Labels: filter.Labels})
+	query.Set("status", string(filter.Status))
+	query.Set("backfill", filter.Backfill)
+	if filter.Held {
+		query.Set("held", "true")
+	}
 	if filter.Day != nil {
 		query.Set("day", filter.Day.String())
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"maps"
 	"net/url"
 	"strings"
 
@@ -13,9 +14,16 @@ import (
 
 func taskPath(name string) string { return "/tasks/" + url.PathEscape(name) }
 
-// Tasks lists the tasks whose names fit a pattern, or all of them if it is empty.
-func (c *Client) Tasks(ctx context.Context, pattern string) iter.Seq2[apitypes.StoredTask, error] {
-	return list[apitypes.StoredTask](ctx, c, "/tasks", url.Values{"task": {pattern}})
+// searchQuery leaves out what is not asked for, which an older server would not know.
+func searchQuery(search apitypes.TaskSearch) url.Values {
+	query := url.Values{"task": {search.Task}, "q": {search.Text}, "owner": {search.Owner}, "team": {search.Team}, "tag": {search.Tag}}
+	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
+	return query
+}
+
+// Tasks lists the tasks that a search picks.
+func (c *Client) Tasks(ctx context.Context, search apitypes.TaskSearch) iter.Seq2[apitypes.StoredTask, error] {
+	return list[apitypes.StoredTask](ctx, c, "/tasks", searchQuery(search))
 }
 
 // TaskNames lists the names of all tasks. It is quicker than Tasks, which parses every definition.
@@ -78,4 +86,37 @@ func (c *Client) Unfreeze(ctx context.Context, request apitypes.FreezeRequest) (
 // Teams lists the teams by name.
 func (c *Client) Teams(ctx context.Context) iter.Seq2[apitypes.StoredTeam, error] {
 	return list[apitypes.StoredTeam](ctx, c, "/teams", nil)
+}
+
+// Tags lists those that tasks have.
+func (c *Client) Tags(ctx context.Context) ([]string, error) {
+	all, err := get[apitypes.Tags](ctx, c, "/tags", nil)
+	return all.Tags, err
+}
+
+// Revisions lists the applies, the newest first.
+func (c *Client) Revisions(ctx context.Context) iter.Seq2[apitypes.RevisionRecord, error] {
+	return list[apitypes.RevisionRecord](ctx, c, "/revisions", nil)
+}
+
+func revertPath(revision apitypes.Revision) string {
+	return fmt.Sprintf("/revisions/%d/revert", revision)
+}
+
+// PlanRevert returns what Revert would do.
+func (c *Client) PlanRevert(ctx context.Context, revision apitypes.Revision) (apitypes.ApplyPlan, error) {
+	return get[apitypes.ApplyPlan](ctx, c, revertPath(revision), nil)
+}
+
+// Revert undoes one whole apply, as a new one.
+func (c *Client) Revert(ctx context.Context, revision apitypes.Revision) (apitypes.ApplyResult, error) {
+	return postWithoutBody[apitypes.ApplyResult](ctx, c, revertPath(revision))
+}
+
+// TaskGraph returns some tasks, those around them, and their dependencies.
+func (c *Client) TaskGraph(ctx context.Context, q apitypes.GraphQuery) (apitypes.TaskGraph, error) {
+	query := searchQuery(apitypes.TaskSearch{Task: q.Task, Labels: q.Labels})
+	query.Set("up", fmt.Sprint(q.Up))
+	query.Set("down", fmt.Sprint(q.Down))
+	return get[apitypes.TaskGraph](ctx, c, "/graph", query)
 }

@@ -95,14 +95,19 @@ func decodeRunSettings(setup []byte) (s runSettings, _ error) {
 	if err := gob.NewDecoder(bytes.NewReader(setup)).Decode(&s); err != nil {
 		return s, err
 	}
+	return s, useScratch(s.Connections, s.Folder)
+}
+
+// useScratch points the connections that ask for it at the embedded database of a node.
+func useScratch(connections connection.Set, folder Folder) error {
 	scratchURL := func() (string, error) {
-		url, err := postgres.ScratchURL(s.Folder.path(postgresDir))
+		url, err := postgres.ScratchURL(folder.path(postgresDir))
 		if errors.Is(err, os.ErrNotExist) { // the node has no embedded database, which only the jobs that use it must meet
 			return connection.Embedded, nil
 		}
 		return url, err
 	}
-	return s, s.Connections.UseScratch(scratchURL)
+	return connections.UseScratch(scratchURL)
 }
 
 func (r runners) reload(secrets secret.Sources, connections connection.Set) {

@@ -15,11 +15,13 @@ type LineFacts struct {
 	Watching bool       // it waits for the end of another job
 	Stale    bool       // its task was edited, and its day has not been built again
 
-	Queue        job.QueueID
-	QueueLimit   *int
-	QueueRunning int
-	QueueServed  bool // by a live node
-	HasMaster    bool
+	Queue      job.QueueID
+	QueueLimit *int
+	// QueueOverride is set if that limit is an operator's.
+	QueueOverride *apitypes.QueueOverride
+	QueueRunning  int
+	QueueServed   bool // by a live node
+	HasMaster     bool
 
 	// TeamLimit is the max_running of its team, or nil if it counts for none.
 	TeamLimit   *int
@@ -73,7 +75,17 @@ func (f RootFacts) judgeFullQueue() Verdict {
 	const text = "waits for room in queue %s, which has a limit of %d and %s running"
 	running := words.Count(f.Line.QueueRunning, "job")
 	v := f.verdict(apitypes.CauseQueueFull, text, f.Job.Queue, *f.Line.QueueLimit, running).heldBy(HoldersOfItsQueue)
-	return v.advise(frontAdvice, f.Job.ID)
+	override := f.Line.QueueOverride
+	if override != nil {
+		v.Text += "; that limit was " + override.Describe(f.Zone)
+	}
+	switch {
+	case *f.Line.QueueLimit > 0:
+		return v.advise(frontAdvice+" `taierd queue limit %s N --for 4h` widens the queue.", f.Job.ID, f.Job.Queue)
+	case override != nil:
+		return v.advise("`taierd queue reset %s` ends that.", f.Job.Queue)
+	}
+	return v.advise("`taierd queue limit %s N --for 4h` opens the queue, and an apply does so for good.", f.Job.Queue)
 }
 
 func (f RootFacts) judgeFullTeam() Verdict {

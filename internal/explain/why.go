@@ -16,6 +16,7 @@ import (
 type RootFacts struct {
 	Job    apitypes.Job
 	Now    time.Time
+	Zone   cycle.Zone // the cluster's
 	Shadow bool
 	// Absent is the parent with no job that it waits for or owes its status to, if any. Day is that parent's.
 	Absent *AbsentParent
@@ -94,6 +95,8 @@ func (f RootFacts) Judge() Verdict {
 		return f.judgeEnd()
 	case status == job.Running:
 		return f.judgeRunning()
+	case f.Job.HasReason(job.ReasonHeld):
+		return f.verdict(apitypes.CauseHeld, "is %s", f.reason()).advise("`taierd release %d` lets it start.", f.Job.ID)
 	case status == job.Waiting && f.Job.Kind != job.Manual && f.Job.ScheduledAt.After(f.Now):
 		return f.judgeNotDue()
 	}
@@ -197,6 +200,11 @@ func IsHeldByParents(path []job.Target, absent *AbsentParent, now time.Time) boo
 	first, root := path[0], path[len(path)-1]
 	notDue := first.Was == job.Waiting && first.Kind != job.Manual && first.ScheduledAt.After(now)
 	return !notDue || root.Was.Final() || absent != nil && absent.Effect() == job.Blocks
+}
+
+// UpToHold ends a path up from a job at one that is held, which stays where it is whatever its parents do.
+func UpToHold(path []job.Target, held job.Target) []job.Target {
+	return path[:slices.IndexFunc(path, func(t job.Target) bool { return t.ID == held.ID })+1]
 }
 
 // Replaces reports whether a scheduled time's result says more than the final status of another of its jobs.

@@ -38,7 +38,7 @@ type Estimate struct {
 	Status      job.Status `json:"status"`
 	ReadyAt     *time.Time `json:"ready_at" doc:"From then until its start it waits in its queue."`
 	StartAt     *time.Time `json:"expected_start_at" doc:"The three times are null without history, or if it cannot start."`
-	EndAt       *time.Time `json:"expected_end_at" doc:"The three times assume that failed jobs are rerun now."`
+	EndAt       *time.Time `json:"expected_end_at" doc:"The three times assume that failed jobs are rerun now, and held ones released."`
 }
 
 // Name writes the job as commands take it.
@@ -53,7 +53,7 @@ type Deadline struct {
 	Text       string     `json:"text" doc:"The outlook, in words."`
 	Root       Estimate   `json:"root" doc:"The job that blocks it, or else the first of its critical path."`
 	Queue      string     `json:"queue,omitempty" doc:"The root's, if the wait there is what makes it late."`
-	RestartBy  *time.Time `json:"restart_by" doc:"The latest time at which a broken root can be rerun."`
+	RestartBy  *time.Time `json:"restart_by" doc:"The latest time at which a broken root can be rerun, or a held one released."`
 	Awaited    string     `json:"awaited,omitempty" doc:"The file, event or other condition that the root is waiting for."`
 	ComeBy     *time.Time `json:"come_by" doc:"The latest time at which that may come."`
 	Path       []Estimate `json:"critical_path" doc:"Down to the job itself. A long one lacks its middle."`

@@ -38,11 +38,60 @@ type Graph struct {
 // Queue is a queue, for one forecast.
 type Queue struct {
 	Name  string
-	Limit int // its own, or that of the nodes that serve it
+	Limit int // its own or an operator's, or that of the nodes that serve it
+	// When an override ends, at ResetAt, ResetLimit takes its place. ResetAt is 0 if none does.
+	ResetAt    Seconds
+	ResetLimit int
 
 	running    int
 	lastServed int
 	line       heap[*Job]
+}
+
+// Node is what one node offers.
+type Node struct {
+	Slots  int
+	Queues []string // none for all
+}
+
+// Nodes are those that a forecast counts on.
+type Nodes []Node
+
+// Slots counts their worker slots.
+func (nodes Nodes) Slots() (slots int) {
+	for _, node := range nodes {
+		slots += node.Slots
+	}
+	return slots
+}
+
+// Override is an operator's limit on a queue.
+type Override struct {
+	Limit int32
+	Until Seconds // Never if it lasts until it is reset
+}
+
+// NewQueue returns a queue that they serve. Its limit and its override may be nil.
+func (nodes Nodes) NewQueue(name string, limit *int32, override *Override) *Queue {
+	served := 0
+	for _, node := range nodes {
+		if len(node.Queues) == 0 || slices.Contains(node.Queues, name) {
+			served += node.Slots
+		}
+	}
+	queue := &Queue{Name: name, Limit: served}
+	if limit != nil {
+		queue.Limit = min(int(*limit), served)
+	}
+	if override == nil {
+		return queue
+	}
+	if override.Until != Never {
+		queue.ResetAt = override.Until
+		queue.ResetLimit = queue.Limit
+	}
+	queue.Limit = min(int(override.Limit), served)
+	return queue
 }
 
 // Team is a team that has a max_running, for one forecast.
@@ -65,6 +114,8 @@ type Task struct {
 	OnFailure   bool      // its jobs run only after a parent's failure
 	Waits       bool      // it has a sensor
 	RecentWaits []Seconds // how long after their scheduled times its last jobs' waits ended
+	// Edited and New say what an apply does to it, for a comparison of two forecasts.
+	Edited, New bool
 
 	usual, spread Seconds
 	running       int
@@ -82,6 +133,7 @@ type Job struct {
 	Priority        int32
 	Since           Seconds  // when its attempt began if it is running, and when it is due if it is retrying
 	Deadline        Seconds  // Never if it has none to meet
+	Held            bool     // a person keeps it from starting
 	Unbuilt         bool     // it waits for a parent that has no job yet
 	Parents         []*Job   // those that it waits for, or is blocked by
 	Sensing         *Sensing // nil unless it waits for a condition now
@@ -99,7 +151,7 @@ type Job struct {
 	ready, start, end Seconds
 	variance          Seconds // of end, in seconds squared
 	waitedFor         *Job    // the job before it on its critical path
-	brokenRoot        *Job    // the broken job furthest above it, or itself
+	brokenRoot        *Job    // the job furthest above it that needs a person, or itself
 	fromRoot          Seconds // from that one's restart to this one's end
 	withoutHistory    *Task   // one at or above it whose time is not known
 	withoutWaits      *Task   // one at or above it whose wait has no history
@@ -111,6 +163,9 @@ func (j *Job) ExpectFreeze() {
 		j.Status = job.Frozen
 	}
 }
+
+// needsPerson reports whether the job must be rerun, or released.
+func (j *Job) needsPerson() bool { return j.Status.Broken() || j.Held }
 
 // SetDeadline does nothing for a frozen job, which is excused.
 func (j *Job) SetDeadline(at Seconds) {

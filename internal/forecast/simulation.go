@@ -8,7 +8,7 @@ import (
 )
 
 // simulation deals the rest of the graph in the dealer's order, each job taking its usual time.
-// Broken jobs that a deadline needs are simulated as if they were rerun now.
+// Broken and held jobs that a deadline needs are simulated as if they were rerun, or released, now.
 type simulation struct {
 	now       Seconds
 	freeSlots int
@@ -17,10 +17,11 @@ type simulation struct {
 	starts    int      // how many jobs it has started, which numbers the queues' turns
 }
 
-// event is a job's end or, if it has not started, its release into its queue.
+// event is a job's end or, if it has not started, its release into its queue. With a queue, it is the end of an override.
 type event struct {
-	at  Seconds
-	job *Job
+	at    Seconds
+	job   *Job
+	queue *Queue
 }
 
 func (e event) Before(other event) bool { return e.at < other.at }
@@ -39,9 +40,14 @@ func (q *Queue) head() job.QueueHead {
 
 func (g *Graph) simulate() {
 	s := &simulation{now: g.Now, freeSlots: g.Slots}
+	overridden := map[*Queue]bool{}
 	for _, j := range g.Jobs {
 		j.ready, j.start, j.end = Never, Never, Never
 		j.pending = len(j.Parents)
+		if j.Queue.ResetAt != 0 && !overridden[j.Queue] {
+			overridden[j.Queue] = true
+			s.events.push(event{at: max(j.Queue.ResetAt, g.Now), queue: j.Queue})
+		}
 	}
 	for _, j := range g.Jobs {
 		if j.Status == job.Running {
@@ -65,9 +71,12 @@ func (g *Graph) simulate() {
 }
 
 func (s *simulation) handle(e event) {
-	if e.job.start == Never {
+	switch {
+	case e.queue != nil:
+		e.queue.Limit = e.queue.ResetLimit
+	case e.job.start == Never:
 		s.enqueue(e.job)
-	} else {
+	default:
 		s.finish(e.job)
 	}
 }
@@ -82,7 +91,7 @@ func (s *simulation) resume(j *Job) {
 
 // release is for a job whose parents have all ended.
 func (s *simulation) release(j *Job) {
-	staysBroken := j.Status.Broken() && j.StartBy == Never
+	staysBroken := j.needsPerson() && j.StartBy == Never
 	if j.Unbuilt || staysBroken {
 		return
 	}
@@ -161,7 +170,7 @@ func (s *simulation) start(j *Job, takes, spread Seconds) {
 	s.events.push(event{at: j.end, job: j})
 }
 
-// noteAssumptions notes what the job's estimate rests on: the rerun of a broken job, or a task with no history.
+// noteAssumptions notes what the job's estimate rests on: a rerun, a release, or a task with no history.
 func (j *Job) noteAssumptions() {
 	for _, parent := range j.Parents {
 		if parent.brokenRoot != nil && parent.fromRoot >= j.fromRoot {
@@ -171,7 +180,7 @@ func (j *Job) noteAssumptions() {
 		j.withoutHistory = cmp.Or(j.withoutHistory, parent.withoutHistory)
 		j.withoutWaits = cmp.Or(j.withoutWaits, parent.withoutWaits)
 	}
-	if j.brokenRoot == nil && j.Status.Broken() {
+	if j.brokenRoot == nil && j.needsPerson() {
 		j.brokenRoot = j
 	}
 	if j.brokenRoot != nil {

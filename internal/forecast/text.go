@@ -28,14 +28,18 @@ func (f *Forecast) describe(j *Job, d *Deadline) string {
 		return "it " + f.describeEnd(j)
 	}
 
-	broken := d.Root.Name() + " " + root.Status.AsVerb()
-	ifRerun := "if that is rerun now, this one"
+	state, mended := root.Status.AsVerb(), "rerun"
+	if root.Held {
+		state, mended = "is held", "released"
+	}
+	broken := d.Root.Name() + " " + state
+	ifRerun := "if that is " + mended + " now, this one"
 	if root == j {
-		broken = "it " + root.Status.AsVerb()
-		ifRerun = "if it is rerun now, it"
+		broken = "it " + state
+		ifRerun = "if it is " + mended + " now, it"
 	}
 	if d.RestartBy != nil && j.lateness() <= 0 {
-		return fmt.Sprintf("%s, and must be rerun by %s", broken, f.clock(j.Task.Zone, *d.RestartBy))
+		return fmt.Sprintf("%s, and must be %s by %s", broken, mended, f.clock(j.Task.Zone, *d.RestartBy))
 	}
 	return fmt.Sprintf("%s; %s %s", broken, ifRerun, f.describeEnd(j))
 }

@@ -19,6 +19,7 @@ const (
 	ReasonDayMissed        ReasonCode = "day_missed"
 	ReasonDayNotBuilt      ReasonCode = "day_not_built"
 	ReasonSameSlot         ReasonCode = "same_slot"
+	ReasonHeld             ReasonCode = "held"
 
 	ReasonSensor      ReasonCode = "sensor"
 	ReasonWaitFailed  ReasonCode = "wait_failed"
@@ -69,7 +70,7 @@ var ReasonCodes = []ReasonCode{
 	ReasonOutcomeUnknown, ReasonKilled, ReasonBackfillKilled, ReasonTaskRemoved, ReasonFrozen, ReasonCatchupSkipped,
 	ReasonOverlapSkipped, ReasonNotDue, ReasonStarting, ReasonNoNode, ReasonNoMaster, ReasonBeingKilled,
 	ReasonBackfillTurn, ReasonBackfillPaused,
-	ReasonNoParentFailed, ReasonSensor, ReasonWaitFailed, ReasonWaitSkipped, ReasonExitSkipped, ReasonTeamFull,
+	ReasonNoParentFailed, ReasonSensor, ReasonWaitFailed, ReasonWaitSkipped, ReasonExitSkipped, ReasonTeamFull, ReasonHeld,
 }
 
 // OwnSkips are the codes of a job that skipped itself, for what it found in its input. With other input it may run.
@@ -96,7 +97,7 @@ type Reason struct {
 	// OnLost is set if a lost attempt is not retried.
 	OnLost OnLost
 
-	// Actor is who killed or marked the job, and Note what they said.
+	// Actor is who killed, marked or held the job, and Note what they said.
 	Actor, Note string
 }
 
@@ -119,6 +120,8 @@ func (r Reason) String() string {
 		return "its task was edited, and its day is being built again"
 	case ReasonSameSlot:
 		return "waiting for another job of the same slot to end"
+	case ReasonHeld:
+		return r.holdSentence()
 	case ReasonOverlap:
 		return "waiting for another job of its task to end, since overlap is " + string(r.Overlap)
 	case ReasonQueueFull:
@@ -166,10 +169,21 @@ func (r Reason) lossSentence() string {
 }
 
 func (r Reason) markSentence() string {
-	if r.Note == "" {
-		return "marked successful by " + r.Actor
+	return r.withNote("marked successful by " + r.Actor)
+}
+
+func (r Reason) holdSentence() string {
+	if r.Actor == "" { // a round knows only that there is a hold
+		return "held"
 	}
-	return "marked successful by " + r.Actor + ": " + r.Note
+	return r.withNote("held by " + r.Actor)
+}
+
+func (r Reason) withNote(sentence string) string {
+	if r.Note == "" {
+		return sentence
+	}
+	return sentence + ": " + r.Note
 }
 
 func (r Reason) killSentence() string {

@@ -26,6 +26,7 @@ type Candidate struct {
 	Attempted   bool
 	Version     int  // the version of its task that an attempt would run
 	Parked      bool // its backfill is paused, or has not come to its day
+	Held        bool // a person keeps it from starting
 
 	// FrozenWhenDue says that it fell due while its task was frozen.
 	FrozenWhenDue bool
@@ -135,6 +136,8 @@ func (m Moment) holdWhateverItsParents(c *Candidate) (Change, bool) {
 		return m.awaitBuilder(c), true
 	case c.TaskRemoved:
 		return Change{Status: Killed, Reason: Reason{Code: ReasonTaskRemoved}}, true
+	case c.Held:
+		return m.awaitRelease(c), true
 	case c.FrozenWhenDue:
 		return Change{Status: Frozen, Reason: Reason{Code: ReasonFrozen}}, true
 	case c.Status == Waiting && c.Parked:
@@ -152,6 +155,17 @@ func (m Moment) awaitBuilder(c *Candidate) Change {
 	if c.EdgesBusy {
 		change.NextLook = InASecond
 	}
+	return change
+}
+
+// awaitRelease sets a held job aside, unfinished whatever its parents do. Its release makes it due again. Its wait for
+// its conditions begins afresh then, since the hold must not use up the timeout.
+func (m Moment) awaitRelease(c *Candidate) Change {
+	if c.Status == Retrying {
+		return Change{Status: Retrying, Reason: Reason{Code: ReasonHeld}}
+	}
+	change := Change{Status: Waiting, Reason: Reason{Code: ReasonHeld}, WaitStep: DropWait}
+	change.KeepsFirstLook = m.Missed(c) || c.FrozenWhenDue
 	return change
 }
 

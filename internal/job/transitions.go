@@ -15,7 +15,7 @@ var (
 	Start = Transition{From: []Status{Waiting, Queued, Retrying}, To: Running}
 	// Enqueue is for a job that may run, but lacks room or must let another job of its task go first.
 	Enqueue = Transition{From: []Status{Waiting}, To: Queued}
-	// WaitAgain has a job's parents looked at afresh: after an edit, a parent's rerun, or a pause of its backfill.
+	// WaitAgain has a job's parents looked at afresh: after an edit, a parent's rerun, a hold, or a pause of its backfill.
 	WaitAgain = Transition{From: []Status{Queued}, To: Waiting}
 	// Block is for a job whose parent is broken.
 	Block = Transition{From: []Status{Waiting}, To: UpstreamFailed}

@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
@@ -25,8 +24,25 @@ func (o *Ops) Apply(ctx context.Context, by access.Caller, d apitypes.Definition
 	if d.Contents != nil {
 		return apitypes.ApplyResult{}, refusal.Invalid("contents is for a plan; upload the files of an apply first")
 	}
-	result, err := o.apply(ctx, by, d, access.Apply, "")
-	if err != nil || result.Empty() || by.Actor == access.Daemon.Actor { // a node applies before it stands for election
+	return o.apply(ctx, &applyRequest{Definitions: d, by: by, action: access.Apply})
+}
+
+// applyRequest is an apply, a rollback or a revert.
+type applyRequest struct {
+	apitypes.Definitions
+	by     access.Caller
+	action access.Action // that the caller must be allowed on all that it changes
+	note   string        // starts the audit's detail
+	// revert has only its revision at first. The rest, and the definitions, are worked out under the lock.
+	revert plan.Revert
+}
+
+func (o *Ops) apply(ctx context.Context, r *applyRequest) (result apitypes.ApplyResult, _ error) {
+	err := o.Store.WithApplyLock(ctx, func(tx store.ApplyTx) (err error) {
+		result, err = o.applyLocked(ctx, tx, r)
+		return err
+	})
+	if err != nil || result.Empty() || r.by.Actor == access.Daemon.Actor { // a node applies before it stands for election
 		return result, err
 	}
 	if led, err := o.Store.HasMaster(ctx); err == nil && !led {
@@ -50,37 +66,52 @@ func (o *Ops) Rollback(ctx context.Context, by access.Caller, name string, numbe
 		return apitypes.ApplyResult{}, refusal.Conflict(fmt.Sprintf(text, number))
 	}
 	definitions := apitypes.Definitions{Set: task.Set{Tasks: []task.Task{version.ToApply()}}}
-	return o.apply(ctx, by, definitions, access.Rollback, fmt.Sprintf("to version %d, as ", version.Number))
+	note := fmt.Sprintf("to version %d, as ", version.Number)
+	return o.apply(ctx, &applyRequest{Definitions: definitions, by: by, action: access.Rollback, note: note})
 }
 
 // PlanApply works out what Apply would do, and changes nothing. It shows only what the caller may see.
-func (o *Ops) PlanApply(ctx context.Context, by access.Caller, d apitypes.Definitions) (preview apitypes.ApplyPlan, _ error) {
-	if err := by.Authorize(access.Read); err != nil {
+func (o *Ops) PlanApply(ctx context.Context, by access.Caller, d apitypes.Definitions) (apitypes.ApplyPlan, error) {
+	return o.plan(ctx, &applyRequest{Definitions: d, by: by, action: access.Read})
+}
+
+func (o *Ops) plan(ctx context.Context, r *applyRequest) (preview apitypes.ApplyPlan, _ error) {
+	if err := r.by.Authorize(access.Read); err != nil {
 		return preview, err
 	}
 	err := o.Store.Snapshot(ctx, func(tx store.ReadTx) error {
-		apply, err := o.workOutApply(ctx, tx, by, access.Read, &d)
+		apply, err := o.workOutApply(ctx, tx, r)
 		if err != nil {
 			return err
 		}
-		viewOf := func(name string) task.View { return by.ViewOf(name, o.Secrets.MaskWith) }
+		viewOf := func(name string) task.View { return r.by.ViewOf(name, o.Secrets.MaskWith) }
 		preview = apply.Preview(viewOf)
-		files := &reader.FileComparer{Store: tx.Reader, Teams: by.FileTeams(), Given: d.Contents}
+		if apply.MayMoveDeadlines() {
+			facts, err := tx.NightFacts(ctx)
+			if err != nil {
+				return err
+			}
+			apply.CompareNights(facts, &preview)
+		}
+		files := &reader.FileComparer{Store: tx.Reader, Teams: r.by.FileTeams(), Given: r.Contents}
 		return o.previewFiles(ctx, files, viewOf, apply, &preview)
 	})
 	return preview, err
 }
 
-// workOutApply takes the action that the caller must be allowed on all that the definitions name.
-func (o *Ops) workOutApply(
-	ctx context.Context, tx store.ReadTx, by access.Caller, action access.Action, d *apitypes.Definitions,
-) (*plan.Apply, error) {
+func (o *Ops) workOutApply(ctx context.Context, tx store.ReadTx, r *applyRequest) (*plan.Apply, error) {
 	catalog, err := tx.Catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	by = by.Among(access.NewTeams(catalog.AllTeams()...)) // as they are under the lock, which the request may have waited for
-	if err := plan.AuthorizeDefinitions(by, action, catalog, d); err != nil {
+	by := r.by.Among(access.NewTeams(catalog.AllTeams()...)) // as they are under the lock, which the request may have waited for
+	if r.revert.Of != 0 {
+		if err := r.workOutRevert(ctx, tx, by, catalog); err != nil {
+			return nil, err
+		}
+	}
+	d := &r.Definitions
+	if err := plan.AuthorizeDefinitions(by, r.action, catalog, d); err != nil {
 		return nil, err
 	}
 	now, err := tx.Now(ctx)
@@ -91,6 +122,7 @@ func (o *Ops) workOutApply(
 	isAtStart := by.Actor == access.Daemon.Actor
 	apply, err := plan.NewApply(catalog, d, plan.ApplyContext{
 		Now: now, Zone: tx.Zone(), Node: by.Offered(o.offered()), Owned: by.Owned(by.ApplyOrRead()), Yields: isAtStart,
+		Revert: r.revert,
 	})
 	if err != nil {
 		return nil, err
@@ -145,76 +177,74 @@ func checkReaders(ctx context.Context, tx store.ReadTx, apply *plan.Apply) error
 	return apply.CheckReaders(older)
 }
 
-// apply starts the audit's detail with note.
-func (o *Ops) apply(
-	ctx context.Context, by access.Caller, d apitypes.Definitions, action access.Action, note string,
-) (result apitypes.ApplyResult, _ error) {
-	err := o.Store.WithApplyLock(ctx, func(tx store.ApplyTx) error {
-		apply, err := o.workOutApply(ctx, tx.ReadTx, by, action, &d)
-		if err != nil {
-			return err
+func (o *Ops) applyLocked(ctx context.Context, tx store.ApplyTx, r *applyRequest) (apitypes.ApplyResult, error) {
+	apply, err := o.workOutApply(ctx, tx.ReadTx, r)
+	if err != nil {
+		return apitypes.ApplyResult{}, err
+	}
+	result := apply.Result
+	if err := r.by.Authorize(access.ApplyTeams); err != nil {
+		if result.Teams != nil {
+			return result, fmt.Errorf("it would change team %s: %w", result.Teams[0].Name, err)
 		}
-		result = apply.Result
-		if err := by.Authorize(access.ApplyTeams); err != nil {
-			if result.Teams != nil {
-				return fmt.Errorf("it would change team %s: %w", result.Teams[0].Name, err)
-			}
-			d.Teams = nil // they only repeat what is stored, and keep their sources
-		}
-		if err := tx.SaveSources(ctx, &d.Set); err != nil {
-			return err
-		}
-		if result.Empty() {
-			return tx.SaveOwners(ctx, apply)
-		}
-		if err := o.keepFiles(ctx, tx, by, apply); err != nil {
-			return err
-		}
-		result.Revision++
-		commit := words.Line(d.Commit)
-		if err := writeApply(ctx, tx, apply, result.Revision, by.Actor, commit); err != nil {
-			return err
-		}
-
-		names := slices.Concat(result.Added, result.Changed, result.Removed, result.Queues, result.Calendars)
-		for _, team := range result.Teams {
-			names = append(names, "team "+string(team.Name))
-		}
-		target := words.List(names, 10)
-		detail := fmt.Sprintf("%srevision %d: %d added, %d changed, %d removed",
-			note, result.Revision, len(result.Added), len(result.Changed), len(result.Removed))
-		if result.Moved != nil {
-			detail += fmt.Sprintf(", %d moved to another team", len(result.Moved))
-		}
-		if d.AssumeDone {
-			detail += "; their earlier times assumed done"
-		}
-		if commit != "" {
-			detail += "; commit " + commit
-		}
-		return tx.Audit(ctx, store.Change{
-			By: by.Actor, Action: action, Target: target, Detail: detail, Teams: apply.TeamsConcerned(),
-		})
-	})
-	return result, err
+		r.Teams = nil // they only repeat what is stored, and keep their sources
+	}
+	if err := tx.SaveSources(ctx, &r.Set); err != nil {
+		return result, err
+	}
+	if result.Empty() {
+		return result, tx.SaveOwners(ctx, apply)
+	}
+	if err := o.keepFiles(ctx, tx, r.by, apply); err != nil {
+		return result, err
+	}
+	result.Revision++
+	revision := store.Revision{
+		Number: result.Revision, By: r.by.Actor, Commit: words.Line(r.Commit), Replaced: apply.Replaced(), Reverts: r.revert.Of,
+	}
+	if err := writeApply(ctx, tx, apply, revision); err != nil {
+		return result, err
+	}
+	change := r.change(result, revision.Commit)
+	change.Teams = apply.TeamsConcerned()
+	return result, tx.Audit(ctx, change)
 }
 
-func writeApply(
-	ctx context.Context, tx store.ApplyTx, apply *plan.Apply, revision apitypes.Revision, by access.Actor, commit string,
-) error {
+// change describes the apply, for the audit.
+func (r *applyRequest) change(result apitypes.ApplyResult, commit string) store.Change {
+	names := result.Names()
+	for _, team := range result.Teams {
+		names = append(names, "team "+string(team.Name))
+	}
+	detail := fmt.Sprintf("%srevision %d: %d added, %d changed, %d removed",
+		r.note, result.Revision, len(result.Added), len(result.Changed), len(result.Removed))
+	if result.Moved != nil {
+		detail += fmt.Sprintf(", %d moved to another team", len(result.Moved))
+	}
+	if r.AssumeDone {
+		detail += "; their earlier times assumed done"
+	}
+	if commit != "" {
+		detail += "; commit " + commit
+	}
+	return store.Change{By: r.by.Actor, Action: r.action, Target: words.List(names, 10), Detail: detail}
+}
+
+// writeApply gives the revision its time.
+func writeApply(ctx context.Context, tx store.ApplyTx, apply *plan.Apply, revision store.Revision) error {
 	if err := tx.RaiseFormat(ctx, apply.Format()); err != nil {
 		return err
 	}
 	if err := checkReaders(ctx, tx.ReadTx, apply); err != nil { // again, for a node that has joined meanwhile
 		return err
 	}
-	if err := tx.SaveDefinitions(ctx, apply, revision); err != nil {
+	if err := tx.SaveDefinitions(ctx, apply, revision.Number); err != nil {
 		return err
 	}
 	if err := tx.SaveOwners(ctx, apply); err != nil {
 		return err
 	}
-	assumption := fmt.Sprintf("%s applied its task with --assume-done", by)
+	assumption := fmt.Sprintf("%s applied its task with --assume-done", revision.By)
 	if err := tx.AssumeSuccess(ctx, apply.Assumed(), assumption); err != nil {
 		return err
 	}
@@ -238,5 +268,7 @@ func writeApply(
 	if err := tx.AssumeSuccess(ctx, apply.AssumedSince(now), assumption); err != nil {
 		return err
 	}
-	return stopped.TakeEffect(ctx, store.Revision{Number: revision, At: now, By: by, Commit: commit, Handovers: apply.Handovers(now)})
+	revision.At = now
+	revision.Handovers = apply.Handovers(now)
+	return stopped.TakeEffect(ctx, revision)
 }

@@ -99,7 +99,7 @@ func (o *Ops) newBackfillPlanner(
 	if err := o.checkBackfillName(ctx, task.Name(request.Name)); err != nil {
 		return nil, nil, err
 	}
-	tasks, others, err := o.findOwnTasks(ctx, by, access.Backfill, request.Tasks)
+	tasks, others, err := o.findOwnTasks(ctx, by, access.Backfill, request.Tasks, request.Tag)
 	if err != nil {
 		return nil, nil, err
 	}

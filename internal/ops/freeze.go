@@ -11,22 +11,24 @@ import (
 	"taierd/internal/words"
 )
 
-// Freeze keeps the jobs of some tasks from starting. It takes names and patterns.
-func (o *Ops) Freeze(ctx context.Context, by access.Caller, typed []string) (apitypes.FreezeResult, error) {
-	return o.setFrozen(ctx, by, access.Freeze, typed)
+// Freeze keeps the jobs of some tasks from starting.
+func (o *Ops) Freeze(ctx context.Context, by access.Caller, request apitypes.FreezeRequest) (apitypes.FreezeResult, error) {
+	return o.setFrozen(ctx, by, access.Freeze, request)
 }
 
 // Unfreeze undoes a freeze, for the jobs to come.
-func (o *Ops) Unfreeze(ctx context.Context, by access.Caller, typed []string) (apitypes.FreezeResult, error) {
-	return o.setFrozen(ctx, by, access.Unfreeze, typed)
+func (o *Ops) Unfreeze(ctx context.Context, by access.Caller, request apitypes.FreezeRequest) (apitypes.FreezeResult, error) {
+	return o.setFrozen(ctx, by, access.Unfreeze, request)
 }
 
-func (o *Ops) setFrozen(ctx context.Context, by access.Caller, action access.Action, typed []string) (apitypes.FreezeResult, error) {
+func (o *Ops) setFrozen(
+	ctx context.Context, by access.Caller, action access.Action, request apitypes.FreezeRequest,
+) (apitypes.FreezeResult, error) {
 	result := apitypes.FreezeResult{Warnings: []string{}}
 	if err := by.Authorize(action); err != nil {
 		return result, err
 	}
-	tasks, others, err := o.findOwnTasks(ctx, by, action, typed)
+	tasks, others, err := o.findOwnTasks(ctx, by, action, request.Tasks, request.Tag)
 	if err != nil {
 		return result, err
 	}

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"slices"
 
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
@@ -26,7 +27,11 @@ func (o *Ops) Front(ctx context.Context, by access.Caller, ref string) (apitypes
 		if err != nil {
 			return err
 		}
-		result.Warnings = append(result.Warnings, warnings...)
+		held, err := tx.HeldAmong(ctx, result.Jobs)
+		if err != nil {
+			return err
+		}
+		result.Warnings = append(result.Warnings, slices.Concat(warnings, plan.WarnOfHolds(held))...)
 		if err := tx.MoveToFront(ctx, target.Key()); err != nil {
 			return err
 		}

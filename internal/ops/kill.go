@@ -30,6 +30,9 @@ func (o *Ops) Kill(ctx context.Context, by access.Caller, request apitypes.KillR
 		if result.Jobs, err = selected.read(ctx, tx); err != nil {
 			return err
 		}
+		if result.Fingerprint, err = selected.rehearse(ctx, tx, request.Rehearsal, result.Jobs); err != nil {
+			return err
+		}
 		return addOthers(ctx, tx.Reader, &result, selected.others)
 	})
 	if err != nil {
@@ -42,15 +45,20 @@ func (o *Ops) Kill(ctx context.Context, by access.Caller, request apitypes.KillR
 	if perStep := plan.KillsPerStep(len(result.Jobs), oldOpenDays); len(result.Jobs) > perStep {
 		result.Jobs, err = o.killInSteps(ctx, by, selected, result.Jobs, perStep)
 	} else {
-		result.Jobs, err = o.killAtOnce(ctx, by, selected, result.Jobs)
+		result.Jobs, err = o.killAtOnce(ctx, by, selected, request.Rehearsal, result.Jobs)
 	}
 	return result, err
 }
 
 // killAtOnce kills all or none. It is refused if a job that was named has ended since it was picked.
-func (o *Ops) killAtOnce(ctx context.Context, by access.Caller, selected *selection, picked []job.Target) (killed []job.Target, _ error) {
+func (o *Ops) killAtOnce(
+	ctx context.Context, by access.Caller, selected *selection, rehearsal apitypes.Rehearsal, picked []job.Target,
+) (killed []job.Target, _ error) {
 	err := o.Store.WithJobsStopped(ctx, func(tx store.StoppedTx) (err error) {
 		if killed, err = tx.Targets(ctx, job.Keys(picked)); err != nil {
+			return err
+		}
+		if _, err := selected.rehearse(ctx, tx.ReadTx, rehearsal, killed); err != nil { // again, now that they stand still
 			return err
 		}
 		if !selected.Named() {

@@ -112,6 +112,9 @@ func (r *rerun) workOut(ctx context.Context, tx store.ReadTx) error {
 	if facts.Mended, err = tx.MendedAmong(ctx, picked); err != nil {
 		return err
 	}
+	if len(picked) == 0 && r.request.IfUnchanged != "" {
+		return plan.ErrJobsChanged
+	}
 	picked, r.waiting = plan.SetAsideWaiting(r.request, picked)
 	if len(picked) > 0 || r.waiting == nil {
 		if r.roots, err = plan.ChooseRoots(r.request.Selection, picked, facts); err != nil {
@@ -130,6 +133,15 @@ func (r *rerun) workOut(ctx context.Context, tx store.ReadTx) error {
 		return err
 	}
 	r.result = preview.Result()
+	r.result.Fingerprint, err = r.selection.rehearse(ctx, tx, r.request.Rehearsal, r.result.Jobs, r.result.Revived, r.waiting)
+	if err != nil {
+		return err
+	}
+	held, err := tx.HeldAmong(ctx, r.roots.Jobs)
+	if err != nil {
+		return err
+	}
+	r.result.Warnings = append(r.result.Warnings, plan.WarnOfHolds(held)...)
 	return addOthers(ctx, tx.Reader, &r.result, slices.Concat(r.selection.others, r.below.plan.Others()))
 }
 

@@ -92,6 +92,25 @@ func (s *selection) find(ctx context.Context, tx store.ReadTx) ([]job.Target, er
 	return targets, err
 }
 
+// rehearse returns the fingerprint of the jobs of a dry run. It refuses an action that was given another.
+func (s *selection) rehearse(ctx context.Context, tx store.ReadTx, r apitypes.Rehearsal, jobs ...[]job.Target) (apitypes.Fingerprint, error) {
+	if r == (apitypes.Rehearsal{}) {
+		return "", nil
+	}
+	progresses, err := tx.Progresses(ctx, slices.Concat(jobs...))
+	if err != nil {
+		return "", err
+	}
+	fingerprint := plan.FingerprintOf(s.action, progresses)
+	if r.IfUnchanged != "" && r.IfUnchanged != fingerprint {
+		return "", plan.ErrJobsChanged
+	}
+	if !r.DryRun {
+		return "", nil
+	}
+	return fingerprint, nil
+}
+
 // change describes the action on some jobs, for the audit.
 func (s *selection) change(picked []job.Target) store.Change {
 	change := store.Change{

@@ -10,12 +10,12 @@ import (
 	"taierd/internal/store"
 )
 
-// findOwnTasks takes names and patterns. It refuses a task that is named and is not the caller's, and a pattern that fits
+// findOwnTasks takes names, patterns and a tag. It refuses a task that is named and is not the caller's, and a pattern that fits
 // only such tasks. It returns the names of the others that a pattern fits.
 func (o *Ops) findOwnTasks(
-	ctx context.Context, by access.Caller, action access.Action, typed []string,
+	ctx context.Context, by access.Caller, action access.Action, typed []string, tag string,
 ) (own []job.TaskInfo, others []string, _ error) {
-	tasks, err := o.names().FindLiveTasks(ctx, typed...)
+	tasks, err := o.names().FindTagged(ctx, typed, tag)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -32,8 +32,8 @@ type Apply struct {
 	RemovedTeams []task.TeamName
 	Assignments  []Assignment
 	NameChanges  []NameChange // in the order in which to make them
-	// The queues and calendars that pass to the apply's Source, whether or not they change.
-	ClaimedQueues, ClaimedCalendars []string
+	// The new sources of the queues and calendars that pass to another, whether or not they change.
+	QueueSources, CalendarSources map[string]string
 	// BackEdges are those of all tasks, after the apply.
 	BackEdges []task.BackEdge
 
@@ -58,6 +58,7 @@ type ApplyContext struct {
 	Owned access.Owned
 	// Yields leaves alone what a named source has applied, where another apply would be refused.
 	Yields bool
+	Revert Revert
 }
 
 // TaskEdit is a new version of a task.
@@ -88,6 +89,7 @@ func NewApply(catalog *Catalog, d *apitypes.Definitions, context ApplyContext) (
 	a := &Apply{
 		Catalog: catalog, given: d, context: context, oldCalendars: maps.Clone(catalog.Calendars),
 		schedules: map[scheduleKey]*cycle.Schedule{}, handovers: map[job.TaskID]handover{}, renamed: map[string]*StoredTask{},
+		QueueSources: map[string]string{}, CalendarSources: map[string]string{},
 	}
 	a.Result = apitypes.ApplyResult{
 		Revision: catalog.Revision, Warnings: task.Problems{}, Renamed: []apitypes.Rename{},
@@ -104,7 +106,7 @@ func NewApply(catalog *Catalog, d *apitypes.Definitions, context ApplyContext) (
 		return nil, err
 	}
 
-	against, spared := catalog.untouchedBy(d, context.Owned)
+	against, spared := catalog.untouchedBy(d, context.Owned, &context.Revert)
 	against.Stored.Teams = a.untouchedTeams()
 	against.TeamOf = a.teamsBefore.OwnerOf
 	against.KeptSources = a.keptSources()
@@ -129,6 +131,7 @@ func NewApply(catalog *Catalog, d *apitypes.Definitions, context ApplyContext) (
 	a.BackEdges = d.BackEdges(&against.Stored)
 	a.diffQueues()
 	a.diffCalendars()
+	a.finishRevert()
 	a.diffTasks(against)
 	a.warnOfReplacedTasks()
 	if err := a.workOutTeams(against.Stored.Tasks); err != nil {
@@ -164,6 +167,18 @@ func (a *Apply) diffCalendars() {
 			a.Catalog.Calendars[calendar.Name] = StoredCalendar{ID: unsavedCalendar, Days: calendar.Calendar, Source: old.Source}
 		}
 	}
+}
+
+// finishRevert does what a revert's definitions cannot say. NewRevert has made sure that no task needs what it removes.
+func (a *Apply) finishRevert() {
+	revert := &a.context.Revert
+	if revert.Of == 0 {
+		return
+	}
+	a.QueueSources = revert.QueueSources
+	a.CalendarSources = revert.CalendarSources
+	a.Result.RemovedQueues = slices.Sorted(maps.Keys(revert.RemovedQueues))
+	a.Result.RemovedCalendars = slices.Sorted(maps.Keys(revert.RemovedCalendars))
 }
 
 func (a *Apply) diffTasks(against task.Context) {
@@ -260,6 +275,11 @@ func (a *Apply) CheckReaders(olderNodes []string) error {
 // CheckTokenReaders refuses a narrowed token, or one that expires, if there are nodes that know of neither.
 func CheckTokenReaders(olderNodes []string) error {
 	return refuseForOlderNodes("an older taierd would misread this token;", olderNodes)
+}
+
+// CheckSteeringReaders refuses a hold or an override, if there are nodes that would start jobs in spite of it.
+func CheckSteeringReaders(olderNodes []string) error {
+	return refuseForOlderNodes("an older taierd would ignore this;", olderNodes)
 }
 
 // refuseForOlderNodes returns nil if there are none. Its advice follows the problem in one sentence.

@@ -39,6 +39,7 @@ func (a *Apply) SetBuilt(built BuiltState) (times []job.TaskTime, chains []job.T
 		}
 	}
 	a.warnOfRunsToday()
+	a.warnOfDroppedHolds()
 
 	search := a.newParentSearch()
 	for _, edit := range a.affected() {

@@ -10,6 +10,7 @@ import (
 
 	"taierd/internal/apitypes"
 	"taierd/internal/cycle"
+	"taierd/internal/forecast"
 	"taierd/internal/job"
 	"taierd/internal/task"
 )
@@ -22,6 +23,8 @@ type BuiltState struct {
 	Unstarted map[job.TaskID][]time.Time
 	// OtherPending has the times of its backfills' jobs, manual jobs and retries, which only a removal touches.
 	OtherPending map[job.TaskID][]time.Time
+	// Held are those of Unstarted that a person keeps from starting.
+	Held []job.TaskTime
 }
 
 // affected returns the edits and, with version 0, the children whose edges follow a retimed parent.
@@ -82,6 +85,8 @@ func (a *Apply) Preview(viewOf func(name string) task.View) apitypes.ApplyPlan {
 
 	preview := apitypes.ApplyPlan{ApplyResult: a.Result, Limits: []task.Difference{}, Tasks: []apitypes.TaskPlan{}}
 	preview.CalendarPlans = a.calendarPlans()
+	preview.Deadlines = []forecast.Change{}
+	preview.DeadlineNotes = []string{}
 	for _, queue := range a.Queues {
 		from, to := limitText(a.Catalog.Queues[queue.Name].Limit), limitText(queue.Limit)
 		preview.Limits = append(preview.Limits, task.Difference{Field: queue.Name, From: from, To: to})

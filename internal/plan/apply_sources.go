@@ -66,7 +66,7 @@ func (a *Apply) checkOwners() error {
 	for i, queue := range a.given.Queues {
 		old := a.Catalog.Queues[queue.Name]
 		if !a.belongsToOther(old.Source, source) {
-			a.claim(&a.ClaimedQueues, queue.Name, old.Source, source)
+			a.claim(a.QueueSources, queue.Name, old.Source, source)
 		} else if !sameJSON(old.Limit, queue.Limit) {
 			refuse("queues", i, queue.Name, old.Source)
 		}
@@ -74,7 +74,7 @@ func (a *Apply) checkOwners() error {
 	for i, calendar := range a.given.Calendars {
 		old := a.Catalog.Calendars[calendar.Name]
 		if !a.belongsToOther(old.Source, source) {
-			a.claim(&a.ClaimedCalendars, calendar.Name, old.Source, source)
+			a.claim(a.CalendarSources, calendar.Name, old.Source, source)
 		} else if !sameJSON(old.Days, calendar.Calendar) {
 			refuse("calendars", i, calendar.Name, old.Source)
 		}
@@ -93,9 +93,9 @@ func (a *Apply) checkOwners() error {
 	return problems.Err()
 }
 
-func (a *Apply) claim(claimed *[]string, name, owner, source string) {
+func (a *Apply) claim(sources map[string]string, name, owner, source string) {
 	if owner != source && a.context.Owned.Has(name) {
-		*claimed = append(*claimed, name)
+		sources[name] = source
 	}
 }
 

@@ -25,7 +25,8 @@ func (a *Apply) definesTeam(name task.TeamName) bool {
 }
 
 func (a *Apply) prunesTeam(team task.Team) bool {
-	return a.context.Owned == nil && prunes(a.given, team.Source) && !a.definesTeam(team.Name)
+	isUnwanted := prunes(a.given, team.Source) || a.context.Revert.RemovedTeams[team.Name]
+	return a.context.Owned == nil && isUnwanted && !a.definesTeam(team.Name)
 }
 
 // untouchedTeams returns those that the apply neither replaces nor prunes.
@@ -226,7 +227,7 @@ func (a *Apply) TeamOf(name string) task.TeamName { return a.teamsAfter.OwnerOf(
 // TeamsConcerned returns those whose things the apply changes, for the audit.
 func (a *Apply) TeamsConcerned() []task.TeamName {
 	r := &a.Result
-	teams := a.teamsAfter.OwnersOf(slices.Concat(r.Added, r.Changed, r.Removed, r.Queues, r.Calendars)...)
+	teams := a.teamsAfter.OwnersOf(r.Names()...)
 	for _, change := range r.Teams {
 		teams = append(teams, change.Name)
 	}

@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"taierd/internal/cycle"
+	"taierd/internal/job"
 	"taierd/internal/task"
+	"taierd/internal/words"
 )
 
 func (a *Apply) warn(format string, args ...any) {
@@ -71,4 +73,23 @@ func (a *Apply) runsTodayWarning(edit TaskEdit) string {
 		return fmt.Sprintf("with this edit it runs %d times today, which is more than either schedule says", total)
 	}
 	return ""
+}
+
+// warnOfDroppedHolds warns of the held jobs whose times a new schedule lacks, since the jobs of its own times are not held.
+func (a *Apply) warnOfDroppedHolds() {
+	retimed := map[job.TaskID]TaskEdit{}
+	for _, edit := range a.Edits {
+		if edit.Retimed && !edit.Removed && a.lookahead.built.Held != nil {
+			retimed[edit.ID] = edit
+		}
+	}
+	var dropped []string
+	for _, held := range a.lookahead.built.Held {
+		if edit, isRetimed := retimed[held.Task]; isRetimed && !firesAt(a.lookahead.after[held.Task], held.At) {
+			dropped = append(dropped, job.Name(edit.Name, edit.Timezone, held.At))
+		}
+	}
+	if dropped != nil {
+		a.warn("it drops these held jobs, and those at the new times are not held: %s", words.List(dropped, 10))
+	}
 }

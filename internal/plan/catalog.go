@@ -112,7 +112,7 @@ func prunes(d *apitypes.Definitions, source string) bool {
 
 // untouchedBy returns what some definitions are checked against: all that they neither replace nor prune.
 // It also names the tasks that a prune spares, since the caller does not own them.
-func (c *Catalog) untouchedBy(d *apitypes.Definitions, owned access.Owned) (against task.Context, spared []string) {
+func (c *Catalog) untouchedBy(d *apitypes.Definitions, owned access.Owned, revert *Revert) (against task.Context, spared []string) {
 	given := map[string]bool{}
 	for i := range d.Tasks {
 		given[task.Name(d.Tasks[i].Name)] = true
@@ -121,7 +121,7 @@ func (c *Catalog) untouchedBy(d *apitypes.Definitions, owned access.Owned) (agai
 	for _, t := range c.Live {
 		switch {
 		case given[t.Name]:
-		case !prunes(d, t.Source):
+		case !prunes(d, t.Source) && !revert.RemovedTasks[t.Name]:
 			untouched = append(untouched, &t.Task)
 		case owned.Has(t.Name):
 			against.Removed = append(against.Removed, t.Name)

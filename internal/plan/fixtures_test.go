@@ -59,7 +59,7 @@ func catalogOf(t *testing.T, tasks ...task.Task) *Catalog {
 	c.Calendars["mondays"] = StoredCalendar{ID: 1, Days: onlyOn(time.Monday)}
 
 	d := definitions(tasks...)
-	against, _ := c.untouchedBy(d, nil)
+	against, _ := c.untouchedBy(d, nil, &Revert{})
 	if _, problems := d.Check(against); problems != nil { // which also writes their defaults into them
 		t.Fatal(problems)
 	}

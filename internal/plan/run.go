@@ -82,6 +82,14 @@ func KeepOwn(named job.TaskID, tasks []RunTask, owned access.Owned) (taken []Run
 	return taken, leftOut
 }
 
+// RunTime returns the scheduled time of a job that a person starts now. at is in the task's zone, and nil for now.
+func RunTime(at *cycle.TimeRef, zone cycle.Zone, now time.Time) time.Time {
+	if at == nil {
+		return now.Truncate(time.Second)
+	}
+	return cycle.Range{From: *at, To: *at, Today: zone.Day(now)}.In(zone).From
+}
+
 // NewRun takes the task that is named and, for a request with Downstream, those below it.
 // It refuses a run in which a job would fail for the sake of a variable.
 func NewRun(request apitypes.RunRequest, named job.TaskID, tasks []RunTask, now time.Time) (*Run, error) {
@@ -89,11 +97,8 @@ func NewRun(request apitypes.RunRequest, named job.TaskID, tasks []RunTask, now 
 	if first < 0 {
 		return nil, refusal.Conflict(fmt.Sprintf("task %q has just been removed", request.Task))
 	}
-	r := &Run{Request: request, At: now.Truncate(time.Second), Tasks: slices.Concat(tasks[first:first+1], tasks[:first], tasks[first+1:])}
-	if at := request.At; at != nil {
-		zone := r.Tasks[0].Spec.Timezone
-		r.At = cycle.Range{From: *at, To: *at, Today: zone.Day(now)}.In(zone).From
-	}
+	r := &Run{Request: request, Tasks: slices.Concat(tasks[first:first+1], tasks[:first], tasks[first+1:])}
+	r.At = RunTime(request.At, r.Tasks[0].Spec.Timezone, now)
 	joined := r.join()
 	if err := r.checkDeclared(); err != nil {
 		return nil, err

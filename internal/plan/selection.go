@@ -20,7 +20,7 @@ const ErrTooManyTargets = refusal.Conflict("that is more than 1,000,000 jobs, wh
 // CheckSelection refuses a selection that gives both names and a filter, or neither.
 func CheckSelection(selection apitypes.Selection) error {
 	if selection.Named() == (selection.Filter != apitypes.Filter{}) {
-		return refusal.Invalid("name some jobs, or give a filter of day, from, to, task, status, backfill, run or stale, but not both")
+		return refusal.Invalid("name some jobs, or give a filter such as day, task, tag or status, but not both")
 	}
 	return nil
 }
@@ -28,7 +28,7 @@ func CheckSelection(selection apitypes.Selection) error {
 // OnlyDueJobs reports whether an action's filter picks only the jobs whose time has come.
 // Without that, a kill by task or by status would reach into tomorrow.
 func OnlyDueJobs(filter apitypes.Filter) bool {
-	return filter.Day == nil && filter.To == nil && filter.Backfill == "" && filter.Run == 0
+	return filter.Day == nil && filter.To == nil && filter.Backfill == "" && filter.Run == 0 && !filter.Held
 }
 
 // noMatch refuses a filter that picks nothing. done is the action's participle, such as "killed".
@@ -96,6 +96,45 @@ func CheckFront(target job.Target) (warnings []string, _ error) {
 		warnings = append(warnings, "it still waits for its time and its parents, and goes first after that")
 	}
 	return warnings, nil
+}
+
+// CheckHold refuses a hold that picks no job, or one that has started.
+func CheckHold(selection apitypes.Selection, targets []job.Target) error {
+	if len(targets) == 0 {
+		const text = "no job that is still to start matches %s; a day that is not built has none, so for that freeze the task"
+		return refusal.Conflict(fmt.Sprintf(text, selection.Filter))
+	}
+	const advice = "only a job that is still to start, or awaits a retry, can be held"
+	return refuseJobs(targets, advice, func(s job.Status) bool { return !job.Start.Allows(s) })
+}
+
+// CheckRelease refuses a release that picks no job, or one that is not among the held.
+func CheckRelease(selection apitypes.Selection, targets, held []job.Target) error {
+	if len(targets) == 0 {
+		return refusal.Conflict(fmt.Sprintf("no held job matches %s", selection.Filter))
+	}
+	isHeld := map[job.ID]bool{}
+	for _, t := range held {
+		isHeld[t.ID] = true
+	}
+	others := slices.DeleteFunc(slices.Clone(targets), func(t job.Target) bool { return isHeld[t.ID] })
+	if len(others) > 0 {
+		return refusal.Conflict("these are not held: " + job.Names(others) + "; `taierd jobs --held` lists those that are")
+	}
+	return nil
+}
+
+// StillToStart returns the jobs that have not started, or that await a retry.
+func StillToStart(targets []job.Target) []job.Target {
+	return slices.DeleteFunc(slices.Clone(targets), func(t job.Target) bool { return !job.Start.Allows(t.Was) })
+}
+
+// WarnOfHolds is for an action that would have some jobs start sooner.
+func WarnOfHolds(held []job.Target) []string {
+	if len(held) == 0 {
+		return nil
+	}
+	return []string{"these stay held until `taierd release` lets them go: " + job.Names(held)}
 }
 
 // CheckMarkResults refuses the results of a mark that the job's task does not declare. It warns of those that a job

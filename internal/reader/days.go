@@ -124,12 +124,30 @@ func (r Reader) Status(ctx context.Context) (apitypes.Status, error) {
 		return status, err
 	}
 	r.hideProblems(&status)
+	if err := r.addHolds(ctx, &status); err != nil {
+		return status, err
+	}
 	err = r.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) error {
 		stale, err := tx.StaleJobs(ctx, apitypes.MostStaleCounted)
 		status.Stale = len(stale)
 		return err
 	})
 	return status, err
+}
+
+func (r Reader) addHolds(ctx context.Context, status *apitypes.Status) error {
+	const mostListed = 10
+	status.Holds = []apitypes.Job{}
+	first, count, err := r.Store.HeldJobs(ctx, mostListed)
+	if err != nil || count == 0 {
+		return err
+	}
+	status.Held = count
+	status.Holds, err = r.Store.JobsByKey(ctx, first)
+	for i := range status.Holds {
+		r.hideReason(&status.Holds[i])
+	}
+	return err
 }
 
 // hideProblems withholds the errors that may quote a node's settings, its task files, or another team's channel.

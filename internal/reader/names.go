@@ -133,7 +133,13 @@ type ResolvedFilter struct {
 }
 
 // ResolveFilter turns the names in a filter into ids.
-func (n Names) ResolveFilter(ctx context.Context, f apitypes.Filter) (resolved ResolvedFilter, err error) {
+func (n Names) ResolveFilter(ctx context.Context, f apitypes.Filter) (ResolvedFilter, error) {
+	return n.ResolveSearch(ctx, f, "")
+}
+
+// ResolveSearch is ResolveFilter for a list, which may also ask for a part of the tasks' names.
+func (n Names) ResolveSearch(ctx context.Context, f apitypes.Filter, text string) (resolved ResolvedFilter, err error) {
+	resolved.Held = f.Held
 	if f.From != nil || f.To != nil {
 		if resolved.Ranges, err = n.findRanges(ctx, f.From, f.To); err != nil {
 			return resolved, err
@@ -163,6 +169,13 @@ func (n Names) ResolveFilter(ctx context.Context, f apitypes.Filter) (resolved R
 			return resolved, err
 		}
 		resolved.Tasks = job.TaskIDs(tasks)
+	}
+	searched, err := n.SearchTasks(ctx, apitypes.TaskSearch{Task: f.Task, Text: text, Labels: f.Labels})
+	if err != nil {
+		return resolved, err
+	}
+	if searched != nil {
+		resolved.Tasks = searched
 	}
 	if f.Run != 0 {
 		if resolved.Run, err = n.findRun(ctx, f.Run); err != nil {

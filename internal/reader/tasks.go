@@ -14,11 +14,16 @@ import (
 	"taierd/internal/store"
 	"taierd/internal/task"
 	"taierd/internal/taskfile"
+	"taierd/internal/taskgraph"
 )
 
-// Tasks returns a page of the tasks that exist, in the order of their names. An empty pattern fits all.
-func (r Reader) Tasks(ctx context.Context, pattern, after string, limit int) ([]apitypes.StoredTask, error) {
-	tasks, err := r.Store.Tasks(ctx, pattern, after, limit)
+// Tasks returns a page of the tasks that exist, in the order of their names.
+func (r Reader) Tasks(ctx context.Context, search apitypes.TaskSearch, after string, limit int) ([]apitypes.StoredTask, error) {
+	ids, err := r.SearchTasks(ctx, search)
+	if err != nil {
+		return nil, err
+	}
+	tasks, err := r.Store.Tasks(ctx, search.Task, ids, after, limit)
 	for i := range tasks {
 		r.show(tasks[i].Name, &tasks[i])
 	}
@@ -53,6 +58,7 @@ func (r Reader) TaskDetail(ctx context.Context, name string) (detail apitypes.Ta
 
 	detail.StoredTask = apitypes.StoredTask{Task: version.Task, Version: version.Number, Frozen: t.Frozen, Team: version.Team}
 	r.show(t.Name, &detail.StoredTask)
+	detail.RunbookLink = detail.Notes.RunbookLink()
 	detail.Removed = version.Removed
 	detail.Next = []time.Time{}
 	if !version.Removed {
@@ -167,4 +173,33 @@ func (r Reader) Export(ctx context.Context, typed []string, version int) (set ta
 		return nil
 	})
 	return set, err
+}
+
+// Revisions returns a page of the applies, the newest first. before is 0 for the first page.
+func (r Reader) Revisions(ctx context.Context, before apitypes.Revision, limit int) ([]apitypes.RevisionRecord, error) {
+	entries, err := r.Store.Revisions(ctx, before, limit)
+	records := make([]apitypes.RevisionRecord, len(entries))
+	isOthers := func(name string) bool { return !r.caller.Sees(name) }
+	for i, entry := range entries {
+		records[i] = entry.RevisionRecord
+		names := slices.Concat(entry.Tasks, entry.Queues, entry.Calendars)
+		isOwn := entry.TeamsOfTasks <= 1 && len(entry.Teams) == 0 && !slices.ContainsFunc(names, isOthers)
+		if !isOwn && !r.caller.MayOnAll(access.Read) {
+			records[i].Commit = ""
+		}
+	}
+	return records, err
+}
+
+// TaskGraph has only what any team may see.
+func (r Reader) TaskGraph(ctx context.Context, q apitypes.GraphQuery) (apitypes.TaskGraph, error) {
+	var whole apitypes.TaskGraph
+	err := r.Store.Snapshot(ctx, func(tx store.ReadTx) (err error) {
+		whole, err = tx.TaskGraph(ctx)
+		return err
+	})
+	if err != nil {
+		return whole, err
+	}
+	return taskgraph.Cut(whole, q)
 }

@@ -31,7 +31,10 @@ func (r Reader) Why(ctx context.Context, ref string) (apitypes.Explanation, erro
 		x, err = r.explainJob(ctx, tx, j.Key(), x)
 		return err
 	})
-	if err != nil || x.Job.Status == job.Succeeded {
+	if err != nil {
+		return x, err
+	}
+	if x.Notes, err = r.notesOf(ctx, x.Root.Task, x.Job.Task); err != nil || x.Job.Status == job.Succeeded {
 		return x, err
 	}
 	f, err := r.forecaster.Recent(ctx, asideWait)
@@ -39,6 +42,18 @@ func (r Reader) Why(ctx context.Context, ref string) (apitypes.Explanation, erro
 		x.Forecast = f.ShownTo(r.caller.Sees).Tightest(x.Job.ID, pathSteps)
 	}
 	return x, err
+}
+
+// notesOf returns those of the notes of some tasks that the caller sees.
+func (r Reader) notesOf(ctx context.Context, names ...string) (all []apitypes.TaskNotes, _ error) {
+	for _, name := range slices.Compact(names) {
+		notes, err := r.Store.Notes(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, apitypes.NotesOf(name, r.viewOf(name).Notes(notes))...)
+	}
+	return all, nil
 }
 
 func withVerdict(x apitypes.Explanation, verdict explain.Verdict) apitypes.Explanation {
@@ -104,7 +119,7 @@ func resultInPlaceOf(ctx context.Context, tx store.ReadTx, key job.Key) (asked j
 }
 
 func (r Reader) explainJob(ctx context.Context, tx store.ReadTx, key job.Key, x apitypes.Explanation) (_ apitypes.Explanation, err error) {
-	facts := explain.RootFacts{Shadow: tx.Shadow()}
+	facts := explain.RootFacts{Zone: tx.Zone(), Shadow: tx.Shadow()}
 	asked, result, err := resultInPlaceOf(ctx, tx, key)
 	if err != nil {
 		return x, err
@@ -115,7 +130,14 @@ func (r Reader) explainJob(ctx context.Context, tx store.ReadTx, key job.Key, x 
 	if facts.Now, err = tx.Now(ctx); err != nil {
 		return x, err
 	}
-	if !explain.IsHeldByParents(x.Path, facts.Absent, facts.Now) {
+	held, err := tx.HeldAmong(ctx, x.Path)
+	if err != nil {
+		return x, err
+	}
+	if len(held) > 0 {
+		x.Path = explain.UpToHold(x.Path, held[0])
+		facts.Absent = nil
+	} else if !explain.IsHeldByParents(x.Path, facts.Absent, facts.Now) {
 		x.Path = x.Path[:1]
 		facts.Absent = nil
 	}

@@ -18,15 +18,16 @@ func (s *Scheduler) note(format string, args ...any) {
 func (s *Scheduler) logEnd(t *Try) {
 	s.logOutput(t)
 	if t.Outcome != job.OutcomeSucceeded {
-		s.note("%s, try %d on %s: %s: %s", label(t), t.Number, t.Node, t.Outcome, t.Cause)
+		s.note("%s, try %d on %s: %s: %s", t.Label(), t.Number, t.Node, t.Outcome, t.Cause)
 	}
 }
 
 func (s *Scheduler) logOutput(t *Try) {
 	for line := range bytes.Lines(t.Tail) {
 		line = bytes.TrimSuffix(line, []byte("\n"))
-		s.orders.Log = fmt.Appendf(s.orders.Log, "%s | %s\n", label(t), line)
+		s.orders.Log = fmt.Appendf(s.orders.Log, "%s | %s\n", t.Label(), line)
 	}
 }
 
-func label(t *Try) string { return strings.Join(t.Steps, ",") + "/" + words.Line(string(t.Key)) }
+// Label names the steps and the partition of a try, for a log.
+func (t *Try) Label() string { return strings.Join(t.Steps, ",") + "/" + words.Line(string(t.Key)) }

@@ -63,20 +63,20 @@ func TestRandomJobsFinish(t *testing.T) {
 				try := w.start(w.name(o), "A")
 				isSameTask := func(other *Try) bool { return other.Key == try.Key && other.Steps[0] == try.Steps[0] }
 				if slices.ContainsFunc(running, isSameTask) {
-					fatal("%s runs twice at once", label(try))
+					fatal("%s runs twice at once", try.Label())
 				}
 				if earlier := newest(try.Steps[0], try, false); earlier != nil && !removed[earlier[0].ID] {
-					fatal("%s runs again, though its output is there", label(try))
+					fatal("%s runs again, though its output is there", try.Label())
 				}
 				for step, wide := range w.stageOf[try.Steps[0]].Reads {
 					inputs := newest(step, try, wide)
 					if len(inputs) == 0 || wide && len(inputs) != len(w.stageOf[step].keys) {
-						fatal("%s starts before %s is whole", label(try), step)
+						fatal("%s starts before %s is whole", try.Label(), step)
 					}
 					for _, input := range inputs {
 						reads[try] = append(reads[try], input)
 						if w.sets[o.Set].Inputs[step][input.Key].Try != input.ID {
-							fatal("%s reads an old output of %s", label(try), step)
+							fatal("%s reads an old output of %s", try.Label(), step)
 						}
 					}
 				}
@@ -100,7 +100,7 @@ func TestRandomJobsFinish(t *testing.T) {
 			}
 			for _, result := range results {
 				if slices.ContainsFunc(reads[result], func(input *Try) bool { return input.Void }) {
-					fatal("%s was made from rows that were discarded", label(result))
+					fatal("%s was made from rows that were discarded", result.Label())
 				}
 			}
 		}

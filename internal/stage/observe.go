@@ -41,7 +41,7 @@ func (s *Scheduler) Observe(t Try) {
 	}
 	// A retry of a try that changed its inputs needs a new set, with new inputs.
 	if changedInputs && p.isLiveSet(t.Set) {
-		s.note("%s changed its input, which is made again if it is needed", label(&t))
+		s.note("%s changed its input, which is made again if it is needed", t.Label())
 		s.withdraw(p)
 	}
 }
@@ -119,7 +119,7 @@ func (s *Scheduler) countFailure(p *progress, t *Try) {
 		t.Outcome = job.OutcomeFailed
 	}
 	p.failed[t.Key] = t
-	s.note("%s is given up, so the job will fail", label(t))
+	s.note("%s is given up, so the job will fail", t.Label())
 	if failures := s.failures(); len(failures) >= maxFailed {
 		s.Stop(s.failedResult(failures))
 	}

@@ -56,6 +56,6 @@ func (s *Scheduler) speculate(p *progress, now time.Time) {
 			Rank:   RankCopy,
 			CopyOf: id,
 		})
-		s.note("%s has run for more than %s, so a copy races it", label(t), limit.Round(time.Millisecond))
+		s.note("%s has run for more than %s, so a copy races it", t.Label(), limit.Round(time.Millisecond))
 	}
 }

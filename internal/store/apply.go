@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -15,12 +16,12 @@ import (
 	"taierd/internal/task"
 )
 
-// SaveOwners gives the queues and calendars that an apply claims its source.
+// SaveOwners gives the queues and calendars that an apply claims their sources.
 func (tx ApplyTx) SaveOwners(ctx context.Context, apply *plan.Apply) error {
 	return tx.exec(ctx, "saving the sources of queues and calendars", `
-		WITH queues AS (UPDATE schedule_queue SET source = @source WHERE name = ANY(@queues))
-		UPDATE schedule_calendar SET source = @source WHERE name = ANY(@calendars)`,
-		args{"source": apply.Source(), "queues": apply.ClaimedQueues, "calendars": apply.ClaimedCalendars})
+		WITH queues AS (UPDATE schedule_queue SET source = given.value FROM json_each_text(@queues) given WHERE name = given.key)
+		UPDATE schedule_calendar SET source = given.value FROM json_each_text(@calendars) given WHERE name = given.key`,
+		args{"queues": asJSON(apply.QueueSources), "calendars": asJSON(apply.CalendarSources)})
 }
 
 // SaveSources notes the tasks and teams that moved between files, which makes no new version.
@@ -62,8 +63,8 @@ func (tx ApplyTx) SaveDefinitions(ctx context.Context, apply *plan.Apply, revisi
 		queues: maps.Clone(apply.Catalog.Queues), calendars: maps.Clone(apply.Catalog.Calendars),
 	}
 	steps := []func(context.Context) error{
-		w.saveTeams, w.saveQueues, w.saveCalendars, w.saveNames, w.saveTasks, w.saveFreezes, w.saveVersions, w.saveTeamsOfTasks,
-		w.saveDepends, w.saveBackEdges, w.saveAwaitedEvents, w.analyze, w.outdateChildren,
+		w.saveTeams, w.saveQueues, w.saveCalendars, w.saveRemovals, w.saveNames, w.saveTasks, w.saveFreezes, w.saveVersions,
+		w.saveTeamsOfTasks, w.saveDepends, w.saveBackEdges, w.saveAwaitedEvents, w.analyze, w.outdateChildren,
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -78,7 +79,8 @@ func (w applyWriter) saveQueues(ctx context.Context) error {
 		var saved plan.StoredQueue
 		err := w.db.QueryRow(ctx, `
 			INSERT INTO schedule_queue (name, job_limit, revision) VALUES ($1, $2, $3)
-			ON CONFLICT (name) DO UPDATE SET job_limit = excluded.job_limit, revision = excluded.revision RETURNING id`,
+			ON CONFLICT (name) DO UPDATE SET job_limit = excluded.job_limit, revision = excluded.revision, removed = false
+			RETURNING id`,
 			queue.Name, queue.Limit, w.revision).Scan(&saved.ID)
 		if err != nil {
 			return wrap("saving a queue", err)
@@ -101,6 +103,20 @@ func (w applyWriter) saveCalendars(ctx context.Context) error {
 	return nil
 }
 
+// saveRemovals leaves a queue no limit, for the retries that may still be in it.
+func (w applyWriter) saveRemovals(ctx context.Context) error {
+	if w.Result.RemovedQueues == nil && w.Result.RemovedCalendars == nil {
+		return nil
+	}
+	return w.exec(ctx, "removing queues and calendars", `
+		WITH queues AS (
+			UPDATE schedule_queue SET removed = true, job_limit = NULL, override_limit = NULL, source = '', revision = @revision
+			WHERE name = ANY(@queues)
+		)
+		INSERT INTO schedule_calendar (name, days, source, revision, removed) SELECT unnest(@calendars::text[]), '{}', '', @revision, true`,
+		args{"queues": w.Result.RemovedQueues, "calendars": w.Result.RemovedCalendars, "revision": w.revision})
+}
+
 func (w applyWriter) saveNames(ctx context.Context) error {
 	var batch pgx.Batch
 	for _, change := range w.NameChanges {
@@ -114,22 +130,22 @@ func (w applyWriter) saveTasks(ctx context.Context) error {
 	return w.exec(ctx, "saving tasks", `
 		INSERT INTO schedule_task_shade AS t (
 			id, name, version, plan_revision, removed, source, timezone, queue_id, priority, catchup, overlap, needs_slot,
-			owner, deadline, alerts, meta, redoable, waits, on_failure)
+			owner, deadline, alerts, meta, redoable, waits, on_failure, tags)
 		SELECT id, name, version, CASE WHEN replanned THEN @revision::bigint ELSE 0 END, removed, source, timezone, queue_id, priority,
 		       catchup, overlap, needs_slot, owner, deadline, ARRAY(SELECT json_array_elements_text(alerts::json)), meta::json, redoable,
-		       waits, on_failure
+		       waits, on_failure, string_to_array(tags, ' ')
 		FROM unnest(@ids::integer[], @names::text[], @versions::integer[], @replanned::boolean[], @removed::boolean[], @sources::text[],
 		            @zones::text[], @queues::integer[], @priorities::integer[], @catchups::text[], @overlaps::text[],
 		            @needs_slot::boolean[], @owners::text[], @deadlines::text[], @alerts::text[], @meta::text[],
-		            @redoable::boolean[], @waits::boolean[], @on_failure::boolean[])
+		            @redoable::boolean[], @waits::boolean[], @on_failure::boolean[], @tags::text[])
 		     e (id, name, version, replanned, removed, source, timezone, queue_id, priority, catchup, overlap,
-		        needs_slot, owner, deadline, alerts, meta, redoable, waits, on_failure)
+		        needs_slot, owner, deadline, alerts, meta, redoable, waits, on_failure, tags)
 		ON CONFLICT (id) DO UPDATE SET
 			version = excluded.version, plan_revision = GREATEST(t.plan_revision, excluded.plan_revision),
 			removed = excluded.removed, source = excluded.source, timezone = excluded.timezone, queue_id = excluded.queue_id,
 			priority = excluded.priority, catchup = excluded.catchup, overlap = excluded.overlap, needs_slot = excluded.needs_slot,
 			owner = excluded.owner, deadline = excluded.deadline, alerts = excluded.alerts, meta = excluded.meta,
-			redoable = excluded.redoable, waits = excluded.waits, on_failure = excluded.on_failure,
+			redoable = excluded.redoable, waits = excluded.waits, on_failure = excluded.on_failure, tags = excluded.tags,
 			rezoned = t.rezoned OR t.timezone <> excluded.timezone`,
 		args{
 			"revision":   w.revision,
@@ -151,6 +167,7 @@ func (w applyWriter) saveTasks(ctx context.Context) error {
 			"redoable":   column(w.Edits, func(e edit) bool { return e.MayBeRedone() }),
 			"waits":      column(w.Edits, func(e edit) bool { return e.Wait != nil }),
 			"on_failure": column(w.Edits, func(e edit) bool { return e.RunsOnFailure() }),
+			"tags":       column(w.Edits, func(e edit) string { return strings.Join(e.Tags, " ") }), // no tag has a space
 			"meta":       column(w.Edits, func(e edit) string { return asJSON(e.Meta) }),
 		})
 }
@@ -270,6 +287,8 @@ type Revision struct {
 	By        access.Actor
 	Commit    string
 	Handovers []plan.TaskHandover
+	Replaced  plan.Replaced
+	Reverts   apitypes.Revision // 0 for none
 }
 
 // TakeEffect records the time from which a revision holds, which must have been read since the jobs were stopped.
@@ -280,16 +299,17 @@ func (tx StoppedTx) TakeEffect(ctx context.Context, r Revision) error {
 	}
 	return tx.exec(ctx, "recording the apply", `
 		WITH hastened AS (
-			-- A removed task's retries need not wait their delay to be killed.
+			-- A removed task's retries need not wait for their delay, or their release, to be killed.
 			UPDATE schedule_open_job j SET due_at = @at
-			WHERE status = 'retrying' AND due_at IS NOT NULL AND (SELECT removed FROM schedule_task_shade WHERE id = j.task_id)
+			WHERE status = 'retrying' AND NOT ready AND (SELECT removed FROM schedule_task_shade WHERE id = j.task_id)
 		), handovers AS (
 			INSERT INTO schedule_handover (task_id, version, old_until, new_from)
 			SELECT * FROM unnest(@tasks::integer[], @versions::integer[], @old_untils::timestamptz[], @new_froms::timestamptz[])
 		)
-		INSERT INTO schedule_apply (revision, applied_at, actor, commit) VALUES (@revision, @at, @by, @commit)`,
+		INSERT INTO schedule_apply (revision, applied_at, actor, commit, replaced, reverts)
+		VALUES (@revision, @at, @by, @commit, @replaced, NULLIF(@reverts::bigint, 0))`,
 		args{
-			"revision": r.Number, "at": r.At, "by": r.By, "commit": r.Commit,
+			"revision": r.Number, "at": r.At, "by": r.By, "commit": r.Commit, "replaced": asJSON(r.Replaced), "reverts": r.Reverts,
 			"tasks":      column(r.Handovers, func(h plan.TaskHandover) job.TaskID { return h.Task }),
 			"versions":   column(r.Handovers, func(h plan.TaskHandover) int32 { return h.Version }),
 			"old_untils": column(r.Handovers, func(h plan.TaskHandover) time.Time { return h.OldUntil }),

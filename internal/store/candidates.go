@@ -40,14 +40,15 @@ const selectCandidates = `
 	            WHERE d.backfill_id = j.backfill_id AND d.day = j.day)
 	       ) IS TRUE AS parked,
 	       j.run_id IS NOT NULL AS in_run, t.on_failure, t.waits, j.wait_begun IS TRUE,
-	       COALESCE(t.team_id, 0), j.team_line IS NOT NULL
+	       COALESCE(t.team_id, 0), j.team_line IS NOT NULL,
+	       CASE WHEN (SELECT EXISTS (SELECT FROM schedule_hold)) THEN (SELECT true FROM schedule_hold WHERE job_id = j.id) END IS TRUE AS held
 	FROM (
 		(SELECT * FROM schedule_open_job WHERE @usual AND due_at <= (SELECT schedule_now())
 		 ORDER BY due_at, priority DESC, start_by
 		 LIMIT (SELECT schedule_round_size(@size, earlier) FROM schedule_open_days))
 		UNION ALL
 		-- One more than could start, in the order of job.Position.
-		SELECT head.* FROM schedule_queue q, LATERAL (
+		SELECT head.* FROM schedule_queue_now q, LATERAL (
 			SELECT * FROM schedule_open_job WHERE ready AND COALESCE(team_line, 0) = 0 AND queue_id = q.id
 			ORDER BY lane, priority DESC, start_by, schedule_turn(scheduled_at, newest_first), id
 			LIMIT CASE WHEN q.id = ANY(@crowded::integer[]) THEN @size ELSE 1 + LEAST(q.job_limit, @free + (
@@ -100,7 +101,7 @@ func (tx DealTx) addCandidates(round *job.Round) func(pgx.Rows) error {
 		err := row.Scan(&c.ID, (*date)(&c.Day), &c.Task, &c.At, &backfill, &c.Status, &c.Queue, &c.Priority, &c.Lane, &c.StartBy,
 			&c.NewestFirst, &c.Ready, &c.Looked, &c.Attempted, &c.Rerun, &c.Catchup, &c.TaskRemoved, &c.Overlap,
 			&c.Version, &c.NeedsSlot, &c.Stale, &c.FrozenWhenDue, &c.FrozenNow, &c.Parked, &c.InRun, &onFailure, &waits, &waitBegun,
-			&c.Team, &c.InTeamLine)
+			&c.Team, &c.InTeamLine, &c.Held)
 		c.Kind, c.Backfill = kindOf(backfill)
 		if onFailure && c.Kind != job.Manual {
 			c.Gate.NeedFailure()

@@ -32,14 +32,16 @@ func (tx ReadTx) Catalog(ctx context.Context) (catalog *plan.Catalog, err error)
 		catalog.Teams[team.Name] = team
 		return err
 	}))
-	batch.Queue(`SELECT name, id, job_limit, source, revision FROM schedule_queue`).Query(each(func(row pgx.Row) error {
+	batch.Queue(`SELECT name, id, job_limit, source, revision FROM schedule_queue WHERE NOT removed`).Query(each(func(row pgx.Row) error {
 		var name string
 		var queue plan.StoredQueue
 		err := row.Scan(&name, &queue.ID, &queue.Limit, &queue.Source, &queue.Revision)
 		catalog.Queues[name] = queue
 		return err
 	}))
-	const newestCalendars = `SELECT DISTINCT ON (name) name, id, days, source, revision FROM schedule_calendar ORDER BY name, id DESC`
+	const newestCalendars = `
+		SELECT name, id, days, source, revision
+		FROM (SELECT DISTINCT ON (name) * FROM schedule_calendar ORDER BY name, id DESC) newest WHERE NOT removed`
 	batch.Queue(newestCalendars).Query(each(func(row pgx.Row) error {
 		var name string
 		var calendar plan.StoredCalendar
@@ -96,7 +98,11 @@ func (tx ReadTx) BuiltState(ctx context.Context, jobsOf, timelinesOf []job.TaskI
 		times[pending.Task] = append(times[pending.Task], pending.At)
 		return nil
 	})
-	return built, wrap("reading pending jobs", err)
+	if err != nil {
+		return built, wrap("reading pending jobs", err)
+	}
+	built.Held, err = tx.heldTimes(ctx, jobsOf)
+	return built, err
 }
 
 // AsFirstReleased names those of some tasks that say just what they said when the first release stored them.

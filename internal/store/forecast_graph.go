@@ -10,15 +10,21 @@ import (
 	"taierd/internal/cycle"
 	"taierd/internal/forecast"
 	"taierd/internal/job"
+	"taierd/internal/plan"
 )
 
 // graphReader reads a forecast's graph, a day at a time. A graph may have a million jobs. So it scans plain number
 // types, which pgx reads without reflection, and searches sorted lists, since filling maps took most of the time.
 type graphReader struct {
 	ReadTx
-	graph    *forecast.Graph
-	tasks    map[job.TaskID]*graphTask
-	queues   map[job.QueueID]*forecast.Queue
+	graph     *forecast.Graph
+	tasks     map[job.TaskID]*graphTask
+	queues    map[job.QueueID]*forecast.Queue
+	nodes     forecast.Nodes
+	overrides map[string]*forecast.Override // by queue
+	// forPlan leaves out the jobs that only wait for their times, and leaves freezes to the caller.
+	forPlan  bool
+	held     map[job.ID]bool
 	excepted map[job.ID]bool // from the freezes of their tasks
 	sensing  map[job.ID]*forecast.Sensing
 	days     []cycle.Day
@@ -52,13 +58,38 @@ type graphEdge struct {
 	unbuilt bool  // the child last found its parent so
 }
 
+func newGraphReader() *graphReader {
+	return &graphReader{
+		graph: &forecast.Graph{}, tasks: map[job.TaskID]*graphTask{}, queues: map[job.QueueID]*forecast.Queue{},
+		overrides: map[string]*forecast.Override{}, sensing: map[job.ID]*forecast.Sensing{},
+	}
+}
+
+// NightFacts reads what a plan needs in order to forecast with other definitions.
+func (tx ReadTx) NightFacts(ctx context.Context) (plan.NightFacts, error) {
+	r := newGraphReader()
+	r.ReadTx = tx
+	r.forPlan = true
+	err := r.readDays(ctx, true)
+	if err == nil {
+		err = r.readTasksAndQueues(ctx)
+	}
+	for i := 0; i < len(r.days) && err == nil; i++ {
+		_, err = r.readJobs(ctx, r.days[i])
+	}
+	r.sortJobs()
+	facts := plan.NightFacts{Nodes: r.nodes, Overrides: r.overrides, Shadow: tx.Shadow()}
+	facts.Tasks = make(map[job.TaskID]plan.TaskState, len(r.tasks))
+	for id, t := range r.tasks {
+		facts.Tasks[id] = plan.TaskState{Recent: t.Recent, RecentWaits: t.RecentWaits, Frozen: t.frozen, Jobs: t.cycleJobs}
+	}
+	return facts, wrap("reading the facts for a plan's forecast", err)
+}
+
 // ForecastGraph reads the jobs up to tomorrow that have not succeeded. Unless always is set, it reads none if no day
 // of those has a deadline.
 func (s *Store) ForecastGraph(ctx context.Context, always bool) (*forecast.Graph, error) {
-	r := &graphReader{
-		graph: &forecast.Graph{}, tasks: map[job.TaskID]*graphTask{}, queues: map[job.QueueID]*forecast.Queue{},
-		sensing: map[job.ID]*forecast.Sensing{},
-	}
+	r := newGraphReader()
 	err := s.Snapshot(ctx, func(tx ReadTx) error {
 		r.ReadTx = tx
 		if err := r.readDays(ctx, always); err != nil || len(r.days) == 0 {
@@ -75,6 +106,7 @@ func (s *Store) ForecastGraph(ctx context.Context, always bool) (*forecast.Graph
 		return nil
 	})
 	r.link()
+	r.graph.Slots = r.nodes.Slots()
 	return r.graph, wrap("reading the jobs for a forecast", err)
 }
 
@@ -101,18 +133,24 @@ func (r *graphReader) readDays(ctx context.Context, always bool) error {
 func (r *graphReader) readTasksAndQueues(ctx context.Context) error {
 	var batch pgx.Batch
 	batch.Queue(`
-		WITH nodes AS (
-			-- Those that drain or have just gone count too, since a restart should put no deadline at risk.
-			SELECT DISTINCT ON (node) slots, queues FROM schedule_node_session
-			WHERE LEAST(ended_at, lease_until) > clock_timestamp() - interval '2 minutes' ORDER BY node, id DESC
-		)
-		SELECT id, name, LEAST(job_limit, COALESCE(sum(slots), 0)), (SELECT COALESCE(sum(slots), 0) FROM nodes) AS all_slots
-		FROM schedule_queue q LEFT JOIN nodes ON queues = '{}' OR name = ANY(queues) GROUP BY id`,
+		-- Those that drain or have just gone count too, since a restart should put no deadline at risk.
+		SELECT DISTINCT ON (node) slots, queues FROM schedule_node_session
+		WHERE LEAST(ended_at, lease_until) > clock_timestamp() - interval '2 minutes' ORDER BY node, id DESC`,
+	).Query(collect((*[]forecast.Node)(&r.nodes), pgx.RowToStructByPos[forecast.Node]))
+	batch.Queue(`
+		SELECT id, name, defined_limit, overridden, COALESCE(job_limit, 0), COALESCE(date_part('epoch', override_until), 'infinity')
+		FROM schedule_queue_now`,
 	).Query(each(func(row pgx.Row) error {
 		var id job.QueueID
-		queue := &forecast.Queue{}
-		err := row.Scan(&id, &queue.Name, &queue.Limit, &r.graph.Slots)
-		r.queues[id] = queue
+		var name string
+		var limit *int32
+		var isOverridden bool
+		var override forecast.Override
+		err := row.Scan(&id, &name, &limit, &isOverridden, &override.Limit, (*float64)(&override.Until))
+		if isOverridden {
+			r.overrides[name] = &override
+		}
+		r.queues[id] = r.nodes.NewQueue(name, limit, r.overrides[name])
 		return err
 	}))
 	teams := map[job.TeamID]*forecast.Team{}
@@ -153,6 +191,7 @@ func (r *graphReader) readTasksAndQueues(ctx context.Context) error {
 		SELECT COALESCE(json_object_agg(e.job_id, true), '{}')
 		FROM schedule_freeze_exception e JOIN schedule_task_shade t ON t.id = e.task_id AND t.frozen_at = e.frozen_at`,
 	).QueryRow(into(&r.excepted))
+	batch.Queue(`SELECT COALESCE(json_object_agg(job_id, true), '{}') FROM schedule_hold`).QueryRow(into(&r.held))
 	batch.Queue(`
 		SELECT job_id, awaited, date_part('epoch', began_at), date_part('epoch', notice) FROM schedule_wait
 		WHERE (next_check_at IS NOT NULL OR checker IS NOT NULL) AND awaited <> ''`,
@@ -209,10 +248,11 @@ func (r *graphReader) readJobs(ctx context.Context, day cycle.Day) (cycleJobs da
 		       (skip_wait OR wait_begun AND reason_code <> 'sensor' AND status = 'waiting') IS TRUE AS wait_is_over
 		FROM schedule_job j
 		WHERE day = $1 AND status NOT IN ('succeeded', 'skipped') AND (COALESCE(backfill_id, 0) = 0 OR status = 'running')
+		  AND (NOT $2 OR scheduled_at < (SELECT schedule_now()) OR id IN (SELECT job_id FROM schedule_hold))
 		  -- A backfill may have done the work of one that is broken.
 		  AND CASE WHEN backfill_id = 0 AND ended_at IS NOT NULL AND (SELECT EXISTS (SELECT FROM schedule_backfill_day WHERE day = $1))
 		           THEN (SELECT status <> 'succeeded' FROM schedule_parent_job(j.task_id, j.scheduled_at, $1, 0)) ELSE true END`
-	rows, _ := r.db.Query(ctx, r.onDay(query, day, "schedule_job"), date(day))
+	rows, _ := r.db.Query(ctx, r.onDay(query, day, "schedule_job"), date(day), r.forPlan)
 
 	scanned := forecast.Job{Key: job.Key{Day: day}, Deadline: forecast.Never}
 	var found graphJob
@@ -232,6 +272,7 @@ func (r *graphReader) readJobs(ctx context.Context, day cycle.Day) (cycleJobs da
 		j.Task = &task.Task
 		j.Queue = r.queues[queue]
 		j.Status = job.Statuses[status]
+		j.Held = r.held[j.ID] && job.Start.Allows(j.Status)
 		if senses {
 			j.Sensing = r.sensing[j.ID]
 		}
@@ -239,7 +280,7 @@ func (r *graphReader) readJobs(ctx context.Context, day cycle.Day) (cycleJobs da
 		if !isCycle {
 			return nil
 		}
-		if task.frozen && !r.excepted[j.ID] {
+		if task.frozen && !r.excepted[j.ID] && !r.forPlan {
 			j.ExpectFreeze()
 		}
 		found.id = j.ID
@@ -296,11 +337,15 @@ func (r *graphReader) readEdges(ctx context.Context, day cycle.Day, jobs dayJobs
 	return err
 }
 
-// link finds the job that each edge means. One that the graph lacks has succeeded, was skipped, or is not built.
-func (r *graphReader) link() {
+func (r *graphReader) sortJobs() {
 	for _, t := range r.tasks {
 		slices.SortFunc(t.cycleJobs, func(a, b *forecast.Job) int { return cmp.Compare(a.At, b.At) })
 	}
+}
+
+// link finds the job that each edge means. One that the graph lacks has succeeded, was skipped, or is not built.
+func (r *graphReader) link() {
+	r.sortJobs()
 	for _, edge := range r.edges {
 		jobs := r.tasks[edge.parent.task].cycleJobs
 		i, held := slices.BinarySearchFunc(jobs, edge.parent.at, func(j *forecast.Job, at forecast.Seconds) int {

@@ -154,7 +154,7 @@ func queueQueues(batch *pgx.Batch, round *job.Round) {
 	query := batch.Queue(`
 		WITH running AS MATERIALIZED (SELECT queue_id, count(*) FROM schedule_open_job WHERE status = 'running' GROUP BY queue_id)
 		SELECT id, name, job_limit, COALESCE((SELECT count FROM running WHERE queue_id = q.id), 0)
-		FROM schedule_queue q WHERE id = ANY($1)`, slices.Collect(maps.Keys(round.Queues)))
+		FROM schedule_queue_now q WHERE id = ANY($1)`, slices.Collect(maps.Keys(round.Queues)))
 	query.Query(each(func(row pgx.Row) error {
 		var id job.QueueID
 		queue := &job.Queue{}

@@ -31,15 +31,7 @@ func (s *Store) Status(ctx context.Context) (apitypes.Status, error) {
 		SELECT channel, count(*), date_part('epoch', clock_timestamp() - min(written_at)), max(error)
 		FROM schedule_outbox WHERE sent_at IS NULL GROUP BY channel ORDER BY channel`,
 	).Query(collect(&status.Outbox, pgx.RowToStructByPos[apitypes.Backlog]))
-	batch.Queue(`
-		SELECT name, job_limit, count(*) FILTER (WHERE status = 'running'), count(*) FILTER (WHERE status = 'queued'),
-		       ARRAY(SELECT node FROM schedule_queue_server WHERE queue_id = q.id ORDER BY node)
-		FROM schedule_queue q LEFT JOIN (
-			SELECT queue_id, status FROM schedule_open_job WHERE status = 'running'
-			UNION ALL
-			SELECT queue_id, status FROM schedule_open_job WHERE status = 'queued' AND due_at IS NULL
-		) j ON j.queue_id = q.id GROUP BY q.id ORDER BY name`,
-	).Query(collect(&status.Queues, pgx.RowToStructByPos[apitypes.QueueStatus]))
+	batch.Queue(selectQueues).Query(collect(&status.Queues, pgx.RowToStructByPos[apitypes.QueueStatus]))
 	batch.Queue(selectNodes, s.client).Query(collect(&status.Nodes, pgx.RowToStructByPos[apitypes.NodeStatus]))
 	batch.Queue(selectBuilds, args{"before": nil, "today": date(status.Today), "most": nil}).Query(collect(&status.Builds, scanBuild))
 

@@ -15,6 +15,9 @@ func (s *Store) Sweep(ctx context.Context) (repairs int, err error) {
 	if err := s.CloseDays(ctx); err != nil {
 		return 0, err
 	}
+	if err := s.dropEndedHolds(ctx); err != nil {
+		return 0, err
+	}
 	var stranded strandedJobs
 	var uncoded []job.ID
 	err = s.IndexedSnapshot(ctx, func(tx ReadTx) (err error) {

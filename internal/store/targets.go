@@ -11,6 +11,7 @@ import (
 
 	"taierd/internal/cycle"
 	"taierd/internal/job"
+	"taierd/internal/plan"
 )
 
 // scanTarget reads the eleven columns that each query for targets starts with, and then any more.
@@ -58,6 +59,8 @@ type JobFilter struct {
 	Pushed []job.TaskTime
 	// OnlyDue leaves out the jobs whose scheduled time has not come, unless they are manual.
 	OnlyDue bool
+	// Held leaves out the jobs that are not held.
+	Held bool
 }
 
 // filterArgs are the arguments that each query with a JobFilter has.
@@ -67,7 +70,7 @@ func (r Reader) filterArgs(f JobFilter, more args) args {
 	tos := column(zones, func(zone cycle.Zone) time.Time { return f.Ranges[zone].To })
 	all := args{
 		"day": (*date)(f.Day), "tasks": f.Tasks, "backfill": f.Backfill, "statuses": statusArray(f.Statuses), "ids": f.IDs,
-		"run": f.Run.ID, "run_day": date(f.Run.Day),
+		"held": f.Held, "run": f.Run.ID, "run_day": date(f.Run.Day),
 		"zones": column(zones, cycle.Zone.String), "range_froms": froms, "range_tos": tos, "range_first": nil, "range_last": nil,
 		"pushed_tasks": column(f.Pushed, func(t job.TaskTime) job.TaskID { return t.Task }),
 		"pushed_times": column(f.Pushed, func(t job.TaskTime) time.Time { return t.At }),
@@ -88,6 +91,7 @@ const selectFiltered = `
 	  AND (@backfill::integer = 0 OR backfill_id = @backfill AND backfill_id > 0)
 	  AND (@statuses::job_status[] IS NULL OR status = ANY(@statuses))
 	  AND (@ids::bigint[] IS NULL OR id = ANY(@ids))
+	  AND (NOT @held OR id = ANY(ARRAY(SELECT job_id FROM schedule_hold)) AND ended_at IS NULL)
 	  AND (@run::bigint = 0 OR run_id = @run AND day = @run_day)
 	  AND (@range_first::date IS NULL OR day BETWEEN @range_first AND @range_last::date AND EXISTS (
 	      SELECT FROM schedule_task_at(j.task_id, j.scheduled_at, j.timezone) t,
@@ -189,4 +193,18 @@ func (tx ReadTx) ActiveTargets(ctx context.Context, f ActiveFilter) ([]job.Targe
 			"queue": f.Queue, "nodes_of_queue": f.NodesOfQueue, "team_of_task": f.TeamOfTask, "most": f.Limit,
 		})
 	return collectTargets(rows)
+}
+
+// Progresses returns how far each of some jobs has come. It leaves out those that are gone.
+func (tx ReadTx) Progresses(ctx context.Context, jobs []job.Target) ([]plan.JobProgress, error) {
+	keys := keysOf(jobs, job.Target.Key)
+	rows, _ := tx.db.Query(ctx, `
+		SELECT j.id, j.status, j.attempt, COALESCE(j.reruns, 0)
+		FROM unnest($1::bigint[], $2::date[]) k (id, day), LATERAL (SELECT * FROM schedule_job WHERE id = k.id AND day = k.day OFFSET 0) j`,
+		keys.ids, keys.days)
+	progresses, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (p plan.JobProgress, err error) {
+		err = row.Scan(&p.ID, &p.Status, &p.Attempts, &p.Reruns)
+		return p, err
+	})
+	return progresses, wrap("reading how far jobs have come", err)
 }

@@ -26,10 +26,18 @@ func likeOrAny(pattern string) string { return cmp.Or(like(pattern), "%") }
 
 // MatchingTasks returns those that a name or a pattern fits, removed ones too.
 func (r Reader) MatchingTasks(ctx context.Context, pattern string) ([]job.TaskInfo, error) {
+	return r.LabelledTasks(ctx, pattern, apitypes.Labels{})
+}
+
+// LabelledTasks is MatchingTasks for those that also have some labels.
+func (r Reader) LabelledTasks(ctx context.Context, pattern string, labels apitypes.Labels) ([]job.TaskInfo, error) {
 	rows, _ := r.db.Query(ctx, `
 		SELECT id, name, timezone, removed, frozen_at IS NOT NULL AND unfrozen_at IS NULL, redoable, rezoned
-		FROM schedule_task_shade WHERE name LIKE $1`,
-		pgx.QueryExecModeDescribeExec, like(pattern))
+		FROM schedule_task_shade
+		WHERE name LIKE @pattern AND (@owner = '' OR owner = @owner) AND (@tag = '' OR @tag = ANY(tags))
+		  AND (@team = '' OR team_id = (SELECT id FROM schedule_team WHERE name = @team))`,
+		pgx.QueryExecModeDescribeExec,
+		args{"pattern": like(pattern), "owner": labels.Owner, "tag": task.Name(labels.Tag), "team": task.Name(labels.Team)})
 	tasks, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (t job.TaskInfo, err error) {
 		err = row.Scan(&t.ID, &t.Name, zoneName{&t.Zone}, &t.Removed, &t.Frozen, &t.Redoable, &t.Rezoned)
 		return t, err
@@ -42,6 +50,22 @@ func (r Reader) TaskNames(ctx context.Context) ([]string, error) {
 	rows, _ := r.db.Query(ctx, `SELECT name FROM schedule_task_shade WHERE NOT removed`)
 	names, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	return names, wrap("listing tasks", err)
+}
+
+// Tags returns those of the tasks that are not removed, in order.
+func (r Reader) Tags(ctx context.Context) ([]string, error) {
+	rows, _ := r.db.Query(ctx, `SELECT DISTINCT unnest(tags) COLLATE "C" FROM schedule_task_shade WHERE NOT removed ORDER BY 1`)
+	tags, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	return tags, wrap("listing tags", err)
+}
+
+// Notes returns those of a task's newest version.
+func (r Reader) Notes(ctx context.Context, name string) (notes task.Notes, _ error) {
+	_, err := found(r.db.QueryRow(ctx, `
+		SELECT COALESCE(spec ->> 'description', ''), COALESCE(spec ->> 'runbook', '')
+		FROM schedule_task_shade t JOIN schedule_task_version v ON v.task_id = t.id AND v.version = t.version WHERE t.name = $1`,
+		name).Scan(&notes.Description, &notes.Runbook))
+	return notes, wrap("reading a task's notes", err)
 }
 
 // OwnedTasks returns the tasks, removed ones too, whose names are in a set. It returns nil if that is all of them.
@@ -65,14 +89,14 @@ func (r Reader) NamesOfTasks(ctx context.Context, ids []job.TaskID) (names []str
 	return names, wrap("reading tasks' names", err)
 }
 
-// Tasks returns a page of the tasks that exist, in the order of their names. An empty pattern fits all.
-func (r Reader) Tasks(ctx context.Context, pattern, after string, limit int) ([]apitypes.StoredTask, error) {
+// Tasks returns a page of the tasks that exist, in the order of their names. An empty pattern fits all, and so do nil ids.
+func (r Reader) Tasks(ctx context.Context, pattern string, ids []job.TaskID, after string, limit int) ([]apitypes.StoredTask, error) {
 	rows, _ := r.db.Query(ctx, `
 		SELECT v.spec, t.source, t.version, t.frozen_at IS NOT NULL AND t.unfrozen_at IS NULL,
 		       COALESCE((SELECT name FROM schedule_team WHERE id = t.team_id), '')
 		FROM schedule_task_shade t JOIN schedule_task_version v ON v.task_id = t.id AND v.version = t.version
-		WHERE t.name > $1 AND t.name LIKE $2 AND NOT t.removed ORDER BY t.name LIMIT $3`,
-		pgx.QueryExecModeDescribeExec, after, likeOrAny(pattern), limit)
+		WHERE t.name > $1 AND t.name LIKE $2 AND NOT t.removed AND ($4::integer[] IS NULL OR t.id = ANY($4)) ORDER BY t.name LIMIT $3`,
+		pgx.QueryExecModeDescribeExec, after, likeOrAny(pattern), limit, ids)
 	tasks, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (t apitypes.StoredTask, err error) {
 		err = row.Scan(&t.Spec, &t.Source, &t.Version, &t.Frozen, &t.Team)
 		return t, err

@@ -178,6 +178,8 @@ func (tx StoppedTx) Kill(ctx context.Context, jobs []job.Key, reason job.Reason)
 		WITH asked AS (
 			UPDATE schedule_open_job j SET stop = @reason
 			FROM unnest(@ids::bigint[], @days::date[]) k (id, day) WHERE j.id = k.id AND j.day = k.day AND j.status = 'running'
+		), unheld AS (
+			DELETE FROM schedule_hold WHERE job_id = ANY(@ids)
 		), changed AS (
 			UPDATE schedule_job j SET
 				status = 'killed', reason = @reason, reason_code = @code, reason_hash = hashtext(@reason),
@@ -225,6 +227,8 @@ func (tx StoppedTx) MarkSucceeded(ctx context.Context, jobs []job.Key, reason jo
 				due_at = NULL, ready = false, watch_task_id = NULL, watch_at = NULL
 			FROM unnest(@ids::bigint[], @days::date[]) k (id, day) WHERE j.id = k.id AND j.day = k.day
 			RETURNING j.id, j.day, j.task_id, j.backfill_id, j.scheduled_at, j.attempt_ended_at
+		), unheld AS (
+			DELETE FROM schedule_hold WHERE job_id = ANY(@ids)
 		), unpublished AS (
 			-- Those are from before a rerun.
 			DELETE FROM schedule_job_result WHERE job_id = ANY(@ids)
@@ -311,7 +315,7 @@ func (tx StoppedTx) ParkQueued(ctx context.Context, backfill job.BackfillID) err
 	return tx.ReleaseNextInTasks(ctx, tasks)
 }
 
-// queueRechecks has the dealer look afresh at edited jobs of one day, unless they have started or ended meanwhile.
+// queueRechecks has the dealer look afresh at some jobs of one day, unless they have started or ended meanwhile.
 func (tx DealTx) queueRechecks(batch *pgx.Batch, day cycle.Day, ids []job.ID) {
 	const query = `
 		UPDATE schedule_job SET

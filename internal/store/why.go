@@ -57,13 +57,14 @@ func (tx ReadTx) LineFacts(ctx context.Context, key job.Key) (facts explain.Line
 		       (j.started_at IS NULL AND (SELECT plan_revision FROM schedule_task_shade WHERE id = j.task_id) > (
 		           SELECT revision FROM schedule_open_coverage WHERE task_id = j.task_id AND day = j.day AND backfill_id = j.backfill_id)
 		       ) IS TRUE AS stale,
-		       m.max_running, COALESCE((SELECT jobs FROM schedule_team_load WHERE m.id IS NOT NULL AND team_id = m.id), 0) AS team_running
-		FROM schedule_job j JOIN schedule_queue q ON q.id = j.queue_id
+		       m.max_running, COALESCE((SELECT jobs FROM schedule_team_load WHERE m.id IS NOT NULL AND team_id = m.id), 0) AS team_running,
+		       ` + selectOverride + `
+		FROM schedule_job j JOIN schedule_queue_now q ON q.id = j.queue_id
 		LEFT JOIN schedule_team m ON m.id = (SELECT team_id FROM schedule_task_shade WHERE id = j.task_id AND needs_slot)
 		WHERE j.id = $1 AND j.day = $2`
 	err := tx.db.QueryRow(ctx, tx.onDay(query, key.Day, "schedule_job"), key.ID, date(key.Day)).Scan(
 		&facts.DueAt, &facts.Ready, &facts.Watching, &facts.Queue, &facts.QueueLimit, &facts.QueueRunning, &facts.QueueServed, &facts.Stale,
-		&facts.TeamLimit, &facts.TeamRunning)
+		&facts.TeamLimit, &facts.TeamRunning, &facts.QueueOverride)
 	if err != nil {
 		return facts, wrap("reading a job's place in line", err)
 	}

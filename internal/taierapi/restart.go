@@ -94,7 +94,8 @@ func (c *call) downstreamToRerun(ctx context.Context, roots []apitypes.Job) ([]s
 	if len(ended) == 0 {
 		return nil, nil
 	}
-	request := apitypes.RerunRequest{Selection: apitypes.Selection{Jobs: ended}, Downstream: true, DryRun: true}
+	request := apitypes.RerunRequest{Selection: apitypes.Selection{Jobs: ended}, Downstream: true}
+	request.DryRun = true
 	preview, err := c.Ops.Rerun(ctx, c.caller, request)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"taierd/internal/apitypes"
 )
 
 // The values of scheduleStatus. Taier has two ways to freeze a task, which are the same here.
@@ -125,9 +127,9 @@ func (c *call) frozenTask(ctx context.Context, in freezeRequest) (bool, error) {
 		names = append(names, task.start.Name)
 	}
 	if status == scheduleNormal {
-		_, err = c.Ops.Unfreeze(ctx, c.caller, names)
+		_, err = c.Ops.Unfreeze(ctx, c.caller, apitypes.FreezeRequest{Tasks: names})
 	} else {
-		_, err = c.Ops.Freeze(ctx, c.caller, names)
+		_, err = c.Ops.Freeze(ctx, c.caller, apitypes.FreezeRequest{Tasks: names})
 	}
 	return true, err
 }

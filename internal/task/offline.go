@@ -65,3 +65,25 @@ func (s *Set) TimesOf(t *Spec, scheduled, started time.Time) (Times, error) {
 func (s *Spec) usesCalendar() bool {
 	return s.Uses(dateexpr.PreviousFire) || slices.ContainsFunc(dateexpr.WorkdaySteps, s.Uses)
 }
+
+// GivenValues returns the variables of a job that has no parent and has waited for nothing.
+func (s *Spec) GivenValues(given map[string]string) (Variables, error) {
+	if err := CheckGiven(given); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if _, isDeclared := s.Vars[name]; !isDeclared {
+			return nil, fmt.Errorf("task %q has no variable %s%s", s.Name, name, words.Suggest(name, maps.Keys(s.Vars)))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Vars)) {
+		if _, isGiven := given[name]; !isGiven && s.Vars[name].Default == nil {
+			return nil, fmt.Errorf("variable %s has no default, and no parent or event gives it a value here; give --var %[1]s=VALUE", name)
+		}
+	}
+	values, err := s.ResolveVars(ValueSources{Given: given})
+	if err == nil && s.WaitsFor(OnFile) {
+		values[VarFiles] = ""
+	}
+	return values, err
+}

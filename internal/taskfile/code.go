@@ -54,6 +54,17 @@ func (c *Code) Content(hash task.FileHash) ([]byte, error) {
 	return os.ReadFile(c.paths[hash])
 }
 
+// Contents reads some of the Hashes at once.
+func (c *Code) Contents(hashes []task.FileHash) (_ map[task.FileHash][]byte, err error) {
+	contents := map[task.FileHash][]byte{}
+	for _, hash := range hashes {
+		if contents[hash], err = c.Content(hash); err != nil {
+			return nil, err
+		}
+	}
+	return contents, nil
+}
+
 // InBatches reads some of the Hashes, a few MiB at a time. A larger file is a batch by itself.
 func (c *Code) InBatches(hashes []task.FileHash, use func(map[task.FileHash][]byte) error) error {
 	const batchBytes, bytesPerFile = 4 << 20, 1 << 10

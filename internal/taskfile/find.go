@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// hasExtension reports whether a name ends as a task file's does.
-func hasExtension(name string) bool {
+// HasExtension reports whether a name ends as a task file's does.
+func HasExtension(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 
@@ -36,7 +36,7 @@ func find(path string) (names []string, err error) {
 		if isHidden && entry.IsDir() {
 			return fs.SkipDir
 		}
-		if !isHidden && !entry.IsDir() && hasExtension(name) {
+		if !isHidden && !entry.IsDir() && HasExtension(name) {
 			names = append(names, name)
 		}
 		return nil

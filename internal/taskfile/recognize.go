@@ -20,7 +20,7 @@ func mayBeTaskFile(content []byte) bool {
 
 // isTaskFile holds only where there is no doubt, since a job would lack a file that was taken for one.
 func (c *Code) isTaskFile(name string) bool {
-	if !hasExtension(name) {
+	if !HasExtension(name) {
 		return false
 	}
 	answer, isKnown := c.taskFiles[name]

@@ -76,7 +76,7 @@ func (w *world) freeze(task string, frozen bool) {
 	if frozen {
 		action = w.ops.Freeze
 	}
-	_, err := action(w.t.Context(), as("ana"), []string{task})
+	_, err := action(w.t.Context(), as("ana"), apitypes.FreezeRequest{Tasks: []string{task}})
 	check(w.t, err)
 }
 
@@ -117,7 +117,7 @@ func TestRerunDownstreamCrossesDaysInOrderAndJoinsOnce(t *testing.T) {
 	w.apply(diamond)
 	w.at("2027-03-02 03:00")
 	w.finish()
-	request := apitypes.RerunRequest{Selection: named("a@01T01:00"), Downstream: true, DryRun: true}
+	request := apitypes.RerunRequest{Selection: named("a@01T01:00"), Downstream: true, Rehearsal: onlyRehearse}
 	if dry := w.rerun(request); len(dry.Jobs) != 4 || len(w.running) > 0 {
 		t.Errorf("the dry run: %+v", dry)
 	}
@@ -352,3 +352,5 @@ func TestPlanForeseesWhatApplyDoes(t *testing.T) {
 	w.Expect("9|5", `SELECT count(*), count(*) FILTER (WHERE id > 8) FROM report.jobs`)
 	w.refused(second(w.ops.Apply(t.Context(), as("ben"), d)), "the tasks have changed since the plan")
 }
+
+var onlyRehearse = apitypes.Rehearsal{DryRun: true}

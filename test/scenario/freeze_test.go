@@ -18,7 +18,7 @@ tasks:
   - {name: x_thawed, schedule: "0 1 * * *", depends: first}`)
 	w.at("2027-03-01 01:00")
 	w.fail("x_retrying@01T01:00")
-	done, err := w.ops.Freeze(t.Context(), as("ana"), []string{"x_*"})
+	done, err := w.ops.Freeze(t.Context(), as("ana"), apitypes.FreezeRequest{Tasks: []string{"x_*"}})
 	check(t, err)
 	w.equal(done.Warnings, "[these are running, and go on unless they are killed: x_running@2027-03-01T01:00]")
 	w.freeze("x_thawed", false) // before it would have started

@@ -246,7 +246,7 @@ func TestAnotherTeamsBlockedJobsGoOnByThemselves(t *testing.T) {
 	w.refused(fmt.Errorf("%s %s", x.Text, x.Advice), "Task fin.b is team fin's, so ask them.")
 
 	for _, downstream := range []bool{false, true} {
-		request := apitypes.RerunRequest{Selection: named("fin.b@01T01:00"), Downstream: downstream, DryRun: !downstream}
+		request := apitypes.RerunRequest{Selection: named("fin.b@01T01:00"), Downstream: downstream, Rehearsal: apitypes.Rehearsal{DryRun: !downstream}}
 		rerun, err := w.ops.Rerun(t.Context(), w.deployer("fin"), request)
 		check(t, err)
 		w.equal(namesOf(rerun.Revived), "[web.c@2027-03-01T01:00 fin.d@2027-03-01T01:00]")
@@ -260,10 +260,10 @@ func TestAFilterOrAPatternTakesOnlyTheCallersTasks(t *testing.T) {
 	w.apply(`tasks: [{name: fin.a, schedule: "0 1 * * *"}, {name: web.a, schedule: "0 1 * * *", depends: fin.a}]`)
 	web := w.deployer("web")
 
-	frozen, err := w.ops.Freeze(t.Context(), web, []string{"*.a"})
+	frozen, err := w.ops.Freeze(t.Context(), web, apitypes.FreezeRequest{Tasks: []string{"*.a"}})
 	check(t, err)
 	w.equal(fmt.Sprint(frozen.Changed, frozen.Others), "[web.a] [fin.a (team fin)]")
-	check(t, second(w.ops.Unfreeze(t.Context(), web, []string{"*"})))
+	check(t, second(w.ops.Unfreeze(t.Context(), web, apitypes.FreezeRequest{Tasks: []string{"*"}})))
 
 	everything := apitypes.Selection{Filter: apitypes.Filter{Day: new(day("today"))}}
 	killed, err := w.ops.Kill(t.Context(), web, apitypes.KillRequest{Selection: everything})

@@ -25,25 +25,33 @@ export async function act(page, change) {
 }
 
 // ask shows a question. preview gets the form's values, again at each tick of a box, and must succeed before run may.
-export function ask(page, { question, verb, inputs, preview = () => null, run }) {
+// If there is a dryRun, preview also gets its answer, and run that answer's fingerprint.
+export function ask(page, { question, verb, inputs, dryRun = () => null, preview = () => null, run }) {
   const shown = h('div.preview');
   const confirm = h('button.primary', { disabled: true }, verb);
   const values = () => Object.fromEntries(new FormData(form));
   let asked = 0;
+  let fingerprint;
   async function look() {
     const turn = ++asked;
     confirm.disabled = true;
-    const [content, possible] = await Promise.resolve(values()).then(preview).then((c) => [c, true], (problem) => [h('p.notice.bad', problem.message), false]);
-    if (turn !== asked) return;
-    patch(shown, content);
-    confirm.disabled = !possible;
+    try {
+      const plan = await dryRun(values());
+      const content = await preview(values(), plan);
+      if (turn !== asked) return;
+      fingerprint = plan?.fingerprint;
+      patch(shown, content);
+      confirm.disabled = false;
+    } catch (problem) {
+      if (turn === asked) patch(shown, h('p.notice.bad', problem.message));
+    }
   }
   const form = h('form', {
     onchange: (event) => event.target.type === 'checkbox' && look(),
     onsubmit(event) {
       event.preventDefault();
       dialog.close();
-      act(page, () => run(values()));
+      act(page, () => run(values(), fingerprint));
     },
   }, h('h2', { id: 'question' }, question), inputs, shown, h('footer', h('button', { type: 'button', onclick: () => dialog.close() }, 'Cancel'), confirm));
   dialog.replaceChildren(form);
@@ -68,9 +76,9 @@ function touched(jobs, what) {
 export const named = (...ids) => ({ jobs: ids.map(String) });
 
 export function rerun(page, selection, { staged, waits, done } = {}) {
-  const send = (values, dry_run) => post('/rerun', {
-    ...selection, downstream: !!values.downstream, all_partitions: !!values.afresh, keep_partitions: !!values.keep, dry_run,
-    skip_wait: !!values.skip,
+  const send = (values, rehearsal) => post('/rerun', {
+    ...selection, downstream: !!values.downstream, all_partitions: !!values.afresh, keep_partitions: !!values.keep,
+    skip_wait: !!values.skip, ...rehearsal,
   });
   ask(page, {
     question: 'Rerun?',
@@ -81,15 +89,15 @@ export function rerun(page, selection, { staged, waits, done } = {}) {
       staged && tick('Keep the finished partitions of edited steps too', { name: 'keep' }),
       waits && tick('Do not wait for files, events or other conditions', { name: 'skip' }),
     ],
-    async preview(values) {
-      const plan = await send(values, true);
+    dryRun: (values) => send(values, { dry_run: true }),
+    preview(_, plan) {
       return [
         warnings(plan.warnings), staleWarning(plan.stale),
         touched(plan.jobs, 'will run again'), touched(plan.revived, 'will no longer be blocked'),
       ];
     },
-    async run(values) {
-      const acted = await send(values, false);
+    async run(values, fingerprint) {
+      const acted = await send(values, { if_unchanged: fingerprint });
       done?.();
       return `Rerunning ${count(acted.jobs.length, 'job')}.`;
     },
@@ -116,14 +124,28 @@ export function kill(page, selection, { done } = {}) {
   ask(page, {
     question: 'Kill?',
     verb: 'Kill',
-    async preview() {
-      const plan = await post('/kill', { ...selection, dry_run: true });
-      return [warnings(plan.warnings), touched(plan.jobs, 'will be killed, with no retry')];
-    },
-    async run() {
-      const acted = await post('/kill', selection);
+    dryRun: () => post('/kill', { ...selection, dry_run: true }),
+    preview: (_, plan) => [warnings(plan.warnings), touched(plan.jobs, 'will be killed, with no retry')],
+    async run(_, fingerprint) {
+      const acted = await post('/kill', { ...selection, if_unchanged: fingerprint });
       done?.();
       return `Killing ${count(acted.jobs.length, 'job')}.`;
+    },
+  });
+}
+
+/**
+ * @param {{refresh: () => void}} page
+ * @param {{id: number, task: string, scheduled_at: string}} job one that is still to start
+ */
+export function hold(page, job) {
+  ask(page, {
+    question: `Hold ${job.task} of ${time(job.scheduled_at)}?`,
+    verb: 'Hold',
+    inputs: [h('p', 'It will not start until it is released, and its children wait.'), field('Reason', { name: 'reason', maxlength: 300 })],
+    async run({ reason }) {
+      await post('/hold', { ...named(job.id), reason });
+      return 'Held.';
     },
   });
 }

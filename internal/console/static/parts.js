@@ -93,3 +93,14 @@ export function outlineNotice(team) {
   const whose = team ? `team ${team}'s` : 'not yours';
   return h('p.notice.cold', `This task is ${whose}, so you see when it runs, but not its code or its output.`);
 }
+
+/**
+ * notes shows a task's description and its runbook. The server says which runbook may be a link.
+ * @param {{description?: string, runbook?: string, runbook_link?: string}} task
+ */
+export function notes({ description, runbook, runbook_link: href }) {
+  return [
+    description && h('p.notes', description),
+    runbook && h('p.notes', 'Runbook: ', href ? h('a', { href, target: '_blank', rel: 'noopener noreferrer' }, runbook) : runbook),
+  ];
+}

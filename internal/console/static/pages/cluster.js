@@ -26,7 +26,7 @@ export const view = ({ status, builds, audit }, page) => [
     card('Queues', status.queues.length > 100 && h('span.quiet', `The busiest 100 of ${number(status.queues.length)}`),
       table(status.queues.toSorted((a, b) => b.queued - a.queued || b.running - a.running).slice(0, 100), {
         Name: (q) => q.name,
-        'Limit.number': (q) => q.limit ?? 'none',
+        'Limit.number': (q) => [q.limit ?? 'none', q.override && h('div.quiet', `set by ${q.override.by}`)],
         'Running.number': (q) => number(q.running),
         'Queued.number': (q) => number(q.queued),
         'Served by': (q) => q.nodes.join(', ') || h('strong.bad', 'no node'),

@@ -1,8 +1,10 @@
-import { act, kill, mark, named, rerun, skipWait } from '../actions.js';
+import { act, hold, kill, mark, named, rerun, skipWait } from '../actions.js';
 import { address, get, post } from '../api.js';
 import { h } from '../dom.js';
 import { number, time, took } from '../format.js';
-import { action, badge, card, facts, heading, isOtherTeams, jobLink, link, outlineNotice, table, taskLink, tone } from '../parts.js';
+import {
+  action, badge, card, facts, heading, isOtherTeams, jobLink, link, notes, outlineNotice, table, taskLink, tone,
+} from '../parts.js';
 import { graph } from './job_graph.js';
 import { loadLog, log } from './job_log.js';
 import { stages } from './job_stages.js';
@@ -23,10 +25,14 @@ export function view({ job, why, neighbours, output }, page) {
       is('queued') && action('Move to front', () => act(page, () => post(`/jobs/${job.id}/front`).then(() => 'It is next in its queue.'))),
       !is('running', 'waiting', 'queued') && action('Rerun…', askRerun, { primary: is('failed', 'killed', 'frozen') }),
       job.reason_code === 'sensor' && action('Stop waiting…', () => skipWait(page, job)),
+      job.reason_code === 'held'
+        ? action('Release', () => act(page, () => post('/release', self).then(() => 'Released.')), { primary: true })
+        : is('waiting', 'queued', 'retrying') && action('Hold…', () => hold(page, job)),
       is('waiting', 'queued', 'running', 'retrying') && action('Kill…', () => kill(page, self)),
       !is('running', 'succeeded') && action('Mark success…', () => mark(page, job)))),
     job.outline && outlineNotice(job.team),
     explanation(job, why, page),
+    why.notes?.map((about) => card(`About ${about.task}`, null, notes(about))),
     job.wait.length > 0 && card('Waits for', null, conditions(job.wait)),
     valuesCard('Variables', job.vars),
     valuesCard('Results', job.results),

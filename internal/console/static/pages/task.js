@@ -3,7 +3,7 @@ import { address, get, post, query } from '../api.js';
 import { h } from '../dom.js';
 import { duration, sum, time } from '../format.js';
 import {
-  action, badge, card, empty, facts, heading, isOtherTeams, jobsOf, outlineNotice, present, sign, tally, taskLink, tone,
+  action, badge, card, empty, facts, heading, isOtherTeams, jobsOf, notes, outlineNotice, present, sign, tally, taskLink, tone,
 } from '../parts.js';
 import { schedule } from './tasks.js';
 
@@ -16,12 +16,14 @@ export const view = ({ task, versions }, page) => [
   heading(task.name, task.frozen && badge('frozen'),
     task.removed ? h('span.badge.idle', 'removed') : !isOtherTeams(task) && tools(task, page)),
   task.outline && outlineNotice(task.team),
+  (task.description || task.runbook) && card('About', null, notes(task)),
   card('The last 35 days', h('span.quiet', 'Bars show the mean time of a success'), days(task)),
   h('div.columns',
     card('Definition', h('span.quiet', `version ${task.version}`), h('pre', { tabindex: 0 }, task.file)),
     h('div',
       card('Schedule', null, facts({
         Schedule: schedule(task), Zone: task.timezone, Owner: task.owner, Team: task.team, Deadline: task.deadline,
+        Tags: task.tags?.join(', '),
         Next: task.next.length > 0 ? task.next.map((at) => h('div', time(at, null))) : 'never',
         Parents: task.depends && h('span.holders', task.depends.slice(0, 50).map((d) => taskLink(d.task)), task.depends.length > 50 && '…'),
       })),

@@ -1,0 +1,124 @@
+package ops
+
+import (
+	"context"
+	"slices"
+
+	"taierd/internal/access"
+	"taierd/internal/apitypes"
+	"taierd/internal/job"
+	"taierd/internal/plan"
+	"taierd/internal/store"
+	"taierd/internal/task"
+	"taierd/internal/words"
+)
+
+// Hold keeps jobs from starting, and leaves them unfinished.
+func (o *Ops) Hold(ctx context.Context, by access.Caller, request apitypes.HoldRequest) (apitypes.ActionResult, error) {
+	selected, result, err := o.pickUnstarted(ctx, by, access.Hold, request.Selection)
+	if err != nil {
+		return result, err
+	}
+	if err := plan.CheckHold(request.Selection, result.Jobs); err != nil || request.DryRun {
+		return result, err
+	}
+	if err := o.Store.Write(ctx, func(tx store.Tx) error { return checkSteering(ctx, tx) }); err != nil {
+		return result, err
+	}
+
+	reason := job.Reason{Code: job.ReasonHeld, Actor: string(by.Actor), Note: words.Line(o.Secrets.Mask(request.Reason))}
+	change := selected.change(result.Jobs)
+	if reason.Note != "" {
+		change.Detail += ": " + reason.Note
+	}
+	picked := len(result.Jobs)
+	result.Jobs, err = o.inSteps(ctx, result.Jobs, change, func(tx store.StoppedTx, step []job.Target) ([]job.Target, error) {
+		unstarted := plan.StillToStart(step)
+		if picked <= plan.JobsPerStep && (selected.Named() || len(unstarted) == 0) {
+			if err := plan.CheckHold(request.Selection, step); err != nil {
+				return nil, err
+			}
+		}
+		return unstarted, tx.Hold(ctx, unstarted, reason)
+	})
+	if missed := picked - len(result.Jobs); err == nil && missed > 0 {
+		result.Warnings = append(result.Warnings, words.Count(missed, "job")+" had started or ended meanwhile, and could not be held")
+	}
+	return result, err
+}
+
+// Release lets held jobs start.
+func (o *Ops) Release(ctx context.Context, by access.Caller, request apitypes.ReleaseRequest) (apitypes.ActionResult, error) {
+	selected, result, err := o.pickUnstarted(ctx, by, access.Release, request.Selection)
+	if err != nil {
+		return result, err
+	}
+	held, err := o.Store.HeldAmong(ctx, result.Jobs)
+	if err != nil {
+		return result, err
+	}
+	if err := plan.CheckRelease(request.Selection, result.Jobs, held); err != nil || request.DryRun {
+		return result, err
+	}
+	result.Jobs, err = o.inSteps(ctx, held, selected.change(held), func(tx store.StoppedTx, step []job.Target) ([]job.Target, error) {
+		stillHeld, err := tx.HeldAmong(ctx, step)
+		if err != nil {
+			return nil, err
+		}
+		return stillHeld, tx.Release(ctx, stillHeld)
+	})
+	return result, err
+}
+
+// pickUnstarted reads the jobs of a hold or a release. Their filters also take those whose time is still to come.
+func (o *Ops) pickUnstarted(
+	ctx context.Context, by access.Caller, action access.Action, given apitypes.Selection,
+) (*selection, apitypes.ActionResult, error) {
+	result := apitypes.NewActionResult()
+	selected, err := o.resolve(ctx, by, action, given, job.Start.From...)
+	if err != nil {
+		return nil, result, err
+	}
+	selected.filter.OnlyDue = false
+	selected.filter.Held = given.Held || action == access.Release
+	err = o.Store.IndexedSnapshot(ctx, func(tx store.ReadTx) (err error) {
+		if result.Jobs, err = selected.read(ctx, tx); err != nil {
+			return err
+		}
+		return addOthers(ctx, tx.Reader, &result, selected.others)
+	})
+	return selected, result, err
+}
+
+// inSteps gives act some of the jobs at a time, as they are then, and lets dealing go on between. It returns those
+// that act has changed. The audit goes with the first step, in case a later one fails.
+func (o *Ops) inSteps(
+	ctx context.Context, picked []job.Target, change store.Change, act func(store.StoppedTx, []job.Target) ([]job.Target, error),
+) ([]job.Target, error) {
+	steps := slices.Collect(slices.Chunk(picked, plan.JobsPerStep))
+	for i, step := range steps {
+		err := o.Store.WithJobsStopped(ctx, func(tx store.StoppedTx) error {
+			current, err := tx.Targets(ctx, job.Keys(step))
+			if err != nil {
+				return err
+			}
+			if steps[i], err = act(tx, current); err != nil || i > 0 {
+				return err
+			}
+			return tx.Audit(ctx, change)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return append([]job.Target{}, slices.Concat(steps...)...), nil
+}
+
+// checkSteering keeps out the nodes that know nothing of holds and overrides.
+func checkSteering(ctx context.Context, tx store.Tx) error {
+	older, err := keepOutOlderNodes(ctx, tx, task.SecondFormat)
+	if err != nil {
+		return err
+	}
+	return plan.CheckSteeringReaders(older)
+}
