@@ -18,7 +18,7 @@ import (
 
 var (
 	binary = flag.String("taierd", "../bin/taierd", "the binary to measure")
-	only   = flag.String("only", "noop,shell,chain,backfill,lone,build,forecast,reports,scale,sensors,files,teams,idle,history",
+	only   = flag.String("only", "noop,shell,chain,backfill,lone,build,forecast,reports,scale,sensors,files,teams,writing,idle,history",
 		"the workloads, with commas between; soak is one more")
 	socket = flag.String("socket", "",
 		"the socket's folder of a PostgreSQL to use, with a user taierd; the default is a new one, as embedded")
@@ -88,6 +88,9 @@ func main() {
 	}
 	if wanted("teams") {
 		compare([]*site{lab.site("none"), lab.site(withTeams)}, *runs, teams)
+	}
+	if wanted("writing") {
+		compare([]*site{lab.site("writing")}, *runs, writing)
 	}
 	if wanted("idle") {
 		compare([]*site{lab.site("idle")}, 1, idle)

@@ -115,7 +115,7 @@ func (s *site) apply(source, head string, count int, fields func(i int) string) 
 }
 
 func (s *site) applyText(source, text string) {
-	check(os.WriteFile(filepath.Join(s.dir, "tasks.yaml"), []byte(text), 0o600))
+	s.writeFile("tasks.yaml", text)
 	s.run("apply", "tasks.yaml", "--prune", "--source", source)
 }
 

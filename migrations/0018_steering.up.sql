@@ -107,6 +107,8 @@ JOIN schedule_queue q ON q.id = t.queue_id
 WHERE NOT t.removed;
 
 COMMENT ON COLUMN report.tasks.tags IS 'The names by which commands and lists pick it.';
+COMMENT ON COLUMN report.tasks.description IS 'What it does, in its author''s words.';
+COMMENT ON COLUMN report.tasks.runbook IS 'What to do when it fails.';
 DO $$
 DECLARE
     view_name text;

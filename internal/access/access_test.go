@@ -16,10 +16,10 @@ import (
 func TestEachRoleMayDoWhatTheManualSays(t *testing.T) {
 	viewer := []Action{Read}
 	operator := slices.Concat(viewer, []Action{
-		Run, SendEvent, Rerun, Kill, MarkSuccess, Front, Freeze, Unfreeze, Build, TestAlert,
+		Run, SendEvent, Rerun, Kill, MarkSuccess, Front, Hold, Release, LimitQueue, ResetQueue, Freeze, Unfreeze, Build, TestAlert,
 		Backfill, PauseBackfill, ResumeBackfill, KillBackfill, RetryBackfill,
 	})
-	deployer := slices.Concat(operator, []Action{Apply, Rollback})
+	deployer := slices.Concat(operator, []Action{Apply, Rollback, Revert})
 	admin := slices.Concat(deployer, []Action{
 		ApplyTeams, Drain, Restart, Reload, Purge, Profile, ListTokens, CreateToken, RevokeToken, ListSessions, EndSessions,
 	})

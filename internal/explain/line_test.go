@@ -69,7 +69,7 @@ func TestWhyOfAJobThatItsParentsLetPass(t *testing.T) {
 		"a full queue gives its limit": {
 			facts: root(job.Queued, "", ready, inQueueOf(1, 1)),
 			cause: "queue_full", text: "waits for room in queue warehouse, which has a limit of 1 and 1 job running",
-			advice: front, holders: HoldersOfItsQueue,
+			advice: front + " `taierd queue limit warehouse N --for 4h` widens the queue.", holders: HoldersOfItsQueue,
 		},
 		"with room in its queue it is the nodes that are full": {
 			facts: root(job.Queued, "", ready, inQueueOf(2, 1)),

@@ -59,11 +59,14 @@ func (f *Forecast) CriticalPath(id job.ID, steps int) (keys []job.Key) {
 	return keys
 }
 
-// findRoot notes the broken job that blocks j, or else the top of its critical path.
+// getsNoRoom reports whether the job would stand in its line for ever.
+func (j *Job) getsNoRoom() bool { return j.ready != Never && j.start == Never }
+
+// findRoot notes the job that blocks j, or else the top of its critical path.
 // It notes that for each job on the way too, since many deadlines share one long path.
 func (f *Forecast) findRoot(j *Job) {
 	passed := []*Job{j}
-	for f.roots[j] == nil && j.brokenRoot == nil && j.waitedFor != nil && len(passed) <= len(f.Jobs) {
+	for f.roots[j] == nil && j.brokenRoot == nil && !j.getsNoRoom() && j.waitedFor != nil && len(passed) <= len(f.Jobs) {
 		j = j.waitedFor
 		passed = append(passed, j)
 	}

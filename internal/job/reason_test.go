@@ -101,7 +101,8 @@ func TestEveryReasonHasItsSentence(t *testing.T) {
 			reason: Reason{Code: ReasonLost, Cause: CauseNodeDied, OnLost: OnLostRetry},
 			want:   "its node died while it ran; not retried after 5 losses",
 		},
-		"a mark names who made it": {reason: Reason{Code: ReasonMarked, Actor: "ana"}, want: "marked successful by ana"},
+		"a hold names who made it, and why": {reason: Reason{Code: ReasonHeld, Actor: "ana", Note: "moving"}, want: "held by ana: moving"},
+		"a mark names who made it":          {reason: Reason{Code: ReasonMarked, Actor: "ana"}, want: "marked successful by ana"},
 		"a mark gives its note": {
 			reason: Reason{Code: ReasonMarked, Actor: "ana", Note: "loaded by hand"},
 			want:   "marked successful by ana: loaded by hand",

@@ -16,7 +16,7 @@ var (
 )
 
 func TestASelectionIsEitherNamesOrAFilter(t *testing.T) {
-	const refused = refusal.Invalid("name some jobs, or give a filter of day, from, to, task, status, backfill, run or stale, but not both")
+	const refused = refusal.Invalid("name some jobs, or give a filter such as day, task, tag or status, but not both")
 	checkError(t, "names", CheckSelection(byName), nil)
 	checkError(t, "a filter", CheckSelection(byStatus), nil)
 	checkError(t, "neither", CheckSelection(apitypes.Selection{}), refused)

@@ -27,8 +27,11 @@ func TestTheSchemaAgreesWithTheReader(t *testing.T) {
 		"tasks: {name: a, catchup: None, retries: '3', frozen: 'True', steps: {name: s, partitions: '3', shell: x}}",
 		"tasks: {name: a, wait: {file: x, every: 5s}, vars: {A: , B: {default: 1, choices: [1, 2]}}, sql: x, connection: c, expect: true}",
 		"tasks: {name: a, wait: [{event: e}, {s3: {connection: c, key: k}}], results: rows, skip_on_exit_code: 99, shell: x}",
+		"tasks: {name: 't${n}', for_each: {n: [1, 2], c: all}, retries: '${n}', catchup: '${c}', tags: a, runbook: b, shell: x}",
+		"tasks: {name: 't${n}', for_each: [{n: 1}, {n: 2}], shell: x}",
 	}
 	invalid := []string{
+		"tasks: {name: a, shell: x, for_each: [a, b]}",
 		"tasks: {name: a, shell: x, retires: 2}",
 		"tasks: {name: a, shell: x, retries: many}",
 		"tasks: {name: a, shell: x, catchup: some}",

@@ -102,6 +102,10 @@ func (n *node) expectBodiesInImages() {
 		`SELECT task, status, exit_code, CASE WHEN status = 'failed' THEN replace(reason, '; last output: Killed', '') END
 		 FROM report.jobs WHERE id > 2 ORDER BY 1`)
 	n.prints(`^last$`, "logs", "8", "--step", "last")
+
+	n.prints(`"results":\{"note":"a \$\(b\) \$\$","rows":"3"\}`, "try", "repo/tasks", "--task", "whole", "--json")
+	n.prints(`^last/0 \| last$`, "try", "repo/tasks", "--task", "steps")
+	n.refuses("exit status 3", "try", "repo/tasks", "--task", "interpreter")
 }
 
 func TestEngineContainersRunBodies(t *testing.T) {

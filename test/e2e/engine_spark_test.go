@@ -148,6 +148,8 @@ func TestEngineSparkInLocalMode(t *testing.T) {
 		t.Errorf("got %s", log)
 	}
 	n.refuses("ZeroDivisionError", "run", "bad", "--wait")
+	n.write("try.yaml", `tasks: [{name: tried, connection: local, spark: {sql: select 6 * 7}}]`)
+	n.prints(`^42$`, "try", "try.yaml", "--task", "tried", "--connections", "local: {master: 'local[1]', conf: "+sparkConf+"}")
 	// Outside a call to Spark, a Python driver outlives a spark-submit that is killed alone.
 	n.run("run", "good")
 	pid, said, _ := strings.Cut(n.await("good", 1)[0], " ")

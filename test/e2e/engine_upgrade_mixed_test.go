@@ -46,6 +46,10 @@ func (u *upgrade) workWithMixedVersions(token string) {
 	upgraded.refuses("first upgrade or stop these nodes: n2", "token", "create", "ci", "--role", "operator", "--tasks", "fin.*")
 	upgraded.refuses("first upgrade or stop these nodes: n2", "token", "create", "ci", "--role", "operator", "--expires", "1d")
 
+	// It would start jobs in spite of a hold or an override.
+	upgraded.refuses("first upgrade or stop these nodes: n2", "hold", "--day", "tomorrow")
+	upgraded.refuses("first upgrade or stop these nodes: n2", "queue", "limit", "default", "0")
+
 	// It runs a task and a job that the upgraded node has stored.
 	upgraded.write("newer.yaml", newerTasks)
 	upgraded.run("apply", "newer.yaml")

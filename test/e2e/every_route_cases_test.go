@@ -52,7 +52,7 @@ func finsBodies(texts ...string) (probes []probe) {
 }
 
 var (
-	finJobs      = []string{"LOAD", "SENSOR", "STEPS", "MANUAL", "NOTED"}
+	finJobs      = []string{"LOAD", "SENSOR", "STEPS", "MANUAL", "NOTED", "HELD"}
 	allJobs      = append([]string{"CHILD", "WAITER"}, finJobs...)
 	finTaskNames = []string{"fin.load", "fin.sensor", "fin.steps", "fin.query"}
 )
@@ -83,6 +83,8 @@ func readCases(reports []string) map[string]routeCase {
 			probe{of: fins, name: "STEPS"}, probe{of: fins, name: "STEPS", query: "?step=x"}),
 		"GET /jobs/{job}/stage-tasks/{id}/log": needs("viewer", probe{of: fins, name: "STEPS/stage-tasks/TRY"}),
 
+		"GET /revisions/{revision}/revert": needs("viewer", probe{of: fins, name: "REVISION"}),
+
 		// To another team, these files are not there.
 		"GET /files/{hash}":   needs("deployer", named(anyTeam, "FILE", "LIST")...),
 		"POST /files/missing": needs("viewer", probe{body: `{"hashes": ["FILE"]}`}),
@@ -94,7 +96,9 @@ func readCases(reports []string) map[string]routeCase {
 			probe{of: noTeam, body: `{"teams": [{"name": "fin", "owns": ["fin.*"]}]}`},
 			probe{body: `{"prune": ["/"]}`}),
 	}
-	for _, path := range []string{"audit", "backfills", "builds", "events", "forecast", "reports", "sign-in", "status", "tasks", "teams"} {
+	for _, path := range []string{
+		"audit", "backfills", "builds", "events", "forecast", "graph", "reports", "revisions", "sign-in", "status", "tags", "tasks", "teams",
+	} {
 		cases["GET /"+path] = needs("viewer", probe{})
 	}
 	for _, path := range []string{"builds/{day}", "days/{day}", "days/{day}/failures", "days/{day}/timeline"} {
@@ -135,6 +139,13 @@ func changeCases() map[string]routeCase {
 			`{"jobs": ["STEPS"], "downstream": true, "dry_run": true}`,
 			`{"task": "fin.mar*", "status": "succeeded"}`,
 			`{"jobs": ["STEPS"]}`)...),
+
+		"POST /hold":    needs("operator", finsBodies(`{"jobs": ["HELD"], "reason": "MARKED-hold"}`, `{"task": "fin.hel*", "dry_run": true}`)...),
+		"POST /release": needs("operator", finsBodies(`{"jobs": ["HELD"], "dry_run": true}`, `{"held": true, "dry_run": true}`)...),
+		"POST /queues/{name}/limit": needs("operator",
+			probe{of: fins, name: "fin.queue", body: `{"limit": 9}`}, probe{of: noTeam, name: "default", body: `{"limit": 99}`}),
+		"POST /queues/{name}/reset":         needs("operator", probe{of: fins, name: "fin.queue"}),
+		"POST /revisions/{revision}/revert": needs("deployer", probe{of: fins, name: "REVISION"}),
 
 		"POST /backfills/{name}/kill":   needs("operator", probe{of: fins, name: "killed"}),
 		"POST /jobs/{job}/front":        needs("operator", probe{of: fins, name: "QUEUED"}),

@@ -17,7 +17,7 @@ import (
 // Team fin's things hold each of these, after MARKED-. Its own tokens must find them all, and team web's none.
 var marks = []string{
 	"body", "oldbody", "file", "oldfile", "filename", "env", "param", "meta", "default", "var", "output", "sensor", "event",
-	"step", "partition", "stepoutput", "note", "commit", "secret", "connection",
+	"step", "partition", "stepoutput", "note", "commit", "secret", "connection", "description", "runbook", "hold",
 }
 
 var anyMark = regexp.MustCompile(`(?i)MARKED[-_]([a-z]+)`)
@@ -26,6 +26,8 @@ const finTasks = `defaults: {schedule: "0 13 * * *", overlap: allow}
 queues: [{name: fin.queue, limit: 5}, {name: fin.closed, limit: 0}]
 tasks:
   - name: fin.load
+    description: MARKED-description
+    runbook: MARKED-runbook
     meta: {taier_id: 1, remark: MARKED-meta}
     queue: fin.queue
     files: [MARKED-filename.sh]
@@ -40,6 +42,7 @@ tasks:
   - {name: fin.query, schedule: manual, connection: MARKED-connection, sql: select 1}
   - {name: fin.marked, queue: fin.closed, shell: "true"}
   - {name: fin.queued, queue: fin.closed, shell: "true"}
+  - {name: fin.held, shell: "true"}
   - name: fin.steps
     steps: [{name: MARKED-step, partitions: [MARKED-partition], shell: "echo MARKED-stepoutput; exit 1"}]
 `
@@ -81,8 +84,9 @@ cluster_alerts: [fin]`, "postgres://127.0.0.1:1/finance", c.finInbox.url, c.webI
 	c.write("web.yaml", webTasks)
 	c.run("apply", "web.yaml", "--token", web)
 	c.run("build", "--day", "today")
+	c.run("hold", "fin.held@today", "--reason", "MARKED-hold", "--token", fin)
 	c.MoveClock("2027-03-01 13:02")
-	c.Await("fin.load|failed; fin.marked|queue_full; fin.queued|queue_full; fin.sensor|sensor; fin.steps|failed; "+
+	c.Await("fin.held|held; fin.load|failed; fin.marked|queue_full; fin.queued|queue_full; fin.sensor|sensor; fin.steps|failed; "+
 		"web.child|parent_failed; web.waiter|parent_unfinished", `SELECT task, reason_code FROM report.jobs ORDER BY 1`)
 	c.Await("t", `SELECT strpos(reason, 'MARKED') > 0 FROM report.jobs WHERE task = 'fin.sensor'`)
 
@@ -94,12 +98,18 @@ cluster_alerts: [fin]`, "postgres://127.0.0.1:1/finance", c.finInbox.url, c.webI
 	manual := c.runTask("fin.load", "--var", "REGION=MARKED-var", "--at", "2027-02-20T13:00", "--token", fin)
 	c.Await("failed", `SELECT status FROM report.jobs WHERE id = $1`, manual)
 
+	c.write("more.yaml", `tasks: [{name: fin.more, description: MARKED-description, virtual: true}]`)
+	c.run("apply", "more.yaml", "--token", fin)
+	c.write("more.yaml", `tasks: [{name: fin.more, virtual: true}]`)
+	c.run("apply", "more.yaml", "--token", fin)
+
 	cycleJob := func(task string) string {
 		return c.Text(`SELECT id FROM report.jobs WHERE task = $1 AND kind = 'cycle'`, task)
 	}
 	c.blanks = strings.NewReplacer(
 		"LOAD", cycleJob("fin.load"), "SENSOR", cycleJob("fin.sensor"), "STEPS", cycleJob("fin.steps"), "MANUAL", manual,
 		"NOTED", cycleJob("fin.marked"), "QUEUED", cycleJob("fin.queued"),
+		"HELD", cycleJob("fin.held"), "REVISION", c.Text(`SELECT max(revision) FROM schedule_apply`),
 		"CHILD", cycleJob("web.child"), "WAITER", cycleJob("web.waiter"),
 		"FILL", c.Text(`SELECT id FROM schedule_backfill WHERE name = 'steered'`),
 		"TRY", c.Text(`SELECT min(id) FROM report.stage_tasks`),

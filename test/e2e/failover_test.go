@@ -42,6 +42,26 @@ tasks:
 	f.master(old)
 }
 
+func TestHoldsAndOverridesOutliveAFailover(t *testing.T) {
+	f, old, next := pair(t)
+	old.serve()
+	old.apply(`defaults: {schedule: "0 13 * * *", shell: "true"}
+queues: [{name: q, limit: 5}]
+tasks: [{name: held}, {name: narrowed, queue: q}, {name: plain}]`)
+	old.run("build", "--day", "today")
+	old.run("hold", "held@today")
+	old.run("queue", "limit", "q", "0")
+	next.serve()
+	old.kill()
+	f.master(next)
+	f.MoveClock("2027-03-01 13:00")
+	const selectJobs = `SELECT task, status, COALESCE(reason_code, '') FROM report.jobs ORDER BY 1`
+	f.Await("held|waiting|held; narrowed|queued|queue_full; plain|succeeded|", selectJobs)
+	next.run("release", "held@today")
+	next.run("queue", "reset", "q")
+	f.Await("held|succeeded|; narrowed|succeeded|; plain|succeeded|", selectJobs)
+}
+
 func TestMasterFrozenInMidWriteIsReplacedAndItsWriteRefused(t *testing.T) {
 	f, old, next := pair(t)
 	old.serve()

@@ -168,11 +168,14 @@ func TestBashCompletesCommandsFlagsAndNames(t *testing.T) {
 	t.Parallel()
 	n := newNode(t, server)
 	n.serve()
-	n.apply(`tasks: [{name: orders, virtual: true}, {name: other, virtual: true}]`)
+	n.apply(`tasks: [{name: orders, virtual: true}, {name: other, tags: shop, virtual: true}]`)
 	n.write("complete.sh", n.run("completion", "bash")+`COMP_LINE=$1 COMP_POINT=${#1}; _taierd "$3" "$2"; echo "${COMPREPLY[*]}"`)
 	for _, c := range [][3]string{
 		{"taierd rer", "rer", "rerun"},
 		{"taierd rerun --d", "--d", "--data-dir --day --dry-run --downstream"},
+		{"taierd rev", "rev", "revisions revert"}, {"taierd ho", "ho", "hold"}, {"taierd tr", "tr", "try"}, {"taierd rel", "rel", "reload release"},
+		{"taierd queue ", "", "limit reset"}, {"taierd queue limit ", "", "default"}, {"taierd freeze --tag ", "", "shop"},
+		{"taierd graph --format ", "", "mermaid dot"}, {"taierd plan --m", "--m", "--markdown"},
 		{"taierd backfills re", "re", "resume retry"},
 		{"taierd freeze orders o", "o", "orders other"}, {"taierd --json why orders@y", "@y", "@yesterday"}, {"taierd drain ", "", "n1"},
 		{"taierd jobs --status up", "up", "upstream_failed"}, {"taierd apply ", "", ""}, {"taierd --data-dir nowhere run ", "", ""},
