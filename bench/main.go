@@ -90,7 +90,8 @@ func main() {
 		compare([]*site{lab.site("none"), lab.site(withTeams)}, *runs, teams)
 	}
 	if wanted("writing") {
-		compare([]*site{lab.site("writing")}, *runs, writing)
+		plain := lab.site("no_deadlines")
+		compare([]*site{lab.site("writing")}, 1, func(s *site) []figure { return writing(plain, s) })
 	}
 	if wanted("idle") {
 		compare([]*site{lab.site("idle")}, 1, idle)

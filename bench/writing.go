@@ -49,38 +49,42 @@ func (s *site) writeFile(name, text string) {
 	check(os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o600))
 }
 
-// medianSeconds times a command five times.
-func (s *site) medianSeconds(args ...string) float64 {
-	seconds := make([]float64, 5)
-	for i := range seconds {
-		seconds[i] = timed(func() { s.run(args...) })
+// inTurns times two commands in turn, so that a slow minute hits both alike, and returns their medians.
+func inTurns(first, second func()) (firstSeconds, secondSeconds float64) {
+	var firsts, seconds []float64
+	for range 9 {
+		firsts = append(firsts, timed(first))
+		seconds = append(seconds, timed(second))
 	}
-	return quantile(seconds, 0.5)
+	return quantile(firsts, 0.5), quantile(seconds, 0.5)
 }
 
-// writing times validate and plan on 20,000 tasks. The plan narrows their queue, which moves every deadline.
-func writing(s *site) []figure {
-	s.writeFile("templates.yaml", loadsFile(true, true, 30))
-	s.writeFile("written.yaml", loadsFile(false, true, 30))
-	byForEach, writtenOut := s.medianSeconds("validate", "templates.yaml"), s.medianSeconds("validate", "written.yaml")
-
-	defer s.serve()()
-	planSeconds := func(deadlines bool) float64 {
-		s.applyText("loads", loadsFile(true, deadlines, 30))
-		s.run("build", "--day", "today")
-		s.exec(`
-			INSERT INTO schedule_task_duration
-			SELECT id, ARRAY(SELECT 10 + (id + n) % 20 FROM generate_series(1, 15) n) FROM schedule_task_shade
-			ON CONFLICT (task_id) DO NOTHING`)
-		s.exec(`VACUUM ANALYZE`)
-		s.writeFile("narrower.yaml", loadsFile(true, deadlines, 20))
-		plan := []string{"plan", "narrower.yaml", "--prune", "--source", "loads"}
-		if output := must(s.command(plan...).Output()); strings.Contains(string(output), " late") != deadlines {
+// preparePlan applies the tasks, gives them a history, and returns a plan that narrows their queue. That moves every deadline.
+func (s *site) preparePlan(deadlines bool) (plan func()) {
+	s.applyText("loads", loadsFile(true, deadlines, 30))
+	s.run("build", "--day", "today")
+	s.exec(`
+		INSERT INTO schedule_task_duration
+		SELECT id, ARRAY(SELECT 10 + (id + n) % 20 FROM generate_series(1, 15) n) FROM schedule_task_shade`)
+	s.exec(`VACUUM ANALYZE`)
+	s.writeFile("narrower.yaml", loadsFile(true, deadlines, 20))
+	return func() {
+		output := must(s.command("plan", "narrower.yaml", "--prune", "--source", "loads").Output())
+		if strings.Contains(string(output), " late") != deadlines {
 			panic(fmt.Sprintf("the plan is not what is to be measured: %.2000s", output))
 		}
-		return s.medianSeconds(plan...)
 	}
-	without, with := planSeconds(false), planSeconds(true)
+}
+
+// writing times validate and plan on 20,000 tasks. Of the two sites, only the second has deadlines.
+func writing(plain, s *site) []figure {
+	s.writeFile("templates.yaml", loadsFile(true, true, 30))
+	s.writeFile("written.yaml", loadsFile(false, true, 30))
+	byForEach, writtenOut := inTurns(func() { s.run("validate", "templates.yaml") }, func() { s.run("validate", "written.yaml") })
+
+	defer plain.serve()()
+	defer s.serve()()
+	without, with := inTurns(plain.preparePlan(false), s.preparePlan(true))
 	return []figure{
 		{"validate, 20,000 tasks written out: s", writtenOut},
 		{"  made by for_each: s", byForEach},
