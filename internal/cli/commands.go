@@ -107,6 +107,6 @@ var longHelpTexts = kong.Vars{
 	"jobs_help":          "Each an id, TASK@DAY or TASK@DAYTHH:MM[:SS]. Give these or a filter.",
 	"forecast_job_help":  "Show this job's deadline, or the tightest one below it, with its critical path.",
 	"mysql_url_help":     "As in mysql://USER@HOST:3306/taier. The password may stand there, or in MYSQL_PWD.",
-	"graph_help":         "Task files, or folders of them, which need no server. Or a stored task, or a pattern. The default is all stored tasks.",
+	"graph_help":         "Task files or folders, which need no server; or a stored task. The default is all stored tasks.",
 	"psql_args_help":     "Arguments for psql, after taierd's own flags, as in -c 'SELECT * FROM jobs'.",
 }

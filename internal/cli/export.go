@@ -15,6 +15,7 @@ import (
 	"taierd/internal/client"
 	"taierd/internal/task"
 	"taierd/internal/taskfile"
+	"taierd/internal/words"
 )
 
 type exportCommand struct {
@@ -27,6 +28,10 @@ func (c *exportCommand) Run(ctx context.Context, inv *invocation, server *client
 	set, err := server.Export(ctx, c.Tasks, c.Version)
 	if err != nil {
 		return err
+	}
+	if names := set.SpellOutPatterns(); names != nil {
+		const text = "these tasks name their parents in place of a pattern, which in one file would also fit another source's tasks: "
+		inv.warn(text + words.List(names, 10))
 	}
 	for i := range set.Tasks {
 		set.Tasks[i].Source = "" // a task file has no such key

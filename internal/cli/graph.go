@@ -68,6 +68,9 @@ func (c *graphCommand) Run(ctx context.Context, inv *invocation) error {
 	if err != nil {
 		return err
 	}
+	if len(graph.Tasks) == 0 && query.Labels != (apitypes.Labels{}) {
+		return fmt.Errorf("no task matches %s", apitypes.Filter{Task: query.Task, Labels: query.Labels})
+	}
 	return show(inv, graph, func(w io.Writer) {
 		if c.Format == "dot" {
 			taskgraph.WriteDOT(w, graph)

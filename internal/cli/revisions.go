@@ -76,14 +76,14 @@ func (c *revertCommand) Run(ctx context.Context, inv *invocation, server *client
 	if c.DryRun {
 		plan, err := server.PlanRevert(ctx, c.Revision)
 		if err != nil {
-			return err
+			return c.explain(err)
 		}
 		defer inv.warnAboutTasks(plan.Warnings)
 		return show(inv, plan, func(w io.Writer) { printPlan(w, plan) })
 	}
 	result, err := server.Revert(ctx, c.Revision)
 	if err != nil {
-		return err
+		return c.explain(err)
 	}
 	defer inv.warnAboutTasks(result.Warnings)
 	return show(inv, result, func(w io.Writer) {
@@ -93,4 +93,12 @@ func (c *revertCommand) Run(ctx context.Context, inv *invocation, server *client
 			fmt.Fprintf(w, text, result.Revision, c.Revision)
 		}
 	})
+}
+
+// explain adds to a refusal the problems that the earlier definitions would have now.
+func (c *revertCommand) explain(err error) error {
+	if problems := taskProblems(err); problems != nil {
+		return fmt.Errorf("revision %d cannot be reverted, and nothing was changed:\n%s", c.Revision, problems.Error())
+	}
+	return err
 }

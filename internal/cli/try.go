@@ -7,9 +7,11 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
+	"taierd/internal/connection"
 	"taierd/internal/cycle"
 	"taierd/internal/daemon"
 	"taierd/internal/host/account"
@@ -23,7 +25,7 @@ import (
 type tryCommand struct {
 	Paths []string       `arg:"" name:"path" sep:"none" help:"Task files, or folders of them."`
 	Task  string         `required:"" placeholder:"TASK" help:"The one to run."`
-	At    *cycle.TimeRef `placeholder:"TIME" help:"The scheduled time that parameters see, in the task's zone. The default is now."`
+	At    *cycle.TimeRef `placeholder:"TIME" help:"The scheduled time that parameters see, or a day for the first of that. The default is now."`
 	Var   assignments    `sep:"none" placeholder:"NAME=VALUE" help:"The value of one of its variables. It may be repeated."`
 	externalFlag
 	Timezone cycle.Zone `setting:"" default:"UTC" help:"The zone of tasks that name none."`
@@ -63,7 +65,7 @@ func (c *tryCommand) Run(ctx context.Context, inv *invocation) error {
 		return err
 	}
 	// A closed output, as after `| head`, stops the job too. It must not end this process before that has cleaned up.
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE)
 	defer stop()
 	result, err := c.Try(ctx, nodeFolder, j)
 	if err != nil {
@@ -97,6 +99,9 @@ func (c *tryCommand) prepare(inv *invocation) (j trial.Job, _ error) {
 	if j.Times, err = files.TimesOf(j.Spec, plan.RunTime(c.At, j.Spec.Timezone, now), now); err != nil {
 		return j, err
 	}
+	if c.At != nil && c.At.IsDay() {
+		j.Times = j.Times.AtFirstOfDay(j.Spec.Timezone)
+	}
 	given, _ := c.Var.values("--var") // Validate has checked them
 	if j.Values, err = j.Spec.GivenValues(given); err != nil {
 		return j, err
@@ -105,6 +110,9 @@ func (c *tryCommand) prepare(inv *invocation) (j trial.Job, _ error) {
 
 	for _, condition := range j.Spec.DescribeWait(j.Times) {
 		fmt.Fprintf(inv.stderr, "It does not wait here for %s.\n", printable(condition))
+	}
+	if slices.ContainsFunc(j.Spec.Bodies(), func(b *task.Body) bool { return c.Connections[b.Connection].URL == connection.Embedded }) {
+		fmt.Fprintln(inv.stderr, "Its connection is to the embedded database, so `taierd serve` must be running with the same settings.")
 	}
 	if j.Spec.RunAs != "" && !account.CanChangeUser() {
 		fmt.Fprintf(inv.stderr, "It runs as you, since only root can run it as %s.\n", printable(j.Spec.RunAs))

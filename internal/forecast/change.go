@@ -133,7 +133,9 @@ func pairDeadlines(before, after []*Job) (pairs []jobPair) {
 		unpaired[taskTime{task: j.Task.Name, at: j.At}] = j
 	}
 	var moved []*Job
+	keepsDeadline := map[string]bool{}
 	for _, j := range after {
+		keepsDeadline[j.Task.Name] = true
 		key := taskTime{task: j.Task.Name, at: j.At}
 		if old := unpaired[key]; old != nil {
 			pairs = append(pairs, jobPair{before: old, after: j})
@@ -158,7 +160,9 @@ func pairDeadlines(before, after []*Job) (pairs []jobPair) {
 	}
 	for _, olds := range left {
 		for _, old := range olds {
-			pairs = append(pairs, jobPair{before: old})
+			if !keepsDeadline[old.Task.Name] { // otherwise it is a job that is dropped, and the plan lists those
+				pairs = append(pairs, jobPair{before: old})
+			}
 		}
 	}
 	return pairs
@@ -177,10 +181,13 @@ func (m move) cause() (through, queue string) {
 	if root := longer.forecast.roots[longer.job]; longer.job.end == Never {
 		return "", root.Queue.Name
 	}
-	if root := m.after.job.brokenRoot; root != nil && root != m.after.job && m.before.job.brokenRoot == nil {
+	own := m.job().Task.Name
+	if root := m.after.job.brokenRoot; root != nil && m.before.job.brokenRoot == nil {
+		if root.Task.Name == own {
+			return "", ""
+		}
 		return root.Task.Name, ""
 	}
-	own := m.job().Task.Name
 	path, otherPath := longer.path(), shorter.path()
 	waits := map[string]Seconds{}
 	onOtherPath := map[string]bool{}

@@ -134,6 +134,7 @@ type Job struct {
 	Since           Seconds  // when its attempt began if it is running, and when it is due if it is retrying
 	Deadline        Seconds  // Never if it has none to meet
 	Held            bool     // a person keeps it from starting
+	LacksParent     bool     // a parent that has no job will block it
 	Unbuilt         bool     // it waits for a parent that has no job yet
 	Parents         []*Job   // those that it waits for, or is blocked by
 	Sensing         *Sensing // nil unless it waits for a condition now
@@ -164,8 +165,8 @@ func (j *Job) ExpectFreeze() {
 	}
 }
 
-// needsPerson reports whether the job must be rerun, or released.
-func (j *Job) needsPerson() bool { return j.Status.Broken() || j.Held }
+// needsPerson reports whether the job must be rerun, released, or given a parent.
+func (j *Job) needsPerson() bool { return j.Status.Broken() || j.Held || j.LacksParent }
 
 // SetDeadline does nothing for a frozen job, which is excused.
 func (j *Job) SetDeadline(at Seconds) {

@@ -17,6 +17,8 @@ func (f *Forecast) describe(j *Job, d *Deadline) string {
 		return fmt.Sprintf("%s cannot start: team %s has a max_running of 0", d.Root.Name(), root.Task.Team.Name)
 	case j.end == Never:
 		return fmt.Sprintf("%s cannot start: queue %s has a limit of 0, or no node", d.Root.Name(), root.Queue.Name)
+	case root.LacksParent:
+		return d.Root.Name() + " has a parent with no job"
 	case d.Awaited != "":
 		return f.describeWait(j, d)
 	case d.Queue != "" && root.Task.Team != nil:

@@ -238,6 +238,11 @@ func writeApply(ctx context.Context, tx store.ApplyTx, apply *plan.Apply, revisi
 	if err := checkReaders(ctx, tx.ReadTx, apply); err != nil { // again, for a node that has joined meanwhile
 		return err
 	}
+	alreadyFrozen, err := tx.FrozenAmong(ctx, apply.EditedTasks(func(e plan.TaskEdit) bool { return e.FrozenChanged && e.Frozen }))
+	if err != nil {
+		return err
+	}
+	revision.Replaced.AlreadyFrozen = alreadyFrozen
 	if err := tx.SaveDefinitions(ctx, apply, revision.Number); err != nil {
 		return err
 	}

@@ -15,9 +15,17 @@ import (
 
 // Hold keeps jobs from starting, and leaves them unfinished.
 func (o *Ops) Hold(ctx context.Context, by access.Caller, request apitypes.HoldRequest) (apitypes.ActionResult, error) {
+	isBuilding, err := o.Store.IsBuilding(ctx) // asked first, or a build could end between the two unnoticed
+	if err != nil {
+		return apitypes.ActionResult{}, err
+	}
 	selected, result, err := o.pickUnstarted(ctx, by, access.Hold, request.Selection)
 	if err != nil {
 		return result, err
+	}
+	if isBuilding && !request.Named() {
+		const warning = "jobs are still being built, and those are not held; repeat this in a moment"
+		result.Warnings = append(result.Warnings, warning)
 	}
 	if err := plan.CheckHold(request.Selection, result.Jobs); err != nil || request.DryRun {
 		return result, err

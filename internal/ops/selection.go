@@ -42,6 +42,9 @@ func (o *Ops) resolve(
 		return s, err
 	}
 	resolved, err := o.names().ResolveFilter(ctx, given.Filter)
+	if err == nil && given.Tag != "" && len(resolved.Tasks) == 0 {
+		_, err = o.names().FindTagged(ctx, nil, given.Tag) // which says so if nothing has that tag
+	}
 	s.filter = resolved.JobFilter
 	s.unmendable = resolved.Unmendable
 	s.filter.OnlyDue = plan.OnlyDueJobs(given.Filter)

@@ -227,6 +227,9 @@ func (a *Apply) nextVersion(old *StoredTask, t *task.Task, removed bool) TaskEdi
 	edit.Replanned = edit.Retimed || !slices.Equal(old.Depends, t.Depends) ||
 		old.Queue != t.Queue || old.Priority != t.Priority || old.Deadline != t.Deadline
 	edit.FrozenChanged = old.Frozen != t.Frozen || old.Removed && t.Frozen
+	if slices.Contains(a.context.Revert.StayFrozen, old.ID) {
+		edit.FrozenChanged = false
+	}
 	edit.OverlapChanged = old.Version > 0 && old.Overlap != t.Overlap
 	edit.HasFirstDefaults = old.HasFirstDefaults && t == &old.Task
 	return edit

@@ -23,6 +23,8 @@ type lookahead struct {
 	cutShort bool
 	// firstBlocked holds each task's first blocked job that is not due yet.
 	firstBlocked map[job.TaskID]blockedAt
+	// lacking holds, for each blocked job, the task of its first parent that has no job.
+	lacking map[taskSecond]job.TaskID
 }
 
 // maxLookahead bounds the jobs and edges that an apply looks at for parents with no job.
@@ -182,9 +184,13 @@ func (a *Apply) SetResults(unsuccessful []job.Parent, firsts job.FirstJobs) {
 	blocked := newBlockedJobs(a.context.Owned)
 	blocked.list.More = a.lookahead.cutShort
 	a.lookahead.firstBlocked = map[job.TaskID]blockedAt{}
+	a.lookahead.lacking = map[taskSecond]job.TaskID{}
 	for _, j := range a.lookahead.doubtful {
 		lacking := a.lookahead.neverRan.blocking(j.Blueprint, *j.Instance, firsts)
 		blocked.add(j.Name, j.Timeline.ZoneAt(j.At), j.At, lacking)
+		if lacking != nil {
+			a.lookahead.lacking[secondOf(j.Task, j.At)] = lacking[0].Task
+		}
 		if _, noted := a.lookahead.firstBlocked[j.Task]; !noted && lacking != nil && !j.At.Before(a.context.Now) {
 			a.lookahead.firstBlocked[j.Task] = blockedAt{at: j.At, lacking: lacking}
 		}

@@ -214,7 +214,9 @@ func (n *night) jobsOf(t *nightTask) (jobs []*forecast.Job) {
 			jobs = append(jobs, new(*stored))
 		}
 	}
-	for _, at := range t.timeline.ScheduledTimes(now, zone.Start(zone.Day(now)+2)) {
+	// It takes whole days of its own zone, so that a job whose time moves is there on both sides.
+	lastDay := t.Timezone.Day(zone.Start(zone.Day(now) + 2).Add(-time.Second))
+	for _, at := range t.timeline.ScheduledTimes(now, t.Timezone.Start(lastDay+1)) {
 		if t.timeline.Exists(at) {
 			jobs = append(jobs, &forecast.Job{At: secondsOf(at), Status: job.Waiting, Lane: job.LaneUsual, Held: held[secondsOf(at)]})
 		}
@@ -222,6 +224,7 @@ func (n *night) jobsOf(t *nightTask) (jobs []*forecast.Job) {
 	for _, j := range jobs {
 		j.Priority = t.Priority
 		j.Deadline = forecast.Never
+		j.LacksParent = n.lacksParent(t, j.At.Time())
 		if t.frozen {
 			j.ExpectFreeze()
 		}
@@ -235,8 +238,14 @@ func (n *night) jobsOf(t *nightTask) (jobs []*forecast.Job) {
 	return jobs
 }
 
+// lacksParent reports whether a parent with no job blocks one. Before the apply, that holds if it had that parent already.
+func (n *night) lacksParent(t *nightTask, at time.Time) bool {
+	parent, isBlocked := n.lookahead.lacking[secondOf(t.id, at)]
+	return isBlocked && slices.ContainsFunc(t.Depends, func(d task.Dependency) bool { return n.stored(d.Task).ID == parent })
+}
+
 // link gives a task's jobs their parents, and reports whether the edges are still within their limit.
-// A parent that the night lacks counts as having succeeded.
+// A parent that the night does not hold has succeeded, unless lacksParent has said otherwise.
 func (n *night) link(t *nightTask, edges *int) bool {
 	byTime := func(j *forecast.Job, at forecast.Seconds) int { return cmp.Compare(j.At, at) }
 	for _, d := range t.Depends {

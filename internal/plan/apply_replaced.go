@@ -14,6 +14,8 @@ type Replaced struct {
 	Sources map[job.TaskID]SourceChange `json:"sources,omitempty"`
 	// Followers got a version only for the sake of a parent or a calendar. They follow a revert in the same way.
 	Followers []job.TaskID `json:"followers,omitempty"`
+	// AlreadyFrozen got `frozen: true` while a person's freeze held. The store fills that in.
+	AlreadyFrozen []job.TaskID `json:"already_frozen,omitempty"`
 }
 
 // Replacement is one queue, calendar or team, before and after. Nil stands for none.

@@ -75,21 +75,21 @@ func (a *Apply) runsTodayWarning(edit TaskEdit) string {
 	return ""
 }
 
-// warnOfDroppedHolds warns of the held jobs whose times a new schedule lacks, since the jobs of its own times are not held.
+// warnOfDroppedHolds warns of the held jobs that a new schedule or a removal drops, since a job that takes their place is not held.
 func (a *Apply) warnOfDroppedHolds() {
 	retimed := map[job.TaskID]TaskEdit{}
 	for _, edit := range a.Edits {
-		if edit.Retimed && !edit.Removed && a.lookahead.built.Held != nil {
+		if edit.Retimed && a.lookahead.built.Held != nil {
 			retimed[edit.ID] = edit
 		}
 	}
 	var dropped []string
 	for _, held := range a.lookahead.built.Held {
-		if edit, isRetimed := retimed[held.Task]; isRetimed && !firesAt(a.lookahead.after[held.Task], held.At) {
+		if edit, isRetimed := retimed[held.Task]; isRetimed && (edit.Removed || !firesAt(a.lookahead.after[held.Task], held.At)) {
 			dropped = append(dropped, job.Name(edit.Name, edit.Timezone, held.At))
 		}
 	}
 	if dropped != nil {
-		a.warn("it drops these held jobs, and those at the new times are not held: %s", words.List(dropped, 10))
+		a.warn("it drops these held jobs, and any that take their place will not be held: %s", words.List(dropped, 10))
 	}
 }

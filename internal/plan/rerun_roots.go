@@ -17,7 +17,8 @@ var RerunStatuses = append([]job.Status{job.Running}, job.Rerun.From...)
 
 // CheckRerun refuses a request that is wrong whatever jobs there are.
 func CheckRerun(r apitypes.RerunRequest) error {
-	if r.Task != "" && r.Filter == (apitypes.Filter{Task: r.Task}) {
+	picksOnlyTasks := r.Filter == apitypes.Filter{Task: r.Task, Labels: r.Labels}
+	if picksOnlyTasks && r.Filter != (apitypes.Filter{}) {
 		return refusal.Invalid("that would rerun the task's whole history; give a day, a range or a status too")
 	}
 	if r.AllPartitions && r.KeepPartitions {

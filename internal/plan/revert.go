@@ -34,6 +34,8 @@ type Revert struct {
 	RemovedTasks, RemovedQueues, RemovedCalendars map[string]bool
 	RemovedTeams                                  map[task.TeamName]bool
 	QueueSources, CalendarSources                 map[string]string
+	// StayFrozen lose `frozen: true`, but were frozen before they got it.
+	StayFrozen []job.TaskID
 }
 
 // Names returns those of the tasks, queues and calendars that it sets or removes.
@@ -68,7 +70,7 @@ func NewRevert(catalog *Catalog, past PastApply) (Revert, error) {
 		return Revert{}, refusal.Conflict(fmt.Sprintf(text, past.Revision))
 	}
 	r := &reverter{catalog: catalog, past: past, Revert: Revert{
-		Of: past.Revision, Definitions: apitypes.Definitions{TakeOver: true},
+		Of: past.Revision, Definitions: apitypes.Definitions{TakeOver: true}, StayFrozen: past.Replaced.AlreadyFrozen,
 		RemovedTasks: map[string]bool{}, RemovedQueues: map[string]bool{}, RemovedCalendars: map[string]bool{},
 		RemovedTeams: map[task.TeamName]bool{}, QueueSources: map[string]string{}, CalendarSources: map[string]string{},
 	}}

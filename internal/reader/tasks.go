@@ -160,10 +160,11 @@ func (r Reader) Export(ctx context.Context, typed []string, version int) (set ta
 		}
 		for _, t := range catalog.Live {
 			if isAmongAll(t.Name) || wanted[t.ID] {
-				tasks = append(tasks, task.Task{Spec: r.viewOf(t.Name).Show(&t.Spec).WithPatterns(), Source: t.Source})
+				tasks = append(tasks, task.Task{Spec: *r.viewOf(t.Name).Show(&t.Spec), Source: t.Source})
 			}
 		}
 		set = catalog.Export(tasks, isAmongAll)
+		set.RestoreSafePatterns()
 		// A copy of another team's would be refused once that team had changed it.
 		set.Queues = slices.DeleteFunc(set.Queues, func(q task.Queue) bool { return !r.caller.Sees(q.Name) })
 		set.Calendars = slices.DeleteFunc(set.Calendars, func(c task.Calendar) bool { return !r.caller.Sees(c.Name) })

@@ -49,3 +49,12 @@ func (tx Tx) ExceptFromFreeze(ctx context.Context, exceptions ...plan.FreezeExce
 		column(exceptions, func(e plan.FreezeException) job.ID { return e.Job }),
 		column(exceptions, func(e plan.FreezeException) job.BackfillID { return e.Backfill }))
 }
+
+// FrozenAmong returns those of some tasks that are frozen now.
+func (r Reader) FrozenAmong(ctx context.Context, tasks []job.TaskID) ([]job.TaskID, error) {
+	rows, _ := r.db.Query(ctx, `
+		SELECT id FROM schedule_task_shade WHERE id = ANY($1) AND frozen_at IS NOT NULL AND unfrozen_at IS NULL`,
+		pgx.QueryExecModeDescribeExec, tasks)
+	frozen, err := pgx.CollectRows(rows, pgx.RowTo[job.TaskID])
+	return frozen, wrap("looking for frozen tasks", err)
+}

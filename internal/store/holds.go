@@ -54,12 +54,28 @@ func (tx DealTx) queueFreshLooks(batch *pgx.Batch, jobs []job.Target) {
 		WHERE status = 'retrying' AND id = ANY($1)`, retrying)
 }
 
+// IsBuilding reports whether a backfill, or an apply in a day that has been begun, has jobs that are yet to be built.
+func (r Reader) IsBuilding(ctx context.Context) (isBuilding bool, _ error) {
+	err := r.db.QueryRow(ctx, `
+		SELECT EXISTS (
+			SELECT FROM schedule_job_graph_trigger
+			WHERE day_end > (SELECT schedule_now()) AND (status = 'building' OR revision < (SELECT max(revision) FROM schedule_apply))
+		) OR EXISTS (
+			SELECT FROM schedule_backfill_day d JOIN schedule_backfill b ON b.id = d.backfill_id WHERE d.revision = 0 AND b.state <> 'killed'
+		)`).Scan(&isBuilding)
+	return isBuilding, wrap("looking for builds under way", err)
+}
+
 // HeldJobs returns up to some of them, by scheduled time, and counts all.
 func (r Reader) HeldJobs(ctx context.Context, limit int) (first []job.Key, count int, _ error) {
+	var anyIsHeld bool // asked apart, since the next query locks the table of every day
+	if err := r.db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM schedule_hold)`).Scan(&anyIsHeld); err != nil || !anyIsHeld {
+		return nil, 0, wrap("looking for holds", err)
+	}
 	rows, _ := r.db.Query(ctx, `
 		SELECT h.job_id, h.day, count(*) OVER () FROM schedule_hold h,
 		       LATERAL (SELECT scheduled_at, ended_at FROM schedule_job WHERE id = h.job_id AND day = h.day OFFSET 0) j
-		WHERE (SELECT EXISTS (SELECT FROM schedule_hold)) AND j.ended_at IS NULL ORDER BY j.scheduled_at, h.job_id LIMIT $1`, limit)
+		WHERE j.ended_at IS NULL ORDER BY j.scheduled_at, h.job_id LIMIT $1`, limit)
 	var key job.Key
 	_, err := pgx.ForEachRow(rows, []any{&key.ID, (*date)(&key.Day), &count}, func() error {
 		first = append(first, key)

@@ -133,6 +133,7 @@ type item struct {
 	*checker
 	location Location // empty for a stored task
 	subject  string   // starts its messages, as in `task "orders"`
+	suffix   string   // ends them
 	prefix   string   // leads from location to a step, as in "steps.2."
 	// storedName is that of a stored task.
 	storedName string
@@ -147,7 +148,7 @@ func (k *checker) item(section string, index int, name string) item {
 func (it item) misread() bool { return it.Misread[it.location] }
 
 func (it item) problem(field, format string, args ...any) Problem {
-	p := Problem{Message: it.subject + ": " + fmt.Sprintf(format, args...)}
+	p := Problem{Message: it.subject + ": " + fmt.Sprintf(format, args...) + it.suffix}
 	if it.storedName != "" && it.TeamOf != nil && it.TeamOf(it.storedName) != "" {
 		p.Message += fmt.Sprintf(" (that task is team %s's)", it.TeamOf(it.storedName))
 	}

@@ -54,7 +54,7 @@ func (k *checker) checkGraph(g *graph) {
 			switch {
 			case exists:
 				if k.inSet(i) || k.inSet(parent) {
-					k.checkParent(g, i, parent, field)
+					k.checkParent(g, i, parent, j)
 				}
 			case removed[d.Task]:
 				it.refuse(field, "it depends on %q, which would be removed", d.Task)

@@ -2,10 +2,12 @@ package task
 
 import "taierd/internal/cycle"
 
-// checkParent checks that a child and its parent have times that fit each other.
-func (k *checker) checkParent(g *graph, childIndex, parentIndex int, field string) {
+// checkParent checks that a child and its parent have times that fit each other. nth is the parent's place in Depends.
+func (k *checker) checkParent(g *graph, childIndex, parentIndex, nth int) {
 	child, parent := g.tasks[childIndex], g.tasks[parentIndex]
+	field := child.dependsField(nth)
 	it := k.task(g, childIndex)
+	it.suffix = child.patternNote(nth)
 	if it.misread() || k.task(g, parentIndex).misread() {
 		return
 	}

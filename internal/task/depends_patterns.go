@@ -2,6 +2,7 @@ package task
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -41,16 +42,72 @@ func (s Spec) WithPatterns() Spec {
 	return s
 }
 
+// writtenIndex returns the entry of the written depends that one of Depends comes from.
+func (s *Spec) writtenIndex(nth int) int {
+	if s.WrittenDepends == nil {
+		return nth
+	}
+	d := s.Depends[nth]
+	if named := slices.Index(s.WrittenDepends, d); named >= 0 {
+		return named
+	}
+	fits := func(written Dependency) bool { return Pattern(written.Task).Fits(d.Task) }
+	return max(slices.IndexFunc(s.WrittenDepends, fits), 0)
+}
+
 // dependsField returns where one of Depends was written.
-func (s *Spec) dependsField(nth int) string {
-	if s.WrittenDepends != nil {
-		d := s.Depends[nth]
-		nth = slices.Index(s.WrittenDepends, d)
-		if nth < 0 {
-			nth = slices.IndexFunc(s.WrittenDepends, func(written Dependency) bool { return Pattern(written.Task).Fits(d.Task) })
+func (s *Spec) dependsField(nth int) string { return "depends." + strconv.Itoa(s.writtenIndex(nth)) }
+
+// patternNote follows a message about one of Depends that nobody has written by name.
+func (s *Spec) patternNote(nth int) string {
+	if s.WrittenDepends == nil || !s.WrittenDepends[s.writtenIndex(nth)].isPattern() {
+		return ""
+	}
+	return fmt.Sprintf(" (by the pattern %q)", s.WrittenDepends[s.writtenIndex(nth)].Task)
+}
+
+// UnmatchedPatterns returns those that stand for no task, as one may where more is defined elsewhere.
+func (s *Spec) UnmatchedPatterns() (unmatched []Dependency) {
+	for _, written := range s.WrittenDepends {
+		if !slices.ContainsFunc(s.Depends, func(d Dependency) bool { return Pattern(written.Task).Fits(d.Task) }) {
+			unmatched = append(unmatched, written)
 		}
 	}
-	return "depends." + strconv.Itoa(max(nth, 0))
+	return unmatched
+}
+
+// RestoreSafePatterns gives the stored tasks of an export their patterns again. A task keeps the names too if its pattern
+// fits a task of another source there, since in one file it would stand for that one as well.
+func (s *Set) RestoreSafePatterns() {
+	if !slices.ContainsFunc(s.Tasks, func(t Task) bool { return t.WrittenDepends != nil }) {
+		return
+	}
+	inOneFile := newGraph(s, &Set{})
+	clear(inOneFile.sources)
+	finder := new(checker).newPatternFinder(inOneFile)
+	for i := range s.Tasks {
+		t := &s.Tasks[i]
+		isOthers := func(name string) bool {
+			return patternSource(s.Tasks[inOneFile.index[name]].Source) != patternSource(t.Source)
+		}
+		fitsOthers := func(d Dependency) bool {
+			return d.isPattern() && slices.ContainsFunc(finder.find(sourcePattern{pattern: Pattern(d.Task)}), isOthers)
+		}
+		if !slices.ContainsFunc(t.WrittenDepends, fitsOthers) {
+			t.restorePatterns()
+		}
+	}
+}
+
+// SpellOutPatterns drops those that RestoreSafePatterns has left beside their names, and returns their tasks.
+func (s *Set) SpellOutPatterns() (names []string) {
+	for i := range s.Tasks {
+		if t := &s.Tasks[i]; t.WrittenDepends != nil {
+			t.WrittenDepends = nil
+			names = append(names, t.Name)
+		}
+	}
+	return names
 }
 
 // patternFinder finds the tasks that patterns fit.
@@ -71,12 +128,15 @@ type sourcePattern struct {
 	pattern Pattern
 }
 
-func (k *checker) sourceOf(g *graph, i int) string {
-	source := cmp.Or(k.KeptSources[g.tasks[i].Name], g.sources[i])
+func patternSource(source string) string {
 	if !IsNamedSource(source) {
 		return ""
 	}
 	return source
+}
+
+func (k *checker) sourceOf(g *graph, i int) string {
+	return patternSource(cmp.Or(k.KeptSources[g.tasks[i].Name], g.sources[i]))
 }
 
 func (k *checker) newPatternFinder(g *graph) *patternFinder {
@@ -195,11 +255,12 @@ func (k *checker) tasksOfPattern(g *graph, i, nth int, finder *patternFinder) []
 	case count > MaxParents:
 		it.refuse(field, "depends: %q fits %d tasks, and the limit is 1,000 parents; put virtual tasks between", pattern, count)
 		return nil
-	case count > 0 || k.Partial || slices.ContainsFunc(k.External, pattern.Overlaps):
+	case count > 0 || k.mayBeElsewhere(string(pattern)):
 	case source != "":
 		it.refuse(field, "depends: %q fits no other task of the source %q; name a task of another source in full", pattern, source)
 	case k.FromFiles:
-		it.refuse(field, "depends: %q fits no other task%s", pattern, k.externalHint())
+		it.refuse(field, "depends: %q fits no other task; name a task of another source in full, "+
+			"and for other files of this source give those too, or --external", pattern)
 	default:
 		it.refuse(field, "depends: %q fits no other task that was applied without --source; name any other in full", pattern)
 	}

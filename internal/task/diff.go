@@ -55,11 +55,17 @@ func (s *Spec) fields() map[string]*string {
 	rest.Wait = nil
 	rest.FilesHash = s.FilesHash[:min(len(s.FilesHash), shownHashLength)]
 	addFields(fields, "", &rest)
-	if s.WrittenDepends != nil {
-		fields["depends"] = new(describeDepends(s.WrittenDepends, "; "))
-		fields["parents"] = new(describeDepends(s.Depends, "\n") + "\n") // as lines, so that only those that change are shown
-	} else if len(s.Depends) > 0 {
-		fields["depends"] = new(describeDepends(s.Depends, "; "))
+	var depends []string
+	for _, d := range s.WithPatterns().Depends {
+		depends = append(depends, fmt.Sprintf("%s (%s)", d.Task, d.terms()))
+	}
+	if depends != nil {
+		fields["depends"] = new(strings.Join(depends, "; "))
+	}
+	if s.WrittenDepends != nil { // one field for each parent, so that only those that change are shown
+		for _, d := range s.Depends {
+			fields["parents."+d.Task] = new(d.terms())
+		}
 	}
 	for _, step := range s.Steps {
 		addFields(fields, "steps."+step.Name+".", &step)
@@ -77,16 +83,13 @@ func (s *Spec) fields() map[string]*string {
 	return fields
 }
 
-func describeDepends(depends []Dependency, separator string) string {
-	var texts []string
-	for _, d := range depends {
-		offset := ""
-		if !d.Offset.IsZero() {
-			offset = ", offset " + d.Offset.String()
-		}
-		texts = append(texts, fmt.Sprintf("%s (%s, %s%s)", d.Task, d.Match, d.Rule, offset))
+// terms writes all of a dependency but its task.
+func (d Dependency) terms() string {
+	text := fmt.Sprintf("%s, %s", d.Match, d.Rule)
+	if !d.Offset.IsZero() {
+		text += ", offset " + d.Offset.String()
 	}
-	return strings.Join(texts, separator)
+	return text
 }
 
 // addFields flattens what has a JSON object as its form.

@@ -134,6 +134,7 @@ func (g *graph) describeLoop(loop []link) string {
 		case d.Match != cycle.Latest:
 			fmt.Fprintf(&text, " (%s)", d.Match)
 		}
+		text.WriteString(g.tasks[l.from].patternNote(l.nth))
 	}
 	return text.String()
 }

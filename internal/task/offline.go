@@ -87,3 +87,14 @@ func (s *Spec) GivenValues(given map[string]string) (Variables, error) {
 	}
 	return values, err
 }
+
+// AtFirstOfDay moves times from the start of a day to the task's first scheduled time in it, if it has one.
+func (t Times) AtFirstOfDay(zone cycle.Zone) Times {
+	if t.Timeline.IsZero() {
+		return t
+	}
+	if next := t.Timeline.ScheduledTimes(t.Scheduled, zone.Start(zone.Day(t.Scheduled)+1)); len(next) > 0 {
+		t.Scheduled = next[0]
+	}
+	return t
+}

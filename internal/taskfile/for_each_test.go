@@ -33,7 +33,8 @@ func TestForEachMakesWhatCouldHaveBeenWrittenOut(t *testing.T) {
 		"from defaults, for a whole pipeline": {
 			`{defaults: {for_each: {r: [eu, us]}, virtual: true},
 			  tasks: [{name: "a_${r}"}, {name: "b_${r}", depends: "a_${r}"}, {name: all, for_each: null}]}`,
-			`{defaults: {virtual: true}, tasks: [{name: a_eu}, {name: a_us}, {name: b_eu, depends: a_eu}, {name: b_us, depends: a_us}, {name: all}]}`,
+			`{defaults: {virtual: true},
+			  tasks: [{name: a_eu}, {name: a_us}, {name: b_eu, depends: a_eu}, {name: b_us, depends: a_us}, {name: all}]}`,
 		},
 		"an anchor that another task shares": {
 			`tasks: [{name: "t${n}", for_each: {n: 1}, shell: &run "run ${n}"}, {name: plain, params: {n: x}, shell: *run}]`,
@@ -65,11 +66,13 @@ func TestForEachPastesIntoASQLFile(t *testing.T) {
 func TestAProblemInAForEachIsToldOnceWithItsLineAndValue(t *testing.T) {
 	const head = "tasks:\n  - name: t_${n}\n    shell: 'true'\n"
 	for lines, want := range map[string]string{
-		"for_each: {n: [1, x]}\nretries: ${n}": `t.yaml:5: task "t_x": retries: "x" is not a whole number of at most 9 digits (for_each with n: "x")`,
-		"for_each: {n: [1, 'a b']}":            `t.yaml:2: task "t_a b": a name may hold only letters, digits, _ . and - (for_each with n: "a b")`,
-		"for_each: {n: [1, 2, 3]}\nretrys: 1":  `t.yaml:5: task "t_1": unknown key "retrys"; did you mean "retries"? (for_each with n: "1")`,
-		"for_each: {n: [1, 2, 3]}\nqueue: q":   `t.yaml:5: task "t_1": queue "q" is not defined (for_each with n: "1", and with 2 more)`,
-		"for_each: {n: [1, 1]}":                `t.yaml:2: task "t_1": duplicate name; the first is at t.yaml:2 (for_each with n: "1")`,
+		"for_each: {n: [1, x]}\nretries: ${n}": `t.yaml:5: task "t_x": retries: "x" is not a whole number of at most 9 digits ` +
+			`(for_each with n: "x")`,
+		"for_each: {n: [1, 'a b']}": `t.yaml:2: task "t_a b": a name may hold only letters, digits, _ . and - ` +
+			`(for_each with n: "a b")`,
+		"for_each: {n: [1, 2, 3]}\nretrys: 1": `t.yaml:5: task "t_1": unknown key "retrys"; did you mean "retries"? (for_each with n: "1")`,
+		"for_each: {n: [1, 2, 3]}\nqueue: q":  `t.yaml:5: task "t_1": queue "q" is not defined (for_each with n: "1", and with 2 more)`,
+		"for_each: {n: [1, 1]}":               `t.yaml:2: task "t_1": duplicate name; the first is at t.yaml:2 (for_each with n: "1")`,
 		"for_each: {n: 1}\nparams: {n: 2}": `t.yaml:2: task "t_1": n is in both for_each and params, so ${n} could mean either; ` +
 			`rename one of them (for_each with n: "1")`,
 	} {
@@ -129,11 +132,12 @@ tasks:
 	}
 
 	for child, want := range map[string]string{
-		`{name: x, depends: [late, "none_*"]}`:                     `t.yaml:6: task "x": depends: "none_*" fits no other task`,
-		`{name: x, depends: "x*"}`:                                 `"x*" fits no other task`,
-		`{name: x, depends: "load_[ab]*"}`:                         "may hold only * and ?",
-		`{name: x, schedule: "@parent", depends: "l*"}`:            `"l*" fits "late" and "load_a", whose schedules differ`,
-		`{name: x, depends: "y*"}` + "\n  - {name: y, depends: x}": "it is in a loop",
+		`{name: x, depends: [late, "none_*"]}`:                           `t.yaml:6: task "x": depends: "none_*" fits no other task`,
+		`{name: x, depends: "x*"}`:                                       `"x*" fits no other task`,
+		`{name: x, depends: "load_[ab]*"}`:                               "may hold only * and ?",
+		`{name: x, schedule: "@parent", depends: "l*"}`:                  `"l*" fits "late" and "load_a", whose schedules differ`,
+		`{name: x, depends: "y*"}` + "\n  - {name: y, depends: x}":       `x -> y (by the pattern "y*") -> x`,
+		`{name: x, depends: "y*"}` + "\n  - {name: y, schedule: manual}": `or remove it from depends (by the pattern "y*")`,
 	} {
 		if _, _, err := read(loads + "  - " + child); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %s", child, err, want)
@@ -145,7 +149,11 @@ tasks:
   - {name: b, virtual: true, schedule: "@daily", calendar: fin.days, depends: [a, web.load]}`
 	context := testContext
 	context.External = task.Patterns{"fin.*"}
-	_, err := Parse("t.yaml", []byte(elsewhere)).Check(context)
+	_, err := Parse("t.yaml", []byte(`tasks: [{name: a, virtual: true, depends: "*_laod"}]`)).Check(context)
+	if !strings.Contains(fmt.Sprint(err), "fits no other task") {
+		t.Errorf("a slip in a pattern gives %v", err)
+	}
+	_, err = Parse("t.yaml", []byte(elsewhere)).Check(context)
 	if got := fmt.Sprint(err); strings.Count(got, "t.yaml") != 1 || !strings.Contains(got, `"web.load", which does not exist`) {
 		t.Errorf("got %s", got)
 	}

@@ -13,7 +13,7 @@ import (
 	"taierd/internal/words"
 )
 
-// Of returns the graph of some checked tasks. A parent that is not among them is external.
+// Of returns the graph of some checked tasks. A parent that is not among them is external, and so is a pattern that fits none.
 func Of(tasks []task.Task) apitypes.TaskGraph {
 	var g apitypes.TaskGraph
 	known := map[string]bool{}
@@ -23,7 +23,7 @@ func Of(tasks []task.Task) apitypes.TaskGraph {
 		g.Tasks = append(g.Tasks, apitypes.GraphTask{Name: t.Name, Owner: t.Owner, Tags: t.Tags, Deadline: t.Deadline})
 	}
 	for i := range tasks {
-		for _, d := range tasks[i].Depends {
+		for _, d := range slices.Concat(tasks[i].Depends, tasks[i].UnmatchedPatterns()) {
 			if !known[d.Task] {
 				known[d.Task] = true
 				g.Tasks = append(g.Tasks, apitypes.GraphTask{Name: d.Task, External: true})

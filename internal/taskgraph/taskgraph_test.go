@@ -60,7 +60,8 @@ func TestADrawingKeepsNamesAsText(t *testing.T) {
 	WriteMermaid(&mermaid, g)
 	WriteDOT(&dot, g)
 	for _, want := range []string{
-		`t1["end<br>deadline 07:00"]`, `t2["#95;订单#95;"]`, `t3["a#34;#93;#60;b"]`, "style t3 stroke-dasharray", `t1 -->|"previous_day, offset 1h"| t2`,
+		`t1["end<br>deadline 07:00"]`, `t2["#95;订单#95;"]`, `t3["a#34;#93;#60;b"]`, "style t3 stroke-dasharray",
+		`t1 -->|"previous_day, offset 1h"| t2`,
 	} {
 		if !strings.Contains(mermaid.String(), want) {
 			t.Errorf("no %s in\n%s", want, &mermaid)

@@ -140,7 +140,8 @@ func changeCases() map[string]routeCase {
 			`{"task": "fin.mar*", "status": "succeeded"}`,
 			`{"jobs": ["STEPS"]}`)...),
 
-		"POST /hold":    needs("operator", finsBodies(`{"jobs": ["HELD"], "reason": "MARKED-hold"}`, `{"task": "fin.hel*", "dry_run": true}`)...),
+		"POST /hold": needs("operator", finsBodies(
+			`{"jobs": ["HELD"], "reason": "MARKED-hold"}`, `{"task": "fin.hel*", "dry_run": true}`)...),
 		"POST /release": needs("operator", finsBodies(`{"jobs": ["HELD"], "dry_run": true}`, `{"held": true, "dry_run": true}`)...),
 		"POST /queues/{name}/limit": needs("operator",
 			probe{of: fins, name: "fin.queue", body: `{"limit": 9}`}, probe{of: noTeam, name: "default", body: `{"limit": 99}`}),

@@ -173,7 +173,8 @@ func TestBashCompletesCommandsFlagsAndNames(t *testing.T) {
 	for _, c := range [][3]string{
 		{"taierd rer", "rer", "rerun"},
 		{"taierd rerun --d", "--d", "--data-dir --day --dry-run --downstream"},
-		{"taierd rev", "rev", "revisions revert"}, {"taierd ho", "ho", "hold"}, {"taierd tr", "tr", "try"}, {"taierd rel", "rel", "reload release"},
+		{"taierd rev", "rev", "revisions revert"}, {"taierd ho", "ho", "hold"}, {"taierd tr", "tr", "try"},
+		{"taierd rel", "rel", "reload release"},
 		{"taierd queue ", "", "limit reset"}, {"taierd queue limit ", "", "default"}, {"taierd freeze --tag ", "", "shop"},
 		{"taierd graph --format ", "", "mermaid dot"}, {"taierd plan --m", "--m", "--markdown"},
 		{"taierd backfills re", "re", "resume retry"},

@@ -123,10 +123,11 @@ func TestAHoldOutlastsAnEditOrTheApplySaysThatItDoesNot(t *testing.T) {
 	w.apply(`tasks: [{name: a, schedule: "0 1 * * *"}, {name: b, schedule: "0 1 * * *"}]`)
 	w.hold("a@01", "b@01")
 	applied := w.define(`tasks: [{name: a, schedule: "0 1 * * *", priority: 5, depends: b}, {name: b, schedule: "0 2 * * *"}]`)
-	w.contains(fmt.Sprint(applied.Warnings), "it drops these held jobs, and those at the new times are not held: b@2027-03-01T01:00")
+	w.contains(fmt.Sprint(applied.Warnings), "it drops these held jobs, and any that take their place will not be held: b@2027-03-01T01:00")
 	w.at("2027-03-01 02:00")
 	w.equal(w.finish(), "[b@01T02:00]")
 	w.reason("a@01T01:00", "waiting|held by ana: moving")
+	w.contains(fmt.Sprint(w.plan(`tasks: []`).Warnings), "will not be held: a@2027-03-01T01:00")
 }
 
 func TestAHeldJobOfABackfillWaitsThroughAPause(t *testing.T) {
@@ -228,4 +229,21 @@ func TestHoldsAndOverridesCountInTheForecast(t *testing.T) {
 	w.forecasts("sales@02", forecast.Late, "it should end at 07:30:00 UTC, 30m late")
 	w.limitQueue("default", 0, 0)
 	w.forecasts("sales@02", forecast.Blocked, "load@2027-03-02T01:00 cannot start: queue default has a limit of 0, or no node")
+}
+
+func TestAHoldByFilterSaysThatSomeJobsAreNotBuiltYet(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	warnings := func() string {
+		held, err := w.tryHold(filtered(apitypes.Filter{Task: "*"}))
+		check(t, err)
+		return fmt.Sprint(held.Warnings)
+	}
+	w.apply(`tasks: [{name: a, schedule: "0 1 * * *"}]`)
+	w.equal(warnings(), "[]")
+	w.define(`tasks: [{name: a, schedule: "0 1 * * *"}, {name: b, schedule: "0 1 * * *"}]`)
+	w.contains(warnings(), "still being built")
+	w.pass()
+	w.equal(warnings(), "[]")
+	check(t, second(w.ops.StartBackfill(t.Context(), as("ana"), fill("past", 1, 3, "a"))))
+	w.contains(warnings(), "still being built")
 }

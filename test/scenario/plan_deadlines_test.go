@@ -14,8 +14,8 @@ import (
 // remember gives tasks a history of some minutes each.
 func (w *world) remember(minutes map[string]int) {
 	for name, usual := range minutes {
-		w.Exec(`INSERT INTO schedule_task_duration (task_id, seconds) SELECT id, ARRAY[$2::integer * 60] FROM schedule_task_shade WHERE name = $1`,
-			name, usual)
+		w.Exec(`INSERT INTO schedule_task_duration (task_id, seconds)
+		        SELECT id, ARRAY[$2::integer * 60] FROM schedule_task_shade WHERE name = $1`, name, usual)
 	}
 }
 
@@ -50,7 +50,8 @@ tasks:
 		{`"07:00"`, `"06:00"`, "finance_report, due 06:00 in place of 07:00, goes from 40 minutes to spare to 20 minutes late"},
 		{`, deadline: "07:00"`, "", report + "no longer has that deadline"},
 		{"name: slow", "deadline: 5h, name: slow", "slow, due 08:00, is a new deadline: 1 hour to spare"},
-		{`[orders_daily], deadline: "07:00"}`, `[fresh], deadline: "07:00"}` + "\n  - {name: fresh, schedule: '0 2 * * *', depends: orders_daily}",
+		{`[orders_daily], deadline: "07:00"}`, `[fresh], deadline: "07:00"}` +
+			"\n  - {name: fresh, schedule: '0 2 * * *', depends: orders_daily}",
 			report + "goes from 40 minutes to spare to no estimate, through fresh; the new task fresh has no history | " +
 				"there is no estimate for 1 deadline, for lack of history | " +
 				"these new tasks have no history, so they count as taking no time: fresh"},
@@ -126,4 +127,18 @@ func TestAPlanAgreesWithTheForecastAfterItsApply(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAPlanSeesAParentWithNoJobAndAMoveOverTheClustersMidnight(t *testing.T) {
+	w := begin(t, "2027-03-01 12:00")
+	const tasks = `tasks:
+  - {name: early, schedule: "0 2 * * *"}
+  - {name: late, schedule: "0 14 * * *", deadline: "15:00"}
+  - {name: eve, schedule: "0 22 * * *", timezone: America/New_York, deadline: "23:00"}`
+	w.apply(tasks)
+	w.remember(map[string]int{"early": 10, "late": 10, "eve": 10})
+	w.equal(sentences(w.plan(strings.Replace(tasks, "name: late", "depends: early, name: late", 1))),
+		"late, due 15:00, goes from 50 minutes to spare to blocked; late@2027-03-01T14:00 has a parent with no job")
+	const moved = "eve, due 23:00, goes from 50 minutes to spare to 4 hours 50 minutes to spare"
+	w.equal(sentences(w.plan(strings.Replace(tasks, "0 22", "0 18", 1))), moved+" | "+moved)
 }

@@ -64,7 +64,9 @@ func TestAPatternFollowsItsSourceWhicheverFileIsApplied(t *testing.T) {
 	check(t, second(w.applyPart("/a/path.yaml", `tasks: [{name: load_a`+daily))) // which only repeats it
 	check(t, second(w.applyPart("test", `tasks: [{name: fetch_b, renamed_from: load_b`+daily)))
 	w.parents("report|{fetch_b,load_a}")
-	w.contains(w.exported(), `"depends":[{"task":"load_*","match":"latest","rule":"success"}]`)
+	exported, err := w.read.Export(t.Context(), []string{"report", "load_a"}, 0)
+	check(t, err)
+	w.equal(exported.Tasks[1].Depends, "[{load_* latest  success}]")
 	w.refused(second(w.applyPart("test", `tasks: [{name: load_c, schedule: "0 2 * * *"}]`)), "whose schedules differ")
 	w.refused(second(w.try(`tasks: [{name: report, schedule: "@daily", depends: "load_*"}]`)),
 		`"load_*" fits no other task of the source "test"`)
@@ -96,7 +98,8 @@ tasks:
 
 	plan, err := w.ops.PlanRevert(t.Context(), as("ana"), bad)
 	check(t, err)
-	w.equal([]any{plan.Added, plan.Changed, plan.Removed, plan.RemovedQueues, plan.RemovedCalendars}, "[[gone] [a child old] [added] [fresh] [never]]")
+	w.equal([]any{plan.Added, plan.Changed, plan.Removed, plan.RemovedQueues, plan.RemovedCalendars},
+		"[[gone] [a child old] [added] [fresh] [never]]")
 	w.equal(w.exported(), broken)
 	undone := w.revert(bad).Revision
 	w.equal(w.exported(), good)
@@ -110,7 +113,8 @@ tasks:
 	revisions, err := w.read.Revisions(t.Context(), 5, 1)
 	check(t, err)
 	r := revisions[0]
-	w.equal([]any{r.Revision, *r.Reverts, r.Actor, r.Added, r.Changed, r.Removed, r.Queues, r.Calendars}, "[4 3 ana 1 3 1 [q fresh] [days never]]")
+	w.equal([]any{r.Revision, *r.Reverts, r.Actor, r.Added, r.Changed, r.Removed, r.Queues, r.Calendars},
+		"[4 3 ana 1 3 1 [q fresh] [days never]]")
 }
 
 func TestRevertRefusesWhatLaterAppliesNeed(t *testing.T) {
@@ -183,4 +187,12 @@ func TestRandomAppliesAreUndoneNewestFirst(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestRevertLeavesAPersonsFreeze(t *testing.T) {
+	w := begin(t, "2027-03-01 00:30")
+	w.apply(`tasks: [{name: a}, {name: b}]`)
+	w.freeze("a", true)
+	w.revert(w.define(`tasks: [{name: a, frozen: true}, {name: b, frozen: true}]`).Revision)
+	w.Expect("a|t; b|f", `SELECT task, frozen FROM report.tasks ORDER BY 1`)
 }

@@ -246,7 +246,8 @@ func TestAnotherTeamsBlockedJobsGoOnByThemselves(t *testing.T) {
 	w.refused(fmt.Errorf("%s %s", x.Text, x.Advice), "Task fin.b is team fin's, so ask them.")
 
 	for _, downstream := range []bool{false, true} {
-		request := apitypes.RerunRequest{Selection: named("fin.b@01T01:00"), Downstream: downstream, Rehearsal: apitypes.Rehearsal{DryRun: !downstream}}
+		request := apitypes.RerunRequest{Selection: named("fin.b@01T01:00"), Downstream: downstream}
+		request.DryRun = !downstream
 		rerun, err := w.ops.Rerun(t.Context(), w.deployer("fin"), request)
 		check(t, err)
 		w.equal(namesOf(rerun.Revived), "[web.c@2027-03-01T01:00 fin.d@2027-03-01T01:00]")
