@@ -37,7 +37,7 @@ func TestScripts(t *testing.T) {
 				n = newNode(t, server)
 				n.serve()
 			}
-			testscript.Run(t, testscript.Params{
+			testscript.RunT(serialT{t}, testscript.Params{
 				Files: []string{script},
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"taierd": func(ts *testscript.TestScript, _ bool, args []string) { exits(ts, "0", args) },
@@ -50,4 +50,15 @@ func TestScripts(t *testing.T) {
 			})
 		})
 	}
+}
+
+// serialT runs a script in its parent's turn. Waiting for another, its node would hold connections that other tests need.
+type serialT struct{ *testing.T }
+
+func (serialT) Parallel() {}
+
+func (serialT) Verbose() bool { return testing.Verbose() }
+
+func (t serialT) Run(name string, script func(testscript.T)) {
+	t.T.Run(name, func(t *testing.T) { script(serialT{t}) })
 }
