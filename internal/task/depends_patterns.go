@@ -197,14 +197,20 @@ func (k *checker) resolvePatterns(g *graph) {
 		t.WrittenDepends = t.Depends
 		t.Depends = k.expandPatterns(g, i, finder)
 		if wasWithinLimits && !finder.isWithinLimits() {
-			k.task(g, i).refuse("depends", "with its patterns, those of all tasks stand for more than 1,000,000 parents, or take "+
-				"too long to match, which is the limit; start them with more of a name, or put a virtual task between")
+			k.task(g, i).refuse("depends", "with its patterns, those of all tasks %s", finder.describeExcess())
 		}
 	}
 }
 
 func (f *patternFinder) isWithinLimits() bool {
 	return f.work <= maxPatternWork && f.parents <= maxPatternParents
+}
+
+func (f *patternFinder) describeExcess() string {
+	if f.work > maxPatternWork {
+		return "take more than 1,000,000,000 steps to match, which is the limit; start them with more of a name"
+	}
+	return "stand for more than 1,000,000 parents, which is the limit; put a virtual task between"
 }
 
 // expandPatterns returns the parents of task i. One that is also named keeps the rule that it has there.

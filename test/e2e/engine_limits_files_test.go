@@ -21,7 +21,7 @@ var sizeLimits = []limit{
 			return text + letters(64*mib+excess-len(text))
 		}),
 		asFile("aliases", func(excess int) string { return expandingTo(64*mib + excess) }),
-		{name: "a request of 200,000 tasks, and a plan of it once stored", try: applyAndPlanLargestRequest},
+		{name: "a request of 200,000 tasks, and a plan of it once stored", try: applyAndPlanLargestRequest, memoryGiB: 3},
 	}},
 	{what: "All that one command's files define", atMost: "64 MiB", trials: []trial{
 		asFile("defaults", func(excess int) string { return defaultsMaking(64*mib + excess) }),

@@ -26,7 +26,7 @@ type trial struct {
 }
 
 func allLimits() []limit {
-	return slices.Concat(sizeLimits, taskLimits, valueLimits, codeLimits, reportLimits, runningLimits)
+	return slices.Concat(sizeLimits, taskLimits, templateLimits, valueLimits, codeLimits, reportLimits, runningLimits)
 }
 
 func TestEngineLimitsAreEachTried(t *testing.T) {

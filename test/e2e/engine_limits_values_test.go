@@ -9,12 +9,16 @@ import (
 
 // valueLimits are those of what a job waits for, takes in and gives out.
 var valueLimits = []limit{
-	{what: "Conditions, variables and results of a task", atMost: "100", trials: []trial{
+	{what: "Conditions, variables, results and tags of a task", atMost: "100", trials: []trial{
 		asFile("conditions", func(excess int) string { return oneTask(`"wait":%s`, listOf(100+excess, `{"file":"/in/@"}`)) }),
 		asFile("variables", func(excess int) string {
 			return oneTask(`"shell":"true","vars":%s`, mapOf(100+excess, `"V@":{"default":"x"}`))
 		}),
 		asFile("results", func(excess int) string { return oneTask(`"shell":"true","results":%s`, listOf(100+excess, `"r@"`)) }),
+		asFile("tags", func(excess int) string { return oneTask(`"shell":"true","tags":%s`, listOf(100+excess, `"g@"`)) }),
+		asFile("names", func(excess int) string {
+			return fmt.Sprintf(`{"tasks":[{"name":"a${n000000}","virtual":true,"for_each":[%s]}]}`, mapOf(100+excess, `"n@":"x"`))
+		}),
 	}},
 	{what: "The results of a job, or the variables", atMost: "64 KiB", trials: []trial{
 		{name: "results", try: publishLargeResult},

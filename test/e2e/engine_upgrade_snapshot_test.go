@@ -192,6 +192,10 @@ func jsonLosses(path string, before, after any) []string {
 		if text, isText := after.(string); before == after || isText && before == strings.ReplaceAll(text, "#!/bin/sh\n", "") {
 			return nil
 		}
+		// For a job in a full or closed queue, the advice now names the override.
+		if strings.HasPrefix(fmt.Sprint(before), "`taierd front ") && strings.Contains(fmt.Sprint(after), "`taierd queue limit ") {
+			return nil
+		}
 		// The child of a purged parent no longer needs a rerun after the backfill.
 		if strings.HasPrefix(fmt.Sprint(before), "Backfill that slot") && strings.HasPrefix(fmt.Sprint(after), "`taierd backfill ") {
 			return nil
