@@ -106,14 +106,14 @@ type RerunRequest struct {
 	// KeepPartitions is for an edit that changes no output, such as one that mends a single partition's failure.
 	KeepPartitions bool `json:"keep_partitions,omitempty" doc:"Keep the finished partitions even of the steps that were edited since."`
 	SkipWait       bool `json:"skip_wait,omitempty" doc:"Do not wait for their tasks' conditions. It also takes a named job that is waiting."`
-	Rehearsal
+	DryRunOptions
 }
 
 // Fingerprint sums up the jobs that a dry run has found, and how far each has come.
 type Fingerprint string
 
-// Rehearsal ties an action to its dry run.
-type Rehearsal struct {
+// DryRunOptions ask for a dry run, or tie an action to an earlier one.
+type DryRunOptions struct {
 	DryRun      bool        `json:"dry_run,omitempty"`
 	IfUnchanged Fingerprint `json:"if_unchanged,omitempty" doc:"Refuses if the jobs have changed since the dry run that gave this."`
 }
@@ -121,7 +121,7 @@ type Rehearsal struct {
 // KillRequest asks for jobs to be ended.
 type KillRequest struct {
 	Selection
-	Rehearsal
+	DryRunOptions
 }
 
 // HoldRequest asks for jobs to be kept from starting.

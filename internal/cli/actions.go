@@ -42,30 +42,30 @@ func (f *selectionFlags) wording(verb, done string) actionWording {
 	return actionWording{verb: verb, outcome: done}
 }
 
-// rehearsedFlags are the selectionFlags of an action that can be tied to its dry run.
-type rehearsedFlags struct {
+// fingerprintFlags are the selectionFlags of an action that can be tied to its dry run.
+type fingerprintFlags struct {
 	selectionFlags
 	IfUnchanged *apitypes.Fingerprint `placeholder:"FINGERPRINT" help:"Refuse if the jobs have changed since the dry run that gave this."`
 }
 
 // Validate is called by the parser.
-func (f *rehearsedFlags) Validate() error {
+func (f *fingerprintFlags) Validate() error {
 	if f.IfUnchanged != nil && *f.IfUnchanged == "" { // as from a variable that is not set
 		return errors.New("--if-unchanged is empty; give it the fingerprint that --dry-run prints")
 	}
 	return f.selectionFlags.Validate()
 }
 
-func (f *rehearsedFlags) rehearsal() apitypes.Rehearsal {
-	rehearsal := apitypes.Rehearsal{DryRun: f.DryRun}
+func (f *fingerprintFlags) dryRunOptions() apitypes.DryRunOptions {
+	options := apitypes.DryRunOptions{DryRun: f.DryRun}
 	if f.IfUnchanged != nil {
-		rehearsal.IfUnchanged = *f.IfUnchanged
+		options.IfUnchanged = *f.IfUnchanged
 	}
-	return rehearsal
+	return options
 }
 
 type rerunCommand struct {
-	rehearsedFlags
+	fingerprintFlags
 	Downstream     bool `help:"Also rerun every job below them that has run."`
 	AllPartitions  bool `xor:"partitions" help:"Keep no finished partition of a job with steps."`
 	KeepPartitions bool `xor:"partitions" help:"Keep the finished partitions even of the steps that were edited since."`
@@ -80,7 +80,7 @@ func (c *rerunCommand) Run(ctx context.Context, inv *invocation, server *client.
 		AllPartitions:  c.AllPartitions,
 		KeepPartitions: c.KeepPartitions,
 		SkipWait:       c.SkipWait,
-		Rehearsal:      c.rehearsal(),
+		DryRunOptions:  c.dryRunOptions(),
 	})
 	if err != nil {
 		return err
@@ -104,12 +104,12 @@ func (c *rerunCommand) Run(ctx context.Context, inv *invocation, server *client.
 }
 
 type killCommand struct {
-	rehearsedFlags
+	fingerprintFlags
 	Wait bool `help:"Wait until their processes have ended."`
 }
 
 func (c *killCommand) Run(ctx context.Context, inv *invocation, server *client.Client) error {
-	result, err := server.Kill(ctx, apitypes.KillRequest{Selection: c.selection(), Rehearsal: c.rehearsal()})
+	result, err := server.Kill(ctx, apitypes.KillRequest{Selection: c.selection(), DryRunOptions: c.dryRunOptions()})
 	if err != nil {
 		return err
 	}

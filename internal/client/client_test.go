@@ -69,7 +69,7 @@ func TestARequestCarriesItsTokenAndBody(t *testing.T) {
 		}
 		fmt.Fprint(w, `{"jobs": [{"id": 7}]}`)
 	})
-	request := apitypes.RerunRequest{Selection: apitypes.Selection{Jobs: []string{"a&b"}}, Rehearsal: apitypes.Rehearsal{DryRun: true}}
+	request := apitypes.RerunRequest{Selection: apitypes.Selection{Jobs: []string{"a&b"}}, DryRunOptions: apitypes.DryRunOptions{DryRun: true}}
 	result, err := c.Rerun(t.Context(), request)
 	if err != nil || len(result.Jobs) != 1 || result.Jobs[0].ID != 7 {
 		t.Errorf("got %+v and %v, want job 7", result, err)

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"slices"
 
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
@@ -40,7 +39,8 @@ func (o *Ops) Hold(ctx context.Context, by access.Caller, request apitypes.HoldR
 		change.Detail += ": " + reason.Note
 	}
 	picked := len(result.Jobs)
-	result.Jobs, err = o.inSteps(ctx, result.Jobs, change, func(tx store.StoppedTx, step []job.Target) ([]job.Target, error) {
+	steps := cutIntoSteps(result.Jobs, plan.JobsPerStep)
+	result.Jobs, err = o.inSteps(ctx, steps, change, func(tx store.StoppedTx, step []job.Target) ([]job.Target, error) {
 		unstarted := plan.StillToStart(step)
 		if picked <= plan.JobsPerStep && (selected.Named() || len(unstarted) == 0) {
 			if err := plan.CheckHold(request.Selection, step); err != nil {
@@ -68,7 +68,8 @@ func (o *Ops) Release(ctx context.Context, by access.Caller, request apitypes.Re
 	if err := plan.CheckRelease(request.Selection, result.Jobs, held); err != nil || request.DryRun {
 		return result, err
 	}
-	result.Jobs, err = o.inSteps(ctx, held, selected.change(held), func(tx store.StoppedTx, step []job.Target) ([]job.Target, error) {
+	steps := cutIntoSteps(held, plan.JobsPerStep)
+	result.Jobs, err = o.inSteps(ctx, steps, selected.change(held), func(tx store.StoppedTx, step []job.Target) ([]job.Target, error) {
 		stillHeld, err := tx.HeldAmong(ctx, step)
 		if err != nil {
 			return nil, err
@@ -96,30 +97,6 @@ func (o *Ops) pickUnstarted(
 		return addOthers(ctx, tx.Reader, &result, selected.others)
 	})
 	return selected, result, err
-}
-
-// inSteps gives act some of the jobs at a time, as they are then, and lets dealing go on between. It returns those
-// that act has changed. The audit goes with the first step, in case a later one fails.
-func (o *Ops) inSteps(
-	ctx context.Context, picked []job.Target, change store.Change, act func(store.StoppedTx, []job.Target) ([]job.Target, error),
-) ([]job.Target, error) {
-	steps := slices.Collect(slices.Chunk(picked, plan.JobsPerStep))
-	for i, step := range steps {
-		err := o.Store.WithJobsStopped(ctx, func(tx store.StoppedTx) error {
-			current, err := tx.Targets(ctx, job.Keys(step))
-			if err != nil {
-				return err
-			}
-			if steps[i], err = act(tx, current); err != nil || i > 0 {
-				return err
-			}
-			return tx.Audit(ctx, change)
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return append([]job.Target{}, slices.Concat(steps...)...), nil
 }
 
 // checkSteering keeps out the nodes that know nothing of holds and overrides.

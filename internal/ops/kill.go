@@ -30,7 +30,7 @@ func (o *Ops) Kill(ctx context.Context, by access.Caller, request apitypes.KillR
 		if result.Jobs, err = selected.read(ctx, tx); err != nil {
 			return err
 		}
-		if result.Fingerprint, err = selected.rehearse(ctx, tx, request.Rehearsal, result.Jobs); err != nil {
+		if result.Fingerprint, err = selected.checkFingerprint(ctx, tx, request.DryRunOptions, result.Jobs); err != nil {
 			return err
 		}
 		return addOthers(ctx, tx.Reader, &result, selected.others)
@@ -45,20 +45,20 @@ func (o *Ops) Kill(ctx context.Context, by access.Caller, request apitypes.KillR
 	if perStep := plan.KillsPerStep(len(result.Jobs), oldOpenDays); len(result.Jobs) > perStep {
 		result.Jobs, err = o.killInSteps(ctx, by, selected, result.Jobs, perStep)
 	} else {
-		result.Jobs, err = o.killAtOnce(ctx, by, selected, request.Rehearsal, result.Jobs)
+		result.Jobs, err = o.killAtOnce(ctx, by, selected, request.DryRunOptions, result.Jobs)
 	}
 	return result, err
 }
 
 // killAtOnce kills all or none. It is refused if a job that was named has ended since it was picked.
 func (o *Ops) killAtOnce(
-	ctx context.Context, by access.Caller, selected *selection, rehearsal apitypes.Rehearsal, picked []job.Target,
+	ctx context.Context, by access.Caller, selected *selection, options apitypes.DryRunOptions, picked []job.Target,
 ) (killed []job.Target, _ error) {
 	err := o.Store.WithJobsStopped(ctx, func(tx store.StoppedTx) (err error) {
 		if killed, err = tx.Targets(ctx, job.Keys(picked)); err != nil {
 			return err
 		}
-		if _, err := selected.rehearse(ctx, tx.ReadTx, rehearsal, killed); err != nil { // again, now that they stand still
+		if _, err := selected.checkFingerprint(ctx, tx.ReadTx, options, killed); err != nil { // again, now that they stand still
 			return err
 		}
 		if !selected.Named() {
@@ -80,23 +80,10 @@ func (o *Ops) killAtOnce(
 func (o *Ops) killInSteps(
 	ctx context.Context, by access.Caller, selected *selection, picked []job.Target, perStep int,
 ) ([]job.Target, error) {
-	steps := slices.Collect(slices.Chunk(picked, perStep))
-	for i, step := range slices.Backward(steps) {
-		err := o.Store.WithJobsStopped(ctx, func(tx store.StoppedTx) error {
-			current, err := tx.Targets(ctx, job.Keys(step))
-			if err != nil {
-				return err
-			}
-			steps[i] = plan.Killable(current)
-			if err := tx.Kill(ctx, job.Keys(steps[i]), killedBy(by)); err != nil || i < len(steps)-1 {
-				return err
-			}
-			// The audit goes with the first step, in case a later one fails.
-			return tx.Audit(ctx, selected.change(picked))
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return append([]job.Target{}, slices.Concat(steps...)...), nil
+	steps := cutIntoSteps(picked, perStep)
+	slices.Reverse(steps)
+	return o.inSteps(ctx, steps, selected.change(picked), func(tx store.StoppedTx, step []job.Target) ([]job.Target, error) {
+		killable := plan.Killable(step)
+		return killable, tx.Kill(ctx, job.Keys(killable), killedBy(by))
+	})
 }

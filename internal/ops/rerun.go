@@ -133,7 +133,8 @@ func (r *rerun) workOut(ctx context.Context, tx store.ReadTx) error {
 		return err
 	}
 	r.result = preview.Result()
-	r.result.Fingerprint, err = r.selection.rehearse(ctx, tx, r.request.Rehearsal, r.result.Jobs, r.result.Revived, r.waiting)
+	options := r.request.DryRunOptions
+	r.result.Fingerprint, err = r.selection.checkFingerprint(ctx, tx, options, r.result.Jobs, r.result.Revived, r.waiting)
 	if err != nil {
 		return err
 	}

@@ -95,9 +95,11 @@ func (s *selection) find(ctx context.Context, tx store.ReadTx) ([]job.Target, er
 	return targets, err
 }
 
-// rehearse returns the fingerprint of the jobs of a dry run. It refuses an action that was given another.
-func (s *selection) rehearse(ctx context.Context, tx store.ReadTx, r apitypes.Rehearsal, jobs ...[]job.Target) (apitypes.Fingerprint, error) {
-	if r == (apitypes.Rehearsal{}) {
+// checkFingerprint refuses an action whose jobs have changed since its dry run. For a dry run, it returns their fingerprint.
+func (s *selection) checkFingerprint(
+	ctx context.Context, tx store.ReadTx, options apitypes.DryRunOptions, jobs ...[]job.Target,
+) (apitypes.Fingerprint, error) {
+	if options == (apitypes.DryRunOptions{}) {
 		return "", nil
 	}
 	progresses, err := tx.Progresses(ctx, slices.Concat(jobs...))
@@ -105,10 +107,10 @@ func (s *selection) rehearse(ctx context.Context, tx store.ReadTx, r apitypes.Re
 		return "", err
 	}
 	fingerprint := plan.FingerprintOf(s.action, progresses)
-	if r.IfUnchanged != "" && r.IfUnchanged != fingerprint {
+	if options.IfUnchanged != "" && options.IfUnchanged != fingerprint {
 		return "", plan.ErrJobsChanged
 	}
-	if !r.DryRun {
+	if !options.DryRun {
 		return "", nil
 	}
 	return fingerprint, nil

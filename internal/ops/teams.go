@@ -10,8 +10,8 @@ import (
 	"taierd/internal/store"
 )
 
-// findOwnTasks takes names, patterns and a tag. It refuses a task that is named and is not the caller's, and a pattern that fits
-// only such tasks. It returns the names of the others that a pattern fits.
+// findOwnTasks takes names, patterns and a tag. It refuses a task that is named and is not the caller's, and a pattern
+// that fits only such tasks. It returns the names of the others that a pattern fits.
 func (o *Ops) findOwnTasks(
 	ctx context.Context, by access.Caller, action access.Action, typed []string, tag string,
 ) (own []job.TaskInfo, others []string, _ error) {

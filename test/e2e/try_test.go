@@ -18,7 +18,8 @@ func TestTryRunsQueriesAndRequestsWithANodesSettings(t *testing.T) {
 	}))
 	defer site.Close()
 	n.write("key", "hunter2-hunter2")
-	n.write("taierd.yaml", fmt.Sprintf("timezone: Asia/Shanghai\nlease: 5s\nsecrets: {KEY: {file: key}}\nconnections: {db: {url: %q}}", db.URL))
+	const settings = "timezone: Asia/Shanghai\nlease: 5s\nsecrets: {KEY: {file: key}}\nconnections: {db: {url: %q}}"
+	n.write("taierd.yaml", fmt.Sprintf(settings, db.URL))
 	n.write("tasks.yaml", `tasks:
   - {name: write, connection: db, vars: {WHO: {}}, sql: "create table t as select ${WHO}::text AS who, '${TAIER_DAY}'::text AS day"}
   - {name: check, connection: db, expect: no_rows, sql: select * from t}

@@ -117,7 +117,7 @@ func TestRerunDownstreamCrossesDaysInOrderAndJoinsOnce(t *testing.T) {
 	w.apply(diamond)
 	w.at("2027-03-02 03:00")
 	w.finish()
-	request := apitypes.RerunRequest{Selection: named("a@01T01:00"), Downstream: true, Rehearsal: onlyRehearse}
+	request := apitypes.RerunRequest{Selection: named("a@01T01:00"), Downstream: true, DryRunOptions: onlyDryRun}
 	if dry := w.rerun(request); len(dry.Jobs) != 4 || len(w.running) > 0 {
 		t.Errorf("the dry run: %+v", dry)
 	}
@@ -353,4 +353,4 @@ func TestPlanForeseesWhatApplyDoes(t *testing.T) {
 	w.refused(second(w.ops.Apply(t.Context(), as("ben"), d)), "the tasks have changed since the plan")
 }
 
-var onlyRehearse = apitypes.Rehearsal{DryRun: true}
+var onlyDryRun = apitypes.DryRunOptions{DryRun: true}

@@ -102,7 +102,7 @@ func TestAHeldRetryKeepsItsDelayAndEndsWithItsTask(t *testing.T) {
 	w.fail("a@01T01:00")
 
 	w.hold("a@01")
-	w.contains(fmt.Sprint(w.rerun(apitypes.RerunRequest{Selection: named("a@01"), Rehearsal: onlyRehearse}).Warnings), "stay held")
+	w.contains(fmt.Sprint(w.rerun(apitypes.RerunRequest{Selection: named("a@01"), DryRunOptions: onlyDryRun}).Warnings), "stay held")
 	w.at("2027-03-01 03:00")
 	w.apply("tasks: []")
 	w.reason("a@01T01:00", "killed|its task was removed")

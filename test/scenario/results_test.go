@@ -105,7 +105,7 @@ func TestAKilledBackfillsUnstartedJobsAreNobodysResult(t *testing.T) {
 
 func TestARerunSaysWhatItLeavesStaleAndThoseAreMendedInOrder(t *testing.T) {
 	w := twoGreenNights(t)
-	w.equal(w.rerun(apitypes.RerunRequest{Selection: named("load@01"), Rehearsal: onlyRehearse}).Stale, "3")
+	w.equal(w.rerun(apitypes.RerunRequest{Selection: named("load@01"), DryRunOptions: onlyDryRun}).Stale, "3")
 	w.equal(w.rerun(apitypes.RerunRequest{Selection: named("load@01")}).Stale, "3")
 	w.finish()
 	w.staleJobs("model@01T01:00; notice@01T01:00; report@01T01:00")

@@ -13,36 +13,36 @@ func TestAnActionThatIsTiedToItsDryRunRefusesJobsThatHaveChanged(t *testing.T) {
 	w.at("2027-03-01 01:00")
 	w.fail("a@01T01:00")
 	const changed = "the jobs have changed since the dry run"
-	rehearse := func(selection apitypes.Selection) (rerun func() error) {
-		request := apitypes.RerunRequest{Selection: selection, Rehearsal: onlyRehearse}
-		request.Rehearsal = apitypes.Rehearsal{IfUnchanged: w.rerun(request).Fingerprint}
+	dryRun := func(selection apitypes.Selection) (rerun func() error) {
+		request := apitypes.RerunRequest{Selection: selection, DryRunOptions: onlyDryRun}
+		request.DryRunOptions = apitypes.DryRunOptions{IfUnchanged: w.rerun(request).Fingerprint}
 		return func() error { defer w.deal(); return second(w.ops.Rerun(t.Context(), as("ana"), request)) }
 	}
 	failed := filtered(apitypes.Filter{Status: job.Failed})
 
-	stale, fresh := rehearse(named("a@01")), rehearse(failed)
+	stale, fresh := dryRun(named("a@01")), dryRun(failed)
 	check(t, fresh())
 	w.fail("a@01T01:00")
 	w.refused(stale(), changed) // it is failed again, but that is another failure
 
-	stale = rehearse(failed)
+	stale = dryRun(failed)
 	w.fail("b@01T01:00")
 	w.refused(stale(), changed)
-	stale = rehearse(named("a@01"))
+	stale = dryRun(named("a@01"))
 	w.mark("a@01")
 	w.refused(stale(), changed)
 	w.equal(w.runningNames(), "[]")
 
-	kill := func(rehearsal apitypes.Rehearsal) (apitypes.ActionResult, error) {
-		return w.ops.Kill(t.Context(), as("ana"), apitypes.KillRequest{Selection: named("c@01"), Rehearsal: rehearsal})
+	kill := func(options apitypes.DryRunOptions) (apitypes.ActionResult, error) {
+		return w.ops.Kill(t.Context(), as("ana"), apitypes.KillRequest{Selection: named("c@01"), DryRunOptions: options})
 	}
-	waiting, err := kill(onlyRehearse)
+	waiting, err := kill(onlyDryRun)
 	check(t, err)
 	w.at("2027-03-01 02:00")
-	w.refused(second(kill(apitypes.Rehearsal{IfUnchanged: waiting.Fingerprint})), changed)
-	running, err := kill(onlyRehearse)
+	w.refused(second(kill(apitypes.DryRunOptions{IfUnchanged: waiting.Fingerprint})), changed)
+	running, err := kill(onlyDryRun)
 	check(t, err)
-	check(t, second(kill(apitypes.Rehearsal{IfUnchanged: running.Fingerprint})))
+	check(t, second(kill(apitypes.DryRunOptions{IfUnchanged: running.Fingerprint})))
 	w.heed()
 	w.reason("c@01T02:00", "killed|killed by ana")
 }
