@@ -41,7 +41,7 @@ linters:
             - {pkg: database/sql, desc: pure code has no database}
         sql:
           list-mode: lax
-          files: ["!**/internal/{store,connection,body/sql,postgres,testkit/pgtest}/*.go", "!$test", "!**/bench/*.go"]
+          files: ["!**/internal/{store,connection,body/sql,postgres,importer,testkit/pgtest}/*.go", "!$test", "!**/bench/*.go"]
           deny:
             - {pkg: github.com/jackc, desc: the scheduler's SQL is in the store}
         store:
@@ -116,7 +116,7 @@ linters:
             - {pkg: taierd/internal/console, desc: only the daemon wires the services}
         importer:
           list-mode: lax
-          files: ["!**/internal/{importer/*,taierapi,cli}/*.go", "!$test"]
+          files: ["!**/internal/{importer/*,importer/*/*,taierapi,cli,testkit/importtest}/*.go", "!$test"]
           deny:
             - {pkg: taierd/internal/importer, desc: the core knows nothing of other schedulers}
         command-line:

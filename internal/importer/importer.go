@@ -24,6 +24,12 @@ type Import struct {
 	Notes map[Heading][]string
 }
 
+// File is one of the task files that an import writes.
+type File struct {
+	Name string
+	Text []byte
+}
+
 // Heading says how some tasks differ. A summary gives them by rank.
 type Heading struct {
 	Rank int
@@ -50,14 +56,26 @@ type TaskProblem struct {
 	Message string
 }
 
+// Cause is the message without the task's name.
+func (p TaskProblem) Cause() string {
+	_, cause, _ := strings.Cut(p.Message, `": `)
+	return cause
+}
+
+// LeaveOut returns a task's dependencies without those that the problem is about, and a message that says so.
+func (p TaskProblem) LeaveOut(depends []task.Dependency) (_ []task.Dependency, message string) {
+	nth, _ := strconv.Atoi(p.Field[len(p.Field)-1])
+	if len(p.Field) == 1 || nth >= len(depends) {
+		return nil, p.Cause() + "; its dependencies are left out"
+	}
+	message = p.Cause() + "; its dependency on " + depends[nth].Task + " is left out"
+	return slices.Delete(depends, nth, nth+1), message
+}
+
 // Validate checks the tasks as validate does. It works on a copy, since checking spells out every default.
 func (im *Import) Validate() ([]TaskProblem, error) {
-	text, err := taskfile.JSON(im.Set)
+	set, err := im.copySet()
 	if err != nil {
-		return nil, err
-	}
-	var set task.Set
-	if err := json.Unmarshal(text, &set); err != nil {
 		return nil, err
 	}
 	_, problems := set.Check(task.Context{Zone: cycle.UTC, Today: cycle.UTC.Day(time.Now())})
@@ -71,6 +89,23 @@ func (im *Import) Validate() ([]TaskProblem, error) {
 		found = append(found, TaskProblem{Task: index, Field: path[2:], Message: p.Message})
 	}
 	return found, nil
+}
+
+// copySet reads each task back by itself, since the text of them all would double the memory.
+func (im *Import) copySet() (task.Set, error) {
+	set := task.Set{Queues: slices.Clone(im.Queues)}
+	for i := range im.Tasks {
+		text, err := taskfile.JSON(task.Set{Tasks: im.Tasks[i : i+1]})
+		if err != nil {
+			return set, err
+		}
+		var one task.Set
+		if err := json.Unmarshal(text, &one); err != nil {
+			return set, err
+		}
+		set.Tasks = append(set.Tasks, one.Tasks...)
+	}
+	return set, nil
 }
 
 var notInNames = regexp.MustCompile(`[^\pL\pM\pN_.-]+`)
@@ -113,3 +148,23 @@ func HereDocument(text string) string {
 	}
 	return fmt.Sprintf("<<'%s'\n%s\n%[1]s\n", end, text)
 }
+
+var asComment = strings.NewReplacer("\r\n", "\n# ", "\n", "\n# ", "\x00", `\0`)
+
+// FailingScript returns one that says why a task is not ready. It keeps what the other scheduler held, as comments.
+func FailingScript(why, original string) string {
+	message := fmt.Sprintf("This task is not ready: %s. Then take frozen out of its task file.", strings.ReplaceAll(why, "\x00", ""))
+	script := "#!/bin/sh\ncat >&2 " + HereDocument(message) + "exit 1\n"
+	comments := asComment.Replace(strings.ToValidUTF8(strings.TrimSpace(original), "\uFFFD"))
+	if len(comments) > task.MaxBodyBytes/2 {
+		firstLine, _, _ := strings.Cut(comments, "\n")
+		comments = firstLine + "\n# It is too long to keep here."
+	}
+	if comments == "" {
+		return script
+	}
+	return script + "\n# " + trailingSpace.ReplaceAllString(comments, "") + "\n"
+}
+
+// trailingSpace would keep a script from being written as a block.
+var trailingSpace = regexp.MustCompile(`(?m)[ \t\r]+$`)

@@ -99,6 +99,8 @@ func (s *Spec) HasUseFor(key string) bool {
 		return slices.ContainsFunc(s.Bodies(), func(b *Body) bool { return b.mayRunInContainer() && b.Image+s.Image != "" })
 	case "files":
 		return s.hasProgram()
+	case "skip_on_exit_code":
+		return s.IsProgram()
 	}
 	return true
 }

@@ -39,11 +39,13 @@ var (
 	// option is one such as --db-password, but none that starts with --no.
 	option      = regexp.MustCompile(`(?i)\s--(?:[a-mo-z][\w-]*|n[^o][\w-]*)?` + credentialWord + `[ \t]+` + commandWord)
 	curlUser    = regexp.MustCompile(`\bcurl\b(?:.|\\\n)*?\s(?:-u|--user)[ \t=]*["']?[^\s:"']+:([^\s"';]+)`)
+	clientFlag  = regexp.MustCompile(`\b(?:mysql(?:dump|admin|import)?|mariadb(?:-dump)?)[ \t](?:(?:[^\n|;&]|\\\n)*?\s)?-p` + commandWord)
+	spacedFlag  = regexp.MustCompile(`\b(?:sshpass|beeline)[ \t](?:(?:[^\n|&]|\\\n)*?\s)??-p[ \t]*` + commandWord)
 	sqlPassword = regexp.MustCompile(`(?i)\b(?:password|identified by)\s+('[^'\n]+')`)
 
 	urlCredentials = []*regexp.Regexp{urlPassword, urlToken, urlParam}
 	// typedCredentials are the other ways in which a script or a file of settings gives one.
-	typedCredentials = []*regexp.Regexp{assignment, option, curlUser, sqlPassword}
+	typedCredentials = []*regexp.Regexp{assignment, option, curlUser, clientFlag, spacedFlag, sqlPassword}
 	// noCredential stands for a value that is kept elsewhere, or is a switch, a small number or the next option.
 	noCredential = regexp.MustCompile(`^["']?(?:\$\{[^}]*\}?|\$\w+|\$\(.*|\*\*\*.*|` +
 		`(?i:true|false|yes|no|on|off|null|none)|\d{1,3}|--\w.*)["']?$`)
@@ -120,7 +122,7 @@ func AssignedCredentials(text string) (found []string) {
 
 // credentialHints are far quicker to find than the patterns, of which each holds one.
 var credentialHints = []string{
-	"pass", "pw", "secret", "token", "credential", "auth", "cookie", "sign", "key", "curl", "identified",
+	"pass", "pw", "secret", "token", "credential", "auth", "cookie", "sign", "key", "curl", "identified", "mysql", "mariadb", "beeline",
 }
 
 // replaceTyped rewrites the credentials that stand outside URLs.
@@ -146,7 +148,7 @@ var programText = regexp.MustCompile(`^[A-Za-z_][\w.]*[(\[]`)
 var (
 	plainWord = regexp.MustCompile(`^(?:[\pL_]+|\d+)$`)
 	// valueForms are the ways in which a program is given a value. Prose, as in "first pass: loading", has none of them.
-	valueForms = []string{"=%s", "'%s'", `"%s"`, "Bearer %s", "Basic %s", "-password %s", ":%s"}
+	valueForms = []string{"=%s", "'%s'", `"%s"`, "Bearer %s", "Basic %s", "-password %s", ":%s", " -p%s", " -p %s"}
 )
 
 // likelyCredentials is AssignedCredentials for a task's own text. It is choosier, since a word that it
@@ -157,12 +159,35 @@ func likelyCredentials(text string) []string {
 	slices.Sort(found)
 	found = slices.Compact(found)
 	found = found[:min(len(found), most)]
-	return slices.DeleteFunc(found, func(value string) bool {
-		if !plainWord.MatchString(value) {
-			return filePath.MatchString(value)
+	return slices.DeleteFunc(found, func(value string) bool { return !isLikelyIn(text, value) })
+}
+
+func isLikelyIn(text, value string) bool {
+	if !plainWord.MatchString(value) {
+		return !filePath.MatchString(value)
+	}
+	isGivenAsValue := func(form string) bool { return strings.Contains(text, fmt.Sprintf(form, value)) }
+	return !credentialName.MatchString(value) && slices.ContainsFunc(valueForms, isGivenAsValue)
+}
+
+// MaskCredentials puts *** in place of all that may be one.
+func MaskCredentials(text string) string {
+	return replaceTyped(MaskURLs(text), func(string) string { return "***" })
+}
+
+// columnOrField is a value such as b.token or args.password, which names a credential and is none.
+var columnOrField = regexp.MustCompile(`(?i)^\w+\.\w*` + credentialWord + `$`)
+
+// ReplaceCredentials rewrites the likely credentials of a text, inside any quotes that they have.
+// In a language that quotes all of its strings, only those count, and what stands in a URL.
+func ReplaceCredentials(text string, quotesStrings bool, replace func(credential string) string) string {
+	return replaceTyped(replaceInURLs(text, replace), func(typed string) string {
+		value := strings.Trim(typed, `"'`)
+		isBare := value == typed
+		if !isLikelyIn(text, value) || isBare && (quotesStrings || columnOrField.MatchString(value)) {
+			return typed
 		}
-		isGivenAsValue := func(form string) bool { return strings.Contains(text, fmt.Sprintf(form, value)) }
-		return credentialName.MatchString(value) || !slices.ContainsFunc(valueForms, isGivenAsValue)
+		return strings.Replace(typed, value, replace(value), 1)
 	})
 }
 

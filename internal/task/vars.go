@@ -46,6 +46,11 @@ func CheckVarName(name string) error {
 	return nil
 }
 
+// IsHarmlessVariable reports whether no program is likely to read a variable of that name by itself.
+func IsHarmlessVariable(name string) bool {
+	return name == strings.ToLower(name) && CheckVarName(name) == nil
+}
+
 // CheckGiven refuses values from a person or an event that no task could take.
 func CheckGiven(values map[string]string) error {
 	if len(values) > maxVars {

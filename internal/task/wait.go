@@ -229,6 +229,9 @@ var globEscaper = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`
 
 func escapeGlob(value string) string { return globEscaper.Replace(value) }
 
+// LiteralGlob returns the pattern that only a name itself fits.
+func LiteralGlob(name string) Glob { return Glob(escapeGlob(name)) }
+
 // Glob is a pattern as a shell reads it. No wildcard matches a slash.
 type Glob string
 

@@ -36,15 +36,25 @@ func WriteYAML(w io.Writer, s task.Set) error {
 	if err != nil {
 		return err
 	}
-	// Through JSON, whose names and order of fields are the file's.
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
+	document, err := fromJSON(text)
+	if err != nil {
 		return err
 	}
+	return writeDocument(w, document)
+}
+
+// fromJSON goes through JSON, whose names and order of fields are the file's.
+func fromJSON(jsonText []byte) (*yaml.Node, error) {
+	var document yaml.Node
+	err := yaml.Unmarshal(jsonText, &document)
 	restyle(&document)
+	return &document, err
+}
+
+func writeDocument(w io.Writer, document *yaml.Node) error {
 	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)
-	return encoder.Encode(&document)
+	return encoder.Encode(document)
 }
 
 // escapeUnprintable spells out what JSON may hold bare, and YAML may not.

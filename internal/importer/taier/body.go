@@ -185,21 +185,10 @@ func properties(text string) map[string]string {
 	return values
 }
 
-// failingScript takes a here-document with the reason, and the type, the id and the text of Taier's task.
-const failingScript = "#!/bin/sh\ncat >&2 %sexit 1\n\n# The text of Taier's %s task %d:\n# %s\n"
-
-var asComment = strings.NewReplacer("\r\n", "\n# ", "\n", "\n# ", "\x00", `\0`)
-
 // freezeWithFailingBody keeps the task's text in that body, as comments.
 func freezeWithFailingBody(t *task.Spec, r *row, why string) {
-	text := strings.ToValidUTF8(strings.TrimSpace(r.text), "\uFFFD")
-	text = asComment.Replace(text)
-	if len(text) > task.MaxBodyBytes/2 {
-		text = "It is too long to keep here; see sql_text in Taier's schedule_task_shade."
-	}
-	why = strings.ReplaceAll(why, "\x00", "")
-	message := fmt.Sprintf("This task is not ready: %s. Then take frozen out of its task file.", why)
+	original := fmt.Sprintf("The text of Taier's %s task %d:\n%s", r.kind, r.id, strings.TrimSpace(r.text))
 	t.Frozen = true
-	t.Body = task.Body{Shell: fmt.Sprintf(failingScript, importer.HereDocument(message), r.kind, r.id, text)}
+	t.Body = task.Body{Shell: importer.FailingScript(why, original)}
 	t.QuoteSlips()
 }

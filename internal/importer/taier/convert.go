@@ -262,19 +262,13 @@ func (c *converter) freezeInvalidTasks() error {
 func (c *converter) freezeInvalidTask(p importer.TaskProblem) {
 	t := &c.Tasks[p.Task].Spec
 	origin := c.origins[p.Task]
-	_, message, _ := strings.Cut(p.Message, `": `) // without the task's name
-	nth, _ := strconv.Atoi(p.Field[len(p.Field)-1])
+	message := p.Cause()
 	t.Frozen = true
-	switch {
-	case p.Field[0] != "depends":
+	if p.Field[0] == "depends" {
+		t.Depends, message = p.LeaveOut(t.Depends)
+	} else {
 		t.Params = nil
 		freezeWithFailingBody(t, origin.row, message)
-	case len(p.Field) > 1 && nth < len(t.Depends):
-		message += "; its dependency on " + t.Depends[nth].Task + " is left out"
-		t.Depends = slices.Delete(t.Depends, nth, nth+1)
-	default:
-		message += "; its dependencies are left out"
-		t.Depends = nil
 	}
 	c.refuse(origin, errors.New(message))
 }

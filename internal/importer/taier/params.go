@@ -8,13 +8,14 @@ import (
 	"strings"
 	"time"
 
+	"taierd/internal/importer"
 	"taierd/internal/task"
 )
 
 // storedParam is one of taskParamsToReplace.
 type storedParam struct {
 	Type, ParamName trimmedScalar
-	ParamCommand    scalar
+	ParamCommand    importer.Scalar
 }
 
 // The values of a parameter's type. 1 is a custom one.
