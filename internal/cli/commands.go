@@ -55,7 +55,8 @@ type taskCommands struct {
 	Try       tryCommand       `cmd:"" help:"Run one task from its files, here and now. Needs no server."`
 	Graph     graphCommand     `cmd:"" help:"Print the graph of task files, or of stored tasks, as Mermaid or DOT."`
 	Schema    schemaCommand    `cmd:"" help:"Print the JSON Schema of task files, for editors."`
-	Import    importCommand    `cmd:"" help:"Print a task file from a crontab, or from Taier's database. Needs no server."`
+	Import    importCommand    `cmd:"" help:"Print a task file from Airflow, DolphinScheduler, Taier or a crontab. Needs no server."`
+	Compare   compareCommand   `cmd:"" help:"Hold a shadow's jobs against the runs of Airflow or DolphinScheduler."`
 	Plan      planCommand      `cmd:"" help:"Show what apply would change, in tasks and in built jobs."`
 	Apply     applyCommand     `cmd:"" help:"Store task files, all or nothing."`
 	Tasks     tasksCommand     `cmd:"" help:"List the tasks."`
@@ -107,6 +108,9 @@ var longHelpTexts = kong.Vars{
 	"jobs_help":          "Each an id, TASK@DAY or TASK@DAYTHH:MM[:SS]. Give these or a filter.",
 	"forecast_job_help":  "Show this job's deadline, or the tightest one below it, with its critical path.",
 	"mysql_url_help":     "As in mysql://USER@HOST:3306/taier. The password may stand there, or in MYSQL_PWD.",
-	"graph_help":         "Task files or folders, which need no server; or a stored task. The default is all stored tasks.",
-	"psql_args_help":     "Arguments for psql, after taierd's own flags, as in -c 'SELECT * FROM jobs'.",
+	"source_url_help": "A URL is as in postgres://USER@HOST:5432/NAME or mysql://USER@HOST:3306/NAME. " +
+		"The password may stand there, or in PGPASSWORD or MYSQL_PWD.",
+	"dolphin_zone_help": "The zone in which its servers work out dates. The default is that of each schedule.",
+	"graph_help":        "Task files or folders, which need no server; or a stored task. The default is all stored tasks.",
+	"psql_args_help":    "Arguments for psql, after taierd's own flags, as in -c 'SELECT * FROM jobs'.",
 }

@@ -24,6 +24,8 @@ import (
 )
 
 type importCommand struct {
+	Airflow importAirflowCommand `cmd:"" help:"Print the tasks of Airflow 2 or 3. Its database is only read."`
+	Dolphin importDolphinCommand `cmd:"" name:"dolphinscheduler" help:"Print the tasks of DolphinScheduler 3.1 to 3.3."`
 	Taier   importTaierCommand   `cmd:"" help:"Print the published tasks of a Taier 1.4 database, which is only read."`
 	Crontab importCrontabCommand `cmd:"" help:"Print the tasks of a crontab."`
 }
@@ -35,40 +37,49 @@ type importTaierCommand struct {
 }
 
 func (c *importTaierCommand) Run(ctx context.Context, inv *invocation) error {
-	imported, err := taier.Read(ctx, c.URL, os.Getenv("MYSQL_PWD"), c.Timezone)
+	imported, err := taier.Read(ctx, c.URL, c.Timezone)
 	if err != nil {
 		return err
 	}
 	if c.Into == "" {
 		return inv.printImport(imported)
 	}
-	paths, err := writeImportParts(c.Into, imported)
-	if err != nil {
+	var files []importer.File
+	for i, part := range imported.Parts(taskfile.MaxFileBytes / 4) {
+		var text bytes.Buffer
+		if err := taskfile.WriteYAML(&text, part); err != nil {
+			return err
+		}
+		files = append(files, importer.File{Name: fmt.Sprintf("%03d.yaml", i+1), Text: text.Bytes()})
+	}
+	if err := inv.writeImportFiles(c.Into, files); err != nil {
 		return err
 	}
-	showErr := show(inv, paths, func(w io.Writer) { fmt.Fprintln(w, strings.Join(paths, "\n")) })
-	importErr := inv.summarizeImport(imported)
-	return cmp.Or(showErr, importErr)
+	return inv.summarizeImport(imported, "")
 }
 
-// writeImportParts writes numbered task files into a new folder, and returns their paths.
-func writeImportParts(dir string, imported *importer.Import) ([]string, error) {
+// writeImportFiles writes them into a new folder, and prints their paths.
+func (inv *invocation) writeImportFiles(dir string, files []importer.File) error {
 	if err := os.Mkdir(dir, 0o777); err != nil {
-		return nil, err
+		return err
 	}
 	var paths []string
-	for i, part := range imported.Parts(taskfile.MaxFileBytes / 4) {
-		var file bytes.Buffer
-		if err := taskfile.WriteYAML(&file, part); err != nil {
-			return nil, err
-		}
-		path := filepath.Join(dir, fmt.Sprintf("%03d.yaml", i+1))
-		if err := os.WriteFile(path, file.Bytes(), 0o666); err != nil {
-			return nil, err
+	for _, file := range files {
+		path := filepath.Join(dir, file.Name)
+		if err := os.WriteFile(path, file.Text, 0o666); err != nil {
+			return err
 		}
 		paths = append(paths, path)
 	}
-	return paths, nil
+	return show(inv, paths, func(w io.Writer) { fmt.Fprintln(w, strings.Join(paths, "\n")) })
+}
+
+// openInput takes - for standard input.
+func openInput(path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(os.Stdin), nil
+	}
+	return os.Open(path)
 }
 
 type importCrontabCommand struct {
@@ -91,17 +102,15 @@ func (c *importCrontabCommand) kind() crontab.Kind {
 }
 
 func (c *importCrontabCommand) Run(inv *invocation) error {
-	input := os.Stdin
 	options := crontab.Options{File: "crontab", Name: c.Name, Kind: c.kind(), Zone: c.Timezone, IgnoresCronTZ: c.IgnoreCronTZ}
 	if c.File != "-" {
-		file, err := os.Open(c.File)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		input = file
 		options.File = c.File
 	}
+	input, err := openInput(c.File)
+	if err != nil {
+		return err
+	}
+	defer input.Close()
 	imported, err := crontab.Read(input, options)
 	if err != nil {
 		return err
@@ -111,18 +120,27 @@ func (c *importCrontabCommand) Run(inv *invocation) error {
 
 // printImport prints the task file even if some of the source was refused.
 func (inv *invocation) printImport(imported *importer.Import) error {
+	if err := inv.printTaskFile(imported); err != nil {
+		return err
+	}
+	return inv.summarizeImport(imported, "")
+}
+
+func (inv *invocation) printTaskFile(imported *importer.Import) error {
 	file, err := inv.encodeTaskFile(imported.Set)
 	if err != nil {
 		return err
 	}
+	return inv.printImported(imported, file)
+}
+
+func (inv *invocation) printImported(imported *importer.Import, file []byte) error {
 	if len(file) > taskfile.MaxFileBytes {
-		imported.Refuse("the task file", errors.New(
-			"it is larger than 64 MiB, which is the limit of one apply; `import taier --into DIR` writes it in parts"))
+		tooLarge := errors.New("it is larger than 64 MiB, which is the limit of one apply; --into DIR writes it in parts")
+		imported.Refuse("the task file", tooLarge)
 	}
-	if _, err := inv.stdout.Write(file); err != nil {
-		return err
-	}
-	return inv.summarizeImport(imported)
+	_, err := inv.stdout.Write(file)
+	return err
 }
 
 func (inv *invocation) encodeTaskFile(set task.Set) ([]byte, error) {
@@ -138,8 +156,9 @@ func (inv *invocation) encodeTaskFile(set task.Set) ([]byte, error) {
 	return file.Bytes(), err
 }
 
-// summarizeImport prints the warnings and the problems. It returns an error if there were problems.
-func (inv *invocation) summarizeImport(imported *importer.Import) error {
+// summarizeImport prints the warnings and the problems, and the number of tasks with some more words on them.
+// It returns an error if there were problems.
+func (inv *invocation) summarizeImport(imported *importer.Import, ofTasks string) error {
 	stderr := bufio.NewWriter(inv.stderr)
 	defer stderr.Flush()
 	byRank := func(a, b importer.Heading) int { return cmp.Compare(a.Rank, b.Rank) }
@@ -152,7 +171,7 @@ func (inv *invocation) summarizeImport(imported *importer.Import) error {
 	for _, problem := range imported.Problems {
 		fmt.Fprintln(stderr, printable(problem))
 	}
-	fmt.Fprintf(stderr, "Imported %s.\n", words.Count(len(imported.Tasks), "task"))
+	fmt.Fprintf(stderr, "Imported %s%s.\n", words.Count(len(imported.Tasks), "task"), ofTasks)
 	if slices.ContainsFunc(imported.Tasks, func(t task.Task) bool { return len(t.Depends) > 0 }) {
 		fmt.Fprintln(stderr, "Apply them with --assume-done, or a job is blocked by each parent that ran before the move.")
 	}

@@ -75,7 +75,7 @@ func printReportTable(w io.Writer, columns []apitypes.ReportColumn, stream *clie
 	}
 	table := newTable(w, cells...)
 	defer table.flush()
-	for row, err := range stream.Rows() {
+	for row, err := range client.RowsOf[client.ReportRow](stream) {
 		if err != nil {
 			return err
 		}
@@ -97,7 +97,7 @@ func printReportCSV(w io.Writer, columns []apitypes.ReportColumn, stream *client
 	if err := writer.Write(cells); err != nil {
 		return err
 	}
-	for row, err := range stream.Rows() {
+	for row, err := range client.RowsOf[client.ReportRow](stream) {
 		if err != nil {
 			return err
 		}

@@ -223,7 +223,7 @@ func TestAReportThatIsCutShortEndsWithAnError(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got []string
-		for row, err := range stream.Rows() {
+		for row, err := range RowsOf[ReportRow](stream) {
 			if err != nil {
 				got = append(got, "error")
 			} else {

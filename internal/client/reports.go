@@ -37,7 +37,7 @@ func (c *Client) OpenReport(ctx context.Context, name string, from, to *cycle.Da
 }
 
 // ReportStream is a view as it arrives, which may be larger than memory. Read it either as the bytes of a JSON array,
-// or through Rows.
+// or through RowsOf.
 type ReportStream struct {
 	io.ReadCloser
 }
@@ -45,18 +45,19 @@ type ReportStream struct {
 // ReportRow holds the JSON of each cell, by the name of its column.
 type ReportRow map[string]json.RawMessage
 
-// Rows yields the rows. It ends with an error if the report is cut short, even between two rows.
-func (s *ReportStream) Rows() iter.Seq2[ReportRow, error] {
-	return func(yield func(ReportRow, error) bool) {
+// RowsOf yields the rows. It ends with an error if the report is cut short, even between two rows.
+func RowsOf[Row any](s *ReportStream) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		var none Row
 		decoder := json.NewDecoder(s)
 		if _, err := decoder.Token(); err != nil { // the opening bracket
-			yield(nil, err)
+			yield(none, err)
 			return
 		}
 		for decoder.More() {
-			var row ReportRow
+			var row Row
 			if err := decoder.Decode(&row); err != nil {
-				yield(nil, err)
+				yield(none, err)
 				return
 			}
 			if !yield(row, nil) {
@@ -64,7 +65,7 @@ func (s *ReportStream) Rows() iter.Seq2[ReportRow, error] {
 			}
 		}
 		if _, err := decoder.Token(); err != nil { // the closing bracket
-			yield(nil, err)
+			yield(none, err)
 		}
 	}
 }
