@@ -31,7 +31,7 @@ test:
 
 test-engines:
 	@scripts/need go postgresql zookeeper mariadb spark seaweedfs pgbouncer gcc git bash systemd dpkg setcap podman registry kubernetes
-	@scripts/need chromium nginx oidc-provider
+	@scripts/need chromium nginx oidc-provider airflow
 	CGO_ENABLED=0 $(GO) test -tags engines -count=1 -timeout 30m -run '^TestEngine' ./test/e2e ./test/scenario ./internal/forecast
 
 chaos:
@@ -62,3 +62,7 @@ fuzz:
 	$(GO) test -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME) ./internal/taskfile
 	$(GO) test -run '^$$' -fuzz FuzzRender -fuzztime $(FUZZTIME) ./internal/terminal
 	$(GO) test -run '^$$' -fuzz FuzzCrontab -fuzztime $(FUZZTIME) ./internal/importer/crontab
+	$(GO) test -run '^$$' -fuzz FuzzAirflow -fuzztime $(FUZZTIME) ./internal/importer/airflow
+	$(GO) test -run '^$$' -fuzz FuzzJinja -fuzztime $(FUZZTIME) ./internal/importer/airflow
+	$(GO) test -run '^$$' -fuzz FuzzDolphin -fuzztime $(FUZZTIME) ./internal/importer/dolphin
+	$(GO) test -run '^$$' -fuzz FuzzValues -fuzztime $(FUZZTIME) ./internal/importer/dolphin
