@@ -95,16 +95,17 @@ def describe_connection(conn_id: str) -> Json:
     return as_json(fields)
 
 
-def describe_state(dag_id: str, conn_ids: set[str]) -> Json:
-    """Return what Airflow's database knows of a DAG."""
+def describe_state(dag: DAG, conn_ids: set[str]) -> Json:
+    """Return what Airflow knows of a DAG, and does not serialize."""
     with create_session() as session:
-        model = session.get(DagModel, dag_id)
+        model = session.get(DagModel, dag.dag_id)
         next_run = model.next_dagrun_create_after if model else None
         return {
             "is_paused": bool(model and model.is_paused),
             "next_run": next_run.isoformat() if next_run else None,
             "pools": as_json({pool.pool: pool.slots for pool in session.query(Pool)}),
             "connections": {conn_id: describe_connection(conn_id) for conn_id in sorted(conn_ids)},
+            "own_names": [*(dag.user_defined_macros or {}), *(dag.user_defined_filters or {})],
         }
 
 
@@ -116,7 +117,7 @@ def export(dag: DAG) -> Json:
         written = entry.get("__var", entry)
         written.update(missing_fields(dag.get_task(written["task_id"])))
         conn_ids.update(written[name] for name in CONNECTION_FIELDS if isinstance(written.get(name), str))
-    document["taierd"] = describe_state(dag.dag_id, conn_ids)
+    document["taierd"] = describe_state(dag, conn_ids)
     exported: Json = document
     return exported
 
@@ -132,6 +133,7 @@ def main() -> int:
     documents = [export(bag.dags[dag_id]) for dag_id in sorted(bag.dags)]
     os.umask(0o077)
     with open(arguments.file, "w", encoding="utf-8") as file:
+        os.fchmod(file.fileno(), 0o600)  # it may have been there already
         json.dump(documents, file)
     for path, error in bag.import_errors.items():
         print(f"{path} could not be loaded, so its DAGs are left out: {error}", file=sys.stderr)

@@ -30,7 +30,12 @@ type Database struct {
 var scheme = regexp.MustCompile(`^(postgres|postgresql|mysql|mariadb)(?:\+\w+)?://`)
 
 // IsURL tells an address of any kind from a file's path.
-func IsURL(source string) bool { return strings.Contains(source, "://") }
+func IsURL(source string) bool {
+	return strings.Contains(source, "://") || hasLogin.MatchString(source)
+}
+
+// hasLogin is a URL that lacks its scheme. As the name of a missing file, it would be printed with its password.
+var hasLogin = regexp.MustCompile(`^[^/]+:.*@`)
 
 var errBadURL = errors.New("write the URL as postgres://USER:PASSWORD@HOST:5432/DATABASE or mysql://USER:PASSWORD@HOST:3306/DATABASE, " +
 	"with special characters percent-encoded, and without JDBC's prefix and options")

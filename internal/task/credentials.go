@@ -42,10 +42,20 @@ var (
 	clientFlag  = regexp.MustCompile(`\b(?:mysql(?:dump|admin|import)?|mariadb(?:-dump)?)[ \t](?:(?:[^\n|;&]|\\\n)*?\s)?-p` + commandWord)
 	spacedFlag  = regexp.MustCompile(`\b(?:sshpass|beeline)[ \t](?:(?:[^\n|&]|\\\n)*?\s)??-p[ \t]*` + commandWord)
 	sqlPassword = regexp.MustCompile(`(?i)\b(?:password|identified by)\s+('[^'\n]+')`)
+	oracleLogin = regexp.MustCompile(`\b(?:sqlplus|sqlldr|expdp|impdp)[ \t](?:[^\n|;&]*?[\s=])??["']?\w+/([^\s@/"']+)(?:[@\s"']|$)`)
+	redisFlag   = regexp.MustCompile(`\bredis-cli[ \t](?:[^\n|;&]*?\s)?-a[ \t]+` + commandWord)
+	// afterItsName is the second string of a pair, as in getenv("PASSWORD", "...") or ["--password", "..."].
+	afterItsName = regexp.MustCompile(`(?i)(?:\b(?:(?:environ|params|value|Variable)\.get|getenv|option)\(\s*["']|["']--)` +
+		`[\w.-]*` + credentialWord + `["']\s*,\s*(?:default\w*\s*=\s*)?("[^"\n]+"|'[^'\n]+')`)
+	// libpqPassword is one in a string of PostgreSQL's keywords and values.
+	libpqPassword = regexp.MustCompile(`\b(?:host|port|dbname|user)=[^\s'"]+ +password=([^\s'"]+)`)
 
 	urlCredentials = []*regexp.Regexp{urlPassword, urlToken, urlParam}
 	// typedCredentials are the other ways in which a script or a file of settings gives one.
-	typedCredentials = []*regexp.Regexp{assignment, option, curlUser, clientFlag, spacedFlag, sqlPassword}
+	typedCredentials = []*regexp.Regexp{
+		assignment, option, curlUser, clientFlag, spacedFlag, sqlPassword,
+		oracleLogin, redisFlag, afterItsName,
+	}
 	// noCredential stands for a value that is kept elsewhere, or is a switch, a small number or the next option.
 	noCredential = regexp.MustCompile(`^["']?(?:\$\{[^}]*\}?|\$\w+|\$\(.*|\*\*\*.*|` +
 		`(?i:true|false|yes|no|on|off|null|none)|\d{1,3}|--\w.*)["']?$`)
@@ -122,6 +132,7 @@ func AssignedCredentials(text string) (found []string) {
 
 // credentialHints are far quicker to find than the patterns, of which each holds one.
 var credentialHints = []string{
+	"sqlplus", "sqlldr", "expdp", "impdp", "redis-cli",
 	"pass", "pw", "secret", "token", "credential", "auth", "cookie", "sign", "key", "curl", "identified", "mysql", "mariadb", "beeline",
 }
 
@@ -148,7 +159,10 @@ var programText = regexp.MustCompile(`^[A-Za-z_][\w.]*[(\[]`)
 var (
 	plainWord = regexp.MustCompile(`^(?:[\pL_]+|\d+)$`)
 	// valueForms are the ways in which a program is given a value. Prose, as in "first pass: loading", has none of them.
-	valueForms = []string{"=%s", "'%s'", `"%s"`, "Bearer %s", "Basic %s", "-password %s", ":%s", " -p%s", " -p %s"}
+	valueForms = []string{
+		"=%s", "'%s'", `"%s"`, "Bearer %s", "Basic %s", "-password %s", ":%s", " -p%s", " -p %s",
+		" -a %s", "/%s@",
+	}
 )
 
 // likelyCredentials is AssignedCredentials for a task's own text. It is choosier, since a word that it
@@ -181,7 +195,11 @@ var columnOrField = regexp.MustCompile(`(?i)^\w+\.\w*` + credentialWord + `$`)
 // ReplaceCredentials rewrites the likely credentials of a text, inside any quotes that they have.
 // In a language that quotes all of its strings, only those count, and what stands in a URL.
 func ReplaceCredentials(text string, quotesStrings bool, replace func(credential string) string) string {
-	return replaceTyped(replaceInURLs(text, replace), func(typed string) string {
+	replaced := replaceInURLs(text, replace)
+	if quotesStrings {
+		replaced = replaceGroup(libpqPassword, replaced, replace)
+	}
+	return replaceTyped(replaced, func(typed string) string {
 		value := strings.Trim(typed, `"'`)
 		isBare := value == typed
 		if !isLikelyIn(text, value) || isBare && (quotesStrings || columnOrField.MatchString(value)) {

@@ -244,6 +244,7 @@ func testCompareWithAirflow(t *testing.T, a *realAirflow) {
 
 	ofRun := ` AND run_id = (SELECT run_id FROM dag_run WHERE run_after = $1::text::timestamptz)`
 	a.Exec(`UPDATE task_instance SET end_date = end_date + interval '1 hour' WHERE task_id = 'a'`+ofRun, "2025-10-26 04:00+01")
+	a.Exec(`UPDATE dag_run SET run_after = run_after + '14 seconds' WHERE run_after = '2025-10-24 04:00+02'`) // as an interval's may be
 	a.Exec(`DELETE FROM task_instance WHERE task_id = 'c'`+ofRun, "2025-10-25 04:00+02")
 	a.Exec(`UPDATE dag_run SET run_after = '2025-10-28 04:00+01' WHERE run_after = '2025-10-27 04:00+01'`)
 	output, err := n.try(compare...)

@@ -60,12 +60,22 @@ func TestPasswordsBecomeSecrets(t *testing.T) {
 		bash("url", "psql 'postgres://etl:second-pass-2@db/sales'"),
 		bash("variable", "curl -H 'X-Key: {{ var.value.api_key }}' {{ conn.wh.host }}"),
 		bash("frozen", "mysql -pthird-pass-3 {{ unknown }}"),
+		bash("default", "load {{ var.value.get('db_password', 'fifth-pass-5') }}"),
+		bash("param", "load {{ params.get('password', 'sixth-pass-6') }}"),
+		bash("joined", "load --password=seventh-pass-7{{ ds }}"),
+		bash("plain", "mysql -p{{ params.p }}; echo {{ params.p }}", object{"params": object{"p": "eighth-pass-8"}}),
+		bash("clients", "sqlplus -s scott/ninth-pass-9@db; redis-cli -h cache -a tenth-pass-10 ping"),
+		op("link", "PostgresOperator", object{"sql": "SELECT dblink('host=h password=11-pass-11', 'SELECT 1')"}),
+		op("python", "PythonOperator", object{
+			"template_fields": []string{"op_args", "op_kwargs"},
+			"op_args":         []string{"--password", "12-pass-12"}, "op_kwargs": object{"passwords": []string{"13-pass-13"}},
+		}),
 		op("pod", "KubernetesPodOperator", object{"image": "etl:1", "cmds": []string{"load", "--password", "fourth-pass-4"}})))
 	if all := n.Text + n.Findings() + fmt.Sprint(n.Import.Notes); strings.Contains(all, "-pass-") {
 		t.Error("a password came out:", all)
 	}
 	n.Equal(n.Task("d.env").Shell, "#!/bin/bash\nexport DB_PASSWORD=\"${D_DB_PASSWORD}\"\n./load")
-	n.Contains(n.Task("d.url").Shell, `psql 'postgres://etl:'"${D_PASSWORD}"'@db/sales'`)
+	n.Contains(n.Task("d.url").Shell, `psql 'postgres://etl:'"${D_PASSWORD_2}"'@db/sales'`)
 	n.Equal(fmt.Sprint(n.Task("d.variable").Secrets), "[API_KEY WH_HOST]")
 }
 
@@ -99,6 +109,22 @@ func TestOperatorsOfProviders(t *testing.T) {
 	n.Contains(fmt.Sprint(body("s3").Wait, n.Task("d.s3").Wait[0].OnTimeout), "lake/2027-03-01/_SUCCESS", "skip")
 	n.Contains(n.Task("d.rows").Wait[0].SQL, "d = '${ds}'")
 	n.Contains(n.Findings(), "neither PostgreSQL nor MySQL: d: snowflake (snowflake)")
+}
+
+func TestTextsThatWouldRunOtherwiseAreRewrittenOrLeftToAPerson(t *testing.T) {
+	n := imported(t, exported(serialized("d", trigger("0 12 * * *"),
+		op("minus", "PostgresOperator", object{"sql": "SELECT 5-%(m)s", "parameters": object{"m": -1}}),
+		op("name", "PostgresOperator", object{"sql": "SELECT * FROM {{ var.value.schema }}.t"}),
+		op("value", "PostgresOperator", object{"sql": "SELECT '{{ var.value.region }}'"}),
+		bash("windows", "cd /tmp\r\nls"),
+		bash("filter", "echo {{ logical_date | ds }}"),
+		bash("zone", "echo {{ logical_date.replace(day=1).in_timezone('Asia/Tokyo').day }}"),
+		op("folder", "FileSensor", object{"filepath": "/data/in"}),
+	), object{"own_names": []string{"ds"}}))
+	n.Equal(n.Task("d.minus").SQL, "SELECT 5- -1")
+	n.Equal(n.Job("d.windows", monday).Script(), "cd /tmp\nls")
+	n.Equal(n.Graph(), "d.filter*\nd.folder\nd.minus\nd.name*\nd.value\nd.windows\nd.zone*")
+	n.Contains(n.Findings(), "add /* to it: d: folder")
 }
 
 func FuzzJinja(f *testing.F) {

@@ -7,6 +7,7 @@ const (
 	differsPaused      workflow.Difference = "its DAG is paused, so it is frozen"
 	differsOnce        workflow.Difference = "its DAG ran once, so it has no schedule"
 	differsPhase       workflow.Difference = "Airflow counts its interval from its last run, and taierd from a fixed time"
+	differsSeconds     workflow.Difference = "its times are cut to whole minutes"
 	differsClockChange workflow.Difference = "when the clocks skip or repeat its time, it fires up to an hour earlier than it did"
 	differsDAGLimit    workflow.Difference = "its DAG's limit is left out; a queue can set one"
 	differsDAGTimeout  workflow.Difference = "nothing ends a whole run that is slow or has failed; give its tasks a timeout, or a deadline"
@@ -35,11 +36,12 @@ const (
 	differsUnknownPod        workflow.Difference = "its service account, volumes, secrets and the like must come from its connection"
 	differsUnknownSpark      workflow.Difference = "Airflow does not store its executors' sizes, so Spark's own settings count"
 
-	differsNoTimeout workflow.Difference = "it waits for its parent with no timeout, and is blocked if that fails"
-	differsTruth     workflow.Difference = "its query must give true or a number other than 0, where Airflow took any value that is not empty"
-	differsWildcard  workflow.Difference = "a * in its key does not match a /"
-	differsFolder    workflow.Difference = "Airflow does not store its base folder, so it starts at /; only a file counts, and no folder"
-	differsSignIn    workflow.Difference = "its request lacks the login and the headers of its connection"
+	differsNoTimeout   workflow.Difference = "it waits for its parent with no timeout, and is blocked if that fails"
+	differsTruth       workflow.Difference = "its query must give true or a number other than 0, and not just any value"
+	differsWildcard    workflow.Difference = "a * in its key does not match a /"
+	differsFolder      workflow.Difference = "Airflow does not store its base folder, so it starts at /"
+	differsMayBeFolder workflow.Difference = "only a file counts, so if its path is a folder, add /* to it"
+	differsSignIn      workflow.Difference = "its request lacks the login and the headers of its connection"
 )
 
 const useExport = "import from deploy/airflow/export.py, which reads that"

@@ -39,6 +39,9 @@ func (c *converter) convert() (*workflow.Import, error) {
 			op.task = d.workflow.AddTask(op.id)
 			op.task.Key = workflow.Key{Workflow: d.ID, Task: op.id}
 		}
+		for _, op := range d.operators {
+			op.addMembers()
+		}
 		c.readSchedule(d)
 	}
 	for _, d := range dags {

@@ -25,7 +25,7 @@ var (
 	weekdayNames  = []string{"SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN"}
 	weekdayNumber = regexp.MustCompile(`(^|[,-])([0-7])\b`)
 	lastWeekday   = regexp.MustCompile(`^L([0-7]|[A-Z]{3})$`)
-	wholeRanges   = map[int]string{dayField: "1-31", weekdayField: "0-6"}
+	allDays       = map[int][]string{dayField: {"1-31", "*/1"}, weekdayField: {"0-6", "0-7", "1-7", "SUN-SAT", "MON-SUN", "*/1"}}
 )
 
 // readCron returns the schedules that fire when Airflow's croniter would.
@@ -51,14 +51,20 @@ func translateCron(expression string) []string {
 	if len(fields) != 5 && len(fields) != 6 {
 		return []string{expression}
 	}
+	// To croniter, a range of all days limits nothing if the other field has a star.
+	for at, other := range map[int]int{dayField: weekdayField, weekdayField: dayField} {
+		if slices.Contains(allDays[at], strings.ToUpper(fields[at])) && strings.Contains(fields[other], "*") {
+			fields[at] = "*"
+		}
+	}
 	days, weekdays := strings.ToUpper(fields[dayField]), strings.ToUpper(fields[weekdayField])
 	if len(fields) == 6 || strings.ContainsAny(days, "LW") || strings.ContainsAny(weekdays, "L#") {
 		return asQuartz(fields)
 	}
 	// To croniter, */2 limits the days, so that a day which fits either field fires. To cron it does not.
 	if days != "*" && weekdays != "*" {
-		for at, whole := range wholeRanges {
-			fields[at] = strings.Replace(fields[at], "*", whole, 1)
+		for at, whole := range allDays {
+			fields[at] = strings.Replace(fields[at], "*", whole[0], 1)
 		}
 	}
 	return []string{strings.Join(fields, " ")}

@@ -44,6 +44,8 @@ type state struct {
 	NextRun     *time.Time            `json:"next_run"`
 	Pools       map[string]int32      `json:"pools"`
 	Connections map[string]connection `json:"connections"`
+	// OwnNames are those of the macros and the filters that the DAG defines, which may replace Airflow's.
+	OwnNames []string `json:"own_names"`
 }
 
 type connection struct {
@@ -98,6 +100,7 @@ type operator struct {
 	dag       *dag
 	id, kind  string
 	parents   []*operator
+	members   []*operator // if it is mapped over literal values
 	task      *workflow.Task
 	templates *renderer
 }
@@ -142,7 +145,7 @@ func readDAG(text []byte, known state) (*dag, error) {
 	var doc document
 	err := workflow.Decode(text, &doc)
 	switch {
-	case doc.Version != nil && (*doc.Version < firstVersion || *doc.Version > lastVersion):
+	case doc.Version != nil && (err == nil || *doc.Version != 0) && (*doc.Version < firstVersion || *doc.Version > lastVersion):
 		return nil, fmt.Errorf("its __version is %d, and taierd knows 1 to 3, which Airflow 2 to 3.1 write", *doc.Version)
 	case err != nil:
 		return nil, err
@@ -154,6 +157,11 @@ func readDAG(text []byte, known state) (*dag, error) {
 		return nil, errors.New("it has no list of tasks")
 	}
 	d := doc.DAG
+	for _, date := range []value{d.StartDate, d.EndDate} {
+		if _, isNumber := date.number(); !isNumber && !date.isNone() {
+			return nil, errors.New("its start_date or its end_date is not a number")
+		}
+	}
 	d.ID = cmp.Or(d.ID, d.OldID)
 	d.isAirflow2 = *doc.Version == firstVersion
 	d.isExported = doc.State != nil

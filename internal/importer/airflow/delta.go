@@ -51,6 +51,9 @@ func (d *dag) anchor() time.Time {
 	if d.NextRun != nil {
 		anchor = *d.NextRun
 	}
+	if anchor.Second() != 0 {
+		d.workflow.Differs(differsSeconds)
+	}
 	return anchor.UTC().Truncate(time.Minute)
 }
 

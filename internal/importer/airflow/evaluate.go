@@ -76,7 +76,7 @@ func (r *renderer) print(t term) (_ string, isKnown bool) {
 }
 
 func (r *renderer) evaluate(e *jinja.Expr) term {
-	if e == nil {
+	if e == nil || (e.Kind == jinja.Name || e.Kind == jinja.Filter) && slices.Contains(r.op.dag.OwnNames, e.Text) {
 		return nil
 	}
 	switch e.Kind {
@@ -221,6 +221,9 @@ func (r *renderer) call(function term, c call) term {
 	case "params.get":
 		if found := r.param(string(key)); found.raw != nil {
 			return found
+		}
+		if usual, isText := c.argument(1, "").(words); isText {
+			return words(r.op.task.Hide(string(key), string(usual), false))
 		}
 		return c.argument(1, "")
 	}

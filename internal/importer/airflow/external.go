@@ -18,21 +18,20 @@ func (c *converter) addExternalTask(op *operator) error {
 	t.Virtual = true
 	t.Waits = true
 	target := c.byID[op.text("external_dag_id")]
-	parents := op.externalTasks(target)
+	rule, ruleErr := op.externalRule()
+	parents := op.externalParents(target, rule)
 	if len(parents) == 0 {
 		return errNoTarget.With(op.text("external_dag_id"))
 	}
 	match, matchErr := c.matchExternal(op, target)
-	rule, ruleErr := op.externalRule()
 	for _, parent := range parents {
-		parent.Rule = cmp.Or(rule, parent.Rule)
 		t.Depend(parent, match)
 	}
 	return cmp.Or(matchErr, ruleErr)
 }
 
-// externalTasks returns none unless the DAG has all that the sensor names.
-func (op *operator) externalTasks(target *dag) (parents []task.Dependency) {
+// externalParents returns none unless the DAG has all that the sensor names.
+func (op *operator) externalParents(target *dag, rule job.Rule) (parents []task.Dependency) {
 	if target == nil {
 		return nil
 	}
@@ -47,15 +46,37 @@ func (op *operator) externalTasks(target *dag) (parents []task.Dependency) {
 	if group := op.text("external_task_group_id"); group != "" {
 		tasks = target.tasksOfGroup(group)
 	} else if len(ids) == 0 {
-		return target.workflow.Outcome()
+		return target.outcome(cmp.Or(rule, job.RuleNotFailed)) // a branch that was not taken is no failure
 	}
 	if slices.Contains(tasks, nil) {
 		return nil
 	}
 	for _, parent := range tasks {
-		parents = append(parents, task.Dependency{Task: parent.task.Name})
+		parents = append(parents, parent.dependenciesOn(rule)...)
 	}
 	return parents
+}
+
+// outcome returns what stands for the state of a whole run: that of its last tasks. A teardown has only to end, unless
+// it is meant to fail the run, and the tasks before it count in its place.
+func (d *dag) outcome(rule job.Rule) (dependencies []task.Dependency) {
+	counts := func(op *operator) bool { return !op.isSet("is_teardown") || op.isSet("on_failure_fail_dagrun") }
+	isFollowed := map[*operator]bool{}
+	for _, op := range d.operators {
+		for _, parent := range op.parents {
+			isFollowed[parent] = isFollowed[parent] || counts(op)
+		}
+	}
+	for _, op := range d.operators {
+		switch {
+		case isFollowed[op]:
+		case counts(op):
+			dependencies = append(dependencies, op.dependenciesOn(rule)...)
+		default:
+			dependencies = append(dependencies, op.dependenciesOn(job.RuleEnded)...)
+		}
+	}
+	return dependencies
 }
 
 // externalRule returns none for the default, which is a success.

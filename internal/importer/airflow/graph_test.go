@@ -104,6 +104,10 @@ func TestABadDAGIsNamedAndTheRestImported(t *testing.T) {
 		`{"__version": 3, "dag": {"dag_id": "bad", "catchup": "yes", "tasks": []}}`:   "DAG bad: dag.catchup cannot be a JSON string",
 		asJSON(serialized("bad", nil, bash("a", "true", before("gone")))):             "DAG bad: its task a leads to gone",
 		asJSON(serialized("bad", nil, bash("a", "true", object{"retries": "twice"}))): "DAG bad, task a: its retries is not a number",
+		asJSON(serialized("bad", nil, op("a", "BashOperator"))):                       "DAG bad, task a: it has no bash_command",
+		asJSON(serialized("bad", object{"start_date": "May"}, bash("a", "true"))):     "DAG bad: its start_date",
+		`{"__version": "3", "dag": {"dag_id": "bad", "tasks": []}}`:                   "DAG bad: __version cannot be a JSON string",
+		"{\"__version\": 3, \"dag\": {\"dag_id\": \"bad\", \"tags\": [\"\xe9\"]}}":    "DAG bad: its text is not UTF-8",
 		`{"name": "no DAG"}`: "entry 2: it is no DAG of Airflow",
 		good:                 "DAG good: it comes twice",
 	} {
@@ -125,4 +129,27 @@ func FuzzAirflow(f *testing.F) {
 			importtest.Of(t, im)
 		}
 	})
+}
+
+func TestAChildOfAMappedTaskJudgesItsMembers(t *testing.T) {
+	rule := func(name string) object { return object{"trigger_rule": name} }
+	mapped := op("m", "BashOperator", before("all", "done", "any"), object{
+		"_is_mapped": true, "expand_input": object{"type": "dict-of-lists", "value": object{"bash_command": []string{"a", "b"}}},
+	})
+	n := imported(t, serialized("d", trigger("@daily"), mapped,
+		bash("all", "true"), bash("done", "true", rule("all_done")), bash("any", "true", rule("one_success"))))
+	n.Contains(n.Graph(), "d.all <d.m\n", "d.done <d.m,ended <d.m.0,ended <d.m.1,ended", "d.any* ")
+}
+
+func TestATeardownDoesNotHideThatARunFailed(t *testing.T) {
+	teardown := object{"is_teardown": true, "trigger_rule": "all_done_setup_success"}
+	n := imported(t,
+		serialized("up", trigger("@daily"), bash("work", "false", before("down")), bash("down", "true", teardown)),
+		serialized("d", trigger("@daily"), op("wait", "ExternalTaskSensor", object{"external_dag_id": "up"})))
+	n.Contains(n.Graph(), "d.wait <up.work,not_failed <up.down,ended\n")
+}
+
+func TestARangeOfAllWeekdaysBesideAStarLimitsNothing(t *testing.T) {
+	n := imported(t, serialized("d", trigger("0 6 */10 * 0-6"), bash("t", "true")))
+	n.Equal(fmt.Sprint(len(n.Jobs("2027-03-01", "2027-03-31"))), "4")
 }

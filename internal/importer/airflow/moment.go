@@ -163,7 +163,7 @@ func (m moment) call(name string, c call, zone cycle.Zone, now time.Time) term {
 // in returns the moment in a zone: the task's own, or any whose clocks do not change.
 func (m moment) in(name string, own cycle.Zone, now time.Time) term {
 	zone, err := cycle.LoadZone(name)
-	if err != nil || m.isLocal {
+	if err != nil || m.isLocal || m.lacksTime {
 		return nil
 	}
 	m.Prefix += "local_"

@@ -2,6 +2,7 @@ package airflow
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -89,6 +90,9 @@ func (op *operator) refuseOptions(names ...string) error {
 const skipCode = 99
 
 func (c *converter) addBash(op *operator) error {
+	if !op.has("bash_command") {
+		return errors.New("it has no bash_command")
+	}
 	t := op.task
 	t.Shell = workflow.Bash(op.templates.text("bash_command"))
 	t.Env = op.templates.dict("env")

@@ -40,9 +40,18 @@ func (op *operator) addParents() {
 	if len(op.parents) == 0 {
 		return
 	}
-	rule, difference, err := ruleOf(cmp.Or(op.text("trigger_rule"), "all_success"), len(op.parents))
+	instances := 0
 	for _, parent := range op.parents {
-		op.task.DependOn(task.Dependency{Task: parent.task.Name, Rule: rule})
+		instances += max(len(parent.members), 1)
+		if parent.isSet("_is_mapped") && len(parent.members) == 0 { // it may have any number
+			instances++
+		}
+	}
+	rule, difference, err := ruleOf(cmp.Or(op.text("trigger_rule"), "all_success"), instances)
+	for _, parent := range op.parents {
+		for _, d := range parent.dependenciesOn(rule) {
+			op.task.DependOn(d)
+		}
 	}
 	if difference != "" {
 		op.task.Differs(difference)

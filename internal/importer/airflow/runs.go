@@ -73,6 +73,10 @@ func (r runReader) take(row importer.Row) {
 		if w.Follows != "" && w.IsScheduled() {
 			at, _ = workflow.Endless(w.Timing).Before(at.Add(time.Second))
 		}
+	} else if w.IsScheduled() && !at.Equal(at.Truncate(time.Minute)) { // the times of an interval were cut to whole minutes
+		if ours, found := workflow.Endless(w.Timing).Before(at.Add(time.Second)); found && at.Sub(ours) < time.Minute {
+			at = ours
+		}
 	}
 	try := compare.Try{Started: row.Time("start_date"), Ended: row.Time("end_date"), Succeeded: state == "success" || state == "skipped"}
 	if state == "skipped" || state == "upstream_failed" { // Airflow gives those a start too

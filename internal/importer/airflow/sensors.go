@@ -37,6 +37,9 @@ func (c *converter) addFileSensor(op *operator) error {
 	if strings.HasSuffix(pattern, "/") { // Airflow waits for any file in it
 		pattern += "*"
 	}
+	if name := path.Base(pattern); !strings.ContainsAny(name, ".*") && !strings.HasPrefix(name, "_") {
+		op.task.Differs(differsMayBeFolder)
+	}
 	if !path.IsAbs(pattern) {
 		pattern = path.Join("/", base, pattern)
 	}

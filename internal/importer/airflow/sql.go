@@ -72,5 +72,5 @@ func (op *operator) sqlLiteral(name string, parameter value) (_ string, isKnown 
 		return "'" + strings.ReplaceAll(text, "'", "''") + "'", !strings.Contains(text, `\`)
 	}
 	_, isScalar := parameter.scalar()
-	return string(parameter.raw), isScalar
+	return workflow.SQLNumber(string(parameter.raw)), isScalar
 }

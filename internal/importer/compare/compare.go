@@ -157,31 +157,57 @@ func (c *comparison) check(slot Slot) {
 	}
 	c.result.InBoth++
 	if began := beginOf(tries, t.Waits); !began.IsZero() {
-		c.checkParents(Disorder{Slot: slot, BeganAt: began}, slot, "", map[Slot]bool{})
+		child := &child{Disorder: Disorder{Slot: slot, BeganAt: began}, seen: map[Slot]bool{}}
+		c.checkParents(child, slot, "")
+		if child.unfailed != nil && !child.mayHaveFailure {
+			child.Parent = *child.unfailed
+			c.result.OutOfOrder = append(c.result.OutOfOrder, child.Disorder)
+		}
 	}
 }
 
 // clockSlack allows for machines whose clocks differ, and for times that are stored in whole seconds.
 const clockSlack = time.Second
 
+// child is a run whose parents are being checked.
+type child struct {
+	Disorder
+	seen map[Slot]bool
+	// Under the rule failed, one of its parents must have. unfailed is one that has not.
+	mayHaveFailure bool
+	unfailed       *Slot
+}
+
 // checkParents looks through a parent that has no try, at those above it. lenient is a rule on the way there that takes a failure.
-func (c *comparison) checkParents(child Disorder, of Slot, lenient job.Rule, seen map[Slot]bool) {
+func (c *comparison) checkParents(child *child, of Slot, lenient job.Rule) {
 	for _, edge := range c.Edges[of] {
-		if seen[edge.Parent] {
+		if child.seen[edge.Parent] {
 			continue
 		}
-		seen[edge.Parent] = true
+		child.seen[edge.Parent] = true
 		rule := cmp.Or(lenient, edge.Rule)
 		tries, hasRun := c.triesOf(edge.Parent)
 		switch {
 		case len(tries) > 0:
-			c.checkOrder(child, edge.Parent, passOf(tries, rule))
+			c.checkOrder(child.Disorder, edge.Parent, passOf(tries, rule))
+			if rule == job.RuleFailed {
+				child.noteResult(edge.Parent, tries)
+			}
 		case !hasRun && !c.isAdded(edge.Parent.Task): // it is listed by itself, if it is in the scope
+			child.mayHaveFailure = true
 		case takesFailure(rule):
-			c.checkParents(child, edge.Parent, rule, seen)
+			c.checkParents(child, edge.Parent, rule)
 		default:
-			c.checkParents(child, edge.Parent, "", seen)
+			c.checkParents(child, edge.Parent, "")
 		}
+	}
+}
+
+func (child *child) noteResult(parent Slot, tries []Try) {
+	if slices.ContainsFunc(tries, func(try Try) bool { return !try.Succeeded }) {
+		child.mayHaveFailure = true
+	} else {
+		child.unfailed = &parent
 	}
 }
 

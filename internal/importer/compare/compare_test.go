@@ -59,6 +59,8 @@ func TestAnOrderIsForbiddenOnlyIfTheParentHadNotPassed(t *testing.T) {
 		"before a retry":           {parent: []Try{ran(0, 1, false), ran(7, 8, true)}, child: []Try{ran(2, 3, true)}, disorders: 1},
 		"after a failure":          {parent: []Try{ran(0, 1, false)}, child: []Try{ran(2, 3, true)}, disorders: 1},
 		"clean-up after a failure": {rule: job.RuleEnded, parent: []Try{ran(0, 1, false), ran(7, 8, true)}, child: []Try{ran(2, 3, true)}},
+		"a rescue":                 {rule: job.RuleFailed, parent: []Try{ran(0, 1, false)}, child: []Try{ran(2, 3, true)}},
+		"a needless rescue":        {rule: job.RuleFailed, parent: []Try{ran(0, 1, true)}, child: []Try{ran(2, 3, true)}, disorders: 1},
 		"blocked":                  {parent: []Try{ran(0, 1, false)}, child: []Try{{Ended: night}}},
 		"a sensor":                 {waits: true, parent: []Try{ran(0, 5, true)}, child: []Try{ran(0, 1, false), ran(1, 6, true)}},
 		"a sensor that ends early": {waits: true, parent: []Try{ran(0, 5, true)}, child: []Try{ran(0, 3, true)}, disorders: 1},

@@ -21,8 +21,10 @@ const (
 	differsSparkApp    workflow.Difference = "its application is a resource file, which Spark must be able to read at that path"
 	differsMail        workflow.Difference = "the rows of its query are not mailed"
 
-	differsBranch workflow.Difference = "after a failure, its branch for success is blocked and not skipped, " +
-		"with all below it; a blocked parent counts as failed"
+	differsBranch        workflow.Difference = "its condition counts a blocked parent as failed"
+	differsSuccessBranch workflow.Difference = "it is on a branch for success, so a failure blocks it and does not skip it"
+	differsJoin          workflow.Difference = "it joins the branches of a condition, and does not run after the one for a failure"
+
 	differsMoreJobs workflow.Difference = "it also waits for earlier jobs of its parent, where only the last of each day or hour counted"
 	differsChain    workflow.Difference = "it waits for the earlier days through its own previous job, also across a new week or month"
 )

@@ -122,8 +122,12 @@ func (s *step) addParents() {
 			d.Rule = job.RuleEnded
 		} else if len(parent.guardsBeyond(s)) > 0 {
 			d.Rule = job.RuleNotFailed
+			s.task.Differs(differsJoin)
 		}
 		s.dependOn(d)
+	}
+	if slices.ContainsFunc(s.guards(), func(g guard) bool { return !g.afterFailure }) {
+		s.task.Differs(differsSuccessBranch)
 	}
 	for _, branch := range s.starts {
 		for _, tested := range branch.condition.tested {

@@ -124,7 +124,7 @@ w.if <w.load,ended
 w.load
 w.no <w.if <w.load,failed
 w.yes <w.if <w.load`)
-	n.Contains(n.Findings(), "its branch for success is blocked and not skipped")
+	n.Contains(n.Findings(), "does not skip it: w: yes", "does not run after the one for a failure: w: end")
 
 	n = imported(t, branches("FAILURE"))
 	n.Contains(n.Graph(), "w.no <w.if <w.load\n", "w.yes <w.if <w.load,failed")

@@ -24,17 +24,18 @@ const queryKind = "0"
 
 func (c *converter) addSQL(s *step) error {
 	params, err := paramsOf[sqlParams](s.taskDefinition)
+	dialect, isKnown := dialects[params.Engine]
 	switch {
 	case err != nil:
 		return err
-	case params.Engine != "MYSQL" && params.Engine != "POSTGRESQL":
+	case !isKnown:
 		return errEngine.With(params.Engine)
-	case params.Kind == queryKind && hasSeveralStatements(params.SQL):
+	case params.Kind == queryKind && dialect.hasSeveralStatements(params.SQL):
 		return errOption.With("a query of several statements, of which only the first was run")
 	}
 	var statements []string
 	for _, statement := range slices.Concat(params.Before, []string{params.SQL}, params.After) {
-		statements = append(statements, s.values.fillSQL(strings.ReplaceAll(statement, "\r\n", "\n")))
+		statements = append(statements, s.values.fillSQL(dialect, strings.ReplaceAll(statement, "\r\n", "\n")))
 	}
 	t := s.task
 	t.SQL = workflow.JoinSQL(statements)
@@ -50,22 +51,38 @@ func (c *converter) addSQL(s *step) error {
 	return nil
 }
 
-const sqlCommentOrString = `--[^\n]*|/\*(?s:.*?)\*/|'(?:[^'\\]|\\(?s:.)|'')*'|"[^"]*"`
+// dialect finds the parts of a statement, as one engine reads it.
+type dialect struct {
+	commentOrString *regexp.Regexp
+	// bindable is a part that may be, or hold, a bound parameter.
+	bindable *regexp.Regexp
+}
+
+func newDialect(own string) dialect {
+	commentOrString := `--[^\n]*|/\*(?s:.*?)\*/|"[^"]*"|` + own
+	return dialect{
+		commentOrString: regexp.MustCompile(commentOrString),
+		bindable:        regexp.MustCompile(commentOrString + `|` + placeholder.String()),
+	}
+}
+
+const stringWithEscapes = `'(?:[^'\\]|\\(?s:.)|'')*'`
 
 var (
-	commentOrString = regexp.MustCompile(sqlCommentOrString)
-	// bindable is a part of a statement that may be, or hold, a bound parameter.
-	bindable = regexp.MustCompile(sqlCommentOrString + `|` + placeholder.String())
+	dialects = map[string]dialect{
+		"MYSQL":      newDialect("#[^\n]*|`[^`]*`|" + stringWithEscapes),
+		"POSTGRESQL": newDialect(`\b[Ee]` + stringWithEscapes + `|'(?:[^']|'')*'`),
+	}
 	// pasted takes the quotes around it with it.
 	pasted = regexp.MustCompile(`['"]*!\{([^{}]*)\}['"]*`)
 )
 
-func hasSeveralStatements(script string) bool {
-	return strings.Contains(strings.TrimRight(commentOrString.ReplaceAllString(script, " "), "; \t\r\n"), ";")
+func (d dialect) hasSeveralStatements(script string) bool {
+	return strings.Contains(strings.TrimRight(d.commentOrString.ReplaceAllString(script, " "), "; \t\r\n"), ";")
 }
 
 // fillSQL pastes dates and !{x}, and writes the literal that ${x} was bound as.
-func (v *values) fillSQL(statement string) string {
+func (v *values) fillSQL(d dialect, statement string) string {
 	if !v.accepts(statement) {
 		return ""
 	}
@@ -77,10 +94,10 @@ func (v *values) fillSQL(statement string) string {
 		}
 		return text
 	})
-	return bindable.ReplaceAllStringFunc(statement, func(part string) string {
+	return d.bindable.ReplaceAllStringFunc(statement, func(part string) string {
 		found := placeholder.FindStringSubmatch(part)
 		switch {
-		case found == nil || part[0] == '-' || part[0] == '/':
+		case found == nil || strings.ContainsAny(part[:1], "-/#"):
 			return part
 		case part == found[0] || part[1:len(part)-1] == found[0]:
 			return v.literal(found[1])
@@ -100,6 +117,9 @@ func (v *values) literal(name string) string {
 	case kind == "LIST" || strings.Contains(text, `\`): // what a backslash means depends on the server
 		v.fail(errBinding.With(name))
 	case slices.Contains(bareTypes, kind):
+		if fixed, _ := v.step.task.Fixed(text); strings.HasPrefix(fixed, "-") {
+			return workflow.SQLNumber(fixed)
+		}
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", "''") + "'"

@@ -179,3 +179,15 @@ func FuzzDolphin(f *testing.F) {
 		}
 	})
 }
+
+func TestSQLIsReadAsItsEngineReadsIt(t *testing.T) {
+	locals := []object{param("dt", "today"), {"prop": "m", "value": "-1", "direct": "IN", "type": "INTEGER"}}
+	for _, c := range []struct{ engine, written, want string }{
+		{"MYSQL", "# don't\nSELECT '${dt}', 'it\\'s', 5-${m}", "# don't\nSELECT 'today', 'it\\'s', 5- -1"},
+		{"POSTGRESQL", `SELECT 'C:\', '${dt}', E'it\'s', ${dt}`, `SELECT 'C:\', 'today', E'it\'s', 'today'`},
+	} {
+		query := typed("t", sqlType, object{"type": c.engine, "datasource": 1, "sql": c.written, "localParams": locals})
+		n := imported(t, flow("w", nightly, "", query))
+		n.Equal(n.Job("w.t", "2027-03-15").Body.SQL, c.want)
+	}
+}

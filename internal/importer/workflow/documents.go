@@ -10,6 +10,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -127,6 +128,9 @@ func describeJSON(err error) error {
 
 // Decode is json.Unmarshal, with an error that names a field as the input does.
 func Decode[Value any](text []byte, into *Value) error {
+	if !utf8.Valid(text) { // which Unmarshal would garble, and not refuse
+		return errors.New("its text is not UTF-8, so save the file in that encoding")
+	}
 	err := json.Unmarshal(text, into)
 	if mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err); isMismatch {
 		return fmt.Errorf("%s cannot be a JSON %s", cmp.Or(mismatch.Field, "it"), mismatch.Value)

@@ -125,6 +125,9 @@ func (t *Task) fillInValues(dateNames map[string]string) {
 		if in == script {
 			return t.fillScript(text, placeholderOf)
 		}
+		if in == sqlText {
+			t.checkSQL(text)
+		}
 		return marks.ReplaceAllStringFunc(text, placeholderOf)
 	})
 	t.relaxIfSafe()

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"taierd/internal/cycle"
-	"taierd/internal/job"
 	"taierd/internal/task"
 )
 
@@ -24,29 +23,6 @@ func (w *Workflow) byName() map[string]*Task {
 		tasks[t.Name] = t
 	}
 	return tasks
-}
-
-// Leaves returns the tasks with which a run of the workflow ends.
-func (w *Workflow) Leaves() []*Task { return Leaves(w.Tasks) }
-
-// Leaves returns those of some tasks that none of the others waits for in the same run.
-func Leaves(tasks []*Task) []*Task {
-	isParent := map[string]bool{}
-	for _, t := range tasks {
-		for _, d := range t.Depends {
-			isParent[d.Task] = isParent[d.Task] || isOfSameRun(d)
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(tasks), func(t *Task) bool { return isParent[t.Name] })
-}
-
-// Outcome returns what stands for the success of a whole run. A task that runs after a failure hides that from its
-// children, as it does in Airflow. A branch that was not taken is no failure.
-func (w *Workflow) Outcome() (dependencies []task.Dependency) {
-	for _, leaf := range w.Leaves() {
-		dependencies = append(dependencies, task.Dependency{Task: leaf.Name, Rule: job.RuleNotFailed})
-	}
-	return dependencies
 }
 
 // AddGate puts one frozen task above a workflow whose schedule a person must write. The others keep their bodies.

@@ -27,8 +27,13 @@ func outline(path string, decoded any) (lines []string) {
 	switch value := decoded.(type) {
 	case nil:
 	case []any:
+		entryPath := path
 		for _, entry := range value {
-			lines = append(lines, outline(path, entry)...)
+			lines = append(lines, outline(entryPath, entry)...)
+			entryPath = path
+			if option, _ := entry.(string); strings.HasPrefix(option, "--") && task.IsCredential(option, "its value") {
+				entryPath = path + "." + option[len("--"):]
+			}
 		}
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
@@ -46,7 +51,7 @@ func outline(path string, decoded any) (lines []string) {
 
 // OutlineField writes one field, and masks the whole of its value if that is a credential.
 func OutlineField(name, value string) string {
-	if task.IsCredential(name, value) {
+	if task.IsCredential(name, value) || task.IsCredential(strings.TrimSuffix(name, "s"), value) {
 		value = "***"
 	}
 	return name + ": " + value

@@ -171,3 +171,28 @@ func JoinSQL(scripts []string) string {
 	}
 	return joined.String()
 }
+
+// SQLNumber keeps a negative one from making a comment of a minus before it.
+func SQLNumber(text string) string {
+	if strings.HasPrefix(text, "-") {
+		return " " + text
+	}
+	return text
+}
+
+var sqlStringOrComment = regexp.MustCompile(`--[^\n]*|'[^']*'`)
+
+var errSecretInSQL = Obstacle{
+	Cause:  "a variable stands outside quotes in its SQL, where a secret would be a value and no name",
+	Advice: "write its sql with params",
+}
+
+// checkSQL finds a secret that was pasted as part of a statement.
+func (t *Task) checkSQL(text string) {
+	for _, mark := range marks.FindAllString(sqlStringOrComment.ReplaceAllString(text, ""), -1) {
+		if t.valueOf(mark).kind != parameter {
+			t.Stop(errSecretInSQL)
+			return
+		}
+	}
+}

@@ -75,10 +75,29 @@ func (t *Task) Hide(name, text string, inText bool) string {
 
 func (t *Task) hideWithin(text string, quotesStrings bool) string {
 	return task.ReplaceCredentials(text, quotesStrings, func(found string) string {
-		if HasValues(found) || readsVariable.MatchString(found) {
+		switch {
+		case readsVariable.MatchString(found):
 			return found
+		case HasValues(found):
+			return t.hideAroundValues(found)
 		}
 		return t.credential("password", found)
+	})
+}
+
+// hideAroundValues takes a credential that is put together. Its fixed parameters become secrets wherever the task has them.
+func (t *Task) hideAroundValues(text string) string {
+	for _, mark := range marks.FindAllString(text, -1) {
+		if fixed, isFixed := t.Fixed(mark); isFixed {
+			t.replaceValue(mark, t.credential(t.valueOf(mark).name, fixed))
+		}
+	}
+	const shortest = 4 // a shorter part only joins the others
+	return EscapeAround(text, func(part string) string {
+		if len(part) < shortest {
+			return part
+		}
+		return t.credential("password", part)
 	})
 }
 

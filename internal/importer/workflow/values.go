@@ -40,6 +40,11 @@ func (t *Task) mark(v value) string {
 
 func (t *Task) valueOf(mark string) value { return t.values[[]rune(mark)[0]-firstMark] }
 
+// replaceValue makes a mark stand for what another does.
+func (t *Task) replaceValue(mark, other string) {
+	t.values[[]rune(mark)[0]-firstMark] = t.valueOf(other)
+}
+
 // HasValues reports whether something is filled into a text.
 func HasValues(text string) bool { return marks.MatchString(text) }
 

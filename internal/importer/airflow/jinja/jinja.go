@@ -31,8 +31,11 @@ var (
 	wholeTag   = regexp.MustCompile(`(?s)^.*?(?:[%}#]\}|$)`)
 )
 
-// Parse cuts a template into its parts.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// Parse cuts a template into its parts. As in Jinja, every end of a line becomes a line feed.
 func Parse(template string) (parts []Part, _ error) {
+	template = lineEnds.Replace(template)
 	for {
 		start := tagStart.FindStringIndex(template)
 		if start == nil {
