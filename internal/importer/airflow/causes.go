@@ -62,11 +62,6 @@ var (
 	errTemplate = workflow.Obstacle{Cause: "its template has more than dates and params", Advice: "write its body with params or vars"}
 	errXCom     = workflow.Obstacle{Cause: "it uses XCom", Advice: "have the parent publish results, and read them as vars"}
 	errConf     = workflow.Obstacle{Cause: "it reads the conf of its run", Advice: "declare those values as vars"}
-	errOption   = workflow.Obstacle{Cause: "it has an option that taierd lacks", Advice: "write a body that does the same"}
-	errEngine   = workflow.Obstacle{
-		Cause:  "its database is neither PostgreSQL nor MySQL",
-		Advice: "run that database's client in a shell body",
-	}
 	errOwnDates = workflow.Obstacle{Cause: "it starts or ends apart from its DAG", Advice: "give it a start or an end, and write its body"}
 
 	errTruncated = workflow.Obstacle{
@@ -82,10 +77,6 @@ var (
 	errNoTarget = workflow.Obstacle{
 		Cause:  "it waits for a task that is not in the import",
 		Advice: "depend on that task, or wait for it with a sql condition on Airflow's database",
-	}
-	errNoMatch = workflow.Obstacle{
-		Cause:  "no match picks the runs that it waits for",
-		Advice: "choose a match and an offset in its depends",
 	}
 
 	errTimetable = workflow.Obstacle{

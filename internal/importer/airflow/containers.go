@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"taierd/internal/importer/workflow"
 	"taierd/internal/task"
 	"taierd/internal/task/shellcode"
 )
@@ -38,7 +39,7 @@ func (op *operator) dockerWords(field string) ([]string, error) {
 	}
 	words, isWhole := shellcode.Split(op.templates.render(written))
 	if !isWhole || strings.HasPrefix(strings.TrimSpace(written), "[") { // which Airflow reads as Python
-		return nil, errOption.With("its " + field + " is not a plain command")
+		return nil, workflow.ErrOption.With("its " + field + " is not a plain command")
 	}
 	return words, nil
 }
@@ -99,14 +100,14 @@ func (op *operator) addPodVariables() error {
 			env[found[1]] = op.templates.render(found[2] + found[3])
 		}
 		if strings.Trim(printedVariable.ReplaceAllString(printed, ""), "[], \n") != "" {
-			return errOption.With("env_vars that are no plain values")
+			return workflow.ErrOption.With("env_vars that are no plain values")
 		}
 	case isList:
 		for _, variable := range variables {
 			name, _ := variable["name"].text()
 			text, _ := variable["value"].scalar()
 			if variable["value"].isNone() {
-				return errOption.With("env_vars that are no plain values")
+				return workflow.ErrOption.With("env_vars that are no plain values")
 			}
 			env[name] = op.templates.render(text)
 		}

@@ -25,7 +25,7 @@ func (c *converter) addExternalTask(op *operator) error {
 	}
 	match, matchErr := c.matchExternal(op, target)
 	for _, parent := range parents {
-		t.Depend(parent, match)
+		t.DependByMatch(parent, match)
 	}
 	return cmp.Or(matchErr, ruleErr)
 }
@@ -90,7 +90,7 @@ func (op *operator) externalRule() (job.Rule, error) {
 	case slices.Contains(allowed, "success") && slices.Contains(allowed, "failed"):
 		return job.RuleEnded, nil
 	}
-	return "", errOption.With(fmt.Sprint("allowed_states ", allowed))
+	return "", workflow.ErrOption.With(fmt.Sprint("allowed_states ", allowed))
 }
 
 // matchExternal picks the run whose logical date is execution_delta before the sensor's own.
@@ -103,7 +103,7 @@ func (c *converter) matchExternal(op *operator, target *dag) (workflow.Match, er
 		op.task.Differs(differsUnknownDelta)
 		return latest, nil
 	case op.isSet("execution_date_fn"):
-		return latest, errNoMatch.With("execution_date_fn")
+		return latest, workflow.ErrNoMatch.With("execution_date_fn")
 	case len(own.Schedule) == 0 || len(other.Schedule) == 0:
 		return latest, nil
 	}
@@ -119,7 +119,7 @@ func (c *converter) matchExternal(op *operator, target *dag) (workflow.Match, er
 		},
 	})
 	if match.Dependencies == nil {
-		return latest, errNoMatch.With("execution_delta " + delta.String())
+		return latest, workflow.ErrNoMatch.With("execution_delta " + delta.String())
 	}
 	if match.HasGaps {
 		op.task.Differs(workflow.DiffersAtGaps)

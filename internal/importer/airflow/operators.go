@@ -48,7 +48,7 @@ func (c *converter) addBody(op *operator) error {
 	case op.isSet("_pre_execute_hook") || op.isSet("_post_execute_hook"):
 		return errPython.With("pre_execute or post_execute")
 	case op.dag.JinjaOptions.isSet():
-		return errOption.With("jinja_environment_kwargs")
+		return workflow.ErrOption.With("jinja_environment_kwargs")
 	}
 	op.templates = newRenderer(c, op)
 	err := add(c, op)
@@ -82,7 +82,7 @@ func (op *operator) describe() string {
 // refuseOptions fails if any of some fields is set.
 func (op *operator) refuseOptions(names ...string) error {
 	if set := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !op.isSet(name) }); len(set) > 0 {
-		return errOption.With(strings.Join(set, ", "))
+		return workflow.ErrOption.With(strings.Join(set, ", "))
 	}
 	return nil
 }

@@ -76,7 +76,7 @@ func (r *renderer) scalar(field string, v value) string {
 	if v.kind == "xcomref" {
 		r.fail(errXCom)
 	} else if !isScalar {
-		r.fail(errOption.With("a list or a dict within " + field))
+		r.fail(workflow.ErrOption.With("a list or a dict within " + field))
 	}
 	return r.render(text)
 }
@@ -114,7 +114,7 @@ func (r *renderer) dict(field string) map[string]string {
 	}
 	if !isDict || written.kind == "xcomref" {
 		r.scalar(field, written) // it may tell a better cause
-		r.fail(errOption.With(field + " is no dict"))
+		r.fail(workflow.ErrOption.With(field + " is no dict"))
 	}
 	texts := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {

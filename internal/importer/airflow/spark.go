@@ -36,7 +36,7 @@ func (c *converter) addSparkSQL(op *operator) error {
 	app := c.addSpark(op)
 	app.SQL = op.templates.text("sql")
 	if path := strings.TrimSpace(app.SQL); strings.HasSuffix(path, ".sql") || strings.HasSuffix(path, ".hql") {
-		return errOption.With("sql is the path " + path)
+		return workflow.ErrOption.With("sql is the path " + path)
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ func (c *converter) sqlOf(op *operator) (script, connection string, _ error) {
 	field := connectionFields[max(slices.IndexFunc(connectionFields, op.isSet), 0)]
 	connection, known := c.connectionOf(op, field, "the database")
 	if known.Type != "" && known.Type != "postgres" && known.Type != "mysql" {
-		return "", "", errEngine.With(known.Type)
+		return "", "", workflow.ErrEngine.With(known.Type)
 	}
 	if database := op.templates.plain("database"); database != "" {
 		connection = c.Connection(connection+"."+database, c.Connections[connection]+", but the database "+database)
@@ -58,7 +58,7 @@ func (op *operator) bindParameters(script string) (_ string, err error) {
 		}
 		text, isKnown := op.sqlLiteral(name, parameter)
 		if !isKnown {
-			err = errOption.With("parameters: " + found)
+			err = workflow.ErrOption.With("parameters: " + found)
 		}
 		return text
 	})

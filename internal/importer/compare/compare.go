@@ -157,7 +157,7 @@ func (c *comparison) check(slot Slot) {
 	}
 	c.result.InBoth++
 	if began := beginOf(tries, t.Waits); !began.IsZero() {
-		child := &child{Disorder: Disorder{Slot: slot, BeganAt: began}, seen: map[Slot]bool{}}
+		child := &childRun{Disorder: Disorder{Slot: slot, BeganAt: began}, seen: map[Slot]bool{}}
 		c.checkParents(child, slot, "")
 		if child.unfailed != nil && !child.mayHaveFailure {
 			child.Parent = *child.unfailed
@@ -169,17 +169,17 @@ func (c *comparison) check(slot Slot) {
 // clockSlack allows for machines whose clocks differ, and for times that are stored in whole seconds.
 const clockSlack = time.Second
 
-// child is a run whose parents are being checked.
-type child struct {
+// childRun is a run whose parents are being checked.
+type childRun struct {
 	Disorder
 	seen map[Slot]bool
-	// Under the rule failed, one of its parents must have. unfailed is one that has not.
+	// The rule failed demands that one of its parents has failed. unfailed is one that has not.
 	mayHaveFailure bool
 	unfailed       *Slot
 }
 
 // checkParents looks through a parent that has no try, at those above it. lenient is a rule on the way there that takes a failure.
-func (c *comparison) checkParents(child *child, of Slot, lenient job.Rule) {
+func (c *comparison) checkParents(child *childRun, of Slot, lenient job.Rule) {
 	for _, edge := range c.Edges[of] {
 		if child.seen[edge.Parent] {
 			continue
@@ -203,7 +203,7 @@ func (c *comparison) checkParents(child *child, of Slot, lenient job.Rule) {
 	}
 }
 
-func (child *child) noteResult(parent Slot, tries []Try) {
+func (child *childRun) noteResult(parent Slot, tries []Try) {
 	if slices.ContainsFunc(tries, func(try Try) bool { return !try.Succeeded }) {
 		child.mayHaveFailure = true
 	} else {

@@ -31,12 +31,7 @@ const (
 
 // Why a task may need a person.
 var (
-	errType   = workflow.Obstacle{Advice: "write a body that does the same"}
-	errOption = workflow.Obstacle{Cause: "it has an option that taierd lacks", Advice: "write a body that does the same"}
-	errEngine = workflow.Obstacle{
-		Cause:  "its database is neither PostgreSQL nor MySQL",
-		Advice: "run that database's client in a shell body",
-	}
+	errType      = workflow.Obstacle{Advice: "write a body that does the same"}
 	errResources = workflow.Obstacle{
 		Cause:  "it uses resource files",
 		Advice: "put them beside the task file, name them in files, and write its body",
@@ -72,10 +67,6 @@ var (
 	errAnyOf       = workflow.Obstacle{
 		Cause:  "it waits for any one of several tasks",
 		Advice: "choose those in its depends, and make it virtual",
-	}
-	errNoMatch = workflow.Obstacle{
-		Cause:  "no match picks the runs that it waits for",
-		Advice: "choose a match and an offset in its depends",
 	}
 
 	errSchedule = workflow.Obstacle{

@@ -106,7 +106,7 @@ func (c *converter) addBody(s *step) error {
 		obstacle.Cause = fmt.Sprintf("taierd has no body for %.50s tasks", s.Type)
 		return obstacle
 	case s.ExecuteType == stream:
-		return errOption.With("it runs as a stream")
+		return workflow.ErrOption.With("it runs as a stream")
 	}
 	s.values = &values{converter: c, step: s}
 	err := add(c, s)

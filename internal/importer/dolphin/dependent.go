@@ -44,7 +44,7 @@ func (c *converter) addDependItem(s *step, item dependItem) error {
 	}
 	match, matchErr := c.matchWindow(s, target.workflow, item.DateValue)
 	for _, parent := range parents {
-		s.task.Depend(parent, match)
+		s.task.DependByMatch(parent, match)
 	}
 	if item.PassesParams {
 		return errPassed
@@ -96,7 +96,7 @@ func (c *converter) matchWindow(s *step, target *workflow.Workflow, window dateV
 		s.task.Differs(differsChain)
 	}
 	if match.Dependencies == nil {
-		return latest, errNoMatch.With(string(window) + " of " + target.Name)
+		return latest, workflow.ErrNoMatch.With(string(window) + " of " + target.Name)
 	}
 	if match.WaitsForMore {
 		s.task.Differs(differsMoreJobs)

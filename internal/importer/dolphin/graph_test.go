@@ -159,10 +159,12 @@ func TestSettings(t *testing.T) {
 func TestABadWorkflowIsNamedAndTheRestImported(t *testing.T) {
 	good := asJSON(flow("good", nightly, "", shell("t", "true")))
 	renamed := strings.ReplaceAll(asJSON(flow("new", "", "", shell("t", "true"))), "process", "workflow")
+	wordyRetries := flow("bad", "", "", shell("a", "", object{"failRetryTimes": "many"}))
+	sharedCode := flow("bad", "", "", shell("a", "true"), shell("a", "true"))
 	for bad, want := range map[string]string{
-		asJSON(flow("bad", "", "a>b", shell("a", "true"))):                                "workflow bad: one of its relations names the task",
-		asJSON(flow("bad", "", "", shell("a", "true"), shell("a", "true"))):               "workflow bad: its task number 2 has no code of its own",
-		asJSON(flow("bad", "", "", shell("a", "", object{"failRetryTimes": "many"}))):     "workflow bad: taskDefinitionList.failRetryTimes cannot be",
+		asJSON(flow("bad", "", "a>b", shell("a", "true"))): "workflow bad: one of its relations names the task",
+		asJSON(sharedCode):   "workflow bad: its task number 2 has no code of its own",
+		asJSON(wordyRetries): "workflow bad: taskDefinitionList.failRetryTimes cannot be",
 		asJSON(flow("bad", "", "", shell("a", "", object{"taskParams": `{"rawScript"`}))): "workflow bad, task a: its taskParams: its JSON",
 		`{"processDefinition": {"name": "bad", "code": 1}, "taskDefinitionList": [{"co`:   "workflow bad: its JSON is",
 		`{"processDefinitionJson": "{}"}`:                                                 "an export of version 1",

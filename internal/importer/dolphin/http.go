@@ -50,16 +50,16 @@ func (c *converter) addHTTP(s *step) error {
 	}
 	s.task.HTTP = request
 	if params.Body != "" && len(members) > 0 {
-		return errOption.With("both httpBody and parameters for the body")
+		return workflow.ErrOption.With("both httpBody and parameters for the body")
 	}
 	if check := cmp.Or(params.Check, defaultCheck); check != defaultCheck {
-		return errOption.With(string(check))
+		return workflow.ErrOption.With(string(check))
 	}
 	return nil
 }
 
 func jsonString(text string) string {
-	return `"` + workflow.EscapeAround(text, func(part string) string {
+	return `"` + workflow.ReplaceLiterals(text, func(part string) string {
 		quoted, _ := json.Marshal(part) // a string always can be
 		return string(quoted[1 : len(quoted)-1])
 	}) + `"`

@@ -80,7 +80,7 @@ func (v *values) split(text string) []string {
 	filled := v.fill(strings.ReplaceAll(text, "\\\n", " "))
 	words, isWhole := shellcode.Split(filled)
 	if !isWhole || strings.ContainsAny(filled, "$`|;<>") {
-		v.fail(errOption.With("arguments that a shell works out"))
+		v.fail(workflow.ErrOption.With("arguments that a shell works out"))
 	}
 	return words
 }
@@ -104,7 +104,7 @@ func addSparkOptions(app *task.Spark, words []string) error {
 			key = "spark.app.name"
 		}
 		if key == "" || workflow.HasValues(key) || task.ReservedSparkKey(key) {
-			return errOption.With(option + " " + key)
+			return workflow.ErrOption.With(option + " " + key)
 		}
 		app.Conf[key] = text
 	}

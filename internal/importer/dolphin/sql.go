@@ -29,9 +29,9 @@ func (c *converter) addSQL(s *step) error {
 	case err != nil:
 		return err
 	case !isKnown:
-		return errEngine.With(params.Engine)
+		return workflow.ErrEngine.With(params.Engine)
 	case params.Kind == queryKind && dialect.hasSeveralStatements(params.SQL):
-		return errOption.With("a query of several statements, of which only the first was run")
+		return workflow.ErrOption.With("a query of several statements, of which only the first was run")
 	}
 	var statements []string
 	for _, statement := range slices.Concat(params.Before, []string{params.SQL}, params.After) {

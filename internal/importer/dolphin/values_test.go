@@ -73,7 +73,9 @@ func TestDatesFollowTheServersClock(t *testing.T) {
 func TestTheNearestParameterWins(t *testing.T) {
 	locals := []object{param("day", "$[yyyy-MM-dd-1]"), param("table", "${table}_new"), param("path", "/data/${table}/dt=${day}")}
 	load := typed("load", shellType, object{"rawScript": "load ${path} '${words}' ${region} ${mode}", "localParams": locals})
-	call := typed("call", subProcessType, object{"processDefinitionCode": codeOf("flow child"), "localParams": []object{param("mode", "full")}})
+	call := typed("call", subProcessType, object{
+		"processDefinitionCode": codeOf("flow child"), "localParams": []object{param("mode", "full")},
+	})
 	n := imported(t,
 		withGlobals(flow("child", "", "", load), param("table", "orders"), param("words", "two words"), param("mode", "delta")),
 		withGlobals(flow("parent", nightly, "", call), param("table", "other"), param("region", "north")))

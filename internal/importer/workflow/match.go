@@ -76,7 +76,7 @@ func keyOf(timing cycle.Timing) string {
 	return fmt.Sprint(timing.Schedule, timing.Timezone)
 }
 
-// sampleTimes returns the next times, and one of each day of a year, at ever other hours.
+// sampleTimes returns the next times, and then about one a day for a year, each an hour later in its day.
 func (m *Matcher) sampleTimes(of cycle.Timeline) []time.Time {
 	const nextTimes, days = 30, 370
 	times := of.Next(m.Now, nextTimes)
@@ -165,8 +165,8 @@ func fits(candidate []task.Dependency, child, parent cycle.Timeline, s sample, m
 	return true
 }
 
-// Depend adds a match's dependencies to a task, with the parent and the rule of a model.
-func (t *Task) Depend(model task.Dependency, match Match) {
+// DependByMatch adds a match's dependencies to a task, with the parent and the rule of a model.
+func (t *Task) DependByMatch(model task.Dependency, match Match) {
 	for _, d := range match.Dependencies {
 		d.Task = model.Task
 		d.Rule = model.Rule

@@ -10,7 +10,7 @@ import (
 
 // QueryPair writes one field of a query or a form.
 func (t *Task) QueryPair(name, text string) string {
-	return task.EscapeURL(name) + "=" + EscapeAround(t.Hide(name, text, false), task.EscapeURL)
+	return task.EscapeURL(name) + "=" + ReplaceLiterals(t.Hide(name, text, false), task.EscapeURL)
 }
 
 // WithQuery adds some pairs to a URL.

@@ -93,7 +93,7 @@ func (t *Task) hideAroundValues(text string) string {
 		}
 	}
 	const shortest = 4 // a shorter part only joins the others
-	return EscapeAround(text, func(part string) string {
+	return ReplaceLiterals(text, func(part string) string {
 		if len(part) < shortest {
 			return part
 		}

@@ -58,15 +58,15 @@ func CheckSource(text string) error {
 	return nil
 }
 
-// EscapeAround escapes a text but for its marks. taierd escapes those values itself.
-func EscapeAround(text string, escape func(string) string) string {
+// ReplaceLiterals rewrites the parts of a text between its marks, as when it is escaped. taierd escapes the values itself.
+func ReplaceLiterals(text string, replace func(string) string) string {
 	var out strings.Builder
 	done := 0
 	for _, at := range marks.FindAllStringIndex(text, -1) {
-		out.WriteString(escape(text[done:at[0]]) + text[at[0]:at[1]])
+		out.WriteString(replace(text[done:at[0]]) + text[at[0]:at[1]])
 		done = at[1]
 	}
-	return out.String() + escape(text[done:])
+	return out.String() + replace(text[done:])
 }
 
 // plainValue is one that means the same wherever it is pasted, so that it can stay a parameter.
