@@ -59,7 +59,7 @@ func build(s *site) []figure {
 	}
 	rate, taier := tasks*jobsPerTask/ours, taierRate(s, tasks/20)
 	return []figure{
-		{"build of 1,000,000 jobs and edges: s", ours}, {"  bare COPY: s", bare}, {"  ours/bare (at most 1.5)", ours / bare},
+		{"build of 1,000,000 jobs and edges: s", ours}, {"  bare COPY: s", bare}, {"  ours/bare (at most 1.1)", ours / bare},
 		{"  the daemon's peak MiB (under 400)", peak}, {"  Taier's pattern: jobs/s", taier}, {"  our rate/that (at least 7)", rate / taier},
 	}
 }

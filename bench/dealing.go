@@ -19,15 +19,20 @@ func (s *site) secondsFrom(start string) float64 {
 	return query[float64](s, `SELECT extract(epoch FROM max(ended_at) - min(`+start+`)) FROM report.jobs WHERE day = $1`, s.day)
 }
 
-// noop runs 20 virtual jobs of each of 10,000 tasks, all overdue at once.
+const noopJobs = 200_000
+
+// noopRate runs 20 virtual jobs of each of 10,000 tasks, all overdue at once.
+func (s *site) noopRate() float64 {
+	s.play("", noopJobs/20, func(int) string { return `schedule: "0-19 11 * * *", virtual: true` }, noon)
+	return noopJobs / s.secondsFrom("started_at")
+}
+
 func noop(s *site) []figure {
-	const jobs = 200_000
 	stop := s.serve()
-	s.play("", jobs/20, func(int) string { return `schedule: "0-19 11 * * *", virtual: true` }, noon)
-	ours := jobs / s.secondsFrom("started_at")
+	ours := s.noopRate()
 	stop()
-	theirs := riverRate(s, jobs)
-	return []figure{{"no-op jobs/s", ours}, {"  River's", theirs}, {"  ours/River's (at least 1)", ours / theirs}}
+	theirs := riverRate(s, noopJobs)
+	return []figure{{"no-op jobs/s", ours}, {"  River's", theirs}, {"  ours/River's (at least 1.25)", ours / theirs}}
 }
 
 // startShell starts what taierd starts for a script with no #! line.
@@ -40,51 +45,42 @@ func shell(s *site) []figure {
 	defer s.serve()()
 	s.play("", jobs, func(int) string { return atNoon + `shell: "true"` }, justBefore)
 	ours := jobs / s.secondsFrom("scheduled_at")
+	bare := bareShellRate(jobs, 2*runtime.NumCPU())
+	return []figure{{"shell jobs/s", ours}, {"  bare shells/s", bare}, {"  ours/bare (at least 0.8)", ours / bare}}
+}
+
+func bareShellRate(count, atOnce int) float64 {
 	var shells errgroup.Group
-	shells.SetLimit(2 * runtime.NumCPU())
-	bare := jobs / timed(func() {
-		for range jobs {
+	shells.SetLimit(atOnce)
+	return float64(count) / timed(func() {
+		for range count {
 			shells.Go(startShell)
 		}
 		check(shells.Wait())
 	})
-	return []figure{{"shell jobs/s", ours}, {"  bare shells/s", bare}, {"  ours/bare (at least 0.5)", ours / bare}}
 }
 
 const links = 1000
 
-// chainGaps runs a chain of shell jobs, and returns the milliseconds from each start to the next.
-func (s *site) chainGaps() []float64 {
-	s.play("", links, func(i int) string {
-		if i == 0 {
-			return atNoon + `shell: "true"`
-		}
-		return fmt.Sprintf(atNoon+`shell: "true", depends: t%d`, i-1)
-	}, justBefore)
+func chainedShell(i int) string {
+	if i == 0 {
+		return atNoon + `shell: "true"`
+	}
+	return fmt.Sprintf(atNoon+`shell: "true", depends: t%d`, i-1)
+}
+
+// chainGaps runs a chain of jobs, and returns the milliseconds from each start to the next.
+func (s *site) chainGaps(fields func(i int) string) []float64 {
+	s.play("", links, fields, justBefore)
 	return query[[]float64](s, `
 		SELECT array_agg(gap) FROM (
 			SELECT 1000 * extract(epoch FROM started_at - lag(started_at) OVER (ORDER BY started_at)) AS gap FROM report.jobs WHERE day = $1
 		) gaps WHERE gap IS NOT NULL`, s.day)
 }
 
-// besideBackfill runs the chain while a backfill of the last year waits in a closed queue.
-func besideBackfill(s *site) []figure {
-	defer s.serve()()
-	s.apply("old", "queues: {name: shut, limit: 0}", 1, func(int) string {
-		yesterday := s.day.AddDate(0, 0, -1).Format(time.DateOnly)
-		return atNoon + `shell: "true", overlap: allow, queue: shut, start: 2020-01-01, end: ` + yesterday
-	})
-	name := "year-" + s.date()
-	s.run("backfill", "o0", "--name", name, "--from", s.day.AddDate(-1, 0, 0).Format(time.DateOnly), "--to", "yesterday")
-	defer s.run("backfills", "kill", name)
-	await(func() bool { return query[bool](s, `SELECT bool_and(revision > 0) FROM schedule_backfill_day`) })
-	gaps := s.chainGaps()
-	return []figure{{"the chain beside a year's backfill: p50 ms", quantile(gaps, 0.5)}, {"  p99 ms", quantile(gaps, 0.99)}}
-}
-
 func chain(s *site) []figure {
 	defer s.serve()()
-	gaps := s.chainGaps()
+	gaps := s.chainGaps(chainedShell)
 	s.exec(`CREATE TABLE IF NOT EXISTS counter AS SELECT 0 AS n`)
 	floors := make([]float64, links)
 	for i := range floors {
@@ -96,7 +92,7 @@ func chain(s *site) []figure {
 	floor, p50, p99 := quantile(floors, 0.5), quantile(gaps, 0.5), quantile(gaps, 0.99)
 	return []figure{
 		{"chain, start to start: p50 ms", p50}, {"  p99 ms", p99}, {"  an UPDATE and a shell: p50 ms", floor},
-		{"  p50/that (at most 6)", p50 / floor}, {"  p99/that (at most 30)", p99 / floor},
+		{"  p50/that (at most 2.5)", p50 / floor}, {"  p99/that (at most 30)", p99 / floor},
 	}
 }
 

@@ -6,13 +6,14 @@ import (
 )
 
 // withHistory gives a site days of finished jobs, each with an edge, one in ten with a deadline and one in a
-// hundred failed, and then 100,000 jobs that wait for a parent in a closed queue.
+// hundred failed. Then come 30 days with 100,000 jobs that wait for a parent in a closed queue.
 // The daemon makes the days; their rows are written directly, since running them would take an hour.
 func (s *site) withHistory() *site {
 	const tasks = 20_000
 	stop := s.serve()
 	s.apply("past", "", tasks, func(int) string { return `shell: "true"` })
-	s.apply("past", "", 0, nil)
+	s.removeTasks("past")
+	s.applyAnchor(*days)
 	perDay := *history / *days + 1
 	for range *days {
 		s.setClock(0)
@@ -37,21 +38,59 @@ func (s *site) withHistory() *site {
 	s.day = s.day.AddDate(0, 0, -1)
 
 	defer s.serve()()
-	s.apply("blocked", "queues: {name: closed, limit: 0}", 5001, func(i int) string {
+	const blockedDays, blockedTasks = 30, 167
+	firstBlocked := s.date()
+	s.apply("blocked", "queues: {name: barred, limit: 0}", 1+blockedTasks, func(i int) string {
+		fields := `schedule: "0-19 11 * * *", shell: "true", catchup: all, ` + s.until(blockedDays)
 		if i == 0 {
-			return `schedule: "0-19 11 * * *", shell: "true", overlap: allow, queue: closed`
+			return fields + `, overlap: allow, queue: barred`
 		}
-		return `schedule: "0-19 11 * * *", shell: "true", depends: b0`
+		return fields + `, depends: b0`
 	})
-	s.run("build", "--day", "today")
-	s.setClock(noon)
-	await(func() bool {
-		time.Sleep(time.Second)
-		return query[int](s, `SELECT count(*) FROM `+s.table("job")+` WHERE watch_task_id IS NOT NULL`) == 100_000
-	})
+	s.passDays(blockedDays)
+	if blocked := query[int](s, `SELECT count(*) FROM schedule_job WHERE watch_task_id IS NOT NULL`); blocked < 100_000 {
+		panic(fmt.Sprint("only ", blocked, " jobs are blocked"))
+	}
 	s.exec(`VACUUM ANALYZE`) // as autovacuum would have, long since
 	fmt.Printf("with history: status %.2f s, why %.2f s, kill --dry-run %.2f s; %d MiB on disk\n",
-		timed(func() { s.run("status") }), timed(func() { s.run("why", "b9@"+s.date()+"T11:00") }),
+		timed(func() { s.run("status") }), timed(func() { s.run("why", "b9@"+firstBlocked+"T11:00") }),
 		timed(func() { s.run("kill", "--task", "b9", "--dry-run") }), query[int](s, `SELECT pg_database_size(current_database()) >> 20`))
 	return s
+}
+
+// applyAnchor applies the task a0, which succeeds on each of some days from now on. The first, the last and the middle
+// one become the site's anchors.
+func (s *site) applyAnchor(days int) {
+	s.apply("anchor", "", 1, func(int) string { return atNoon + `virtual: true, catchup: all, ` + s.until(days) })
+	s.anchors = []time.Time{s.day, s.day.AddDate(0, 0, days/2), s.day.AddDate(0, 0, days-1)}
+}
+
+// withAnchors gives a site no more of a past than hardChain needs.
+func (s *site) withAnchors() *site {
+	const anchors = 3
+	defer s.serve()()
+	s.applyAnchor(anchors)
+	s.passDays(anchors + 1)
+	return s
+}
+
+// hardChain runs a chain whose links each have a parent in the past too, while a backfill of the last year goes through
+// a day each second.
+func hardChain(s *site) []figure {
+	defer s.serve()()
+	s.applyOldTask(`shell: "sleep 1"`)
+	name := "year-" + s.date()
+	s.run("backfill", "o0", "--name", name, "--parallel", "1",
+		"--from", s.day.AddDate(-1, 0, 0).Format(time.DateOnly), "--to", "yesterday")
+	defer s.run("backfills", "kill", name)
+	await(func() bool { return query[bool](s, `SELECT bool_and(revision > 0) FROM schedule_backfill_day`) })
+	gaps := s.chainGaps(func(i int) string {
+		age := s.day.Sub(s.anchors[i%len(s.anchors)]) / (24 * time.Hour)
+		parents := fmt.Sprintf(`{task: a0, offset: -%dd}`, age)
+		if i > 0 {
+			parents += fmt.Sprintf(`, t%d`, i-1)
+		}
+		return atNoon + `shell: "true", depends: [` + parents + `]`
+	})
+	return []figure{{"a chain with old parents, beside a backfill: p50 ms", quantile(gaps, 0.5)}, {"  p99 ms", quantile(gaps, 0.99)}}
 }

@@ -16,11 +16,14 @@ import (
 	"taierd/internal/postgres"
 )
 
+const usualWorkloads = "noop,shell,partitions,chain,backfill,lone,build,forecast,reports,history," +
+	"nodes,far,leftovers,fans,scale,stages,deadlines,sensors,files,teams,writing,idle"
+
 var (
-	binary = flag.String("taierd", "../bin/taierd", "the binary to measure")
-	only   = flag.String("only", "noop,shell,chain,backfill,lone,build,forecast,reports,scale,sensors,files,teams,writing,idle,history",
-		"the workloads, with commas between; soak is one more")
-	socket = flag.String("socket", "",
+	binary     = flag.String("taierd", "../bin/taierd", "the binary to measure")
+	only       = flag.String("only", usualWorkloads, "the workloads, with commas between; soak and airflow are two more")
+	airflowDir = flag.String("airflow", "../.tools/airflow", "the environment that has Airflow, as `scripts/need airflow` installs it")
+	socket     = flag.String("socket", "",
 		"the socket's folder of a PostgreSQL to use, with a user taierd; the default is a new one, as embedded")
 	runs    = flag.Int("runs", 3, "how many runs a figure is the median of")
 	days    = flag.Int("days", 365, "how many days the history spans")
@@ -45,6 +48,7 @@ func must[T any](value T, err error) T {
 func main() {
 	flag.Parse()
 	*binary = must(filepath.Abs(*binary))
+	*airflowDir = must(filepath.Abs(*airflowDir))
 	dir := must(os.MkdirTemp("", "taierd-bench-"))
 	defer os.RemoveAll(dir)
 	if *socket == "" {
@@ -53,7 +57,7 @@ func main() {
 	}
 	lab := &lab{dir}
 
-	sites := []*site{lab.site("empty")}
+	sites := []*site{lab.site("empty").withAnchors()}
 	if wanted("history") {
 		sites = append(sites, lab.site("history").withHistory())
 	}
@@ -66,9 +70,10 @@ func main() {
 		run  func(*site) []figure
 	}{
 		{"chain", *runs, chain},
-		{"backfill", *runs, besideBackfill},
+		{"backfill", *runs, hardChain},
 		{"lone", 1, lone},
 		{"shell", *runs, shell},
+		{"partitions", *runs, partitions},
 		{"noop", *runs, noop},
 		{"build", *runs, build},
 		{"forecast", *runs, forecast},
@@ -77,9 +82,42 @@ func main() {
 			compare(sites, w.runs, w.run)
 		}
 	}
-	if wanted("scale") {
-		scale(lab)
+	hardShapes(lab)
+	features(lab)
+	if wanted("airflow") {
+		compare([]*site{lab.site("ours")}, 1, func(s *site) []figure { return besideAirflow(lab, s) })
 	}
+	if wanted("soak") {
+		soak(lab.site("soak"))
+	}
+}
+
+func hardShapes(lab *lab) {
+	if wanted("nodes") {
+		compare([]*site{lab.site("cluster")}, *runs, nodes)
+	}
+	if wanted("far") {
+		compare([]*site{lab.site("far")}, *runs, far)
+	}
+	if wanted("leftovers") {
+		compare([]*site{lab.site("tidy"), lab.site("old_days").withOldDays(), lab.site("paused").withPausedBackfills()}, *runs, link)
+	}
+	if wanted("fans") {
+		compare([]*site{lab.site("children")}, *runs, failingParent)
+		compare([]*site{lab.site("parents")}, *runs, manyParents)
+	}
+	if wanted("scale") {
+		grow(lab, "scale", graphShapes)
+	}
+	if wanted("stages") {
+		grow(lab, "stages", stageShapes)
+	}
+	if wanted("deadlines") {
+		grow(lab, "deadlines", deadlineShapes)
+	}
+}
+
+func features(lab *lab) {
 	if wanted("sensors") {
 		compare([]*site{lab.site("sensors")}, 1, sensors)
 	}
@@ -95,9 +133,6 @@ func main() {
 	}
 	if wanted("idle") {
 		compare([]*site{lab.site("idle")}, 1, idle)
-	}
-	if wanted("soak") {
-		soak(lab.site("soak"))
 	}
 }
 
@@ -118,7 +153,7 @@ func compare(sites []*site, runs int, workload func(*site) []figure) {
 		}
 	}
 	for f, first := range results[0][0] {
-		fmt.Printf("%-46s", first.name)
+		fmt.Printf("%-54s", first.name)
 		var medians []float64
 		for i, s := range sites {
 			var values []float64
@@ -127,9 +162,9 @@ func compare(sites []*site, runs int, workload func(*site) []figure) {
 			}
 			medians = append(medians, quantile(values, 0.5))
 			fmt.Printf("  %s %9.2f", s.name, medians[i])
-		}
-		if len(medians) > 1 {
-			fmt.Printf("  ratio %.2f", medians[1]/medians[0])
+			if i > 0 {
+				fmt.Printf(" (%.2fx)", medians[i]/medians[0])
+			}
 		}
 		fmt.Println()
 	}

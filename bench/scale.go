@@ -2,50 +2,23 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"strconv"
 	"strings"
 	"time"
 )
 
-// scale runs three shapes at a tenth of their size and in full. No worse than linear is a ratio of at most 10.
-func scale(l *lab) {
-	type shape struct {
-		name string
-		size int
-		run  func(s *site, size int) (seconds float64)
-	}
-	for i, shape := range []shape{
-		{"tasks, applied and built", 50_000, func(s *site, size int) float64 {
-			apply, build := s.buildTasks(size)
-			return apply + build
-		}},
-		{"children of one parent", 50_000, func(s *site, size int) float64 {
-			s.play("", size+1, func(i int) string {
-				if i == 0 {
-					return `schedule: "0 12 * * *", shell: "true", priority: -1` // so that all have to wait for it
-				}
-				return atNoon + `virtual: true, depends: t0`
-			}, justBefore)
-			return s.secondsFrom("scheduled_at")
-		}},
-		{"parents of one child, ending in turn", 1000, func(s *site, size int) float64 {
-			s.play("queues: {name: one, limit: 1}", size+1, func(i int) string {
-				if i < size { // the last by name ends first, which is the least likely order
-					return fmt.Sprintf(atNoon+`virtual: true, queue: one, priority: %d`, i)
-				}
-				parents := make([]string, size)
-				for p := range parents {
-					parents[p] = fmt.Sprint("t", p)
-				}
-				return atNoon + `virtual: true, depends: [` + strings.Join(parents, ",") + `]`
-			}, justBefore)
-			return s.secondsFrom("scheduled_at")
-		}},
-	} {
+// shape is work that can be made larger. Its run returns what it cost, in seconds.
+type shape struct {
+	name string
+	size int
+	run  func(s *site, size int) (seconds float64)
+}
+
+// grow runs some shapes at a tenth of their size and in full. No worse than linear is a ratio of at most 10.
+func grow(l *lab, group string, shapes []shape) {
+	for i, shape := range shapes {
 		var seconds, peaks []float64
 		for _, size := range []int{shape.size / 10, shape.size} {
-			s := l.site(fmt.Sprint("scale", i, "_", size))
+			s := l.site(fmt.Sprint(group, i, "_", size))
 			stop := s.serve()
 			seconds, peaks = append(seconds, shape.run(s, size)), append(peaks, s.mebibytes("VmHWM"))
 			stop()
@@ -55,42 +28,62 @@ func scale(l *lab) {
 	}
 }
 
-// cpuSeconds is how long all threads of a process have run.
-func cpuSeconds(pid int) (seconds float64) {
-	for _, thread := range must(os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))) {
-		text := must(os.ReadFile(fmt.Sprintf("/proc/%d/task/%s/schedstat", pid, thread.Name())))
-		seconds += must(strconv.ParseFloat(strings.Fields(string(text))[0], 64)) / 1e9
-	}
-	return seconds
+var graphShapes = []shape{
+	{"tasks, applied and built", 50_000, func(s *site, size int) float64 {
+		apply, build := s.buildTasks(size)
+		return apply + build
+	}},
+	{"children of one parent", 50_000, func(s *site, size int) float64 {
+		s.play("", size+1, func(i int) string {
+			if i == 0 {
+				return `schedule: "0 12 * * *", shell: "true", priority: -1` // so that all have to wait for it
+			}
+			return atNoon + `virtual: true, depends: t0`
+		}, justBefore)
+		return s.secondsFrom("scheduled_at")
+	}},
+	{"parents of one child, ending in turn", 1000, func(s *site, size int) float64 {
+		s.play("queues: {name: one, limit: 1}", size+1, func(i int) string {
+			if i < size { // the last by name ends first, which is the least likely order
+				return fmt.Sprintf(atNoon+`virtual: true, queue: one, priority: %d`, i)
+			}
+			parents := make([]string, size)
+			for p := range parents {
+				parents[p] = fmt.Sprint("t", p)
+			}
+			return atNoon + `virtual: true, depends: [` + strings.Join(parents, ",") + `]`
+		}, justBefore)
+		return s.secondsFrom("scheduled_at")
+	}},
 }
 
-// idle watches a daemon for a minute while none of its 1,000 tasks is due.
-func idle(s *site) []figure {
-	defer s.serve()()
-	s.apply("tasks", "", 1000, func(int) string { return atNoon + `shell: "true"` })
-	s.run("build", "--day", "today")
-	s.run("run", "t0", "--wait") // so that it has a worker and a supervisor
-	time.Sleep(5 * time.Second)
-	daemon, database := s.percentOfACore(func() { time.Sleep(time.Minute) })
-	return []figure{
-		{"idle: the daemon's MiB (under 50)", s.mebibytes("VmRSS")}, {"  with its two other processes", s.treeMebibytes()},
-		{"  its % of a core (under 1)", daemon},
-		{"  that of its connections in PostgreSQL", database},
-	}
-}
-
-// percentOfACore returns what the daemon, and its connections in PostgreSQL, use while something goes on.
-func (s *site) percentOfACore(meanwhile func()) (daemon, database float64) {
-	backends := query[[]int](s,
-		`SELECT array_agg(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'taierd %'`)
-	used := func() (daemon, database float64) {
-		for _, pid := range backends {
-			database += cpuSeconds(pid)
+var stageShapes = []shape{
+	{"steps, chained by shuffle", 1000, func(s *site, size int) float64 {
+		steps := []string{`{name: s0, shell: "true"}`}
+		for i := 1; i < size; i++ {
+			steps = append(steps, fmt.Sprintf(`{name: s%d, shuffle: [s%d], shell: "true"}`, i, i-1))
 		}
-		return cpuSeconds(s.daemon.Process.Pid), database
-	}
-	daemon, database = used()
-	seconds := timed(meanwhile)
-	daemonAfter, databaseAfter := used()
-	return 100 * (daemonAfter - daemon) / seconds, 100 * (databaseAfter - database) / seconds
+		return s.runSteps(strings.Join(steps, ","))
+	}},
+	{"partitions that shuffle as many outputs", 4000, func(s *site, size int) float64 {
+		return s.runSteps(fmt.Sprintf(`
+			{name: map, partitions: %d, shell: 'echo 1 > "$TAIER_OUTPUT/rows"'},
+			{name: reduce, partitions: %[1]d, shuffle: [map], shell: 'read -r _ < "$TAIER_INPUTS/map/$TAIER_PARTITION/rows"'}`, size))
+	}},
+}
+
+var deadlineShapes = []shape{
+	{"chained jobs with deadlines, the daemon's CPU for a forecast", 30_000, func(s *site, size int) float64 {
+		s.apply("tasks", "", size, func(i int) string { return chainedShell(i) + ", deadline: 1h" })
+		s.run("build", "--day", "today")
+		s.giveDurations()
+		await(func() bool { return query[int](s, `SELECT count(start_by) FROM `+s.table("job")) == size })
+		time.Sleep(2 * time.Second) // for the alerts of that forecast
+		const forecasts = 5
+		before := cpuSeconds(s.daemon.Process.Pid)
+		for range forecasts {
+			s.run("forecast")
+		}
+		return (cpuSeconds(s.daemon.Process.Pid) - before) / forecasts
+	}},
 }

@@ -26,9 +26,17 @@ type site struct {
 	pool           *pgxpool.Pool
 	day            time.Time
 	daemon         *exec.Cmd
+	anchors        []time.Time // old days on which the task a0 has succeeded
 }
 
+// site returns one with taierd's tables.
 func (l *lab) site(name string) *site {
+	s := l.emptySite(name)
+	s.run("migrate")
+	return s
+}
+
+func (l *lab) emptySite(name string) *site {
 	admin := must(pgx.Connect(context.Background(), postgres.URL(*socket, "postgres")))
 	defer admin.Close(context.Background())
 	must(admin.Exec(context.Background(), `CREATE DATABASE `+name))
@@ -40,8 +48,15 @@ func (l *lab) site(name string) *site {
 	}
 	check(os.Mkdir(s.dir, 0o700))
 	s.pool = must(pgxpool.New(context.Background(), s.url))
-	s.run("migrate")
 	return s
+}
+
+// through returns the same site, with another way to its database.
+func (s *site) through(url string) *site {
+	other := *s
+	other.url = url
+	other.pool = must(pgxpool.New(context.Background(), url))
+	return &other
 }
 
 func (s *site) exec(sql string, args ...any) { must(s.pool.Exec(context.Background(), sql, args...)) }
@@ -60,9 +75,11 @@ func (s *site) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (s *site) run(args ...string) {
-	if output, err := s.command(args...).CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("taierd %v: %v: %.2000s", args, err, output))
+func (s *site) run(args ...string) { mustRun(s.command(args...)) }
+
+func mustRun(cmd *exec.Cmd) {
+	if output, err := cmd.CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("%v: %v: %.2000s", cmd.Args, err, output))
 	}
 }
 
@@ -113,6 +130,8 @@ func (s *site) apply(source, head string, count int, fields func(i int) string) 
 	}
 	s.applyText(source, text.String())
 }
+
+func (s *site) removeTasks(source string) { s.applyText(source, "tasks: []") }
 
 func (s *site) applyText(source, text string) {
 	s.writeFile("tasks.yaml", text)

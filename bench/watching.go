@@ -15,22 +15,27 @@ func forecast(s *site) []figure {
 			map[bool]string{true: ", deadline: 12h, queue: narrow"}[i%10 == 9]
 	})
 	s.run("build", "--day", "today")
-	s.exec(`
-		INSERT INTO schedule_task_duration SELECT id, ARRAY(SELECT 1 + (id + n) % 9 FROM generate_series(1, 15) n) FROM schedule_task_shade
-		ON CONFLICT (task_id) DO UPDATE SET seconds = excluded.seconds`)
+	s.giveDurations()
 	await(func() bool { return query[int](s, `SELECT count(start_by) FROM `+s.table("job")) > 20_000 })
 	var times []float64
 	for range 5 {
 		times = append(times, timed(func() { s.run("forecast", "t9999@"+s.date()+"T23:39") }))
 	}
 	peak := s.mebibytes("VmHWM")
-	s.apply("tasks", "", 0, nil)
+	s.removeTasks("tasks")
 	s.run("build", "--day", "today")
 	return []figure{
 		{"a forecast of 200,000 jobs: s (under 2)", quantile(times, 0.5)},
 		{"  the worst of 5: s", slices.Max(times)},
-		{"  the daemon's peak MiB", peak},
+		{"  the daemon's peak MiB (under 200)", peak},
 	}
+}
+
+// giveDurations gives each task 15 earlier runs, of 1 to 9 seconds.
+func (s *site) giveDurations() {
+	s.exec(`
+		INSERT INTO schedule_task_duration SELECT id, ARRAY(SELECT 1 + (id + n) % 9 FROM generate_series(1, 15) n) FROM schedule_task_shade
+		ON CONFLICT (task_id) DO UPDATE SET seconds = excluded.seconds`)
 }
 
 // reports times the reading of one day, in the middle of the history, from each view. One with no day is read whole.

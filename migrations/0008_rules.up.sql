@@ -33,15 +33,18 @@ RETURN status IN ('failed', 'upstream_failed', 'killed', 'frozen');
 CREATE FUNCTION schedule_is_looked_past(status job_status) RETURNS boolean LANGUAGE sql IMMUTABLE
 RETURN status IN ('skipped', 'frozen');
 
+-- The open days that rounds read. internal/store/resting_days.go replaces it.
+CREATE FUNCTION schedule_is_awake(day date) RETURNS boolean LANGUAGE sql IMMUTABLE RETURN schedule_is_open(day);
+
 -- job.Position.AheadInTask: the queued job of a task whose turn is next. It leaves out the jobs of backfills that may overlap.
-CREATE FUNCTION schedule_first_queued(task integer)
+CREATE FUNCTION schedule_first_queued(task integer, only_awake boolean DEFAULT false)
 RETURNS TABLE (id bigint, day date, ready boolean, lane smallint, scheduled_at timestamptz, newest_first boolean)
 LANGUAGE sql STABLE
 BEGIN ATOMIC
     SELECT next.* FROM (
         -- An index gives the oldest of the first lane.
         SELECT j.id, j.day, j.ready, j.lane, j.scheduled_at, j.newest_first FROM schedule_open_job j
-        WHERE j.status = 'queued' AND j.due_at IS NULL AND j.task_id = task
+        WHERE j.status = 'queued' AND j.due_at IS NULL AND j.task_id = task AND (NOT only_awake OR schedule_is_awake(j.day))
           AND COALESCE(j.backfill_id, 0) <> ALL(ARRAY(SELECT b.id FROM schedule_backfill b WHERE b.overlap))
         ORDER BY j.lane, j.scheduled_at LIMIT 1
     ) oldest, LATERAL (
@@ -49,6 +52,7 @@ BEGIN ATOMIC
         (SELECT j.id, j.day, j.ready, j.lane, j.scheduled_at, j.newest_first FROM schedule_open_job j
          WHERE oldest.lane = 2 AND EXISTS (SELECT FROM schedule_backfill b WHERE b.ended_at IS NULL AND b.newest_first)
            AND j.status = 'queued' AND j.due_at IS NULL AND j.task_id = task AND j.lane = oldest.lane AND j.newest_first
+           AND (NOT only_awake OR schedule_is_awake(j.day))
            AND COALESCE(j.backfill_id, 0) <> ALL(ARRAY(SELECT b.id FROM schedule_backfill b WHERE b.overlap))
          ORDER BY j.scheduled_at DESC LIMIT 1)
         UNION ALL
@@ -57,9 +61,9 @@ BEGIN ATOMIC
     ) next;
 END;
 
--- How many due jobs a round looks at. Each costs more the more days are open, so from 10 old days on it takes fewer, down to a quarter.
-CREATE FUNCTION schedule_round_size(most integer, old_open_days date[]) RETURNS integer LANGUAGE sql IMMUTABLE
-RETURN most / LEAST(1 + cardinality(old_open_days) / 10, 4);
+-- How many due jobs a round looks at. Each costs more the more days are awake, so from 10 old days on it takes fewer, down to a quarter.
+CREATE FUNCTION schedule_round_size(most integer, old_days_awake integer) RETURNS integer LANGUAGE sql IMMUTABLE
+RETURN most / LEAST(1 + old_days_awake / 10, 4);
 
 -- The outcome of the attempt, or of the try within it, that submitted a Spark driver. A try that is discarded counts as killed.
 CREATE FUNCTION schedule_submitter_outcome(job bigint, on_day date, job_attempt integer, try bigint) RETURNS text LANGUAGE sql STABLE

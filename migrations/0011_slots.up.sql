@@ -133,9 +133,9 @@ END;
 -- The job that a child takes for a parent's slot, if there is one. It is the job that gives the slot's result, except
 -- that a backfill's child also heeds its backfill's own job or, if that has none, any that is still to start.
 -- is_promise marks a job that is still to start, and counts only if the slot has no result at all.
--- The last two arguments let the planner leave out the other days' partitions, if they are constants.
+-- The last three arguments let the planner leave out the other days' partitions, if they are constants.
 CREATE FUNCTION schedule_parent_job(task integer, at timestamptz, on_day date, child_backfill integer,
-                                    only_open boolean DEFAULT false, only_days date[] DEFAULT NULL)
+                                    only_open boolean DEFAULT false, only_days date[] DEFAULT NULL, only_awake boolean DEFAULT false)
 RETURNS TABLE (id bigint, day date, task_id integer, scheduled_at timestamptz, backfill_id integer, status job_status,
                inherited boolean, timezone text, attempt_started_at timestamptz, ended_at timestamptz, is_promise boolean)
 LANGUAGE sql STABLE
@@ -154,6 +154,7 @@ BEGIN ATOMIC
     WHERE j.task_id = task AND j.scheduled_at = at AND j.day = on_day AND j.backfill_id IS NOT NULL
       AND (j.ended_at IS NULL OR j.backfill_id IN (0, child_backfill) OR j.attempt > 0 OR j.marked)
       AND (NOT only_open OR schedule_is_open(j.day))
+      AND (NOT only_awake OR schedule_is_awake(j.day))
       AND (only_days IS NULL OR j.day = ANY(only_days))
     ORDER BY ranked.rank DESC NULLS LAST, j.status = 'running' DESC, j.id DESC
     LIMIT 1;

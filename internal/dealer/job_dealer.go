@@ -9,7 +9,7 @@
 //   - stageCoordinator drives this node's staged jobs, and takes its share of all jobs' stage tasks.
 //
 // The rest run beside the loop: workers follow attempts through the worker process, logService stores their output,
-// and maintenance cleans up.
+// sideline sees to what rounds leave out, and maintenance cleans up.
 package dealer
 
 import (
@@ -106,6 +106,7 @@ type dependencies struct {
 		workerStore
 		logStore
 		maintenanceStore
+		sidelineStore
 	}
 	readSpec  specReader
 	pool      workerPool

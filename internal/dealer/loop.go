@@ -32,6 +32,7 @@ type loop struct {
 	reconciler  *reconciler
 	stages      *stageCoordinator
 	maintenance *maintenance
+	sideline    *sideline
 	workers     *workers
 
 	offNode chan worker.ID
@@ -49,6 +50,7 @@ func run(lifetime Lifetime, settings Settings, deps dependencies) error {
 
 	l := newLoop(lifetime, settings, deps, &goroutines)
 	goroutines.Go(func() { l.maintenance.run(lifetime.Recording) })
+	goroutines.Go(func() { l.sideline.run(lifetime.Recording) })
 	l.takeOver()
 	err := l.run()
 	if lifetime.restarting() && err == nil {
@@ -66,6 +68,7 @@ func newLoop(lifetime Lifetime, settings Settings, deps dependencies, goroutines
 	l.completions = newCompleter(deps.store, goroutines, l.afterRecording)
 	l.kills = &killPoller{store: deps.store, session: settings.Session, attempts: l.attempts}
 	l.maintenance = newMaintenance(deps.store, deps.outputs, deps.abandoned, settings.OutputsKeep, settings.Log)
+	l.sideline = newSideline(deps.store, settings.OnSensing, settings.Log)
 	workers := &workers{
 		store: deps.store, readSpec: deps.readSpec, pool: deps.pool, files: deps.files, secrets: settings.Secrets, log: settings.Log,
 		logs:     &logService{store: deps.store, disk: deps.disk, keep: settings.LogKeep, log: settings.Log},
@@ -82,7 +85,7 @@ func newLoop(lifetime Lifetime, settings Settings, deps dependencies, goroutines
 	l.rounds = &jobRounds{
 		store: deps.store, session: settings.Session, catchupGrace: settings.CatchupGrace,
 		attempts: l.attempts, completions: l.completions, start: workers.start, onDoubt: l.reconciler.request,
-		onSensing: settings.OnSensing,
+		onSensing: settings.OnSensing, onSetAside: l.sideline.requestLook, onRecorded: settings.OnRecorded,
 	}
 	return l
 }
@@ -130,7 +133,10 @@ func (l *loop) run() error {
 		case id := <-l.offNode:
 			l.releaseSlot(id)
 		case <-l.lifetime.Recording.Done():
+		case <-l.sideline.news:
+			l.rounds.request()
 		case <-l.Wake:
+			l.sideline.requestTending()
 			l.kills.requestPoll()
 			l.rounds.request()
 			l.stages.requestRound()

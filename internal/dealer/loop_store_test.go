@@ -129,3 +129,9 @@ func (s *fakeJobStore) ForgetSubmission(ctx context.Context, handle job.Submissi
 func (s *fakeJobStore) Files(context.Context, []task.FileHash) (store.Contents, error) {
 	return nil, errRefused
 }
+
+func (s *fakeJobStore) TendDays(context.Context) (bool, error) { return false, nil }
+
+func (s *fakeJobStore) LookAtJobsSetAside(context.Context) (store.LongLook, error) {
+	return store.LongLook{}, nil
+}

@@ -25,8 +25,10 @@ type jobRounds struct {
 	completions  *completer
 	start        func(store.Claim)
 	// onDoubt is called when a round has failed, since it may have committed all the same.
-	onDoubt   func()
-	onSensing func()
+	onDoubt    func()
+	onSensing  func()
+	onSetAside func()
+	onRecorded func(job.Outcome)
 
 	nextRound time.Time // zero if a round is wanted at once
 	// waitingLane is the first lane with a job that lacks only a worker slot here, as the last round saw it, or nil.
@@ -74,6 +76,12 @@ func (r *jobRounds) deal(ctx context.Context, recorded bool) error {
 
 	if result.Sensing {
 		r.onSensing()
+	}
+	if result.SetAside {
+		r.onSetAside()
+	}
+	for range result.Passed {
+		r.onRecorded(job.OutcomeSucceeded)
 	}
 
 	pendingBefore := len(r.completions.pending)

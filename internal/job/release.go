@@ -1,6 +1,7 @@
 package job
 
 import (
+	"math"
 	"time"
 
 	"taierd/internal/cycle"
@@ -42,7 +43,11 @@ type Candidate struct {
 	// Superseded is set on a missed job when a later scheduled time of its task was missed too.
 	Superseded bool
 	InRun      bool // it is a manual job with edges to others
-	Gate       Gate
+	// RestingSiblings says that its task has queued jobs in days which rounds leave out.
+	RestingSiblings bool
+	// Edges is how many edges it has, if they are few. They are counted no further.
+	Edges int
+	Gate  Gate
 	// Wait is nil unless its task has a sensor that is heeded.
 	Wait *Wait
 }
@@ -79,6 +84,9 @@ type Moment struct {
 	Grace time.Duration
 }
 
+// EndlessGrace lets no job count as missed.
+const EndlessGrace = time.Duration(math.MaxInt64)
+
 // Missed reports whether no node saw c in time.
 func (m Moment) Missed(c *Candidate) bool {
 	return c.Kind == Cycle && !c.Looked && !c.Rerun && m.Now.Sub(c.At) > m.Grace
@@ -106,6 +114,17 @@ func (m Moment) NeedsParents(c *Candidate) bool {
 	}
 	_, decided := m.holdWhateverItsParents(c)
 	return m.Early(c) || !decided
+}
+
+// Release puts c in line, unless something holds it. A later round starts it.
+func (m Moment) Release(c *Candidate) Change {
+	change, held := m.hold(c)
+	if !held {
+		change = inLine(c, Reason{Code: ReasonQueued})
+	}
+	change.Key = c.Key
+	change.Candidate = c
+	return change
 }
 
 // hold returns what keeps c from its queue, and false if nothing does.

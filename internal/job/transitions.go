@@ -13,6 +13,8 @@ type Transition struct {
 var (
 	// Start opens an attempt.
 	Start = Transition{From: []Status{Waiting, Queued, Retrying}, To: Running}
+	// Pass is for a job with nothing to run. Its attempt succeeds as it opens.
+	Pass = Transition{From: Start.From, To: Succeeded}
 	// Enqueue is for a job that may run, but lacks room or must let another job of its task go first.
 	Enqueue = Transition{From: []Status{Waiting}, To: Queued}
 	// WaitAgain has a job's parents looked at afresh: after an edit, a parent's rerun, a hold, or a pause of its backfill.
@@ -48,7 +50,7 @@ var (
 
 // Transitions lists them all.
 var Transitions = []Transition{
-	Start, Enqueue, WaitAgain, Block, Skip, GiveUp, Freeze, Succeed, Fail, AwaitRetry, SkipItself, AwaitFiles,
+	Start, Pass, Enqueue, WaitAgain, Block, Skip, GiveUp, Freeze, Succeed, Fail, AwaitRetry, SkipItself, AwaitFiles,
 	Kill, Rerun, MarkSuccess,
 }
 

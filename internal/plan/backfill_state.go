@@ -76,6 +76,7 @@ type BackfillDays struct {
 	Paused     bool
 	Open       int
 	HasPending bool // some day's turn has not come
+	Stalled    bool // every unfinished job of the open days waits, and none is due
 }
 
 // BackfillStep is what a round does next with a backfill.
@@ -101,6 +102,8 @@ func (d BackfillDays) NextStep() BackfillStep {
 		return LeaveBackfill
 	case d.Open < d.Parallel:
 		return OpenNextDays
+	case d.Stalled:
+		return OpenAwaitedDay
 	}
-	return OpenAwaitedDay
+	return LeaveBackfill
 }

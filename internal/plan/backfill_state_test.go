@@ -121,7 +121,10 @@ func TestWhatARoundDoesNextWithABackfill(t *testing.T) {
 			days: BackfillDays{Parallel: 2, Open: 1, HasPending: true}, want: OpenNextDays,
 		},
 		"past that, only an awaited day": {
-			days: BackfillDays{Parallel: 2, Open: 2, HasPending: true}, want: OpenAwaitedDay,
+			days: BackfillDays{Parallel: 2, Open: 2, HasPending: true, Stalled: true}, want: OpenAwaitedDay,
+		},
+		"and none while a job can move": {
+			days: BackfillDays{Parallel: 2, Open: 2, HasPending: true}, want: LeaveBackfill,
 		},
 	} {
 		checkEqual(t, name, c.days.NextStep(), c.want)

@@ -17,51 +17,60 @@ import (
 
 // activeBackfill is one that is wholly built, and has not ended.
 type activeBackfill struct {
-	ID                  job.BackfillID
-	Parallel            int
-	NewestFirst, Paused bool
+	plan.BackfillDays
+	ID          job.BackfillID
+	NewestFirst bool
 }
 
-const selectActiveBackfills = `
-	SELECT id, parallel, newest_first, state = 'paused' FROM schedule_backfill b
-	WHERE ended_at IS NULL AND NOT EXISTS (SELECT FROM schedule_backfill_day WHERE backfill_id = b.id AND revision = 0 OFFSET 0)`
+// closeBackfillDays closes the days whose jobs have all ended, and returns the backfills that may have a step to take.
+// It leaves out those that are paused, and whose open days all rest.
+const closeBackfillDays = `
+	WITH active AS MATERIALIZED (
+		SELECT b.* FROM (
+			SELECT id FROM schedule_backfill WHERE ended_at IS NULL AND state <> 'paused'
+			UNION
+			SELECT backfill_id FROM schedule_backfill_day WHERE state = 'open' AND schedule_is_awake(day)
+		) k (id), LATERAL (SELECT id, parallel, newest_first, state FROM schedule_backfill WHERE id = k.id AND ended_at IS NULL OFFSET 0) b
+		WHERE NOT EXISTS (SELECT FROM schedule_backfill_day WHERE backfill_id = b.id AND revision = 0 OFFSET 0)
+	), turns AS MATERIALIZED (
+		SELECT b.id, d.day, CASE
+			WHEN schedule_is_resting(d.day) OR EXISTS (
+				SELECT FROM schedule_awake_job WHERE backfill_id = b.id AND backfill_id > 0 AND day = d.day
+				AND status IN ('queued', 'running', 'retrying') OFFSET 0) THEN 'moving'
+			ELSE (
+				SELECT CASE WHEN bool_or(due_at IS NOT NULL) THEN 'moving' WHEN count(*) > 0 THEN 'stalled' ELSE 'done' END
+				FROM schedule_awake_job WHERE backfill_id = b.id AND backfill_id > 0 AND day = d.day AND status = 'waiting')
+			END AS progress
+		FROM active b, LATERAL (SELECT day FROM schedule_backfill_day WHERE backfill_id = b.id AND state = 'open' OFFSET 0) d
+	), closed AS (
+		UPDATE schedule_backfill_day d SET state = 'done' FROM turns t WHERE t.progress = 'done' AND d.backfill_id = t.id AND d.day = t.day
+	)
+	SELECT b.id, b.parallel, b.newest_first, b.state = 'paused', count(*) FILTER (WHERE t.progress <> 'done') AS open,
+	       bool_or(t.progress = 'moving') IS NOT TRUE AS stalled,
+	       EXISTS (SELECT FROM schedule_backfill_day WHERE backfill_id = b.id AND state = 'pending' OFFSET 0) AS has_pending
+	FROM active b LEFT JOIN turns t USING (id) GROUP BY b.id, b.parallel, b.newest_first, b.state ORDER BY b.id`
 
-// advanceBackfill reports whether it changed anything that the round should know of.
+func scanActiveBackfill(row pgx.CollectableRow) (b activeBackfill, err error) {
+	err = row.Scan(&b.ID, &b.Parallel, &b.NewestFirst, &b.Paused, &b.Open, &b.Stalled, &b.HasPending)
+	return b, err
+}
+
+// advanceBackfill reports whether it has opened any day.
 func (tx DealTx) advanceBackfill(ctx context.Context, b activeBackfill) (bool, error) {
-	var closed int
-	days := plan.BackfillDays{Parallel: b.Parallel, Paused: b.Paused}
-	err := tx.db.QueryRow(ctx, `
-		WITH closed AS (
-			UPDATE schedule_backfill_day d SET state = 'done' WHERE backfill_id = $1 AND state = 'open' AND NOT EXISTS (
-				SELECT FROM schedule_open_job WHERE backfill_id = $1 AND backfill_id > 0 AND day = d.day
-				AND status IN ('waiting', 'queued', 'running', 'retrying') OFFSET 0)
-			RETURNING 1
-		)
-		SELECT count(*) AS closed,
-		       (SELECT count(*) FROM schedule_backfill_day WHERE backfill_id = $1 AND state = 'open') - count(*) AS open,
-		       EXISTS (SELECT FROM schedule_backfill_day WHERE backfill_id = $1 AND state = 'pending') AS has_pending
-		FROM closed`, b.ID).Scan(&closed, &days.Open, &days.HasPending)
-	if err != nil {
-		return false, wrap("closing a backfill's days", err)
-	}
-
 	var rows pgx.Rows
-	switch days.NextStep() {
+	switch b.NextStep() {
 	case plan.LeaveBackfill:
-		return closed > 0, nil
+		return false, nil
 	case plan.EndBackfill:
-		return closed > 0, tx.exec(ctx, "ending a backfill", `UPDATE schedule_backfill SET ended_at = schedule_now() WHERE id = $1`, b.ID)
+		return false, tx.exec(ctx, "ending a backfill", `UPDATE schedule_backfill SET ended_at = schedule_now() WHERE id = $1`, b.ID)
 	case plan.OpenNextDays:
-		rows, _ = tx.db.Query(ctx, openNextDays, args{"backfill": b.ID, "count": b.Parallel - days.Open, "newest_first": b.NewestFirst})
+		rows, _ = tx.db.Query(ctx, openNextDays, args{"backfill": b.ID, "count": b.Parallel - b.Open, "newest_first": b.NewestFirst})
 	case plan.OpenAwaitedDay:
 		rows, _ = tx.db.Query(ctx, openAwaitedDay, args{"backfill": b.ID, "zone": tx.Zone().String()})
 	}
 	opened, err := pgx.CollectRows(rows, pgx.RowTo[date])
 	if err != nil || len(opened) == 0 {
 		return false, wrap("opening a backfill's days", err)
-	}
-	if err := tx.updateOpenDays(ctx); err != nil {
-		return false, err
 	}
 	return true, tx.unpark(ctx, b.ID, opened)
 }
@@ -72,18 +81,15 @@ const openNextDays = `
 		ORDER BY schedule_turn(day, @newest_first) LIMIT @count))
 	RETURNING day`
 
-// openAwaitedDay opens a pending day that a job of an open day waits for, directly or through other jobs,
-// if no job of the open days can move.
+// openAwaitedDay opens a pending day that a job of an open day waits for, directly or through other jobs.
 const openAwaitedDay = `
 	WITH RECURSIVE unfinished AS NOT MATERIALIZED (
 		SELECT j.* FROM schedule_backfill_day d, LATERAL (
-			SELECT id, day, status, due_at, watch_task_id, watch_at FROM schedule_open_job
-			WHERE backfill_id = @backfill AND backfill_id > 0 AND day = d.day AND status IN ('waiting', 'queued', 'running', 'retrying')
-			OFFSET 0
+			SELECT watch_task_id, watch_at FROM schedule_open_job
+			WHERE backfill_id = @backfill AND backfill_id > 0 AND day = d.day AND status = 'waiting' OFFSET 0
 		) j WHERE d.backfill_id = @backfill AND d.state = 'open'
 	), awaited (task_id, at) AS (
 		SELECT watch_task_id, watch_at FROM unfinished
-		WHERE NOT EXISTS (SELECT FROM unfinished WHERE status <> 'waiting' OR due_at IS NOT NULL)
 		UNION
 		SELECT j.* FROM awaited a, LATERAL (
 			SELECT watch_task_id, watch_at FROM schedule_open_job WHERE task_id = a.task_id AND scheduled_at = a.at OFFSET 0
@@ -98,10 +104,13 @@ const openAwaitedDay = `
 
 // unpark makes the parked jobs of some days of a backfill due.
 func (tx DealTx) unpark(ctx context.Context, id job.BackfillID, days []date) error {
+	if err := tx.OpenDays(ctx, toDays(days)...); err != nil {
+		return err
+	}
 	return tx.exec(ctx, "making a backfill's jobs due", `
-		UPDATE schedule_open_job j SET due_at = (SELECT schedule_now())
+		UPDATE schedule_awake_job j SET due_at = (SELECT schedule_now())
 		FROM unnest($2::date[]) opened (day), LATERAL (
-			SELECT id FROM schedule_open_job
+			SELECT id FROM schedule_awake_job
 			WHERE backfill_id = $1 AND backfill_id > 0 AND day = opened.day
 			  AND status = 'waiting' AND due_at IS NULL AND watch_task_id IS NULL OFFSET 0
 		) parked

@@ -24,9 +24,9 @@ const selectCandidates = `
 	       (j.started_at IS NULL
 	        AND (j.backfill_id > 0 OR j.day <> ALL(ARRAY(
 	            SELECT day FROM schedule_job_graph_trigger
-	            WHERE schedule_is_open(day) AND status = 'built' AND revision = (SELECT max(revision) FROM schedule_apply))))
+	            WHERE schedule_is_awake(day) AND status = 'built' AND revision = (SELECT max(revision) FROM schedule_apply))))
 	        AND t.plan_revision > (
-	            SELECT revision FROM schedule_open_coverage WHERE task_id = t.id AND day = j.day AND backfill_id = j.backfill_id)
+	            SELECT revision FROM schedule_awake_coverage WHERE task_id = t.id AND day = j.day AND backfill_id = j.backfill_id)
 	       ) IS TRUE AS stale,
 	       (j.backfill_id = 0 AND NOT j.looked AND j.reruns IS NULL
 	        AND j.scheduled_at >= t.frozen_at AND j.scheduled_at < COALESCE(t.unfrozen_at, 'infinity')
@@ -41,29 +41,34 @@ const selectCandidates = `
 	       ) IS TRUE AS parked,
 	       j.run_id IS NOT NULL AS in_run, t.on_failure, t.waits, j.wait_begun IS TRUE,
 	       COALESCE(t.team_id, 0), j.team_line IS NOT NULL,
-	       CASE WHEN (SELECT EXISTS (SELECT FROM schedule_hold)) THEN (SELECT true FROM schedule_hold WHERE job_id = j.id) END IS TRUE AS held
+	       CASE WHEN (SELECT EXISTS (SELECT FROM schedule_hold)) THEN (SELECT true FROM schedule_hold WHERE job_id = j.id) END IS TRUE AS held,
+	       CASE WHEN t.overlap <> 'allow' AND (SELECT resting <> '{}' FROM schedule_open_days)
+	            THEN (SELECT true FROM schedule_resting_line WHERE task_id = t.id LIMIT 1) END IS TRUE AS resting_siblings,
+	       CASE WHEN j.status = 'waiting' THEN (
+	            SELECT count(*) FROM (SELECT FROM schedule_awake_edge WHERE job_id = j.id AND day = j.day LIMIT @few_edges + 1) e
+	       ) ELSE 0 END AS edges
 	FROM (
-		(SELECT * FROM schedule_open_job WHERE @usual AND due_at <= (SELECT schedule_now())
+		(SELECT * FROM schedule_awake_job WHERE @usual AND due_at <= (SELECT schedule_now())
 		 ORDER BY due_at, priority DESC, start_by
-		 LIMIT (SELECT schedule_round_size(@size, earlier) FROM schedule_open_days))
+		 LIMIT (SELECT schedule_round_size(@size, cardinality(earlier) - cardinality(resting)) FROM schedule_open_days))
 		UNION ALL
 		-- One more than could start, in the order of job.Position.
 		SELECT head.* FROM schedule_queue_now q, LATERAL (
-			SELECT * FROM schedule_open_job WHERE ready AND COALESCE(team_line, 0) = 0 AND queue_id = q.id
+			SELECT * FROM schedule_awake_job WHERE ready AND COALESCE(team_line, 0) = 0 AND queue_id = q.id
 			ORDER BY lane, priority DESC, start_by, schedule_turn(scheduled_at, newest_first), id
 			LIMIT CASE WHEN q.id = ANY(@crowded::integer[]) THEN @size ELSE 1 + LEAST(q.job_limit, @free + (
 				SELECT COALESCE(sum(slots), 0) FROM schedule_node_session WHERE ended_at IS NULL AND id <> @session)) END
 		) head WHERE @usual
 		UNION ALL
 		SELECT head.* FROM schedule_team_line l, LATERAL (
-			SELECT * FROM schedule_open_job WHERE ready AND COALESCE(team_line, 0) = l.team_id AND queue_id = l.queue_id
+			SELECT * FROM schedule_awake_job WHERE ready AND COALESCE(team_line, 0) = l.team_id AND queue_id = l.queue_id
 			ORDER BY lane, priority DESC, start_by, schedule_turn(scheduled_at, newest_first), id
 			LIMIT 1 + LEAST((SELECT max_running FROM schedule_team WHERE id = l.team_id), @free + (
 				SELECT COALESCE(sum(slots), 0) FROM schedule_node_session WHERE ended_at IS NULL AND id <> @session))
 		) head WHERE @by_team
 		UNION ALL
 		SELECT named.* FROM unnest(@ids::bigint[], @days::date[]) k (id, day), LATERAL (
-			SELECT * FROM schedule_open_job WHERE id = k.id AND day = k.day OFFSET 0
+			SELECT * FROM schedule_awake_job WHERE id = k.id AND day = k.day OFFSET 0
 		) named WHERE @by_key
 	) j, LATERAL (SELECT * FROM schedule_task_shade WHERE id = j.task_id OFFSET 0) t`
 
@@ -85,7 +90,7 @@ func candidatesOnly(chosen string) string {
 func candidateArgs(input RoundInput, keys keyArrays) args {
 	return args{
 		"size": roundSize, "free": max(input.FreeSlots, 0), "session": input.Session, "crowded": input.CrowdedQueues,
-		"ids": keys.ids, "days": keys.days,
+		"ids": keys.ids, "days": keys.days, "few_edges": fewEdges,
 	}
 }
 
@@ -93,7 +98,9 @@ func (tx DealTx) queueCandidates(batch *pgx.Batch, input RoundInput, round *job.
 	batch.Queue(selectDueAndInLine, candidateArgs(input, keyArrays{})).Query(tx.addCandidates(round))
 }
 
-func (tx DealTx) addCandidates(round *job.Round) func(pgx.Rows) error {
+func candidateKey(c *job.Candidate) job.Key { return c.Key }
+
+func (tx ReadTx) addCandidates(round *job.Round) func(pgx.Rows) error {
 	return each(func(row pgx.Row) error {
 		c := &job.Candidate{}
 		var backfill *job.BackfillID
@@ -101,7 +108,7 @@ func (tx DealTx) addCandidates(round *job.Round) func(pgx.Rows) error {
 		err := row.Scan(&c.ID, (*date)(&c.Day), &c.Task, &c.At, &backfill, &c.Status, &c.Queue, &c.Priority, &c.Lane, &c.StartBy,
 			&c.NewestFirst, &c.Ready, &c.Looked, &c.Attempted, &c.Rerun, &c.Catchup, &c.TaskRemoved, &c.Overlap,
 			&c.Version, &c.NeedsSlot, &c.Stale, &c.FrozenWhenDue, &c.FrozenNow, &c.Parked, &c.InRun, &onFailure, &waits, &waitBegun,
-			&c.Team, &c.InTeamLine, &c.Held)
+			&c.Team, &c.InTeamLine, &c.Held, &c.RestingSiblings, &c.Edges)
 		c.Kind, c.Backfill = kindOf(backfill)
 		if onFailure && c.Kind != job.Manual {
 			c.Gate.NeedFailure()
@@ -129,13 +136,13 @@ func (tx DealTx) loadJustDue(ctx context.Context, round *job.Round, size int) er
 	last := round.Candidates[due-1] // the due ones are read first, in order
 	rows, _ := tx.db.Query(ctx, `
 		SELECT id, day FROM (
-			SELECT id, day, task_id, scheduled_at FROM schedule_open_job
+			SELECT id, day, task_id, scheduled_at FROM schedule_awake_job
 			WHERE due_at <= @now AND due_at > GREATEST(
-				@now - interval '5 seconds', (SELECT due_at FROM schedule_open_job WHERE id = @last_id AND day = @last_day))
+				@now - interval '5 seconds', (SELECT due_at FROM schedule_awake_job WHERE id = @last_id AND day = @last_day))
 			ORDER BY due_at, priority DESC, start_by LIMIT @most
 		) j
 		WHERE (
-			SELECT due_at FROM schedule_open_job WHERE task_id = j.task_id AND scheduled_at < j.scheduled_at
+			SELECT due_at FROM schedule_awake_job WHERE task_id = j.task_id AND scheduled_at < j.scheduled_at
 			ORDER BY scheduled_at DESC LIMIT 1
 		) <= @now IS NOT TRUE`,
 		args{"now": round.Now, "last_id": last.ID, "last_day": date(last.Day), "most": roundSize / 10})

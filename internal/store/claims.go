@@ -129,10 +129,9 @@ func (s *Store) Finish(ctx context.Context, completions []Completion) error {
 	if len(completions) == 0 {
 		return nil
 	}
-	return s.transact(ctx, s.hot, lockCompletions.shared(), func(tx Tx) error {
-		var batch pgx.Batch
-		tx.queueCompletions(&batch, completions)
-		return wrap("recording the ends of attempts", tx.send(ctx, &batch))
+	return s.transactInBatches(ctx, lockCompletions.shared(), func(tx Tx, batch *pgx.Batch) (*pgx.Batch, error) {
+		tx.queueCompletions(batch, completions)
+		return &pgx.Batch{}, wrap("recording the ends of attempts", tx.send(ctx, batch))
 	})
 }
 
@@ -155,7 +154,7 @@ type AttemptToKill struct {
 // AttemptsToKill returns those of a session.
 func (s *Store) AttemptsToKill(ctx context.Context, session Session) ([]AttemptToKill, error) {
 	rows, _ := s.hot.Query(ctx, `
-		SELECT id, day, attempt, stop FROM schedule_open_job
+		SELECT id, day, attempt, stop FROM schedule_awake_job
 		WHERE status = 'running' AND session_id = $1 AND stop IS NOT NULL`, session)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (a AttemptToKill, err error) {
 		err = row.Scan(&a.ID, (*date)(&a.Day), &a.Number, &a.Cause)

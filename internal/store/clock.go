@@ -121,6 +121,14 @@ func (s *Store) commit(ctx context.Context, tx pgx.Tx) error {
 	return err
 }
 
+// queueCommit is commit at the end of a batch.
+func (s *Store) queueCommit(batch *pgx.Batch) {
+	if believed, _ := s.clock.belief(); believed != nil {
+		batch.Queue(`SELECT schedule_check_clock($1, $2)`, believed.Add(-clock.Tolerance), believed.Add(clock.Tolerance))
+	}
+	batch.Queue("COMMIT")
+}
+
 // explainClock returns the jump that made a check fail. There is none if the COMMIT was only slow to arrive.
 func (s *Store) explainClock(ctx context.Context, failed error) error {
 	_, _ = s.through(s.lease).Now(ctx)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -26,6 +27,10 @@ type RoundInput struct {
 // RoundResult is what a round has done.
 type RoundResult struct {
 	Claims []Claim
+	// Passed counts the jobs with nothing to run, which have succeeded with no claim.
+	Passed int
+	// SetAside says that some jobs await LookAtJobsSetAside.
+	SetAside bool
 	// Next is how long until another round has something to do, unless a job ends first.
 	Next time.Duration
 	// Moved says that some job changed.
@@ -46,40 +51,50 @@ const roundSize = 1000
 // Deal runs one round: it wakes the jobs whose parents ended, reads those that are due or in line, has job.Round
 // decide, and claims for the node those that may start.
 func (s *Store) Deal(ctx context.Context, input RoundInput) (result RoundResult, err error) {
-	err = s.transact(ctx, s.hot, lockCompletions.shared()+lockDeal.exclusive(), func(locked Tx) error {
+	locks := lockCompletions.shared() + lockDeal.exclusive()
+	err = s.transactInBatches(ctx, locks, func(locked Tx, first *pgx.Batch) (*pgx.Batch, error) {
 		tx := DealTx{locked}
 		round := &job.Round{Moment: job.Moment{Grace: input.CatchupGrace}, QueueTurns: input.QueueTurns}
-		moreToDo, err := tx.loadRound(ctx, input, round)
+		read, err := tx.loadRound(ctx, input, round, first)
 		if err != nil {
-			return wrap("reading a round", err)
+			return nil, wrap("reading a round", err)
 		}
 		changes := round.Decide()
-		result = RoundResult{Moved: len(changes) > 0, LeftForPeer: round.LeftForPeer, LaneLackingSlot: round.LaneLackingSlot}
+		result = RoundResult{
+			Moved: len(changes) > 0, SetAside: read.setAside, LeftForPeer: round.LeftForPeer, LaneLackingSlot: round.LaneLackingSlot,
+		}
 
-		var batch pgx.Batch
-		onlyStarts := tx.queueDecisions(&batch, input.Session, changes, &result.Claims)
-		result.CrowdedQueues = queueNewTeamLines(&batch, changes)
-		result.Sensing = tx.queueWaitSteps(&batch, changes)
+		batch := &pgx.Batch{}
+		onlyStarts := tx.queueDecisions(batch, input.Session, changes, &result)
+		result.CrowdedQueues = queueNewTeamLines(batch, changes)
+		result.Sensing = tx.queueWaitSteps(batch, changes)
 		// What moved may have let more move, unless all that happened is that jobs took worker slots.
-		if !moreToDo && (!result.Moved || onlyStarts && round.StartsOnlyUseRoom()) {
+		if !read.moreToDo && (!result.Moved || onlyStarts && round.StartsOnlyUseRoom()) {
 			batch.Queue(selectNextDue).QueryRow(into(&result.Next))
 		}
-		if err := tx.send(ctx, &batch); err != nil {
-			return wrap("writing a round", err)
+		startsRerun := slices.ContainsFunc(changes, func(c job.Change) bool { return c.Status == job.Running && c.Candidate.Rerun })
+		if len(changes) <= changesWithCommit && !startsRerun {
+			return batch, nil
 		}
-		return tx.dropOutdatedPartitions(ctx, result.Claims)
+		if err := tx.send(ctx, batch); err != nil {
+			return nil, wrap("writing a round", err)
+		}
+		return &pgx.Batch{}, tx.dropOutdatedPartitions(ctx, result.Claims)
 	})
 	return result, err
 }
 
+// changesWithCommit is how many changes are few enough to be sent together with their COMMIT.
+const changesWithCommit = 100
+
 const selectNextDue = `
 	SELECT CASE WHEN (SELECT min(id) FROM schedule_deferred_wakeup) IS NOT NULL THEN interval '0'
 	            ELSE COALESCE(min(due_at) - schedule_now(), interval '24 hours') END
-	FROM schedule_open_job WHERE due_at IS NOT NULL`
+	FROM schedule_awake_job WHERE due_at IS NOT NULL`
 
 // queueDecisions writes a round's changes, and reports whether they all start attempts.
-func (tx DealTx) queueDecisions(batch *pgx.Batch, session Session, changes []job.Change, claims *[]Claim) (onlyStarts bool) {
-	var starts []*job.Candidate
+func (tx DealTx) queueDecisions(batch *pgx.Batch, session Session, changes []job.Change, result *RoundResult) (onlyStarts bool) {
+	var starts, passes []*job.Candidate
 	var restarts []job.Key
 	var others []job.Change
 	var leftLines []job.TaskID
@@ -91,7 +106,11 @@ func (tx DealTx) queueDecisions(batch *pgx.Batch, session Session, changes []job
 			}
 			continue
 		}
-		starts = append(starts, change.Candidate)
+		if change.Candidate.NeedsSlot || tx.Shadow() { // a shadow's node says why it ran nothing
+			starts = append(starts, change.Candidate)
+		} else {
+			passes = append(passes, change.Candidate)
+		}
 		if change.Candidate.Attempted {
 			restarts = append(restarts, change.Key)
 		}
@@ -107,7 +126,11 @@ func (tx DealTx) queueDecisions(batch *pgx.Batch, session Session, changes []job
 		tx.queueArchive(batch, restarts)
 	}
 	if starts != nil {
-		tx.queueStarts(batch, session, starts, claims)
+		tx.queueStarts(batch, session, starts, &result.Claims)
+	}
+	if passes != nil {
+		tx.queuePasses(batch, session, passes)
+		result.Passed = len(passes)
 	}
 	return others == nil
 }

@@ -3,7 +3,10 @@ package store
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // lock is an advisory lock. Its number is shared with released nodes, so it never changes.
@@ -19,7 +22,9 @@ const (
 	// for its last step. Builds share it, so that no job or edge comes or goes under a rerun's walk.
 	lockHistory lock = 5
 	// lockEdges owns the edges of jobs that are built already. A rerun holds it too, and the dealer only ever tries for it.
-	lockEdges      lock = 11
+	lockEdges lock = 11
+	// lockLongLooks keeps two nodes from reading the same parents. It is only ever tried for.
+	lockLongLooks  lock = 12
 	lockPartitions lock = 6
 	// lockCompletions is shared by those who record the ends of attempts. With it and lockDeal, a
 	// person's action finds every job standing still.
@@ -52,6 +57,13 @@ func (l lock) exclusive() locking {
 
 func (l lock) shared() locking {
 	return locking(fmt.Sprintf("SELECT pg_advisory_xact_lock_shared(%d, %d);", lockSpace, l))
+}
+
+// queue adds the statements to a batch, which takes one at a time.
+func (l locking) queue(batch *pgx.Batch) {
+	for statement := range strings.SplitSeq(strings.TrimSuffix(string(l), ";"), ";") {
+		batch.Queue(statement)
+	}
 }
 
 // take holds some locks from now until the transaction ends.

@@ -24,12 +24,14 @@ import (
 type openDays struct {
 	from    cycle.Day
 	earlier []cycle.Day // ascending
+	resting []cycle.Day // some of earlier (resting_days.go)
 }
 
 func (r Reader) openDays(ctx context.Context) (open openDays, _ error) {
-	var earlier []date
-	err := r.db.QueryRow(ctx, `SELECT first, earlier FROM schedule_open_days`).Scan((*date)(&open.from), &earlier)
+	var earlier, resting []date
+	err := r.db.QueryRow(ctx, `SELECT first, earlier, resting FROM schedule_open_days`).Scan((*date)(&open.from), &earlier, &resting)
 	open.earlier = toDays(earlier)
+	open.resting = toDays(resting)
 	return open, wrap("reading the open days", err)
 }
 
@@ -60,30 +62,48 @@ func (r Reader) readOpenOrClosed(ctx context.Context, day cycle.Day, read func(o
 	return read(false)
 }
 
-func (tx DealTx) saveOpenDays(ctx context.Context, open openDays) error {
-	from, earlier := dayConstant(open.from), daysConstant(open.earlier)
-	condition := "day >= " + from
-	if len(open.earlier) > 0 { // the planner prunes nothing by an empty array
-		condition += " OR day = ANY(" + earlier + ")"
+// isAmong writes the condition that a day is one of some days.
+func isAmong(days []cycle.Day) string {
+	if len(days) == 0 { // the planner prunes nothing by an empty array
+		return "false"
 	}
-	return tx.exec(ctx, "saving the open days", fmt.Sprintf(`
-		CREATE OR REPLACE FUNCTION schedule_is_open(day date) RETURNS boolean LANGUAGE sql IMMUTABLE RETURN %s;
-		UPDATE schedule_open_days SET first = %s, earlier = %s`, condition, from, earlier))
+	return "day = ANY(" + daysConstant(days) + ")"
 }
 
-// OpenDays makes sure that some days are open.
+func (tx DealTx) saveOpenDays(ctx context.Context, open openDays) error {
+	from := dayConstant(open.from)
+	awake := "schedule_is_open(day)" // which a node of the first release may replace, while no day rests
+	if len(open.resting) > 0 {
+		awake = "day >= " + from + " OR " + isAmong(without(open.earlier, open.resting))
+	}
+	return tx.exec(ctx, "saving the open days", fmt.Sprintf(`
+		CREATE OR REPLACE FUNCTION schedule_is_open(day date) RETURNS boolean LANGUAGE sql IMMUTABLE RETURN day >= %[1]s OR %[2]s;
+		CREATE OR REPLACE FUNCTION schedule_is_awake(day date) RETURNS boolean LANGUAGE sql IMMUTABLE RETURN %[3]s;
+		CREATE OR REPLACE FUNCTION schedule_is_resting(day date) RETURNS boolean LANGUAGE sql IMMUTABLE RETURN %[4]s;
+		UPDATE schedule_open_days SET first = %[1]s, earlier = %[5]s, resting = %[6]s;
+		DELETE FROM schedule_resting_watch WHERE NOT schedule_is_resting(day);
+		DELETE FROM schedule_resting_line WHERE NOT schedule_is_resting(day)`,
+		from, isAmong(open.earlier), awake, isAmong(open.resting), daysConstant(open.earlier), daysConstant(open.resting)))
+}
+
+// OpenDays makes sure that some days are open and awake.
 func (tx DealTx) OpenDays(ctx context.Context, days ...cycle.Day) error {
 	open, err := tx.openDays(ctx)
 	if err != nil {
 		return err
 	}
-	before := len(open.earlier)
+	changed := false
 	for _, day := range days {
 		if i, listed := slices.BinarySearch(open.earlier, day); !listed && day < open.from {
 			open.earlier = slices.Insert(open.earlier, i, day)
+			changed = true
+		}
+		if i, rests := slices.BinarySearch(open.resting, day); rests {
+			open.resting = slices.Delete(open.resting, i, i+1)
+			changed = true
 		}
 	}
-	if len(open.earlier) == before {
+	if !changed {
 		return nil
 	}
 	return tx.saveOpenDays(ctx, open)
@@ -120,6 +140,7 @@ func (tx ReadTx) wantedDays(ctx context.Context) (wanted openDays, differs bool,
 	}
 	wanted.from = today - 1
 	wanted.earlier, err = tx.busyDays(ctx, wanted.from)
+	wanted.resting = without(open.resting, without(open.earlier, wanted.earlier))
 	return wanted, wanted.from != open.from || !slices.Equal(wanted.earlier, open.earlier), err
 }
 

@@ -27,18 +27,21 @@ type parentVisit struct {
 	stopAt func(job.Parent) bool
 }
 
-// loadParents passes every parent through the gates of the candidates that need them. Those are of open days.
-func (tx DealTx) loadParents(ctx context.Context, round *job.Round) error {
-	waiting := slices.DeleteFunc(slices.Clone(round.Candidates), func(c *job.Candidate) bool { return !round.NeedsParents(c) })
+// loadParents passes every parent through the gates of the candidates that need them, which are of days that are awake.
+// It sends a batch along with its first query.
+func (tx ReadTx) loadParents(ctx context.Context, round *job.Round, batch *pgx.Batch) error {
+	waiting := slices.DeleteFunc(slices.Clone(round.Candidates), func(c *job.Candidate) bool {
+		return c.Edges == 0 && !c.InRun || !round.NeedsParents(c)
+	})
 	if len(waiting) == 0 {
-		return nil
+		return tx.send(ctx, batch)
 	}
 	children := column(waiting, func(c *job.Candidate) child {
 		return child{Key: c.Key, task: c.Task, backfill: c.Backfill, manual: c.Kind == job.Manual}
 	})
 	query := tx.narrow(selectParents, "schedule_job_job", keysOf(children, child.key))
 	visit := func(i int, parent job.Parent) { waiting[i].Gate.Add(parent) }
-	return tx.visitParents(ctx, query, parentVisit{children: children, visit: visit})
+	return tx.visitParents(ctx, query, parentVisit{children: children, visit: visit}, batch)
 }
 
 func (c child) key() job.Key { return c.Key }
@@ -52,7 +55,7 @@ func (tx ReadTx) EachParent(ctx context.Context, of job.Target, visit func(job.P
 	return tx.visitParents(ctx, tx.onDay(selectParents, of.Day, "schedule_job_job"), parentVisit{
 		children: []child{childOf(of)},
 		visit:    func(_ int, parent job.Parent) { visit(parent) },
-	})
+	}, &pgx.Batch{})
 }
 
 // EachParentOfMany visits the parents of many jobs. No edge looks past a parent that stopAt holds for.
@@ -65,7 +68,7 @@ func (tx ReadTx) EachParentOfMany(
 			children: column(targets, childOf),
 			visit:    func(i int, parent job.Parent) { visit(targets[i].ID, parent) },
 			stopAt:   stopAt,
-		})
+		}, &pgx.Batch{})
 		if err != nil {
 			return err
 		}
@@ -73,7 +76,7 @@ func (tx ReadTx) EachParentOfMany(
 	return nil
 }
 
-// selectParents reads each edge of some jobs, and its parent if that lies in the open days, or else in @only_days.
+// selectParents reads each edge of some jobs, and its parent if that lies in a day that is awake, or else in @only_days.
 const selectParents = `
 	SELECT c.n - 1 AS child, e.in_scope, e.parent_task_id, e.parent_at, e.parent_day, t.name, t.timezone, e.match,
 	       COALESCE(e.twin, 0), e.rule,
@@ -85,11 +88,12 @@ const selectParents = `
 	FROM unnest(@ids::bigint[], @days::date[], @tasks::integer[], @backfills::integer[])
 	     WITH ORDINALITY c (id, day, task_id, backfill_id, n)
 	CROSS JOIN LATERAL (
-		SELECT *, CASE WHEN @only_open THEN schedule_is_open(parent_day) ELSE parent_day = ANY(@only_days) END AS in_scope
+		SELECT *, CASE WHEN @only_awake THEN schedule_is_awake(parent_day) ELSE parent_day = ANY(@only_days) END AS in_scope
 		FROM schedule_job_job WHERE job_id = c.id AND day = c.day OFFSET 0
 	) e
 	LEFT JOIN LATERAL (
-		SELECT * FROM schedule_parent_job(e.parent_task_id, e.parent_at, e.parent_day, c.backfill_id, @only_open, @only_days)
+		SELECT * FROM schedule_parent_job(e.parent_task_id, e.parent_at, e.parent_day, c.backfill_id,
+		                                  only_awake => @only_awake, only_days => @only_days)
 		WHERE e.in_scope OFFSET 0
 	) p ON true
 	LEFT JOIN LATERAL (
@@ -98,8 +102,8 @@ const selectParents = `
 	) kept ON true
 	CROSS JOIN schedule_task_at(e.parent_task_id, e.parent_at, p.timezone) t`
 
-// visitParents takes selectParents, on whichever table of edges suits the children.
-func (tx ReadTx) visitParents(ctx context.Context, query string, v parentVisit) error {
+// visitParents takes selectParents, on whichever table of edges suits the children. It sends a batch along with that.
+func (tx ReadTx) visitParents(ctx context.Context, query string, v parentVisit, batch *pgx.Batch) error {
 	keys := keysOf(v.children, child.key)
 	arguments := args{
 		"ids": keys.ids, "days": keys.days,
@@ -108,7 +112,7 @@ func (tx ReadTx) visitParents(ctx context.Context, query string, v parentVisit) 
 	}
 
 	var lookedPast, leadingBack []childEdge
-	var closedDays []cycle.Day
+	var otherDays []cycle.Day
 	scan := func(row pgx.Row) error {
 		var i int
 		var inScope, leadsBack bool
@@ -123,8 +127,8 @@ func (tx ReadTx) visitParents(ctx context.Context, query string, v parentVisit) 
 		case err != nil:
 			return err
 		case !inScope:
-			if !slices.Contains(closedDays, p.Job.Day) {
-				closedDays = append(closedDays, p.Job.Day)
+			if !slices.Contains(otherDays, p.Job.Day) {
+				otherDays = append(otherDays, p.Job.Day)
 			}
 		case leadsBack && p.Absence.CanBeBackfilled():
 			leadingBack = append(leadingBack, childEdge{child: i, parent: p})
@@ -135,17 +139,17 @@ func (tx ReadTx) visitParents(ctx context.Context, query string, v parentVisit) 
 		}
 		return nil
 	}
-	rows, _ := tx.db.Query(ctx, substitute(query, "@only_open", "true", "@only_days", "NULL::date[]"), arguments)
-	if err := forEach(rows, scan); err != nil {
+	batch.Queue(substitute(query, "@only_awake", "true", "@only_days", "NULL::date[]"), arguments).Query(each(scan))
+	if err := tx.send(ctx, batch); err != nil {
 		return wrap("reading parents", err)
 	}
 
-	// The parents in closed days are read together, by a plan made for those days.
-	if closedDays != nil {
-		slices.Sort(closedDays)
-		rows, _ = tx.db.Query(ctx, substitute(query, "@only_open", "false", "@only_days", daysConstant(closedDays)), arguments)
+	// The parents in other days are read together, by a plan made for those days.
+	if otherDays != nil {
+		slices.Sort(otherDays)
+		rows, _ := tx.db.Query(ctx, substitute(query, "@only_awake", "false", "@only_days", daysConstant(otherDays)), arguments)
 		if err := forEach(rows, scan); err != nil {
-			return wrap("reading parents in closed days", err)
+			return wrap("reading parents in old days", err)
 		}
 	}
 	if err := tx.visitRunParents(ctx, v); err != nil {

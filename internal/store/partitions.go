@@ -25,6 +25,9 @@ var openViews = map[string]string{
 	"schedule_job_stage_task": "schedule_open_stage_task",
 }
 
+// awakeViews has those of the days that are awake.
+var awakeViews = map[string]string{"schedule_job": "schedule_awake_job", "schedule_job_job": "schedule_awake_edge"}
+
 func (r Reader) partition(table string, day cycle.Day) pgx.Identifier {
 	suffix := day.UTC().Format("_20060102")
 	if day < r.cluster.firstDay {
@@ -49,12 +52,12 @@ func onOpenDays(query string, tables ...string) string {
 	return query
 }
 
-// narrow makes a query read the one partition that some keys lie in or, if there are several, the open days.
+// narrow makes a query read the one partition that some keys lie in or, if there are several, the days that are awake.
 // Naming the partition spares the server a search for it at every key.
 func (r Reader) narrow(query, table string, keys keyArrays) string {
 	first := keys.days[0]
 	if slices.ContainsFunc(keys.days, func(day date) bool { return day != first }) {
-		return onOpenDays(query, table)
+		return fromTable(query, table, awakeViews[table])
 	}
 	return r.onDay(query, cycle.Day(first), table)
 }

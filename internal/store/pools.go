@@ -22,6 +22,7 @@ import (
 type pools struct {
 	lease      *pgxpool.Pool // the lease, and the checks of the other connections
 	hot        *pgxpool.Pool // dealing
+	upkeep     *pgxpool.Pool // the polls of what rounds leave out
 	logs       *pgxpool.Pool // the output of jobs
 	background *pgxpool.Pool // building, purging and alerts
 	requests   *pgxpool.Pool // the API
@@ -72,8 +73,9 @@ func openPools(config *pgxpool.Config) (*pools, error) {
 	// With the one that listens to the other nodes, that makes the 25 that the docs ask room for.
 	p.lease = open(impatient, 2, nil)
 	p.hot = open(config, 3, hotSettings)
+	p.upkeep = open(config, 1, hotSettings)
 	p.logs = open(config, 3, nil)
-	p.background = open(config, 8, nil)
+	p.background = open(config, 7, nil)
 	p.requests = open(config, 8, nil)
 	if err != nil {
 		return nil, err
@@ -167,7 +169,7 @@ func (c closeOnCancel) HandleCancel(context.Context) { c.conn.Conn().Close() }
 func (closeOnCancel) HandleUnwatchAfterCancel()      {}
 
 func (p *pools) all() []*pgxpool.Pool {
-	return []*pgxpool.Pool{p.lease, p.hot, p.logs, p.background, p.requests}
+	return []*pgxpool.Pool{p.lease, p.hot, p.upkeep, p.logs, p.background, p.requests}
 }
 
 // reset closes the idle connections now, and the others when their work is done.

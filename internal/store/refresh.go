@@ -62,6 +62,9 @@ func (tx DealTx) refreshDay(ctx context.Context, day cycle.Day, jobs []plan.Stal
 			edits = append(edits, edit)
 		}
 		j.Refresh(edit)
+		if edit.Rewire {
+			j.Candidate.Edges = fewEdges + 1 // so that they are counted
+		}
 	}
 	if edits == nil {
 		return nil

@@ -4,70 +4,108 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"taierd/internal/cycle"
 	"taierd/internal/job"
 )
 
-// loadRound records the input's completions, takes the wake-ups, and reads all that a round decides by.
-// It reports whether there is more to do than the round can see.
-func (tx DealTx) loadRound(ctx context.Context, input RoundInput, round *job.Round) (moreToDo bool, _ error) {
-	var batch pgx.Batch
+// loadRound records the input's completions, takes the wake-ups, and reads all that a round decides by. It sends the
+// transaction's first batch.
+func (tx DealTx) loadRound(ctx context.Context, input RoundInput, round *job.Round, batch *pgx.Batch) (read roundReading, _ error) {
+	var news restingNews
 	var backfills []activeBackfill
 	var size int
-	var hasTeamLines bool
+	var hasTeamLines, hasBackfills bool
+	var daysToWake []date
 	if len(input.Completions) > 0 {
-		tx.queueCompletions(&batch, input.Completions)
+		tx.queueCompletions(batch, input.Completions)
 	}
-	tx.queueWake(&batch)
-	batch.Queue(selectActiveBackfills).Query(collect(&backfills, pgx.RowToStructByPos[activeBackfill]))
-	batch.Queue(`SELECT schedule_round_size($1, earlier), EXISTS (SELECT FROM schedule_team_line) FROM schedule_open_days`, roundSize).
-		QueryRow(into(&size, &hasTeamLines))
-	tx.queueCandidates(&batch, input, round)
-	queueWorkers(&batch, input, round) // last, so that its time is not before theirs
-	if err := tx.send(ctx, &batch); err != nil {
-		return false, err
+	tx.queueWake(batch, &news)
+	batch.Queue(closeBackfillDays).Query(collect(&backfills, scanActiveBackfill))
+	batch.Queue(`
+		SELECT schedule_round_size($1, cardinality(earlier) - cardinality(resting)), EXISTS (SELECT FROM schedule_team_line),
+		       EXISTS (SELECT FROM schedule_backfill WHERE ended_at IS NULL),
+		       CASE WHEN resting <> '{}' THEN `+selectDaysInMovingQueues+` END
+		FROM schedule_open_days`, roundSize).QueryRow(into(&size, &hasTeamLines, &hasBackfills, &daysToWake))
+	tx.queueCandidates(batch, input, round)
+	queueWorkers(batch, input, round) // last, so that its time is not before theirs
+	if err := tx.send(ctx, batch); err != nil {
+		return read, err
+	}
+
+	moreDays, err := tx.openDaysWithWork(ctx, news, toDays(daysToWake), backfills)
+	if err != nil || moreDays {
+		round.Candidates = nil // they were read without those days
+		return roundReading{moreToDo: true}, err
+	}
+	if hasBackfills {
+		round.Busy = map[job.TaskTime]bool{}
 	}
 	if hasTeamLines {
 		if err := tx.loadTeamLines(ctx, input, round); err != nil {
+			return read, err
+		}
+	}
+	if len(round.Candidates) == 0 {
+		return read, nil
+	}
+	if err := tx.loadJustDue(ctx, round, size); err != nil {
+		return read, err
+	}
+	return tx.loadCandidatesFacts(ctx, round)
+}
+
+// roundReading is what has come of reading a round, besides its facts.
+type roundReading struct {
+	// moreToDo says that there is more than the round can see.
+	moreToDo bool
+	// setAside says that some jobs were left for a long look.
+	setAside bool
+}
+
+// openDaysWithWork opens or wakes the days that have come to have work, and reports whether the round must be read again.
+func (tx DealTx) openDaysWithWork(ctx context.Context, news restingNews, toWake []cycle.Day, backfills []activeBackfill) (bool, error) {
+	changed, err := tx.passOn(ctx, news)
+	if err != nil {
+		return false, err
+	}
+	if len(toWake) > 0 {
+		changed = true
+		if err := tx.OpenDays(ctx, toWake...); err != nil {
 			return false, err
 		}
 	}
-
 	for _, backfill := range backfills {
-		round.Busy = map[job.TaskTime]bool{}
 		advanced, err := tx.advanceBackfill(ctx, backfill)
 		if err != nil {
 			return false, err
 		}
-		moreToDo = moreToDo || advanced
+		changed = changed || advanced
 	}
-	if moreToDo { // they were read before their days opened
-		round.Candidates = nil
-	}
-	if len(round.Candidates) == 0 {
-		return moreToDo, nil
-	}
+	return changed, nil
+}
 
-	if err := tx.loadJustDue(ctx, round, size); err != nil {
-		return false, err
-	}
-	moreToDo, err := tx.refreshStale(ctx, round)
-	if err != nil {
-		return false, err
+// loadCandidatesFacts reads what a round's candidates wait for, and the room that there is for them.
+func (tx DealTx) loadCandidatesFacts(ctx context.Context, round *job.Round) (read roundReading, err error) {
+	if read.moreToDo, err = tx.refreshStale(ctx, round); err != nil {
+		return read, err
 	}
 	if err := tx.markSuperseded(ctx, round); err != nil {
-		return false, err
-	}
-	if err := tx.loadParents(ctx, round); err != nil {
-		return false, err
+		return read, err
 	}
 	if err := tx.loadWaits(ctx, round); err != nil {
-		return false, err
+		return read, err
 	}
-	return moreToDo, tx.loadRoom(ctx, round)
+	var batch pgx.Batch
+	if read.setAside, err = tx.setAside(ctx, round, &batch); err != nil {
+		return read, err
+	}
+	queueRoom(&batch, round)
+	return read, tx.loadParents(ctx, round, &batch)
 }
 
 // queueWorkers reads the time, this node, and the others that it shares work with.
@@ -122,8 +160,8 @@ func (tx DealTx) markSuperseded(ctx context.Context, round *job.Round) error {
 	return nil
 }
 
-// loadRoom reads what is running, on every node.
-func (tx DealTx) loadRoom(ctx context.Context, round *job.Round) error {
+// queueRoom reads what is running, on every node.
+func queueRoom(batch *pgx.Batch, round *job.Round) {
 	round.Queues = map[job.QueueID]*job.Queue{}
 	round.Siblings = map[job.TaskID]job.Siblings{}
 	teams := map[job.TeamID]bool{}
@@ -136,23 +174,21 @@ func (tx DealTx) loadRoom(ctx context.Context, round *job.Round) error {
 			round.Siblings[c.Task] = job.Siblings{}
 		}
 	}
-	var batch pgx.Batch
-	queueQueues(&batch, round)
+	queueQueues(batch, round)
 	if len(teams) > 0 {
-		queueTeams(&batch, round, slices.Collect(maps.Keys(teams)))
+		queueTeams(batch, round, slices.Collect(maps.Keys(teams)))
 	}
 	if round.Busy != nil {
-		queueBusyTimes(&batch, round)
+		queueBusyTimes(batch, round)
 	}
 	if len(round.Siblings) > 0 {
-		queueSiblings(&batch, round)
+		queueSiblings(batch, round)
 	}
-	return tx.send(ctx, &batch)
 }
 
 func queueQueues(batch *pgx.Batch, round *job.Round) {
 	query := batch.Queue(`
-		WITH running AS MATERIALIZED (SELECT queue_id, count(*) FROM schedule_open_job WHERE status = 'running' GROUP BY queue_id)
+		WITH running AS MATERIALIZED (SELECT queue_id, count(*) FROM schedule_awake_job WHERE status = 'running' GROUP BY queue_id)
 		SELECT id, name, job_limit, COALESCE((SELECT count FROM running WHERE queue_id = q.id), 0)
 		FROM schedule_queue_now q WHERE id = ANY($1)`, slices.Collect(maps.Keys(round.Queues)))
 	query.Query(each(func(row pgx.Row) error {
@@ -166,7 +202,7 @@ func queueQueues(batch *pgx.Batch, round *job.Round) {
 
 func queueBusyTimes(batch *pgx.Batch, round *job.Round) {
 	query := batch.Queue(`
-		SELECT task_id, scheduled_at FROM schedule_open_job WHERE status IN ('running', 'retrying') AND backfill_id IS NOT NULL`)
+		SELECT task_id, scheduled_at FROM schedule_awake_job WHERE status IN ('running', 'retrying') AND backfill_id IS NOT NULL`)
 	query.Query(each(func(row pgx.Row) error {
 		var busy job.TaskTime
 		err := row.Scan(&busy.Task, &busy.At)
@@ -177,15 +213,16 @@ func queueBusyTimes(batch *pgx.Batch, round *job.Round) {
 
 // queueSiblings leaves out the jobs of backfills that may overlap, which neither wait for others nor hold them up.
 func queueSiblings(batch *pgx.Batch, round *job.Round) {
-	query := batch.Queue(`
+	onlyAwake := !slices.ContainsFunc(round.Candidates, func(c *job.Candidate) bool { return c.RestingSiblings })
+	query := batch.Queue(substitute(`
 		SELECT t.id, active.jobs > 0, active.cycle_jobs > 0, COALESCE(first.lane, 0), first.scheduled_at, first.newest_first IS TRUE
 		FROM unnest($1::integer[]) t (id)
-		LEFT JOIN LATERAL schedule_first_queued(t.id) first ON true
+		LEFT JOIN LATERAL schedule_first_queued(t.id, only_awake => @only_awake) first ON true
 		CROSS JOIN LATERAL (
-			SELECT count(*) AS jobs, count(*) FILTER (WHERE backfill_id = 0) AS cycle_jobs FROM schedule_open_job
+			SELECT count(*) AS jobs, count(*) FILTER (WHERE backfill_id = 0) AS cycle_jobs FROM schedule_awake_job
 			WHERE status IN ('running', 'retrying') AND task_id = t.id
 			  AND COALESCE(backfill_id, 0) <> ALL(ARRAY(SELECT id FROM schedule_backfill WHERE overlap))
-		) active`, slices.Collect(maps.Keys(round.Siblings)))
+		) active`, "@only_awake", strconv.FormatBool(onlyAwake)), slices.Collect(maps.Keys(round.Siblings)))
 	query.Query(each(func(row pgx.Row) error {
 		var id job.TaskID
 		var siblings job.Siblings

@@ -22,7 +22,7 @@ func (tx DealTx) loadTeamLines(ctx context.Context, input RoundInput, round *job
 	var batch pgx.Batch
 	batch.Queue(`
 		DELETE FROM schedule_team_line l WHERE NOT EXISTS (
-			SELECT FROM schedule_open_job WHERE ready AND COALESCE(team_line, 0) = l.team_id AND queue_id = l.queue_id OFFSET 0)`)
+			SELECT FROM schedule_awake_job WHERE ready AND COALESCE(team_line, 0) = l.team_id AND queue_id = l.queue_id OFFSET 0)`)
 	batch.Queue(selectInTeamLines, candidateArgs(input, keyArrays{})).Query(tx.addCandidates(round))
 	return tx.send(ctx, &batch)
 }

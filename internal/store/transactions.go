@@ -104,10 +104,14 @@ func (tx Tx) StopJobs(ctx context.Context) (StoppedTx, error) {
 // transact runs do in a transaction, which commits only if the database's clock can be trusted.
 // The locks travel with BEGIN, which saves a round trip.
 func (s *Store) transact(ctx context.Context, pool *pgxpool.Pool, locks locking, do func(Tx) error) error {
+	return s.withTrustedClock(ctx, func() error { return s.runAndCommit(ctx, pool, locks, do) })
+}
+
+func (s *Store) withTrustedClock(ctx context.Context, transaction func() error) error {
 	if jump := s.ClockJump(); jump != nil {
 		return *jump
 	}
-	err := s.runAndCommit(ctx, pool, locks, do)
+	err := transaction()
 	if errorCode(err) == codeClockMoved {
 		return s.explainClock(ctx, err)
 	}
@@ -132,6 +136,35 @@ func (s *Store) runAndCommit(ctx context.Context, pool *pgxpool.Pool, locks lock
 		_ = tx.Rollback(ctx)
 	}
 	return err
+}
+
+// batchedWork is a transaction that must send the first batch before anything else, and leaves the last one unsent.
+// The last must be quick, or the clock would seem to have moved by its end.
+type batchedWork func(tx Tx, first *pgx.Batch) (last *pgx.Batch, err error)
+
+// transactInBatches is transact on one of the dealer's connections, in two round trips fewer.
+// BEGIN and the locks travel with the first batch, and COMMIT with the last.
+func (s *Store) transactInBatches(ctx context.Context, locks locking, do batchedWork) error {
+	return s.withTrustedClock(ctx, func() error {
+		conn, err := s.hot.Acquire(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Release() // which closes it, if it is still in the transaction
+		tx := txOf(s.through(conn))
+		var first pgx.Batch
+		first.Queue("BEGIN")
+		locks.queue(&first)
+		last, err := do(tx, &first)
+		if err == nil {
+			s.queueCommit(last)
+			err = tx.send(ctx, last)
+		}
+		if err != nil {
+			_, _ = conn.Exec(ctx, "ROLLBACK")
+		}
+		return err
+	})
 }
 
 // writeAndCollect runs one statement that writes, and returns its rows once it has committed.

@@ -39,7 +39,7 @@ func (tx DealTx) queueChanges(batch *pgx.Batch, changes []job.Change) {
 	}
 	batch.Queue(`
 		WITH changed AS (
-			UPDATE schedule_open_job j SET
+			UPDATE schedule_awake_job j SET
 				status = c.status::job_status, ready = c.ready, looked = j.looked OR NOT c.keeps_first_look,
 				reason = NULLIF(c.reason, ''), reason_code = NULLIF(c.code, ''), reason_hash = hashtext(NULLIF(c.reason, '')),
 				reason_task_id = NULLIF(c.reason_task_id, 0),
@@ -105,11 +105,54 @@ func (tx DealTx) queueStarts(batch *pgx.Batch, session Session, starts []*job.Ca
 		       CASE WHEN j.version > 1 THEN (SELECT timezone FROM schedule_task_at(j.task_id, j.scheduled_at, j.timezone)) END AS timezone,
 		       CASE WHEN v.needs_slot AND EXISTS (SELECT FROM schedule_team) THEN (SELECT spec FROM schedule_team_of(j.task_id)) END AS team
 		FROM started j, LATERAL (SELECT * FROM schedule_task_version WHERE task_id = j.task_id AND version = j.version OFFSET 0) v`
-	keys := keysOf(starts, func(c *job.Candidate) job.Key { return c.Key })
+	keys := keysOf(starts, candidateKey)
 	batch.Queue(tx.narrow(query, "schedule_job", keys), args{
 		"ids": keys.ids, "days": keys.days, "session": session,
 		"versions": column(starts, func(c *job.Candidate) int { return c.Version }),
 	}).Query(collect(claims, scanClaim))
+}
+
+// announceEnds finishes a statement whose part named changed ends attempts.
+const announceEnds = `
+			RETURNING j.id, j.day, j.task_id, j.backfill_id, j.scheduled_at, j.status, j.attempt, j.ended_at, j.counted_from,
+			          date_part('epoch', j.attempt_ended_at - j.attempt_started_at) AS seconds
+		), noted AS (
+			INSERT INTO schedule_ending (at, job_ids, days, task_ids, backfill_ids, slots, failed, seconds)
+			SELECT schedule_now(), array_agg(id), array_agg(day), array_agg(task_id), array_agg(COALESCE(backfill_id, -1)),
+			       array_agg(scheduled_at), array_agg(CASE WHEN status = 'failed' THEN attempt END),
+			       array_agg(CASE WHEN status = 'succeeded' THEN seconds END)
+			FROM changed WHERE status IN ('succeeded', 'failed') HAVING count(*) > 0
+		), remade AS (
+			-- A job that was ever put back to waiting has counted_from.
+			INSERT INTO schedule_new_result (made_at, task_ids, firsts, lasts, job_ids, days, backfill_ids)
+			SELECT max(ended_at), array_agg(task_id), array_agg(scheduled_at), array_agg(scheduled_at), array_agg(id), array_agg(day),
+			       array_agg(backfill_id)
+			FROM changed
+			WHERE status = 'succeeded' AND backfill_id > 0
+			   OR status IN ('succeeded', 'skipped') AND backfill_id = 0 AND counted_from IS NOT NULL
+			HAVING count(*) > 0
+		)
+		INSERT INTO schedule_wakeup (task_ids, slots, broken)
+		SELECT array_agg(task_id), array_agg(scheduled_at), array_agg(schedule_is_broken(status))
+		-- One that waits again no longer holds up the others of its task.
+		FROM changed WHERE ended_at IS NOT NULL OR status = 'waiting' HAVING count(*) > 0`
+
+// queuePasses gives each of some jobs with nothing to run an attempt that has succeeded already.
+func (tx DealTx) queuePasses(batch *pgx.Batch, session Session, passes []*job.Candidate) {
+	const query = `
+		WITH clock AS MATERIALIZED (SELECT schedule_now() AS now), changed AS (
+			UPDATE schedule_job j SET
+				status = 'succeeded', reason = NULL, reason_code = NULL, reason_hash = NULL, due_at = NULL, ready = false, looked = true,
+				version = c.version, started_at = COALESCE(j.started_at, (SELECT now FROM clock)), ended_at = (SELECT now FROM clock),
+				attempt = j.attempt + 1, session_id = @session, outcome = 'succeeded', exit_code = NULL, cause = NULL,
+				attempt_started_at = (SELECT now FROM clock), attempt_ended_at = (SELECT now FROM clock)
+			FROM unnest(@ids::bigint[], @days::date[], @versions::integer[]) c (id, day, version)
+			WHERE j.id = c.id AND j.day = c.day` + announceEnds
+	keys := keysOf(passes, candidateKey)
+	batch.Queue(tx.narrow(query, "schedule_job", keys), args{
+		"ids": keys.ids, "days": keys.days, "session": session,
+		"versions": column(passes, func(c *job.Candidate) int { return c.Version }),
+	})
 }
 
 // queueCompletions needs a share of lockCompletions. A completion counts only if it names its job's open attempt,
@@ -136,29 +179,7 @@ func (tx Tx) queueCompletions(batch *pgx.Batch, completions []Completion) {
 			FROM unnest(@ids::bigint[], @days::date[], @attempts::integer[], @outcomes::text[], @exit_codes::integer[], @causes::text[],
 			            @statuses::text[], @reasons::text[], @codes::text[], @delays::interval[], @failures::integer[], @losses::integer[])
 			     c (id, day, attempt, outcome, exit_code, cause, status, reason, code, delay, failures, losses)
-			WHERE j.id = c.id AND j.day = c.day AND j.attempt = c.attempt AND j.outcome = 'running'
-			RETURNING j.id, j.day, j.task_id, j.backfill_id, j.scheduled_at, j.status, j.attempt, j.ended_at, j.counted_from,
-			          date_part('epoch', j.attempt_ended_at - j.attempt_started_at) AS seconds
-		), noted AS (
-			INSERT INTO schedule_ending (at, job_ids, days, task_ids, backfill_ids, slots, failed, seconds)
-			SELECT schedule_now(), array_agg(id), array_agg(day), array_agg(task_id), array_agg(COALESCE(backfill_id, -1)),
-			       array_agg(scheduled_at), array_agg(CASE WHEN status = 'failed' THEN attempt END),
-			       array_agg(CASE WHEN status = 'succeeded' THEN seconds END)
-			FROM changed WHERE status IN ('succeeded', 'failed') HAVING count(*) > 0
-		), remade AS (
-			-- A job that was ever put back to waiting has counted_from.
-			INSERT INTO schedule_new_result (made_at, task_ids, firsts, lasts, job_ids, days, backfill_ids)
-			SELECT max(ended_at), array_agg(task_id), array_agg(scheduled_at), array_agg(scheduled_at), array_agg(id), array_agg(day),
-			       array_agg(backfill_id)
-			FROM changed
-			WHERE status = 'succeeded' AND backfill_id > 0
-			   OR status IN ('succeeded', 'skipped') AND backfill_id = 0 AND counted_from IS NOT NULL
-			HAVING count(*) > 0
-		)
-		INSERT INTO schedule_wakeup (task_ids, slots, broken)
-		SELECT array_agg(task_id), array_agg(scheduled_at), array_agg(schedule_is_broken(status))
-		-- One that waits again no longer holds up the others of its task.
-		FROM changed WHERE ended_at IS NOT NULL OR status = 'waiting' HAVING count(*) > 0`
+			WHERE j.id = c.id AND j.day = c.day AND j.attempt = c.attempt AND j.outcome = 'running'` + announceEnds
 	queueResults(batch, completions)
 	queueOutdatedWaits(batch, completions)
 	keys := keysOf(completions, func(c Completion) job.Key { return c.Key })

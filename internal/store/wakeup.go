@@ -27,8 +27,8 @@ import (
 // backInLine is the reason of a job that overlap no longer holds. The next round says what else it lacks.
 var backInLine = job.Reason{Code: job.ReasonQueued}
 
-// queueWake takes every wake-up, and makes due or ready the jobs that waited for it.
-func (tx DealTx) queueWake(batch *pgx.Batch) {
+// queueWake takes every wake-up, and makes due or ready the jobs that waited for it. The news must then be passed on.
+func (tx DealTx) queueWake(batch *pgx.Batch, news *restingNews) {
 	batch.Queue(`
 		WITH taken AS (DELETE FROM schedule_wakeup RETURNING *),
 		ended AS MATERIALIZED (SELECT unnest(task_ids) AS task_id, unnest(slots) AS at, unnest(broken) AS broken FROM taken),
@@ -36,12 +36,12 @@ func (tx DealTx) queueWake(batch *pgx.Batch) {
 			-- Watchers may now run, so they go first, in the order in which due jobs are looked at.
 			SELECT ARRAY(
 				SELECT w.id FROM ended, LATERAL (
-					SELECT id, scheduled_at, priority, start_by FROM schedule_open_job
+					SELECT id, scheduled_at, priority, start_by FROM schedule_awake_job
 					WHERE watch_task_id = ended.task_id AND watch_at = ended.at OFFSET 0
 				) w ORDER BY w.scheduled_at, w.priority DESC, w.start_by
 			) || ARRAY(
 				SELECT child.job_id FROM ended, LATERAL (
-					SELECT job_id FROM schedule_open_edge
+					SELECT job_id FROM schedule_awake_edge
 					WHERE parent_task_id = ended.task_id AND parent_at = ended.at AND schedule_can_be_inherited(rule)
 					UNION ALL
 					SELECT job_id FROM schedule_run_edge WHERE parent_task_id = ended.task_id AND parent_at = ended.at OFFSET 0
@@ -56,23 +56,41 @@ func (tx DealTx) queueWake(batch *pgx.Batch) {
 		resumed AS (
 			DELETE FROM schedule_deferred_wakeup WHERE id = (SELECT min(id) FROM schedule_deferred_wakeup) RETURNING job_ids
 		),
+		page AS MATERIALIZED (SELECT (SELECT ids[: @page] FROM found) || (SELECT job_ids FROM resumed) AS ids),
 		woken AS (
-			UPDATE schedule_open_job j SET due_at = LEAST(j.scheduled_at, (SELECT schedule_now())), watch_task_id = NULL, watch_at = NULL
-			WHERE j.status::text = 'waiting' AND j.id = ANY((SELECT ids[: @page] FROM found) || (SELECT job_ids FROM resumed))
-		)
+			UPDATE schedule_awake_job j SET due_at = LEAST(j.scheduled_at, (SELECT schedule_now())), watch_task_id = NULL, watch_at = NULL
+			WHERE j.status::text = 'waiting' AND j.id = ANY((SELECT ids FROM page)::bigint[])
+			RETURNING j.id
+		),
 		-- Overlap may have held the next job of a task behind the one that ended.
-		UPDATE schedule_open_job j SET ready = true, reason = @reason, reason_code = @code, reason_hash = hashtext(@reason)
-		FROM (SELECT id FROM schedule_task_shade WHERE overlap <> 'allow' AND id = ANY(ARRAY(SELECT task_id FROM ended)) OFFSET 0) t,
-		     schedule_first_queued(t.id) next
-		WHERE NOT next.ready AND j.id = next.id AND j.day = next.day`,
-		args{"page": roundSize, "reason": backInLine.String(), "code": backInLine.Code})
+		released AS (
+			UPDATE schedule_awake_job j SET ready = true, reason = @reason, reason_code = @code, reason_hash = hashtext(@reason)
+			FROM (SELECT id FROM schedule_task_shade WHERE overlap <> 'allow' AND id = ANY(ARRAY(SELECT task_id FROM ended)) OFFSET 0) t,
+			     schedule_first_queued(t.id, only_awake => true) next
+			WHERE NOT next.ready AND j.id = next.id AND j.day = next.day
+		),
+		rest AS MATERIALIZED (SELECT FROM schedule_open_days WHERE resting <> '{}')
+		SELECT array_agg(task_id), array_agg(at), array_agg(broken),
+		       (SELECT ARRAY(SELECT unnest(ids) FROM page EXCEPT SELECT id FROM woken) FROM rest) AS unwoken
+		FROM ended
+		WHERE EXISTS (SELECT FROM rest) AND (
+			broken
+			OR EXISTS (SELECT FROM schedule_resting_watch WHERE last_at >= ended.at AND first_at <= ended.at OFFSET 0)
+			OR EXISTS (SELECT FROM schedule_resting_line WHERE task_id = ended.task_id OFFSET 0))`,
+		args{"page": roundSize, "reason": backInLine.String(), "code": backInLine.Code},
+	).QueryRow(into(&news.tasks, &news.slots, &news.broken, &news.unwoken))
 }
 
 // wakeNow is for a step of a large change, or the wake-ups of many steps would all fall to one round.
 func (tx DealTx) wakeNow(ctx context.Context) error {
 	var batch pgx.Batch
-	tx.queueWake(&batch)
-	return wrap("waking jobs", tx.send(ctx, &batch))
+	var news restingNews
+	tx.queueWake(&batch, &news)
+	if err := tx.send(ctx, &batch); err != nil {
+		return wrap("waking jobs", err)
+	}
+	_, err := tx.passOn(ctx, news)
+	return err
 }
 
 // DeferWakeups has later rounds look at some waiting jobs again, in the order given.

@@ -170,13 +170,27 @@ func (w *world) deal() {
 		check(w.t, err)
 		w.take(dealt)
 		w.dealer.CrowdedQueues = dealt.CrowdedQueues
-		if dealt.Next > 0 && !w.followUp() {
+		if dealt.Next > 0 && !w.followUp() && !w.lookAtJobsSetAside() && !w.tendDays() {
 			break
 		}
 	}
 	if repairs, err := w.store.Sweep(w.t.Context()); err != nil || repairs != 0 {
 		w.t.Fatalf("the sweep repaired %d jobs: %v", repairs, err)
 	}
+}
+
+func (w *world) lookAtJobsSetAside() bool {
+	w.t.Helper()
+	look, err := w.store.LookAtJobsSetAside(w.t.Context())
+	check(w.t, err)
+	return look.Looked
+}
+
+func (w *world) tendDays() bool {
+	w.t.Helper()
+	woke, err := w.store.TendDays(w.t.Context())
+	check(w.t, err)
+	return woke
 }
 
 // followUp does what a node does with new results, and reports whether there were any.
