@@ -22,15 +22,17 @@ type activeBackfill struct {
 	NewestFirst bool
 }
 
+// selectBackfillsAwake leaves out the backfills that are paused, and whose open days all rest. It may name one twice.
+const selectBackfillsAwake = `
+	SELECT id FROM schedule_backfill WHERE ended_at IS NULL AND state <> 'paused'
+	UNION ALL
+	SELECT backfill_id FROM schedule_backfill_day WHERE state = 'open' AND schedule_is_awake(day)`
+
 // closeBackfillDays closes the days whose jobs have all ended, and returns the backfills that may have a step to take.
-// It leaves out those that are paused, and whose open days all rest.
 const closeBackfillDays = `
 	WITH active AS MATERIALIZED (
-		SELECT b.* FROM (
-			SELECT id FROM schedule_backfill WHERE ended_at IS NULL AND state <> 'paused'
-			UNION
-			SELECT backfill_id FROM schedule_backfill_day WHERE state = 'open' AND schedule_is_awake(day)
-		) k (id), LATERAL (SELECT id, parallel, newest_first, state FROM schedule_backfill WHERE id = k.id AND ended_at IS NULL OFFSET 0) b
+		SELECT b.* FROM (SELECT DISTINCT id FROM (` + selectBackfillsAwake + `) awake) k,
+		LATERAL (SELECT id, parallel, newest_first, state FROM schedule_backfill WHERE id = k.id AND ended_at IS NULL OFFSET 0) b
 		WHERE NOT EXISTS (SELECT FROM schedule_backfill_day WHERE backfill_id = b.id AND revision = 0 OFFSET 0)
 	), turns AS MATERIALIZED (
 		SELECT b.id, d.day, CASE
@@ -55,7 +57,23 @@ func scanActiveBackfill(row pgx.CollectableRow) (b activeBackfill, err error) {
 	return b, err
 }
 
-// advanceBackfill reports whether it has opened any day.
+// advanceBackfills reports whether it has opened any day.
+func (tx DealTx) advanceBackfills(ctx context.Context) (opened bool, _ error) {
+	rows, _ := tx.db.Query(ctx, closeBackfillDays)
+	backfills, err := pgx.CollectRows(rows, scanActiveBackfill)
+	if err != nil {
+		return false, wrap("closing the days of backfills", err)
+	}
+	for _, backfill := range backfills {
+		advanced, err := tx.advanceBackfill(ctx, backfill)
+		if err != nil {
+			return false, err
+		}
+		opened = opened || advanced
+	}
+	return opened, nil
+}
+
 func (tx DealTx) advanceBackfill(ctx context.Context, b activeBackfill) (bool, error) {
 	var rows pgx.Rows
 	switch b.NextStep() {

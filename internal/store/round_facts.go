@@ -17,27 +17,25 @@ import (
 // transaction's first batch.
 func (tx DealTx) loadRound(ctx context.Context, input RoundInput, round *job.Round, batch *pgx.Batch) (read roundReading, _ error) {
 	var news restingNews
-	var backfills []activeBackfill
 	var size int
-	var hasTeamLines, hasBackfills bool
+	var hasTeamLines, hasBackfills, backfillsMayMove bool
 	var daysToWake []date
 	if len(input.Completions) > 0 {
 		tx.queueCompletions(batch, input.Completions)
 	}
 	tx.queueWake(batch, &news)
-	batch.Queue(closeBackfillDays).Query(collect(&backfills, scanActiveBackfill))
 	batch.Queue(`
 		SELECT schedule_round_size($1, cardinality(earlier) - cardinality(resting)), EXISTS (SELECT FROM schedule_team_line),
-		       EXISTS (SELECT FROM schedule_backfill WHERE ended_at IS NULL),
+		       EXISTS (SELECT FROM schedule_backfill WHERE ended_at IS NULL), EXISTS (`+selectBackfillsAwake+`),
 		       CASE WHEN resting <> '{}' THEN `+selectDaysInMovingQueues+` END
-		FROM schedule_open_days`, roundSize).QueryRow(into(&size, &hasTeamLines, &hasBackfills, &daysToWake))
+		FROM schedule_open_days`, roundSize).QueryRow(into(&size, &hasTeamLines, &hasBackfills, &backfillsMayMove, &daysToWake))
 	tx.queueCandidates(batch, input, round)
 	queueWorkers(batch, input, round) // last, so that its time is not before theirs
 	if err := tx.send(ctx, batch); err != nil {
 		return read, err
 	}
 
-	moreDays, err := tx.openDaysWithWork(ctx, news, toDays(daysToWake), backfills)
+	moreDays, err := tx.openDaysWithWork(ctx, news, toDays(daysToWake), backfillsMayMove)
 	if err != nil || moreDays {
 		round.Candidates = nil // they were read without those days
 		return roundReading{moreToDo: true}, err
@@ -68,7 +66,7 @@ type roundReading struct {
 }
 
 // openDaysWithWork opens or wakes the days that have come to have work, and reports whether the round must be read again.
-func (tx DealTx) openDaysWithWork(ctx context.Context, news restingNews, toWake []cycle.Day, backfills []activeBackfill) (bool, error) {
+func (tx DealTx) openDaysWithWork(ctx context.Context, news restingNews, toWake []cycle.Day, backfillsMayMove bool) (bool, error) {
 	changed, err := tx.passOn(ctx, news)
 	if err != nil {
 		return false, err
@@ -79,14 +77,11 @@ func (tx DealTx) openDaysWithWork(ctx context.Context, news restingNews, toWake 
 			return false, err
 		}
 	}
-	for _, backfill := range backfills {
-		advanced, err := tx.advanceBackfill(ctx, backfill)
-		if err != nil {
-			return false, err
-		}
-		changed = changed || advanced
+	if !backfillsMayMove {
+		return changed, nil
 	}
-	return changed, nil
+	advanced, err := tx.advanceBackfills(ctx)
+	return changed || advanced, err
 }
 
 // loadCandidatesFacts reads what a round's candidates wait for, and the room that there is for them.

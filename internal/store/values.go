@@ -2,7 +2,6 @@ package store
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,9 +11,6 @@ import (
 	"taierd/internal/cycle"
 	"taierd/internal/job"
 )
-
-// args are a query's named arguments. One that is missing, or unused, is an error.
-type args = pgx.StrictNamedArgs
 
 // substitute changes a query only for the planner's sake: it names a day's partition in place of its table, or writes
 // a constant in place of an argument. Either lets the planner leave out the other days. pairs are each old and new.
@@ -28,23 +24,25 @@ func substitute(query string, pairs ...string) string {
 	return query
 }
 
-// tableName matches the whole name of any of our tables or views.
-var tableName = regexp.MustCompile(`schedule_\w+`)
-
 // fromTable is a substitute that reads another table, or view, wherever a query names a table.
 func fromTable(query, table, instead string) string {
+	pieces := strings.Split(query, table)
+	var changed strings.Builder
+	changed.WriteString(pieces[0])
 	found := false
-	query = tableName.ReplaceAllStringFunc(query, func(name string) string {
-		if name != table {
-			return name
+	for _, rest := range pieces[1:] {
+		if strings.HasPrefix(rest, "_") { // another table's name starts with this one's
+			changed.WriteString(table)
+		} else {
+			changed.WriteString(instead)
+			found = true
 		}
-		found = true
-		return instead
-	})
+		changed.WriteString(rest)
+	}
 	if !found {
 		panic("the query does not name " + table)
 	}
-	return query
+	return changed.String()
 }
 
 // date carries a cycle.Day to and from a date column.

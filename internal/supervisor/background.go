@@ -1,6 +1,8 @@
 package supervisor
 
 import (
+	"errors"
+	"io"
 	"slices"
 	"syscall"
 	"time"
@@ -25,7 +27,7 @@ func (s *server) awaitBackground(
 		return jobs.firstFailure, false
 	}
 	scriptEnded := time.Now()
-	if sessionHasMembers(session) {
+	if s.mayHaveOrphans() && sessionHasMembers(session) {
 		left.Waited, stopped = awaitEmptySession(session, stop, announce)
 		if stopped {
 			return left, true
@@ -45,7 +47,15 @@ func (s *server) awaitBackground(
 	return left, false
 }
 
-// sessionHasMembers is far cheaper than liveProcesses, which matters because nearly every command leaves nothing.
+// mayHaveOrphans spares nearly every command a look at all of the machine's processes. Whatever outlives a command is an
+// orphan, or below one. Linux gives orphans to our first thread, which starts no command, and lists each thread's children.
+func (s *server) mayHaveOrphans() bool {
+	var first [1]byte
+	_, err := s.orphanList.ReadAt(first[:], 0)
+	return !errors.Is(err, io.EOF)
+}
+
+// sessionHasMembers is far cheaper than liveProcesses.
 func sessionHasMembers(session int) bool {
 	if groupExists(session) {
 		return true

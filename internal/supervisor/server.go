@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -28,17 +29,22 @@ func Main() {
 		fmt.Fprintln(os.Stderr, processName+":", err)
 		os.Exit(1)
 	}
-	s.serve(gob.NewDecoder(os.Stdin))
-	os.Exit(0)
+	runtime.LockOSThread() // for mayHaveOrphans
+	go func() {
+		s.serve(gob.NewDecoder(os.Stdin))
+		os.Exit(0)
+	}()
+	select {}
 }
 
 // server is the state of the supervisor process.
 type server struct {
-	mark      string
-	killGrace time.Duration
-	devNull   *os.File
-	users     userSet
-	stops     sync.Map // from the commandID of each running command to a chan struct{} that is closed to stop it
+	mark       string
+	killGrace  time.Duration
+	devNull    *os.File
+	orphanList *os.File // nil if the kernel has none
+	users      userSet
+	stops      sync.Map // from the commandID of each running command to a chan struct{} that is closed to stop it
 
 	sending sync.Mutex
 	events  *gob.Encoder
@@ -67,13 +73,15 @@ func newServer(mark, killGraceText string) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
+	orphanList, _ := os.Open(fmt.Sprintf("/proc/self/task/%d/children", os.Getpid()))
 	return &server{
-		mark:      mark,
-		killGrace: killGrace,
-		devNull:   devNull,
-		events:    gob.NewEncoder(os.Stdout),
-		statuses:  map[int]chan syscall.WaitStatus{},
-		orphans:   map[int][]orphan{},
+		orphanList: orphanList,
+		mark:       mark,
+		killGrace:  killGrace,
+		devNull:    devNull,
+		events:     gob.NewEncoder(os.Stdout),
+		statuses:   map[int]chan syscall.WaitStatus{},
+		orphans:    map[int][]orphan{},
 	}, nil
 }
 
