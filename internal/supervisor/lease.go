@@ -16,8 +16,8 @@ var errLapsed = errors.New("the node's lease has run out")
 func hasPassed(limit clock.Instant) bool { return limit != 0 && limit.Age() >= 0 }
 
 func (s *server) moveLimit(until clock.Instant, moved chan<- struct{}) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.forking.Lock()
+	defer s.forking.Unlock()
 	s.allowedUntil = until
 	// enforceLimit would miss a limit that has already passed, if the next one came straight after it.
 	if hasPassed(until) {
@@ -43,8 +43,8 @@ func (s *server) enforceLimit(moved <-chan struct{}) {
 
 // lapseIfDue kills every command if the limit has passed. It returns the time that is left until the limit.
 func (s *server) lapseIfDue() time.Duration {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.forking.Lock()
+	defer s.forking.Unlock()
 	left := -s.allowedUntil.Age()
 	if left <= 0 {
 		s.lapse()
@@ -52,14 +52,14 @@ func (s *server) lapseIfDue() time.Duration {
 	return left
 }
 
-// lapse kills every command. The caller holds mu, so that no new command is caught up in it.
+// lapse kills every command. The caller holds forking, so that no new command is caught up in it.
 func (s *server) lapse() {
 	s.lapses++
 	s.killChildren()
 }
 
 func (s *server) countLapses() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.forking.RLock()
+	defer s.forking.RUnlock()
 	return s.lapses
 }

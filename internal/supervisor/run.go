@@ -66,8 +66,8 @@ func (s *server) run(id commandID, command *Command, stop <-chan struct{}) Exit 
 
 // fork starts a program as the leader of a new session. Its status arrives on the channel when it ends.
 func (s *server) fork(l *launch) (int, <-chan syscall.WaitStatus, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.forking.RLock()
+	defer s.forking.RUnlock()
 	if s.ownerGone {
 		return 0, nil, errors.New("the process that asked for it is gone")
 	}
@@ -90,6 +90,8 @@ func (s *server) fork(l *launch) (int, <-chan syscall.WaitStatus, error) {
 		return 0, nil, l.explainForkError(err)
 	}
 	status := make(chan syscall.WaitStatus, 1)
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.statuses[pid] = status
 	s.orphans[pid] = nil // the key tells noteOrphan that this session is a running command's
 	return pid, status, nil

@@ -49,10 +49,13 @@ type server struct {
 	sending sync.Mutex
 	events  *gob.Encoder
 
-	// mu is held from a fork until its pid is in statuses, so that reapAll misses no command.
-	mu           sync.Mutex
-	statuses     map[int]chan syscall.WaitStatus // by the pid of each running command
-	orphans      map[int][]orphan                // those that failed, by the session of each running command
+	// mu guards the next two.
+	mu       sync.Mutex
+	statuses map[int]chan syscall.WaitStatus // by the pid of each running command
+	orphans  map[int][]orphan                // those that failed, by the session of each running command
+
+	// forking guards the rest. It is shared from a fork until its pid is in statuses, so its writer knows every command.
+	forking      sync.RWMutex
 	ownerGone    bool
 	allowedUntil clock.Instant // when every command is killed; 0 for never
 	lapses       int           // how often that has happened
@@ -136,9 +139,9 @@ func (s *server) stop(id commandID) {
 // shutDown kills the commands with no grace, since a daemon may be about to start their jobs again.
 // It then waits a moment for the files of their scripts to be removed.
 func (s *server) shutDown(commands *sync.WaitGroup) {
-	s.mu.Lock()
+	s.forking.Lock()
 	s.ownerGone = true
-	s.mu.Unlock()
+	s.forking.Unlock()
 	s.killChildren()
 
 	cleanedUp := make(chan struct{})
