@@ -12,6 +12,7 @@ import (
 	"taierd/internal/job"
 	"taierd/internal/stage"
 	"taierd/internal/store"
+	"taierd/internal/task"
 	"taierd/internal/worker"
 )
 
@@ -29,7 +30,8 @@ type stageTasks struct {
 	tries       map[stage.TryID]*openTry // each until its completion is recorded
 	completions []store.TryCompletion    // not recorded yet
 	sets        map[store.SetKey]*taskSet
-	untaken     bool // the last round saw tasks that no node had taken
+	runs        map[store.RunID]*stagedTask // those that the sets are of
+	untaken     bool                        // the last round saw tasks that no node had taken
 }
 
 type openTry struct {
@@ -44,6 +46,14 @@ type openTry struct {
 type taskSet struct {
 	claim    store.Claim
 	template executor.Task
+	refusal  error
+}
+
+// stagedTask is what the sets of one attempt have in common. It is read once, since a task may have a thousand stages.
+type stagedTask struct {
+	claim  store.Claim
+	bound  *task.Spec
+	stages []*stage.Stage
 	// refusal is why its team no longer lets the task run, if it does not.
 	refusal error
 }
@@ -62,6 +72,7 @@ func (t *stageTasks) kill(id stage.TryID, cause string) {
 func (t *stageTasks) forgetOffers() {
 	t.untaken = false
 	t.sets = nil
+	t.runs = nil
 }
 
 // take opens tries for this node's share of what is on offer, and reports whether it left any task for another node.
@@ -131,6 +142,10 @@ func (t *stageTasks) refreshSets(round taskRound, offers []store.Offer) error {
 		current[offer.SetKey] = set
 	}
 	t.sets = current
+	maps.DeleteFunc(t.runs, func(run store.RunID, staged *stagedTask) bool {
+		onOffer := slices.ContainsFunc(offers, func(offer store.Offer) bool { return offer.Run == run })
+		return !onOffer && !t.runsHere(staged.claim.ID)
+	})
 	return nil
 }
 
@@ -139,18 +154,44 @@ func (t *stageTasks) loadSet(round taskRound, key store.SetKey) (*taskSet, error
 	if err != nil {
 		return nil, err
 	}
+	staged, err := t.stagedTaskOf(key.Run, claim)
+	if err != nil {
+		return nil, err
+	}
+	generation := executor.Generation{Job: claim.ID, From: claim.KeptFrom}
+	template := executor.Task{
+		Spec:  staged.bound,
+		Stage: staged.stages[set.Stage],
+		Set:   &executor.Set{Set: set, Generation: generation},
+	}
+	return &taskSet{claim: claim, template: template, refusal: staged.refusal}, nil
+}
+
+func (t *stageTasks) stagedTaskOf(run store.RunID, claim store.Claim) (*stagedTask, error) {
+	if known := t.runs[run]; known != nil && known.claim.SameTeam(&claim) {
+		return known, nil
+	}
 	spec, err := t.readSpec(&claim)
 	if err != nil {
 		return nil, err
 	}
-	bound, refusal := claim.Bind(spec)
-	generation := executor.Generation{Job: claim.ID, From: claim.KeptFrom}
-	template := executor.Task{
-		Spec:  bound,
-		Stage: stage.Cut(spec)[set.Stage],
-		Set:   &executor.Set{Set: set, Generation: generation},
+	staged := &stagedTask{claim: claim, stages: stage.Cut(spec)}
+	staged.bound, staged.refusal = claim.Bind(spec)
+	if t.runs == nil {
+		t.runs = map[store.RunID]*stagedTask{}
 	}
-	return &taskSet{claim: claim, template: template, refusal: refusal}, nil
+	t.runs[run] = staged
+	return staged, nil
+}
+
+// runsHere reports whether a job has a try on this node.
+func (t *stageTasks) runsHere(id job.ID) bool {
+	for _, try := range t.tries {
+		if try.id.Job.ID == id {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *stageTasks) markCompletionsRecorded() {
@@ -180,16 +221,16 @@ func (t *stageTasks) startAll(taken []store.Taken, onEnd func(store.TryCompletio
 
 func (t *stageTasks) start(try store.Taken, onEnd func(store.TryCompletion)) {
 	set := t.sets[try.SetKey]
-	task := set.template
-	task.Try = try.ID
-	task.Task = try.Task
+	work := set.template
+	work.Try = try.ID
+	work.Task = try.Task
 	run := func(ctx context.Context) stage.Report {
 		if set.refusal != nil {
 			return stage.Report{Result: body.CouldNotStart(set.refusal)}
 		}
-		return t.execute(ctx, set.claim, task)
+		return t.execute(ctx, set.claim, work)
 	}
-	t.follow(workID(set.claim.Attempt, try.ID), task.Stage.Speculates(), run, onEnd)
+	t.follow(workID(set.claim.Attempt, try.ID), work.Stage.Speculates(), run, onEnd)
 }
 
 // follow opens a try, and runs it on a goroutine of its own. races says that it may have a twin.

@@ -8,6 +8,8 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"taierd/internal/body"
@@ -31,6 +33,25 @@ type Executor struct {
 	Outputs   *Outputs
 	Code      *Code
 	ClusterID string
+
+	lastStaged atomic.Pointer[stagedCredentials]
+}
+
+// stagedCredentials spares each try of a task a search of all its steps.
+type stagedCredentials struct {
+	spec  *task.Spec
+	found []string
+}
+
+func (e *Executor) credentialsOf(t Task) []string {
+	if last := e.lastStaged.Load(); last != nil && last.spec == t.Spec {
+		return last.found
+	}
+	found := t.Spec.Credentials()
+	if t.Set != nil {
+		e.lastStaged.Store(&stagedCredentials{spec: t.Spec, found: found})
+	}
+	return found
 }
 
 // Task is one try at one partition of a stage.
@@ -50,7 +71,7 @@ type Task struct {
 	OnWaiting func(reason string)
 	// ReadFiles fetches what the node lacks of the task's files.
 	ReadFiles filecache.Source
-	// OnOffNode is told once the work runs elsewhere, and needs no worker slot any more.
+	// OnOffNode is told once the work runs elsewhere or is over, and needs no worker slot any more.
 	OnOffNode func()
 	// Handles returns where a step keeps the handle of work that outlives the daemon.
 	Handles func(step string) body.Handles
@@ -82,7 +103,7 @@ func (e *Executor) Run(ctx context.Context, t Task) stage.Report {
 		return stage.Report{Result: result}
 	}
 
-	masker := e.Secrets.Masker(t.Spec.CredentialsWith(t.Values)...)
+	masker := e.Secrets.Masker(slices.Concat(e.credentialsOf(t), t.Values.Credentials())...)
 	recent := &recentOutput{log: t.Log}
 	masked := masker.Writer(recent)
 	run := &taskRun{
@@ -99,7 +120,7 @@ func (e *Executor) Run(ctx context.Context, t Task) stage.Report {
 	report.Tail = recent.tail()
 	report.Cause = words.Line(masker.Text(report.Cause))
 	if report.Published != nil { // a variable that only looks like a credential, such as a page's token, may be passed on
-		ofTask := e.Secrets.Masker(t.Spec.Credentials()...)
+		ofTask := e.Secrets.Masker(e.credentialsOf(t)...)
 		report.Published, report.Masked = task.Results(report.Published).Masked(ofTask.Text)
 	}
 	if report.Outcome == job.OutcomeSkipped {

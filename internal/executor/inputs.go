@@ -84,9 +84,8 @@ func (f *tryFolders) damagedInputs(since time.Time) []damagedInput {
 	if len(f.Stage.Reads) == 0 {
 		return nil
 	}
-	var found []damagedInput
+	found := f.Set.wide.since(since, f.Set.Partitions > 1, f.damagedWideInputs)
 	_ = f.user.Do(func() error { // if we cannot become the user, the step itself will fail
-		found = f.damagedWideInputs(since)
 		for step, wide := range f.Stage.Reads {
 			output := f.Set.Inputs[step][f.Key]
 			if wide || !output.Files {
@@ -101,27 +100,22 @@ func (f *tryFolders) damagedInputs(since time.Time) []damagedInput {
 	return found
 }
 
-func (f *tryFolders) damagedWideInputs(since time.Time) []damagedInput {
-	set := f.Set
-	set.checking.Lock()
-	defer set.checking.Unlock()
-	if !set.wideChecked.Before(since) {
-		return slices.Clone(set.wideDamage)
-	}
-	set.wideChecked = time.Now()
-	set.wideDamage = nil
-	for step, wide := range f.Stage.Reads {
-		if !wide {
-			continue
-		}
-		for key, output := range set.Inputs[step] {
-			link := filepath.Join(f.linksDir, "all", step, string(key))
-			if input, damaged := f.checkInput(step, key, output, link); damaged {
-				set.wideDamage = append(set.wideDamage, input)
+func (f *tryFolders) damagedWideInputs() (found []damagedInput) {
+	_ = f.user.Do(func() error {
+		for step, wide := range f.Stage.Reads {
+			if !wide {
+				continue
+			}
+			for key, output := range f.Set.Inputs[step] {
+				link := filepath.Join(f.linksDir, "all", step, string(key))
+				if input, damaged := f.checkInput(step, key, output, link); damaged {
+					found = append(found, input)
+				}
 			}
 		}
-	}
-	return slices.Clone(set.wideDamage)
+		return nil
+	})
+	return found
 }
 
 // inputLost is the report of a try that must wait until its inputs are made again.
@@ -141,6 +135,9 @@ func makersOf(inputs []damagedInput) []stage.TryID {
 
 // recheckInputs corrects a try's report by what became of its inputs while it ran.
 func (f *tryFolders) recheckInputs(report stage.Report) stage.Report {
+	if f.Set.wide.isSlow() { // other tries run meanwhile, and so come to share the check
+		f.OnOffNode()
+	}
 	damaged := f.damagedInputs(time.Now())
 	if len(damaged) == 0 {
 		return report

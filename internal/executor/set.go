@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
 	"taierd/internal/host/account"
 	"taierd/internal/stage"
@@ -25,9 +24,7 @@ type Set struct {
 	jobDir   string // the generation's folder
 	linksDir string // empty until it is made
 
-	checking    sync.Mutex
-	wideChecked time.Time      // when the last check of the wide inputs began
-	wideDamage  []damagedInput // what that check found
+	wide wideCheck
 }
 
 func (s *Set) makeFolders(outputs *Outputs, current *stage.Stage, user *account.Account) (err error) {

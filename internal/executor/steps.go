@@ -83,7 +83,7 @@ func (r *taskRun) runInOrder(ctx context.Context, folders *tryFolders) stage.Rep
 	// since the try before it may have done the damage.
 	checkedSince := time.Now()
 	if r.Number == 1 {
-		checkedSince = checkedSince.Add(-time.Second)
+		checkedSince = r.Set.wide.recently()
 	}
 	if damaged := folders.damagedInputs(checkedSince); len(damaged) > 0 {
 		return inputLost(damaged)

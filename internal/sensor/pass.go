@@ -156,7 +156,7 @@ func (p *pass) valueSources(ctx context.Context, events []task.EventValues) (tas
 
 // fillConditions puts the job's values and secrets into its conditions, and words each with those masked.
 func (p *pass) fillConditions() {
-	p.Masker = p.Secrets.Masker(p.Spec.CredentialsWith(p.Variables)...)
+	p.Masker = p.Secrets.Masker(append(p.Spec.Credentials(), p.Variables.Credentials()...)...)
 	var secrets map[string]string
 	secrets, p.lack = p.Secrets.Read(p.Spec.Secrets)
 	shown := maps.Clone(p.Variables)

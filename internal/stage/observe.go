@@ -90,7 +90,9 @@ func (s *Scheduler) updateLiveSet(p *progress, t *Try) {
 	default:
 		set.toRetry = append(set.toRetry, t.Key)
 	}
-	s.stale = s.stale || len(p.live.pending) == 0
+	if len(set.pending) == 0 && !slices.Contains(s.emptied, p) {
+		s.emptied = append(s.emptied, p)
+	}
 }
 
 // countFailure gives a partition up when its failures or losses are too many.

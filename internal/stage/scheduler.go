@@ -46,9 +46,11 @@ type Scheduler struct {
 	home         Node // where the job's files are kept
 	lastSet      SetID
 
-	stale  bool // which partitions are missing must be worked out again
-	stop   *job.Result
-	orders Orders
+	stale bool // which partitions are missing must be worked out again
+	// emptied are the stages whose live sets have nothing pending any more.
+	emptied []*progress
+	stop    *job.Result
+	orders  Orders
 }
 
 // stepPartition is one partition of one step. An edit may change a task's stages, but not these.
@@ -63,6 +65,8 @@ type progress struct {
 	keys      []task.Key
 	keysKnown bool
 	missing   []task.Key
+	complete  bool // it misses nothing, and neither does any stage above it
+	children  []*progress
 	live      *taskSet // nil between attempts; all earlier sets are zombies
 	attempts  int
 	// inputLosses counts the attempts in a row that found an input gone.
@@ -100,6 +104,10 @@ func New(j Job, history []Try) *Scheduler {
 	for _, stage := range Cut(j.Spec) {
 		p := &progress{Stage: stage, failed: map[task.Key]*Try{}}
 		s.stages = append(s.stages, p)
+		for _, parent := range stage.Parents {
+			above := s.stages[parent.ID]
+			above.children = append(above.children, p)
+		}
 		for _, step := range stage.Steps {
 			s.stageOf[step.Name] = p
 		}
@@ -174,7 +182,7 @@ func (s *Scheduler) failedResult(failures []*Try) job.Result {
 func (s *Scheduler) Plan(now time.Time, nodes []Node) Orders {
 	if s.stop == nil {
 		s.findHome(nodes)
-		if s.stale {
+		if s.stale || !s.moveOn() {
 			s.resubmit()
 		}
 		for _, p := range s.stages {
@@ -189,6 +197,7 @@ func (s *Scheduler) Plan(now time.Time, nodes []Node) Orders {
 	orders := s.orders
 	s.orders = Orders{}
 	s.stale = false
+	s.emptied = nil
 	return orders
 }
 

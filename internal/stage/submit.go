@@ -19,20 +19,55 @@ func (s *Scheduler) resubmit() {
 		}
 		s.discard(toDiscard, why)
 	}
-	complete := map[*Stage]bool{}
-	isIncomplete := func(stage *Stage) bool { return !complete[stage] }
 	for _, p := range s.stages {
-		ready := p.keysKnown && p.aborted == "" && !slices.ContainsFunc(p.Parents, isIncomplete)
-		switch {
-		case !ready:
-			s.withdraw(p)
-		case len(p.missing) == 0:
-			complete[p.Stage] = true
-			s.markComplete(p)
-			s.withdraw(p)
-		default:
-			s.offerMissing(p)
+		s.settle(p)
+	}
+}
+
+// moveOn is resubmit for the usual case, in which stages have simply finished. It looks only at those and their
+// children, so that a long chain of stages takes linear time. It reports false if all must be looked at.
+func (s *Scheduler) moveOn() bool {
+	if slices.ContainsFunc(s.emptied, func(p *progress) bool { return !s.simplyFinished(p) }) {
+		return false
+	}
+	for _, p := range s.emptied {
+		p.missing = nil
+		s.settle(p)
+		for _, child := range p.children {
+			if len(child.missing) == 0 { // it may be complete now, which concerns the stages below it
+				return false
+			}
+			if child.live == nil {
+				s.settle(child)
+			}
 		}
+	}
+	return true
+}
+
+// simplyFinished reports whether a stage has all its outputs, and no other stage takes its keys from them.
+func (s *Scheduler) simplyFinished(p *progress) bool {
+	all := neededOutputs{wholeSteps: map[string]bool{}}
+	for _, step := range p.Steps {
+		all.wholeSteps[step.Name] = true
+	}
+	isMissing := func(key task.Key) bool { return !s.finished(p, key) || s.lostNeededOutput(p, key, all) }
+	return len(p.Lists) == 0 && len(s.gone) == 0 && !slices.ContainsFunc(p.keys, isMissing)
+}
+
+// settle gives a stage the live set that it should have, if any. Its parents must have been settled.
+func (s *Scheduler) settle(p *progress) {
+	isIncomplete := func(stage *Stage) bool { return !s.stages[stage.ID].complete }
+	ready := p.keysKnown && p.aborted == "" && !slices.ContainsFunc(p.Parents, isIncomplete)
+	p.complete = ready && len(p.missing) == 0
+	switch {
+	case !ready:
+		s.withdraw(p)
+	case p.complete:
+		s.markComplete(p)
+		s.withdraw(p)
+	default:
+		s.offerMissing(p)
 	}
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -63,6 +64,9 @@ func (c *Claim) Bind(spec *task.Spec) (*task.Spec, error) {
 	}
 	return access.Bind(&team, spec)
 }
+
+// SameTeam reports whether two claims were read with the same definition of their task's team.
+func (c *Claim) SameTeam(other *Claim) bool { return bytes.Equal(c.team, other.team) }
 
 // TimelineOfClaim returns the timeline that a claim's dates may depend on.
 func (r Reader) TimelineOfClaim(ctx context.Context, c Claim) (cycle.Timeline, error) {

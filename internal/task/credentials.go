@@ -247,9 +247,8 @@ func (s *Spec) Credentials() (found []string) {
 	return slices.DeleteFunc(found, isTooShortToMask)
 }
 
-// CredentialsWith adds to Credentials those among the values of one job.
-func (s *Spec) CredentialsWith(values Variables) []string {
-	found := s.Credentials()
+// Credentials returns those among the values of one job.
+func (values Variables) Credentials() (found []string) {
 	for name, value := range values {
 		if IsCredential(name, value) {
 			found = append(found, strings.TrimSpace(value))

@@ -32,17 +32,27 @@ type pendingCall struct {
 
 var noDaemon = &reply{Error: "the daemon has gone"}
 
-// template returns what the tries of a set have in common.
-func (s *taskSet) template() (executor.Task, error) {
-	spec, err := task.DecodeToRun(s.Spec)
-	if err != nil {
-		return executor.Task{}, err
+// decodedSet is a set as the worker keeps it.
+type decodedSet struct {
+	template executor.Task // what its tries have in common
+	stages   []*stage.Stage
+}
+
+// decode takes the task from one of the known sets, if the set names one.
+func (s *taskSet) decode(known map[setID]decodedSet) (decodedSet, error) {
+	spec, stages := known[s.SameSpecAs].template.Spec, known[s.SameSpecAs].stages
+	if s.SameSpecAs == 0 {
+		var err error
+		if spec, err = task.DecodeToRun(s.Spec); err != nil {
+			return decodedSet{}, err
+		}
+		stages = stage.Cut(spec)
 	}
 	set := &executor.Set{Generation: s.Generation}
 	if err := json.Unmarshal(s.Set, &set.Set); err != nil {
-		return executor.Task{}, err
+		return decodedSet{}, err
 	}
-	return executor.Task{Spec: spec, Stage: stage.Cut(spec)[set.Stage], Set: set}, nil
+	return decodedSet{template: executor.Task{Spec: spec, Stage: stages[set.Stage], Set: set}, stages: stages}, nil
 }
 
 // fillIn completes the template of a try's set, which is zero for a plain body.
@@ -74,7 +84,7 @@ func (s *server) start(order *start) {
 	s.mu.Lock()
 	s.attempts[a.ticket.ID] = a
 	s.mu.Unlock()
-	template := s.sets[order.Set]
+	template := s.sets[order.Set].template
 	s.running.Go(func() {
 		defer stop(nil)
 		ended := encodeReport(s.run(ctx, a, order, template))

@@ -77,6 +77,7 @@ type setID int
 type taskSet struct {
 	ID         setID
 	Spec       []byte
+	SameSpecAs setID // in place of Spec, for a further set of a task
 	Set        []byte
 	Generation executor.Generation
 }

@@ -54,7 +54,7 @@ func Main(newHost func(name string, setup []byte) (*Host, error)) {
 		s := &server{
 			newHost:  func(setup []byte) (*Host, error) { return newHost(os.Args[1], setup) },
 			attempts: map[ID]*attempt{},
-			sets:     map[setID]executor.Task{},
+			sets:     map[setID]decodedSet{},
 		}
 		err = s.serve(listener.(*net.UnixListener))
 	}
@@ -73,7 +73,7 @@ type server struct {
 	// Only the goroutine that reads requests uses these.
 	host  *Host
 	lease Lease
-	sets  map[setID]executor.Task
+	sets  map[setID]decodedSet
 
 	mu       sync.Mutex
 	daemon   *outbox[event] // nil while there is none
@@ -149,7 +149,7 @@ func (s *server) handle(r request) (err error) {
 	case r.Hidden != nil:
 		s.host.Executor.Secrets.HideAll(*r.Hidden)
 	case r.Set != nil:
-		s.sets[r.Set.ID], err = r.Set.template()
+		s.sets[r.Set.ID], err = r.Set.decode(s.sets)
 	case r.Start != nil:
 		s.start(r.Start)
 	case r.Attach != nil:

@@ -2,9 +2,12 @@ package worker
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"time"
 
 	"taierd/internal/executor"
+	"taierd/internal/task"
 )
 
 // setIdleTime is how long a worker keeps a task set that no try has started from.
@@ -14,6 +17,7 @@ const setIdleTime = time.Minute
 type sentSets struct {
 	lastID setID
 	sent   map[*executor.Set]sentSet
+	newest map[*task.Spec]setID // of those that the worker has
 }
 
 type sentSet struct {
@@ -23,25 +27,34 @@ type sentSet struct {
 
 // idOf first sends the set of a try, unless the worker has it.
 func (s *sentSets) idOf(t executor.Task, requests *outbox[request]) (setID, error) {
-	known, isSent := s.sent[t.Set]
-	if !isSent {
-		spec, err := json.Marshal(t.Spec)
-		if err != nil {
-			return 0, err
-		}
-		set, err := json.Marshal(t.Set.Set)
-		if err != nil {
-			return 0, err
-		}
-		s.lastID++
-		known.id = s.lastID
-		requests.send(request{Set: &taskSet{ID: known.id, Spec: spec, Set: set, Generation: t.Set.Generation}})
-	}
 	if s.sent == nil {
 		s.sent = map[*executor.Set]sentSet{}
+		s.newest = map[*task.Spec]setID{}
+	}
+	known, isSent := s.sent[t.Set]
+	if !isSent {
+		set, err := s.encode(t)
+		if err != nil {
+			return 0, err
+		}
+		requests.send(request{Set: set})
+		known.id = set.ID
+		s.newest[t.Spec] = set.ID
 	}
 	s.sent[t.Set] = sentSet{id: known.id, lastUsed: time.Now()}
 	return known.id, nil
+}
+
+func (s *sentSets) encode(t executor.Task) (set *taskSet, err error) {
+	s.lastID++
+	set = &taskSet{ID: s.lastID, SameSpecAs: s.newest[t.Spec], Generation: t.Set.Generation}
+	if set.SameSpecAs == 0 {
+		if set.Spec, err = json.Marshal(t.Spec); err != nil {
+			return nil, err
+		}
+	}
+	set.Set, err = json.Marshal(t.Set.Set)
+	return set, err
 }
 
 func (s *sentSets) dropIdle(requests *outbox[request]) {
@@ -53,6 +66,7 @@ func (s *sentSets) dropIdle(requests *outbox[request]) {
 		}
 	}
 	if idle != nil {
+		maps.DeleteFunc(s.newest, func(_ *task.Spec, id setID) bool { return slices.Contains(idle, id) })
 		requests.send(request{DropSets: idle})
 	}
 }
