@@ -26,7 +26,8 @@ func idle(s *site) []figure {
 	time.Sleep(5 * time.Second)
 	daemon, database := s.percentOfACore(func() { time.Sleep(time.Minute) })
 	return []figure{
-		{"idle: the daemon's MiB (under 45)", s.mebibytes("VmRSS")}, {"  with its two other processes", s.treeMebibytes()},
+		{"idle: the daemon's MiB (under 45)", s.mebibytes("VmRSS")}, {"  of which not the program's file", s.mebibytes("RssAnon")},
+		{"  with its two other processes", s.treeMebibytes()},
 		{"  its % of a core (under 1)", daemon},
 		{"  that of its connections in PostgreSQL", database},
 	}

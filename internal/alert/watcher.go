@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"weak"
 
 	"taierd/internal/access"
 	"taierd/internal/apitypes"
@@ -47,8 +48,8 @@ type Watcher struct {
 	// lastSlowLook is when it last read all blocked jobs, and all sensors that fail.
 	lastSlowLook time.Time
 	teams        *access.Teams
-	// savedForecast is the one whose latest starts the dealer has been told.
-	savedForecast *forecast.Forecast
+	// savedForecast is the one whose latest starts the dealer has been told. It is weak, since a forecast may be large.
+	savedForecast weak.Pointer[forecast.Forecast]
 }
 
 // Run watches until ctx ends.
@@ -118,11 +119,11 @@ func (w *Watcher) watchJobs(ctx context.Context, watch store.Watch) error {
 		w.lastChanges = watch.Changes
 		w.lastLook = watch.Now
 	}
-	if f != w.savedForecast {
+	if saving := weak.Make(f); saving != w.savedForecast {
 		if err := w.Store.SaveStartBy(ctx, f.MovedStarts()); err != nil {
 			return err
 		}
-		w.savedForecast = f
+		w.savedForecast = saving
 	}
 	return forecastErr
 }

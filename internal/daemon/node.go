@@ -15,6 +15,7 @@ import (
 	"taierd/internal/dealer"
 	"taierd/internal/host/account"
 	"taierd/internal/host/disk"
+	"taierd/internal/host/memory"
 	"taierd/internal/metrics"
 	"taierd/internal/ops"
 	"taierd/internal/reader"
@@ -189,6 +190,10 @@ func (n *node) run(signalled context.Context, stopNow <-chan struct{}, listener 
 	})
 	services.Go(func() error {
 		n.trimFileCache(alive)
+		return nil
+	})
+	services.Go(func() error {
+		memory.ReleaseWhenIdle(alive)
 		return nil
 	})
 	services.Go(func() error {

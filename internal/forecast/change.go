@@ -178,7 +178,7 @@ func (m move) cause() (through, queue string) {
 	if m.after.job.end < m.before.job.end {
 		longer, shorter = m.before, m.after
 	}
-	if root := longer.forecast.roots[longer.job]; longer.job.end == Never {
+	if root := longer.job.root; longer.job.end == Never {
 		return "", root.Queue.Name
 	}
 	own := m.job().Task.Name
@@ -219,7 +219,7 @@ func (m move) cause() (through, queue string) {
 
 // path returns the deadline's critical path, from its own job up.
 func (s standing) path() []*Job {
-	path, _ := s.forecast.pathTo(s.job, len(s.forecast.Jobs)+1)
+	path := s.job.criticalPath(int(s.job.pathLength))
 	slices.Reverse(path)
 	return path
 }

@@ -27,22 +27,34 @@ func (j *Job) parentWaitedFor() *Job {
 	return last
 }
 
-// pathTo returns a job's critical path, from its top down to the job, and that path's whole length.
-// Of a path with more than some steps, it leaves out the middle.
-func (f *Forecast) pathTo(j *Job, steps int) (path []*Job, length int) {
-	if steps == 0 {
-		return nil, 0
+// criticalPath goes from the top down to the job. Of a path with more than some steps, it leaves out the middle.
+func (j *Job) criticalPath(steps int) (path []*Job) {
+	fromTop := 0
+	if int(j.pathLength) > steps {
+		fromTop = (steps + 1) / 2
 	}
-	// The bound is for a loop, which an edit can leave among built jobs.
-	for on := j; on != nil && len(path) <= len(f.Jobs); on = on.waitedFor {
+	for on := j; on != nil && len(path) < steps-fromTop; on = on.waitedFor {
 		path = append(path, on)
 	}
-	length = len(path)
-	if length > steps {
-		path = slices.Delete(path, steps/2, length-(steps+1)/2)
+	if fromTop > 0 {
+		for on := j.onPathAt(int32(fromTop)); on != nil; on = on.waitedFor {
+			path = append(path, on)
+		}
 	}
 	slices.Reverse(path)
-	return path, length
+	return path
+}
+
+// onPathAt returns the job at a place of j's critical path, whose top is at 1.
+func (j *Job) onPathAt(place int32) *Job {
+	for j.pathLength > place {
+		if j.shortcut.pathLength >= place {
+			j = j.shortcut
+		} else {
+			j = j.waitedFor
+		}
+	}
+	return j
 }
 
 // CriticalPath returns the unfinished jobs that decide when one ends, from the top down to that job, with at most
@@ -52,8 +64,7 @@ func (f *Forecast) CriticalPath(id job.ID, steps int) (keys []job.Key) {
 	if j == nil {
 		return nil
 	}
-	path, _ := f.pathTo(j, steps)
-	for _, step := range path {
+	for _, step := range j.criticalPath(steps) {
 		keys = append(keys, step.Key)
 	}
 	return keys
@@ -62,16 +73,41 @@ func (f *Forecast) CriticalPath(id job.ID, steps int) (keys []job.Key) {
 // getsNoRoom reports whether the job would stand in its line for ever.
 func (j *Job) getsNoRoom() bool { return j.ready != Never && j.start == Never }
 
-// findRoot notes the job that blocks j, or else the top of its critical path.
-// It notes that for each job on the way too, since many deadlines share one long path.
-func (f *Forecast) findRoot(j *Job) {
-	passed := []*Job{j}
-	for f.roots[j] == nil && j.brokenRoot == nil && !j.getsNoRoom() && j.waitedFor != nil && len(passed) <= len(f.Jobs) {
-		j = j.waitedFor
-		passed = append(passed, j)
+// tracePaths notes for each job what is asked of its critical path. It takes linear time, however many share one long path.
+func (g *Graph) tracePaths() {
+	const beingTraced = -1
+	var untraced []*Job
+	for _, j := range g.Jobs {
+		untraced = untraced[:0]
+		for on := j; on != nil && on.pathLength == 0; on = on.waitedFor {
+			on.pathLength = beingTraced
+			untraced = append(untraced, on)
+			if on.waitedFor != nil && on.waitedFor.pathLength == beingTraced { // an edit can leave a loop among built jobs
+				on.waitedFor = nil
+			}
+		}
+		for _, on := range slices.Backward(untraced) {
+			on.extendPath()
+		}
 	}
-	root := cmp.Or(f.roots[j], j.brokenRoot, j)
-	for _, on := range passed {
-		f.roots[on] = root
+}
+
+// extendPath needs the job that j waited for to be traced.
+func (j *Job) extendPath() {
+	above := j.waitedFor
+	j.root = cmp.Or(j.brokenRoot, j)
+	if above == nil {
+		j.pathLength = 1
+		j.shortcut = j
+		return
+	}
+	if j.brokenRoot == nil && !j.getsNoRoom() {
+		j.root = above.root
+	}
+	j.pathLength = above.pathLength + 1
+	// Two shortcuts of one length are joined, so that onPathAt takes a logarithmic number of steps.
+	j.shortcut = above
+	if next := above.shortcut; above.pathLength-next.pathLength == next.pathLength-next.shortcut.pathLength {
+		j.shortcut = next.shortcut
 	}
 }

@@ -67,7 +67,6 @@ type Forecast struct {
 	*Graph
 	Counts    map[Outlook]int // of deadlines
 	deadlines []*Job          // the worst outlook first, and then the earliest
-	roots     map[*Job]*Job
 	// BlockedCounts returns how many jobs each broken one holds up. A job below several counts for only one of them.
 	BlockedCounts func() map[job.ID]int
 	// sees says of which tasks its reader may know what they wait for. Nil is all.
@@ -90,15 +89,16 @@ func Make(g *Graph) *Forecast {
 	for _, j := range g.Jobs {
 		j.Task.learnDurations()
 	}
+	g.findChildren()
 	g.setLatestStarts()
 	g.simulate()
+	g.tracePaths()
 
-	f := &Forecast{Graph: g, Counts: map[Outlook]int{}, roots: map[*Job]*Job{}}
+	f := &Forecast{Graph: g, Counts: map[Outlook]int{}}
 	f.BlockedCounts = sync.OnceValue(g.countBlocked)
 	byOutlook := map[Outlook][]*Job{}
 	for _, j := range g.Jobs {
 		if j.Deadline != Never {
-			f.findRoot(j)
 			outlook := f.outlook(j)
 			f.Counts[outlook]++
 			byOutlook[outlook] = append(byOutlook[outlook], j)
@@ -128,7 +128,7 @@ func (f *Forecast) outlook(j *Job) Outlook {
 	switch {
 	case j.Deadline < f.Now:
 		return Missed
-	case j.end == Never && f.roots[j].Unbuilt: // a build that is overdue has its own alert
+	case j.end == Never && j.root.Unbuilt: // a build that is overdue has its own alert
 		return Unknown
 	case j.brokenRoot != nil || j.end == Never:
 		return Blocked
@@ -178,13 +178,13 @@ func (f *Forecast) Deadline(id job.ID, steps int) *Deadline {
 	}
 	d := &Deadline{
 		Estimate: j.estimate(), Owner: j.Task.Owner, DeadlineAt: j.Deadline.Time(),
-		Outlook: f.outlook(j), Root: f.roots[j].estimate(), Path: []Estimate{},
+		Outlook: f.outlook(j), Root: j.root.estimate(), Path: []Estimate{},
 	}
 	if j.brokenRoot != nil && j.withoutHistory == nil {
-		d.RestartBy = new((j.Deadline - j.fromRoot).Time())
+		d.RestartBy = new((j.Deadline - Seconds(j.fromRoot)).Time())
 	}
 	if f.queueIsToBlame(j) {
-		d.Queue = f.roots[j].Queue.Name
+		d.Queue = j.root.Queue.Name
 	}
 	if root := f.sensingRoot(j); root != nil {
 		d.Awaited = "its condition"
@@ -195,9 +195,10 @@ func (f *Forecast) Deadline(id job.ID, steps int) *Deadline {
 	}
 	d.Text = f.describe(j, d)
 
-	path, length := f.pathTo(j, steps)
-	d.PathLength = length
-	for _, step := range path {
+	if steps > 0 {
+		d.PathLength = int(j.pathLength)
+	}
+	for _, step := range j.criticalPath(steps) {
 		d.Path = append(d.Path, step.estimate())
 	}
 	return d
@@ -205,7 +206,7 @@ func (f *Forecast) Deadline(id job.ID, steps int) *Deadline {
 
 // queueIsToBlame reports whether a job would be on time if its root did not wait in its queue.
 func (f *Forecast) queueIsToBlame(j *Job) bool {
-	root := f.roots[j]
+	root := j.root
 	switch outlook := f.outlook(j); {
 	case j.brokenRoot != nil || root.Unbuilt:
 		return false

@@ -33,7 +33,33 @@ type Graph struct {
 	Now   Seconds
 	Slots int // the worker slots of all nodes
 	Jobs  []*Job
+
+	children []*Job // of all jobs, one job's after the other's
 }
+
+// findChildren turns the jobs' parents round.
+func (g *Graph) findChildren() {
+	for _, j := range g.Jobs {
+		for _, parent := range j.Parents {
+			parent.childCount++
+		}
+	}
+	var edges int32
+	for _, j := range g.Jobs {
+		j.firstChild = edges
+		edges += j.childCount
+		j.childCount = 0
+	}
+	g.children = make([]*Job, edges)
+	for _, j := range g.Jobs {
+		for _, parent := range j.Parents {
+			g.children[parent.firstChild+parent.childCount] = j
+			parent.childCount++
+		}
+	}
+}
+
+func (g *Graph) childrenOf(j *Job) []*Job { return g.children[j.firstChild:][:j.childCount] }
 
 // Queue is a queue, for one forecast.
 type Queue struct {
@@ -125,37 +151,42 @@ type Task struct {
 // Job is a job, for one forecast.
 type Job struct {
 	job.Key
-	Task            *Task
-	Queue           *Queue
-	At              Seconds
-	Status          job.Status // it is already frozen here if its task's freeze will make it so
-	Lane            job.Lane
-	Priority        int32
-	Since           Seconds  // when its attempt began if it is running, and when it is due if it is retrying
-	Deadline        Seconds  // Never if it has none to meet
-	Held            bool     // a person keeps it from starting
-	LacksParent     bool     // a parent that has no job will block it
-	Unbuilt         bool     // it waits for a parent that has no job yet
-	Parents         []*Job   // those that it waits for, or is blocked by
-	Sensing         *Sensing // nil unless it waits for a condition now
-	WaitIsOver      bool
-	hasFailedParent bool // under the rule failed
+	Task     *Task
+	Queue    *Queue
+	At       Seconds
+	Status   job.Status // it is already frozen here if its task's freeze will make it so
+	Since    Seconds    // when its attempt began if it is running, and when it is due if it is retrying
+	Deadline Seconds    // Never if it has none to meet
+	Parents  []*Job     // those that it waits for, or is blocked by
+	Sensing  *Sensing   // nil unless it waits for a condition now
 	// StoredStartBy is the StartBy that the dealer knows.
 	StoredStartBy Seconds
-
 	// StartBy is the latest start at which it makes no deadline late, or Never. Make sets it.
 	StartBy Seconds
 
-	children          []*Job
-	pending           int  // the parents or children that a walk has yet to finish
+	// The small fields stand together, since a graph may have a million jobs.
+	Priority        int32
+	Lane            job.Lane
+	Held            bool // a person keeps it from starting
+	LacksParent     bool // a parent that has no job will block it
+	Unbuilt         bool // it waits for a parent that has no job yet
+	WaitIsOver      bool
+	hasFailedParent bool  // under the rule failed
+	pending         int32 // the parents or children that a walk has yet to finish
+	pathLength      int32 // of its critical path, with itself
+	firstChild      int32 // its children's place in those of the graph
+	childCount      int32
+	variance        float32 // of end, in seconds squared
+	fromRoot        float32 // the seconds from the restart of brokenRoot to this one's end
+
 	tightest          *Job // the one whose deadline sets StartBy
 	ready, start, end Seconds
-	variance          Seconds // of end, in seconds squared
-	waitedFor         *Job    // the job before it on its critical path
-	brokenRoot        *Job    // the job furthest above it that needs a person, or itself
-	fromRoot          Seconds // from that one's restart to this one's end
-	withoutHistory    *Task   // one at or above it whose time is not known
-	withoutWaits      *Task   // one at or above it whose wait has no history
+	waitedFor         *Job  // the job before it on its critical path
+	shortcut          *Job  // one further up that path
+	root              *Job  // the job that blocks it, or else the top of that path
+	brokenRoot        *Job  // the job furthest above it that needs a person, or itself
+	withoutHistory    *Task // one at or above it whose time is not known
+	withoutWaits      *Task // one at or above it whose wait has no history
 }
 
 // ExpectFreeze is for a job whose task is frozen. It will be frozen too, unless it has started or ended.
@@ -205,15 +236,10 @@ func (j *Job) duration() (usual, spread Seconds) {
 
 // setLatestStarts gives each job its StartBy, from the deadlines up.
 func (g *Graph) setLatestStarts() {
-	for _, j := range g.Jobs {
-		j.StartBy = Never
-		for _, parent := range j.Parents {
-			parent.children = append(parent.children, j)
-		}
-	}
 	var next []*Job // those whose children are all done
 	for _, j := range g.Jobs {
-		j.pending = len(j.children)
+		j.StartBy = Never
+		j.pending = j.childCount
 		if j.pending == 0 {
 			next = append(next, j)
 		}
@@ -221,7 +247,7 @@ func (g *Graph) setLatestStarts() {
 	for len(next) > 0 {
 		j := next[len(next)-1]
 		next = next[:len(next)-1]
-		j.setLatestStart()
+		j.setLatestStart(g.childrenOf(j))
 		for _, parent := range j.Parents {
 			parent.pending--
 			if parent.pending == 0 {
@@ -231,12 +257,12 @@ func (g *Graph) setLatestStarts() {
 	}
 }
 
-func (j *Job) setLatestStart() {
+func (j *Job) setLatestStart(children []*Job) {
 	endBy := j.Deadline
 	if endBy != Never {
 		j.tightest = j
 	}
-	for _, child := range j.children {
+	for _, child := range children {
 		if child.StartBy < endBy {
 			endBy = child.StartBy
 			j.tightest = child.tightest
@@ -246,9 +272,16 @@ func (j *Job) setLatestStart() {
 	j.StartBy = endBy - usual
 }
 
-// MovedStarts returns the jobs whose StartBy the dealer should be told, the earliest scheduled first. To spare
+// LatestStart is a job's StartBy. It is apart from the job, so that the forecast can be freed while it is being saved.
+type LatestStart struct {
+	job.Key
+	StartBy Seconds
+}
+
+// MovedStarts returns the latest starts that the dealer should be told, the earliest scheduled first. To spare
 // writes, those are only the ones that have moved by a twentieth of the time that is left.
-func (g *Graph) MovedStarts() (moved []*Job) {
+func (g *Graph) MovedStarts() []LatestStart {
+	var moved []*Job
 	for _, j := range g.Jobs {
 		if !job.Start.Allows(j.Status) || j.StartBy == j.StoredStartBy {
 			continue
@@ -259,5 +292,9 @@ func (g *Graph) MovedStarts() (moved []*Job) {
 		}
 	}
 	slices.SortStableFunc(moved, func(a, b *Job) int { return cmp.Compare(a.At, b.At) })
-	return moved
+	starts := make([]LatestStart, len(moved))
+	for i, j := range moved {
+		starts[i] = LatestStart{Key: j.Key, StartBy: j.StartBy}
+	}
+	return starts
 }

@@ -10,6 +10,7 @@ import (
 // simulation deals the rest of the graph in the dealer's order, each job taking its usual time.
 // Broken and held jobs that a deadline needs are simulated as if they were rerun, or released, now.
 type simulation struct {
+	graph     *Graph
 	now       Seconds
 	freeSlots int
 	events    heap[event]
@@ -39,11 +40,11 @@ func (q *Queue) head() job.QueueHead {
 }
 
 func (g *Graph) simulate() {
-	s := &simulation{now: g.Now, freeSlots: g.Slots}
+	s := &simulation{graph: g, now: g.Now, freeSlots: g.Slots}
 	overridden := map[*Queue]bool{}
 	for _, j := range g.Jobs {
 		j.ready, j.start, j.end = Never, Never, Never
-		j.pending = len(j.Parents)
+		j.pending = int32(len(j.Parents))
 		if j.Queue.ResetAt != 0 && !overridden[j.Queue] {
 			overridden[j.Queue] = true
 			s.events.push(event{at: max(j.Queue.ResetAt, g.Now), queue: j.Queue})
@@ -101,7 +102,7 @@ func (s *simulation) release(j *Job) {
 	if j.waitedFor != nil {
 		j.variance = j.waitedFor.variance
 	} else if j.ready == waitEnd {
-		j.variance = spread * spread
+		j.variance = float32(spread * spread)
 	}
 	s.events.push(event{at: j.ready, job: j})
 }
@@ -164,7 +165,7 @@ func (s *simulation) serve(j *Job) {
 func (s *simulation) start(j *Job, takes, spread Seconds) {
 	j.start = s.now
 	j.end = s.now + takes
-	j.variance += spread * spread
+	j.variance += float32(spread * spread)
 	j.noteAssumptions()
 	s.occupy(j, 1)
 	s.events.push(event{at: j.end, job: j})
@@ -184,7 +185,7 @@ func (j *Job) noteAssumptions() {
 		j.brokenRoot = j
 	}
 	if j.brokenRoot != nil {
-		j.fromRoot += j.end - j.ready
+		j.fromRoot += float32(j.end - j.ready)
 	}
 	if len(j.Task.Recent) == 0 && !j.takesNoTime() {
 		j.withoutHistory = j.Task
@@ -218,7 +219,7 @@ func (s *simulation) finish(j *Job) {
 		s.enqueue(j.Task.behind[0])
 		j.Task.behind = j.Task.behind[1:]
 	}
-	for _, child := range j.children {
+	for _, child := range s.graph.childrenOf(j) {
 		child.pending--
 		if child.pending == 0 && child.Status != job.Running {
 			s.release(child)

@@ -9,7 +9,7 @@ import (
 
 // describe puts a deadline's outlook into words.
 func (f *Forecast) describe(j *Job, d *Deadline) string {
-	root := f.roots[j]
+	root := j.root
 	switch {
 	case j.end == Never && root.Unbuilt:
 		return d.Root.Name() + " waits for a parent whose day is not built"

@@ -66,14 +66,14 @@ func (g *Graph) countBlocked() map[job.ID]int {
 		if !root.Status.Broken() || len(root.Parents) > 0 {
 			continue
 		}
-		below := slices.Clone(root.children)
+		below := slices.Clone(g.childrenOf(root))
 		for len(below) > 0 {
 			j := below[len(below)-1]
 			below = below[:len(below)-1]
 			if !counted[j] {
 				counted[j] = true
 				counts[root.ID]++
-				below = append(below, j.children...)
+				below = append(below, g.childrenOf(j)...)
 			}
 		}
 	}

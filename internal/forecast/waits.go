@@ -39,7 +39,7 @@ func (j *Job) waitEnd(now Seconds) (at, spread Seconds) {
 
 // sensingRoot returns the root of a deadline if that waits for a condition now, or else nil.
 func (f *Forecast) sensingRoot(j *Job) *Job {
-	root := f.roots[j]
+	root := j.root
 	if root.Sensing == nil || j.brokenRoot != nil || j.end == Never {
 		return nil
 	}

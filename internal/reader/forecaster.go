@@ -2,6 +2,7 @@ package reader
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 
@@ -16,6 +17,8 @@ const (
 	asideWait = 100 * time.Millisecond
 	// FullWait is how long an answer that needs a forecast does.
 	FullWait = time.Minute
+	// manyJobs make a forecast take more memory than all the rest of a node.
+	manyJobs = 50_000
 )
 
 // Forecaster makes a node's forecasts, one at a time, and keeps the last.
@@ -55,7 +58,13 @@ func (f *Forecaster) start(ctx context.Context) *forecastRun {
 }
 
 func (f *Forecaster) run(ctx context.Context, run *forecastRun) {
-	defer close(run.done)
+	defer func() {
+		close(run.done)
+		// The forecast before is garbage now. Left to the collector's own pace, it would still be there beside the next two.
+		if run.forecast != nil && len(run.forecast.Jobs) >= manyJobs {
+			runtime.GC()
+		}
+	}()
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
 	graph, err := f.Store.ForecastGraph(ctx, f.withoutDeadlines)

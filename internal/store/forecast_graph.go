@@ -252,6 +252,14 @@ func (r *graphReader) readJobs(ctx context.Context, day cycle.Day) (cycleJobs da
 		  -- A backfill may have done the work of one that is broken.
 		  AND CASE WHEN backfill_id = 0 AND ended_at IS NOT NULL AND (SELECT EXISTS (SELECT FROM schedule_backfill_day WHERE day = $1))
 		           THEN (SELECT status <> 'succeeded' FROM schedule_parent_job(j.task_id, j.scheduled_at, $1, 0)) ELSE true END`
+	if !r.forPlan {
+		count, err := r.countUnfinished(ctx, day)
+		if err != nil {
+			return nil, err
+		}
+		cycleJobs = make(dayJobs, 0, count)
+		r.graph.Jobs = slices.Grow(r.graph.Jobs, count)
+	}
 	rows, _ := r.db.Query(ctx, r.onDay(query, day, "schedule_job"), date(day), r.forPlan)
 
 	scanned := forecast.Job{Key: job.Key{Day: day}, Deadline: forecast.Never}
@@ -292,6 +300,13 @@ func (r *graphReader) readJobs(ctx context.Context, day cycle.Day) (cycleJobs da
 	return cycleJobs, err
 }
 
+// countUnfinished says how much room to make, since lists that grow would leave more garbage than the graph takes.
+func (r *graphReader) countUnfinished(ctx context.Context, day cycle.Day) (count int, _ error) {
+	const query = `SELECT count(*) FROM schedule_job WHERE day = $1 AND backfill_id = 0 AND status NOT IN ('succeeded', 'skipped')`
+	err := r.db.QueryRow(ctx, r.onDay(query, day, "schedule_job"), date(day)).Scan(&count)
+	return count, err
+}
+
 func (r *graphReader) readDeadlines(ctx context.Context, day cycle.Day, jobs dayJobs) error {
 	rows, _ := r.db.Query(ctx, `
 		SELECT job_id, date_part('epoch', deadline_at) FROM schedule_deadline
@@ -314,6 +329,7 @@ func (r *graphReader) readEdges(ctx context.Context, day cycle.Day, jobs dayJobs
 		       (array_position((SELECT enum_range(NULL::edge_rule)), rule) - 1)::smallint AS rule,
 		       parent_day - day AS days_apart, parent_day = day OR parent_day IN (SELECT day FROM schedule_day) AS has_tables
 		FROM schedule_job_job WHERE day = $1`
+	r.edges = slices.Grow(r.edges, len(jobs))
 	rows, _ := r.db.Query(ctx, r.onDay(query, day, "schedule_job_job"), date(day))
 	var id int64
 	var parent graphTime
@@ -360,10 +376,10 @@ func (r *graphReader) link() {
 }
 
 // SaveStartBy tells the dealer by when some jobs must start, in batches that hold up no round for long.
-func (s *Store) SaveStartBy(ctx context.Context, jobs []*forecast.Job) error {
-	for batch := range slices.Chunk(jobs, roundSize) {
-		keys := keysOf(batch, func(j *forecast.Job) job.Key { return j.Key })
-		startBy := column(batch, func(j *forecast.Job) float64 { return float64(j.StartBy) })
+func (s *Store) SaveStartBy(ctx context.Context, starts []forecast.LatestStart) error {
+	for batch := range slices.Chunk(starts, roundSize) {
+		keys := keysOf(batch, func(j forecast.LatestStart) job.Key { return j.Key })
+		startBy := column(batch, func(j forecast.LatestStart) float64 { return float64(j.StartBy) })
 		err := s.withDealLock(ctx, func(tx DealTx) error {
 			return tx.exec(ctx, "saving latest starts", `
 				UPDATE schedule_open_job j SET start_by = NULLIF(to_timestamp(k.start_by), 'infinity')
