@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -106,24 +107,38 @@ func (r *relay) serve(listener net.Listener, database string) {
 		}
 		check(err)
 		server := must(net.Dial("unix", database))
-		go forward(server, client, r.counter())
-		go forward(client, server, nil)
+		c := &relayed{relay: r}
+		go forward(server, client, c.onRequest)
+		go forward(client, server, c.onAnswer)
 	}
 }
 
-// counter returns a function that is told of all that one client sends. A client sends again only once it has its answer.
-func (r *relay) counter() func(sent []byte) {
-	trips := 0 // of the round that is under way
-	return func(sent []byte) {
-		if trips > 0 || bytes.Contains(sent, []byte(takeDealLock)) {
-			trips++
-		}
-		if trips > 0 && bytes.Contains(sent, []byte("COMMIT")) {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.trips = append(r.trips, float64(trips))
-			trips = 0
-		}
+// relayed is one connection through a relay.
+type relayed struct {
+	*relay
+	deals  atomic.Bool // it is one of those that run rounds
+	inThis int         // the round trips of the transaction under way
+}
+
+func (c *relayed) onRequest(request []byte) {
+	if bytes.Contains(request, []byte("schedule_wakeup RETURNING")) {
+		c.deals.Store(true)
+	}
+	_ = syscall.Nanosleep(new(syscall.NsecToTimespec(distance.Nanoseconds())), nil) // Go's own timers are too coarse
+}
+
+// onAnswer counts by PostgreSQL's message ReadyForQuery, which ends each round trip and says whether a transaction is open.
+func (c *relayed) onAnswer(answer []byte) {
+	const ready = "Z\x00\x00\x00\x05"
+	switch {
+	case !c.deals.Load():
+	case bytes.HasSuffix(answer, []byte(ready+"T")):
+		c.inThis++
+	case bytes.HasSuffix(answer, []byte(ready+"I")) && c.inThis > 0:
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.trips = append(c.trips, float64(c.inThis+1))
+		c.inThis = 0
 	}
 }
 
@@ -136,7 +151,7 @@ func (r *relay) takeMedian() float64 {
 	return median
 }
 
-// forward copies one direction of a connection. That of the requests has an observer, and takes the whole delay.
+// forward copies one direction of a connection.
 func forward(to io.WriteCloser, from io.Reader, observe func([]byte)) {
 	defer to.Close()
 	buffer := make([]byte, 1<<20)
@@ -145,10 +160,7 @@ func forward(to io.WriteCloser, from io.Reader, observe func([]byte)) {
 		if err != nil {
 			return
 		}
-		if observe != nil {
-			observe(buffer[:size])
-			_ = syscall.Nanosleep(new(syscall.NsecToTimespec(distance.Nanoseconds())), nil) // Go's own timers are too coarse
-		}
+		observe(buffer[:size])
 		if _, err := to.Write(buffer[:size]); err != nil {
 			return
 		}

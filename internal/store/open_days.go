@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -70,43 +71,57 @@ func isAmong(days []cycle.Day) string {
 	return "day = ANY(" + daysConstant(days) + ")"
 }
 
-func (tx DealTx) saveOpenDays(ctx context.Context, open openDays) error {
-	from := dayConstant(open.from)
+// conditions returns the bodies of the functions that spell the days out, by their names.
+func (open openDays) conditions() map[string]string {
+	recentOr := func(earlier []cycle.Day) string { return "day >= " + dayConstant(open.from) + " OR " + isAmong(earlier) }
 	awake := "schedule_is_open(day)" // which a node of the first release may replace, while no day rests
 	if len(open.resting) > 0 {
-		awake = "day >= " + from + " OR " + isAmong(without(open.earlier, open.resting))
+		awake = recentOr(without(open.earlier, open.resting))
 	}
-	return tx.exec(ctx, "saving the open days", fmt.Sprintf(`
-		CREATE OR REPLACE FUNCTION schedule_is_open(day date) RETURNS boolean LANGUAGE sql IMMUTABLE RETURN day >= %[1]s OR %[2]s;
-		CREATE OR REPLACE FUNCTION schedule_is_awake(day date) RETURNS boolean LANGUAGE sql IMMUTABLE RETURN %[3]s;
-		CREATE OR REPLACE FUNCTION schedule_is_resting(day date) RETURNS boolean LANGUAGE sql IMMUTABLE RETURN %[4]s;
-		UPDATE schedule_open_days SET first = %[1]s, earlier = %[5]s, resting = %[6]s;
-		DELETE FROM schedule_resting_watch WHERE NOT schedule_is_resting(day);
-		DELETE FROM schedule_resting_line WHERE NOT schedule_is_resting(day)`,
-		from, isAmong(open.earlier), awake, isAmong(open.resting), daysConstant(open.earlier), daysConstant(open.resting)))
+	return map[string]string{
+		"schedule_is_open": recentOr(open.earlier), "schedule_is_awake": awake, "schedule_is_resting": isAmong(open.resting),
+	}
 }
 
-// OpenDays makes sure that some days are open and awake.
-func (tx DealTx) OpenDays(ctx context.Context, days ...cycle.Day) error {
+// changeOpenDays replaces only the functions that change, since each has all that reads it planned again.
+func (tx DealTx) changeOpenDays(ctx context.Context, change func(*openDays)) error {
 	open, err := tx.openDays(ctx)
 	if err != nil {
 		return err
 	}
-	changed := false
+	before := open.conditions()
+	change(&open)
+	var statements strings.Builder
+	for name, condition := range open.conditions() {
+		if condition != before[name] {
+			fmt.Fprintf(&statements, `CREATE OR REPLACE FUNCTION %s(day date) RETURNS boolean LANGUAGE sql IMMUTABLE RETURN %s;`, name, condition)
+		}
+	}
+	if statements.Len() == 0 {
+		return nil
+	}
+	fmt.Fprintf(&statements, `
+		UPDATE schedule_open_days SET first = %s, earlier = %s, resting = %s;
+		DELETE FROM schedule_resting_watch WHERE NOT schedule_is_resting(day);
+		DELETE FROM schedule_resting_line WHERE NOT schedule_is_resting(day)`,
+		dayConstant(open.from), daysConstant(open.earlier), daysConstant(open.resting))
+	return tx.exec(ctx, "saving the open days", statements.String())
+}
+
+func (open *openDays) add(days ...cycle.Day) {
 	for _, day := range days {
 		if i, listed := slices.BinarySearch(open.earlier, day); !listed && day < open.from {
 			open.earlier = slices.Insert(open.earlier, i, day)
-			changed = true
-		}
-		if i, rests := slices.BinarySearch(open.resting, day); rests {
-			open.resting = slices.Delete(open.resting, i, i+1)
-			changed = true
 		}
 	}
-	if !changed {
-		return nil
-	}
-	return tx.saveOpenDays(ctx, open)
+}
+
+// OpenDays makes sure that some days are open and awake.
+func (tx DealTx) OpenDays(ctx context.Context, days ...cycle.Day) error {
+	return tx.changeOpenDays(ctx, func(open *openDays) {
+		open.add(days...)
+		open.resting = without(open.resting, days)
+	})
 }
 
 // busyDays returns the days before a day that must be open, in order.
@@ -140,7 +155,6 @@ func (tx ReadTx) wantedDays(ctx context.Context) (wanted openDays, differs bool,
 	}
 	wanted.from = today - 1
 	wanted.earlier, err = tx.busyDays(ctx, wanted.from)
-	wanted.resting = without(open.resting, without(open.earlier, wanted.earlier))
 	return wanted, wanted.from != open.from || !slices.Equal(wanted.earlier, open.earlier), err
 }
 
@@ -150,7 +164,10 @@ func (tx DealTx) updateOpenDays(ctx context.Context) error {
 	if err != nil || !differs {
 		return err
 	}
-	return tx.saveOpenDays(ctx, wanted)
+	return tx.changeOpenDays(ctx, func(open *openDays) {
+		wanted.resting = without(open.resting, without(open.earlier, wanted.earlier))
+		*open = wanted
+	})
 }
 
 // CloseDays closes the open days that have nothing left to do. It takes the lock only if there are any.
@@ -166,11 +183,11 @@ func (s *Store) CloseDays(ctx context.Context) error {
 	return s.withDealLock(ctx, func(tx DealTx) error { return tx.updateOpenDays(ctx) })
 }
 
-// lockAndOpen is OpenDays for one who does not hold the deal lock yet.
+// lockAndOpen takes the deal lock, and opens a day. One that rests is left to TendDays, since most builds change nothing in it.
 func (tx Tx) lockAndOpen(ctx context.Context, day cycle.Day) error {
 	locked, err := tx.StopDealing(ctx)
 	if err != nil {
 		return err
 	}
-	return locked.OpenDays(ctx, day)
+	return locked.changeOpenDays(ctx, func(open *openDays) { open.add(day) })
 }

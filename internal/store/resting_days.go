@@ -116,12 +116,7 @@ func (tx DealTx) restDays(ctx context.Context, days []cycle.Day) error {
 	if err != nil {
 		return err
 	}
-	open, err := tx.openDays(ctx)
-	if err != nil {
-		return err
-	}
-	open.resting = slices.Sorted(slices.Values(append(open.resting, days...)))
-	return tx.saveOpenDays(ctx, open)
+	return tx.changeOpenDays(ctx, func(open *openDays) { open.resting = slices.Sorted(slices.Values(append(open.resting, days...))) })
 }
 
 // selectDaysInMovingQueues finds the resting days with jobs in a queue that has opened.
