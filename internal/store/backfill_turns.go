@@ -90,6 +90,9 @@ func (tx DealTx) advanceBackfill(ctx context.Context, b activeBackfill) (bool, e
 	if err != nil || len(opened) == 0 {
 		return false, wrap("opening a backfill's days", err)
 	}
+	if err := tx.moveOnToDays(ctx, toDays(opened)); err != nil {
+		return false, err
+	}
 	return true, tx.unpark(ctx, b.ID, opened)
 }
 
@@ -120,11 +123,8 @@ const openAwaitedDay = `
 		LIMIT 1)
 	RETURNING day`
 
-// unpark makes the parked jobs of some days of a backfill due.
+// unpark makes the parked jobs of some days of a backfill due. Those must be awake.
 func (tx DealTx) unpark(ctx context.Context, id job.BackfillID, days []date) error {
-	if err := tx.OpenDays(ctx, toDays(days)...); err != nil {
-		return err
-	}
 	return tx.exec(ctx, "making a backfill's jobs due", `
 		UPDATE schedule_awake_job j SET due_at = (SELECT schedule_now())
 		FROM unnest($2::date[]) opened (day), LATERAL (
@@ -141,6 +141,9 @@ func (tx DealTx) UnparkOpenDays(ctx context.Context, id job.BackfillID) error {
 	days, err := pgx.CollectRows(rows, pgx.RowTo[date])
 	if err != nil {
 		return wrap("reading a backfill's days", err)
+	}
+	if err := tx.OpenDays(ctx, toDays(days)...); err != nil {
+		return err
 	}
 	return tx.unpark(ctx, id, days)
 }

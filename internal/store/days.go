@@ -21,7 +21,7 @@ type DueDay struct {
 // DueDays returns, oldest first, the days up to triggerDay that were never begun,
 // the days that are unfinished, and those that an apply may have outdated.
 func (s *Store) DueDays(ctx context.Context, triggerDay cycle.Day) ([]DueDay, error) {
-	rows, _ := s.hot.Query(ctx, `
+	rows, _ := s.upkeep.Query(ctx, `
 		SELECT first_day + n AS day, false AS begun FROM schedule_cluster, generate_series(0, $1::date - first_day) n
 		WHERE NOT EXISTS (SELECT FROM schedule_job_graph_trigger WHERE day = first_day + n)
 		UNION ALL

@@ -73,7 +73,9 @@ func isAmong(days []cycle.Day) string {
 
 // conditions returns the bodies of the functions that spell the days out, by their names.
 func (open openDays) conditions() map[string]string {
-	recentOr := func(earlier []cycle.Day) string { return "day >= " + dayConstant(open.from) + " OR " + isAmong(earlier) }
+	recentOr := func(earlier []cycle.Day) string {
+		return "day >= " + dayConstant(open.from) + " OR " + isAmong(earlier)
+	}
 	awake := "schedule_is_open(day)" // which a node of the first release may replace, while no day rests
 	if len(open.resting) > 0 {
 		awake = recentOr(without(open.earlier, open.resting))
@@ -124,9 +126,8 @@ func (tx DealTx) OpenDays(ctx context.Context, days ...cycle.Day) error {
 	})
 }
 
-// busyDays returns the days before a day that must be open, in order.
-func (tx ReadTx) busyDays(ctx context.Context, before cycle.Day) ([]cycle.Day, error) {
-	rows, _ := tx.db.Query(ctx, `
+// selectBusyDays finds the days before $1 that must be open.
+const selectBusyDays = `
 		SELECT day FROM schedule_day d WHERE day < $1 AND schedule_is_open(day) AND (
 			EXISTS (SELECT FROM schedule_open_job WHERE day = d.day AND due_at IS NOT NULL OFFSET 0)
 			OR EXISTS (SELECT FROM schedule_open_job WHERE day = d.day AND status IN ('running', 'retrying') OFFSET 0)
@@ -138,9 +139,32 @@ func (tx ReadTx) busyDays(ctx context.Context, before cycle.Day) ([]cycle.Day, e
 		UNION
 		SELECT d.day FROM schedule_backfill b JOIN schedule_backfill_day d ON d.backfill_id = b.id
 		WHERE b.ended_at IS NULL AND b.state <> 'killed' AND d.state = 'open' AND d.day < $1
-		ORDER BY 1`, date(before))
+		ORDER BY 1`
+
+// selectBusyDaysAwake passes over those that rest.
+var selectBusyDaysAwake = substitute(selectBusyDays, "schedule_is_open", "schedule_is_awake", "schedule_open_", "schedule_awake_")
+
+func (tx ReadTx) busyDays(ctx context.Context, query string, before cycle.Day) ([]cycle.Day, error) {
+	rows, _ := tx.db.Query(ctx, query, date(before))
 	days, err := pgx.CollectRows(rows, pgx.RowTo[date])
 	return toDays(days), wrap("finding the days with work", err)
+}
+
+// moveOnToDays is OpenDays for a backfill's next days. It closes those that are done in the same change.
+func (tx DealTx) moveOnToDays(ctx context.Context, days []cycle.Day) error {
+	open, err := tx.openDays(ctx)
+	if err != nil {
+		return err
+	}
+	busy, err := tx.busyDays(ctx, selectBusyDaysAwake, open.from)
+	if err != nil {
+		return err
+	}
+	return tx.changeOpenDays(ctx, func(open *openDays) {
+		open.resting = without(open.resting, days)
+		open.earlier = busy
+		open.add(open.resting...)
+	})
 }
 
 // wantedDays returns the days that should be open, and whether others are.
@@ -154,7 +178,7 @@ func (tx ReadTx) wantedDays(ctx context.Context) (wanted openDays, differs bool,
 		return wanted, false, err
 	}
 	wanted.from = today - 1
-	wanted.earlier, err = tx.busyDays(ctx, wanted.from)
+	wanted.earlier, err = tx.busyDays(ctx, selectBusyDays, wanted.from)
 	return wanted, wanted.from != open.from || !slices.Equal(wanted.earlier, open.earlier), err
 }
 

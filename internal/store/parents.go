@@ -88,7 +88,7 @@ const selectParents = `
 	FROM unnest(@ids::bigint[], @days::date[], @tasks::integer[], @backfills::integer[])
 	     WITH ORDINALITY c (id, day, task_id, backfill_id, n)
 	CROSS JOIN LATERAL (
-		SELECT *, CASE WHEN @only_awake THEN schedule_is_awake(parent_day) ELSE parent_day = ANY(@only_days) END AS in_scope
+		SELECT *, @in_scope AS in_scope
 		FROM schedule_job_job WHERE job_id = c.id AND day = c.day OFFSET 0
 	) e
 	LEFT JOIN LATERAL (
@@ -139,7 +139,8 @@ func (tx ReadTx) visitParents(ctx context.Context, query string, v parentVisit, 
 		}
 		return nil
 	}
-	batch.Queue(substitute(query, "@only_awake", "true", "@only_days", "NULL::date[]"), arguments).Query(each(scan))
+	inDaysAwake := substitute(query, "@in_scope", "schedule_is_awake(parent_day)", "@only_awake", "true", "@only_days", "NULL::date[]")
+	batch.Queue(inDaysAwake, arguments).Query(each(scan))
 	if err := tx.send(ctx, batch); err != nil {
 		return wrap("reading parents", err)
 	}
@@ -147,7 +148,8 @@ func (tx ReadTx) visitParents(ctx context.Context, query string, v parentVisit, 
 	// The parents in other days are read together, by a plan made for those days.
 	if otherDays != nil {
 		slices.Sort(otherDays)
-		rows, _ := tx.db.Query(ctx, substitute(query, "@only_awake", "false", "@only_days", daysConstant(otherDays)), arguments)
+		rows, _ := tx.db.Query(ctx, substitute(query,
+			"@in_scope", "parent_day = ANY(@only_days)", "@only_awake", "false", "@only_days", daysConstant(otherDays)), arguments)
 		if err := forEach(rows, scan); err != nil {
 			return wrap("reading parents in old days", err)
 		}

@@ -22,7 +22,7 @@ import (
 type pools struct {
 	lease      *pgxpool.Pool // the lease, and the checks of the other connections
 	hot        *pgxpool.Pool // dealing
-	upkeep     *pgxpool.Pool // the polls of what rounds leave out
+	upkeep     *pgxpool.Pool // polls, which would otherwise take from the dealer the connection that has its plans
 	logs       *pgxpool.Pool // the output of jobs
 	background *pgxpool.Pool // building, purging and alerts
 	requests   *pgxpool.Pool // the API

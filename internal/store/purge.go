@@ -59,7 +59,7 @@ func (tx ReadTx) OldDay(ctx context.Context, day cycle.Day) (facts plan.OldDay, 
 	if err != nil {
 		return facts, wrap("reading an old day", err)
 	}
-	busy, err := tx.busyDays(ctx, day+1)
+	busy, err := tx.busyDays(ctx, selectBusyDays, day+1)
 	facts.Busy = slices.Contains(busy, day)
 	return facts, err
 }

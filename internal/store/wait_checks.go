@@ -28,7 +28,7 @@ type WaitClaim struct {
 
 // UntilNextCheck returns how long the checker has nothing to claim. It takes no lock.
 func (s *Store) UntilNextCheck(ctx context.Context, by Checker) (until time.Duration, _ error) {
-	err := s.hot.QueryRow(ctx, `
+	err := s.upkeep.QueryRow(ctx, `
 		SELECT CASE WHEN EXISTS (
 			SELECT FROM schedule_wait w WHERE checker IS NOT NULL AND checker <> @session
 			  AND NOT EXISTS (SELECT FROM schedule_node_session WHERE id = w.checker AND ended_at IS NULL)
