@@ -63,7 +63,7 @@ func (l *lab) startAirflow() (_ *airflow, stop func()) {
 	}
 }
 
-// airflowSlots is how many jobs either scheduler runs at once. Airflow does worse with more on a small machine.
+// airflowSlots is how many jobs either scheduler runs at once.
 const airflowSlots = 8
 
 func answers(url string) bool {
@@ -86,12 +86,14 @@ func (a *airflow) seconds(dag string) float64 {
 	await(func() bool { return query[bool](a.site, `SELECT bool_and(end_date IS NOT NULL) FROM dag_run`) })
 	return query[float64](a.site, `
 		SELECT extract(epoch FROM max(end_date) - min(start_date)) FROM task_instance WHERE dag_id = $1
+		AND run_id = (SELECT run_id FROM dag_run ORDER BY id DESC LIMIT 1)
 		HAVING bool_and(state = 'success')`, dag)
 }
 
 // besideAirflow runs the same wide and chained shell jobs on both, one after the other.
 func besideAirflow(l *lab, s *site) []figure {
 	a, stop := l.startAirflow()
+	a.seconds("wide") // so that its workers have started
 	theirWide, theirChain := a.seconds("wide"), a.seconds("chain")
 	stop()
 

@@ -2,6 +2,7 @@ package cycle
 
 import (
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -27,6 +28,10 @@ type Instance struct {
 func Expand(task Timeline, upstreams []Upstream, spans ...Span) ([]Instance, error) {
 	var instances []Instance
 	edges := 0
+	upstreams = slices.Clone(upstreams)
+	for i := range upstreams { // once, and not for each job
+		upstreams[i].Timeline = upstreams[i].Timeline.Endless()
+	}
 	for _, span := range spans {
 		for _, at := range task.ScheduledTimes(span.From, span.To) {
 			if !task.Exists(at) {

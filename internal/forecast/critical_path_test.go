@@ -135,3 +135,18 @@ func TestAJobOutsideTheForecastHasNoPathAndNoEstimate(t *testing.T) {
 		t.Errorf("got %v and %v", f.CriticalPath(1, 10), f.Estimate(1))
 	}
 }
+
+func TestEveryJobOfALongChainFindsBothEndsOfItsPath(t *testing.T) {
+	g := newTestGraph()
+	chain := []*Job{g.add("1", 1)}
+	for n := 2; n <= 300; n++ {
+		chain = append(chain, g.add(fmt.Sprint(n), 1, chain[n-2]))
+	}
+	f := g.forecast()
+	for n := 5; n <= len(chain); n++ {
+		want := []string{"1", "2", fmt.Sprint(n - 1), fmt.Sprint(n)}
+		if got := tasksOnPath(f, chain[n-1].ID, 4); !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	}
+}
