@@ -57,12 +57,4 @@ screenshots:
 
 fuzz:
 	@scripts/need go
-	$(GO) test -run '^$$' -fuzz FuzzCron -fuzztime $(FUZZTIME) ./internal/cycle
-	$(GO) test -run '^$$' -fuzz FuzzParam -fuzztime $(FUZZTIME) ./internal/task/dateexpr
-	$(GO) test -run '^$$' -fuzz FuzzFile -fuzztime $(FUZZTIME) ./internal/taskfile
-	$(GO) test -run '^$$' -fuzz FuzzRender -fuzztime $(FUZZTIME) ./internal/terminal
-	$(GO) test -run '^$$' -fuzz FuzzCrontab -fuzztime $(FUZZTIME) ./internal/importer/crontab
-	$(GO) test -run '^$$' -fuzz FuzzAirflow -fuzztime $(FUZZTIME) ./internal/importer/airflow
-	$(GO) test -run '^$$' -fuzz FuzzJinja -fuzztime $(FUZZTIME) ./internal/importer/airflow
-	$(GO) test -run '^$$' -fuzz FuzzDolphin -fuzztime $(FUZZTIME) ./internal/importer/dolphin
-	$(GO) test -run '^$$' -fuzz FuzzValues -fuzztime $(FUZZTIME) ./internal/importer/dolphin
+	scripts/fuzz $(FUZZTIME) $(GO)

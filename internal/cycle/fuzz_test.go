@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"encoding"
 	"slices"
 	"testing"
 	"time"
@@ -32,4 +33,35 @@ func FuzzCron(f *testing.F) {
 			t.Fatalf("%q: %d fires, and the last at %v", c, len(fires), last)
 		}
 	})
+}
+
+// FuzzTimes holds that an accepted day, time, window, duration or offset is written as text that reads back the same.
+func FuzzTimes(f *testing.F) {
+	for _, seed := range []string{"2027/3/1", "yesterday", "2027-03-01 2:00", "8:00-18:30", "1d12h", "-90m", "Mon", "UTC"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		readsBack[Day](t, text)
+		readsBack[DayRef](t, text)
+		readsBack[TimeRef](t, text)
+		readsBack[Window](t, text)
+		readsBack[Duration](t, text)
+		readsBack[Offset](t, text)
+		readsBack[Weekday](t, text)
+	})
+}
+
+func readsBack[T encoding.TextMarshaler, Pointer interface {
+	*T
+	encoding.TextUnmarshaler
+}](t *testing.T, text string) {
+	var first, again T
+	if Pointer(&first).UnmarshalText([]byte(text)) != nil {
+		return
+	}
+	written, _ := first.MarshalText()
+	err := Pointer(&again).UnmarshalText(written)
+	if rewritten, _ := again.MarshalText(); err != nil || !slices.Equal(written, rewritten) {
+		t.Fatalf("as a %T it is written %q, which reads back as %q: %v", first, written, rewritten, err)
+	}
 }

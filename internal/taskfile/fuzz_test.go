@@ -27,3 +27,13 @@ func FuzzFile(f *testing.F) {
 		}
 	})
 }
+
+// FuzzSettings holds that a file of settings is refused, or gives keys that each have a value.
+func FuzzSettings(f *testing.F) {
+	f.Add([]byte("slots: 4\nx-a: &a {url: x}\nconnections: {wh: {<<: *a}}\n---\nlisten: ':80'"))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		if keysAndValues, err := ParseSettings("taierd.yaml", content); err == nil && len(keysAndValues)%2 != 0 {
+			t.Fatalf("it gives %d keys and values", len(keysAndValues))
+		}
+	})
+}
