@@ -1,4 +1,4 @@
-# The settings of `taierd serve --config configs/taierd.yaml`, with their defaults.
+# The settings of `taierd serve`, with their defaults.
 # Each is also a flag (--build-time) and a variable (TAIERD_BUILD_TIME). A flag wins
 # over a variable, and that over this file. A relative path starts at this file's folder.
 
@@ -62,7 +62,8 @@ tasks: tasks
 #outputs_shared: false  # true if that folder is the same mount on every node
 #outputs_keep: 168h     # how long a job that did not succeed keeps its outputs for a rerun
 
-# What bodies run on, and what sensors look into. There are none by default. engines/ has more examples.
+# What bodies run on, and what sensors look into. There are none by default.
+# The repository's configs/engines has more examples.
 connections:
   scratch: {url: embedded} # a database of its own in the embedded PostgreSQL, for the example tasks
 #  containers: {engine: "unix:///run/podman/podman.sock"}

@@ -27,10 +27,10 @@ CREATE TABLE schedule_resting_line (
     day      date    NOT NULL,
     task_id  integer NOT NULL,
     queue_id integer NOT NULL,
-    ready    boolean NOT NULL,
-    PRIMARY KEY (task_id, day, queue_id, ready)
+    stuck    boolean NOT NULL, -- the queue is not a moving one
+    PRIMARY KEY (task_id, day, queue_id)
 );
-CREATE INDEX ON schedule_resting_line (queue_id) WHERE ready;
+CREATE INDEX ON schedule_resting_line (queue_id) WHERE stuck;
 
 -- The queues whose jobs can start, now or once others have ended.
 CREATE VIEW schedule_moving_queue AS

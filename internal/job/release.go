@@ -45,7 +45,10 @@ type Candidate struct {
 	InRun      bool // it is a manual job with edges to others
 	// RestingSiblings says that its task has queued jobs in days which rounds leave out.
 	RestingSiblings bool
-	// Edges is how many edges it has, if they are few. They are counted no further.
+	// SiblingsSetAside says that a due job of its task awaits a long look at its parents.
+	SiblingsSetAside bool
+	VeryManyEdges    bool
+	// Edges is how many edges it has, up to one more than FewEdges.
 	Edges int
 	Gate  Gate
 	// Wait is nil unless its task has a sensor that is heeded.
@@ -116,11 +119,11 @@ func (m Moment) NeedsParents(c *Candidate) bool {
 	return m.Early(c) || !decided
 }
 
-// Release puts c in line, unless something holds it. A later round starts it.
+// Release lets c pass its parents, unless something holds it. It stays due, so that the next round admits it.
 func (m Moment) Release(c *Candidate) Change {
 	change, held := m.hold(c)
 	if !held {
-		change = inLine(c, Reason{Code: ReasonQueued})
+		change = Change{Status: Queued, Reason: Reason{Code: ReasonQueued}, NextLook: WhenDue}
 	}
 	change.Key = c.Key
 	change.Candidate = c

@@ -44,6 +44,8 @@ const selectCandidates = `
 	       CASE WHEN (SELECT EXISTS (SELECT FROM schedule_hold)) THEN (SELECT true FROM schedule_hold WHERE job_id = j.id) END IS TRUE AS held,
 	       CASE WHEN t.overlap <> 'allow' AND (SELECT resting <> '{}' FROM schedule_open_days)
 	            THEN (SELECT true FROM schedule_resting_line WHERE task_id = t.id LIMIT 1) END IS TRUE AS resting_siblings,
+	       t.overlap <> 'allow' AND t.id IN (
+	            SELECT task_id FROM schedule_awake_job WHERE due_at = @never AND scheduled_at <= (SELECT schedule_now())) AS siblings_set_aside,
 	       CASE WHEN j.status = 'waiting' THEN (
 	            SELECT count(*) FROM (SELECT FROM schedule_awake_edge WHERE job_id = j.id AND day = j.day LIMIT @few_edges + 1) e
 	       ) ELSE 0 END AS edges
@@ -90,7 +92,7 @@ func candidatesOnly(chosen string) string {
 func candidateArgs(input RoundInput, keys keyArrays) args {
 	return args{
 		"size": roundSize, "free": max(input.FreeSlots, 0), "session": input.Session, "crowded": input.CrowdedQueues,
-		"ids": keys.ids, "days": keys.days, "few_edges": fewEdges,
+		"ids": keys.ids, "days": keys.days, "few_edges": job.FewEdges, "never": awaitsLongLook,
 	}
 }
 
@@ -108,7 +110,7 @@ func (tx ReadTx) addCandidates(round *job.Round) func(pgx.Rows) error {
 		err := row.Scan(&c.ID, (*date)(&c.Day), &c.Task, &c.At, &backfill, &c.Status, &c.Queue, &c.Priority, &c.Lane, &c.StartBy,
 			&c.NewestFirst, &c.Ready, &c.Looked, &c.Attempted, &c.Rerun, &c.Catchup, &c.TaskRemoved, &c.Overlap,
 			&c.Version, &c.NeedsSlot, &c.Stale, &c.FrozenWhenDue, &c.FrozenNow, &c.Parked, &c.InRun, &onFailure, &waits, &waitBegun,
-			&c.Team, &c.InTeamLine, &c.Held, &c.RestingSiblings, &c.Edges)
+			&c.Team, &c.InTeamLine, &c.Held, &c.RestingSiblings, &c.SiblingsSetAside, &c.Edges)
 		c.Kind, c.Backfill = kindOf(backfill)
 		if onFailure && c.Kind != job.Manual {
 			c.Gate.NeedFailure()
@@ -138,14 +140,14 @@ func (tx DealTx) loadJustDue(ctx context.Context, round *job.Round, size int) er
 		SELECT id, day FROM (
 			SELECT id, day, task_id, scheduled_at FROM schedule_awake_job
 			WHERE due_at <= @now AND due_at > GREATEST(
-				@now - interval '5 seconds', (SELECT due_at FROM schedule_awake_job WHERE id = @last_id AND day = @last_day))
+				@now - @just_due::interval, (SELECT due_at FROM schedule_awake_job WHERE id = @last_id AND day = @last_day))
 			ORDER BY due_at, priority DESC, start_by LIMIT @most
 		) j
 		WHERE (
 			SELECT due_at FROM schedule_awake_job WHERE task_id = j.task_id AND scheduled_at < j.scheduled_at
 			ORDER BY scheduled_at DESC LIMIT 1
 		) <= @now IS NOT TRUE`,
-		args{"now": round.Now, "last_id": last.ID, "last_day": date(last.Day), "most": roundSize / 10})
+		args{"now": round.Now, "just_due": job.JustDue, "last_id": last.ID, "last_day": date(last.Day), "most": roundSize / 10})
 	justDue, err := pgx.CollectRows(rows, scanKey)
 	if err != nil || len(justDue) == 0 {
 		return err

@@ -9,12 +9,14 @@ import (
 
 	"taierd/internal/cycle"
 	"taierd/internal/job"
+	"taierd/internal/task"
 )
 
 // Long looks.
 //
-// A round holds up all dealing, so it reads only so many edges. It sets aside the jobs that have more, by making them
-// due at awaitsLongLook. Any node then reads their parents without the deal lock, and takes it only to write the verdicts.
+// A round holds up all dealing, so it reads only so many edges (job.Round.Trim). It sets aside the jobs with very many, by
+// making them due at awaitsLongLook. Any node then reads their parents without the deal lock, and takes it only to write
+// the verdicts.
 //
 // A verdict still holds by then:
 //   - The reader shares the history lock, so no parent that has ended is rerun, marked or purged meanwhile.
@@ -24,8 +26,8 @@ import (
 const (
 	// edgesPerRound is about how many edges a round reads, besides those of the jobs with few.
 	edgesPerRound = 2000
-	// fewEdges is how many a job may have and always be looked at by a round.
-	fewEdges = 4
+	// veryManyEdges make a job wait for a long look, and not for the next round, if it does not fit.
+	veryManyEdges = 100
 	// edgesPerLongLook bounds a long look, unless its first job alone has more.
 	edgesPerLongLook = 30_000
 )
@@ -45,32 +47,47 @@ func (tx ReadTx) countWithin(ctx context.Context, jobs []*job.Candidate, edges i
 	return count, wrap("counting edges", err)
 }
 
-// setAside takes from a round the candidates whose parents it has no time for. It reports whether there were any.
-func (tx DealTx) setAside(ctx context.Context, round *job.Round, batch *pgx.Batch) (bool, error) {
-	withMany := slices.DeleteFunc(slices.Clone(round.Candidates), func(c *job.Candidate) bool {
-		return c.Edges <= fewEdges || !round.NeedsParents(c)
+// markVeryManyEdges marks none while a node of the first release runs, which could not take such a job over.
+func (tx DealTx) markVeryManyEdges(ctx context.Context, jobs []*job.Candidate) error {
+	keys := keysOf(jobs, candidateKey)
+	rows, _ := tx.db.Query(ctx, `
+		SELECT c.n - 1 FROM unnest($1::bigint[], $2::date[]) WITH ORDINALITY c (id, day, n),
+		LATERAL (SELECT FROM schedule_awake_edge WHERE job_id = c.id AND day = c.day OFFSET $3 LIMIT 1) e
+		WHERE NOT EXISTS (SELECT FROM schedule_node_session WHERE ended_at IS NULL AND task_format = $4)`,
+		keys.ids, keys.days, veryManyEdges, task.FirstFormat)
+	var i int
+	_, err := pgx.ForEachRow(rows, []any{&i}, func() error {
+		jobs[i].VeryManyEdges = true
+		return nil
 	})
-	if len(withMany) == 0 {
-		return false, nil
-	}
-	fitting, err := tx.countWithin(ctx, withMany, edgesPerRound)
-	if err != nil || fitting == len(withMany) {
-		return false, err
-	}
-	aside := withMany[fitting:]
-	keys := keysOf(aside, candidateKey)
-	batch.Queue(tx.narrow(`
-		UPDATE schedule_job j SET due_at = @never, looked = j.looked OR NOT c.early
-		FROM unnest(@ids::bigint[], @days::date[], @early::boolean[]) c (id, day, early)
-		WHERE j.id = c.id AND j.day = c.day`, "schedule_job", keys),
-		args{"ids": keys.ids, "days": keys.days, "early": column(aside, round.Early), "never": awaitsLongLook})
+	return wrap("finding the jobs with very many edges", err)
+}
 
-	isAside := map[job.ID]bool{}
-	for _, c := range aside {
-		isAside[c.ID] = true
+// trimRound takes from a round the candidates whose parents it has no time for, and queues the setting aside of some.
+func (tx DealTx) trimRound(ctx context.Context, round *job.Round, batch *pgx.Batch) (read roundReading, _ error) {
+	var excess []*job.Candidate
+	if withMany := round.WithManyEdges(); len(withMany) > 0 {
+		fitting, err := tx.countWithin(ctx, withMany, edgesPerRound)
+		if err != nil {
+			return read, err
+		}
+		excess = withMany[fitting:]
 	}
-	round.Candidates = slices.DeleteFunc(round.Candidates, func(c *job.Candidate) bool { return isAside[c.ID] })
-	return true, nil
+	if len(excess) > 0 {
+		if err := tx.markVeryManyEdges(ctx, excess); err != nil {
+			return read, err
+		}
+	}
+	aside, putOff := round.Trim(excess)
+	if len(aside) > 0 {
+		keys := keysOf(aside, candidateKey)
+		batch.Queue(tx.narrow(`
+			UPDATE schedule_job j SET due_at = @never, looked = j.looked OR NOT c.early
+			FROM unnest(@ids::bigint[], @days::date[], @early::boolean[]) c (id, day, early)
+			WHERE j.id = c.id AND j.day = c.day`, "schedule_job", keys),
+			args{"ids": keys.ids, "days": keys.days, "early": column(aside, round.Early), "never": awaitsLongLook})
+	}
+	return roundReading{moreToDo: putOff, setAside: len(aside) > 0}, nil
 }
 
 // LongLook is what LookAtJobsSetAside has done.
@@ -126,12 +143,12 @@ func scanJobSetAside(row pgx.CollectableRow) (j jobSetAside, err error) {
 func (tx ReadTx) jobsSetAside(ctx context.Context) ([]jobSetAside, error) {
 	rows, _ := tx.db.Query(ctx, `
 		SELECT id, day, xmin FROM schedule_job WHERE schedule_is_awake(day) AND due_at = $1
-		ORDER BY due_at, priority DESC, start_by LIMIT $2`, awaitsLongLook, roundSize)
+		ORDER BY lane, priority DESC, schedule_turn(scheduled_at, newest_first), id LIMIT $2`, awaitsLongLook, roundSize)
 	aside, err := pgx.CollectRows(rows, scanJobSetAside)
 	return aside, wrap("finding the jobs that were set aside", err)
 }
 
-// readJobs returns a round that has some jobs as they are now. None counts as missed, since a round has seen it.
+// readJobs returns a round that has some jobs as they are now. None counts as missed, since it only waited its turn here.
 func (tx ReadTx) readJobs(ctx context.Context, keys keyArrays) (*job.Round, error) {
 	round := &job.Round{Moment: job.Moment{Grace: job.EndlessGrace}}
 	var batch pgx.Batch

@@ -63,7 +63,7 @@ func (tx DealTx) refreshDay(ctx context.Context, day cycle.Day, jobs []plan.Stal
 		}
 		j.Refresh(edit)
 		if edit.Rewire {
-			j.Candidate.Edges = fewEdges + 1 // so that they are counted
+			j.Candidate.Edges = job.FewEdges + 1 // so that they are counted
 		}
 	}
 	if edits == nil {

@@ -19,7 +19,7 @@ import (
 // days that are awake. Everything else still reads all open days.
 //
 // As a day goes to rest, the tables schedule_resting_watch and schedule_resting_line take note of what its jobs wait
-// for. Only a round gives a job a watch or puts it in line, so the notes hold while the day rests. By them, a round
+// for. Only a round gives a job a watch or makes it queued, so the notes hold while the day rests. By them, a round
 // sees when a job's end or a queue's opening may concern a resting day, and wakes it. Whatever else makes one of its
 // jobs due is found by TendDays, which each node calls once a second and after each action.
 
@@ -109,9 +109,9 @@ func (tx DealTx) restDays(ctx context.Context, days []cycle.Day) error {
 				SELECT min(watch_at), max(watch_at) FROM schedule_awake_job WHERE day = d.day AND watch_task_id IS NOT NULL HAVING count(*) > 0
 			) w
 		)
-		INSERT INTO schedule_resting_line (day, task_id, queue_id, ready)
-		SELECT d.day, line.* FROM unnest($1::date[]) d (day), LATERAL (
-			SELECT DISTINCT task_id, queue_id, ready FROM schedule_awake_job WHERE day = d.day AND status = 'queued' AND due_at IS NULL
+		INSERT INTO schedule_resting_line (day, task_id, queue_id, stuck)
+		SELECT d.day, line.*, line.queue_id NOT IN (SELECT id FROM schedule_moving_queue) FROM unnest($1::date[]) d (day), LATERAL (
+			SELECT DISTINCT task_id, queue_id FROM schedule_awake_job WHERE day = d.day AND status = 'queued' AND due_at IS NULL
 		) line`, toDates(days))
 	if err != nil {
 		return err
@@ -122,7 +122,7 @@ func (tx DealTx) restDays(ctx context.Context, days []cycle.Day) error {
 // selectDaysInMovingQueues finds the resting days with jobs in a queue that has opened.
 const selectDaysInMovingQueues = `
 	ARRAY(SELECT DISTINCT line.day FROM schedule_moving_queue q, LATERAL (
-		SELECT day FROM schedule_resting_line WHERE ready AND queue_id = q.id OFFSET 0) line)`
+		SELECT day FROM schedule_resting_line WHERE stuck AND queue_id = q.id OFFSET 0) line)`
 
 // restingNews is what a round has taken from the wake-ups that may concern the resting days.
 type restingNews struct {

@@ -85,8 +85,9 @@ func (tx DealTx) openDaysWithWork(ctx context.Context, news restingNews, toWake 
 }
 
 // loadCandidatesFacts reads what a round's candidates wait for, and the room that there is for them.
-func (tx DealTx) loadCandidatesFacts(ctx context.Context, round *job.Round) (read roundReading, err error) {
-	if read.moreToDo, err = tx.refreshStale(ctx, round); err != nil {
+func (tx DealTx) loadCandidatesFacts(ctx context.Context, round *job.Round) (read roundReading, _ error) {
+	stalePutOff, err := tx.refreshStale(ctx, round)
+	if err != nil {
 		return read, err
 	}
 	if err := tx.markSuperseded(ctx, round); err != nil {
@@ -96,9 +97,10 @@ func (tx DealTx) loadCandidatesFacts(ctx context.Context, round *job.Round) (rea
 		return read, err
 	}
 	var batch pgx.Batch
-	if read.setAside, err = tx.setAside(ctx, round, &batch); err != nil {
+	if read, err = tx.trimRound(ctx, round, &batch); err != nil {
 		return read, err
 	}
+	read.moreToDo = read.moreToDo || stalePutOff
 	queueRoom(&batch, round)
 	return read, tx.loadParents(ctx, round, &batch)
 }

@@ -154,3 +154,14 @@ tasks: [{name: a, schedule: "0 1 * * *", queue: q}]`)
 	w.deal()
 	w.equal(w.finish(), "[a@03T01:00 a@04T01:00]")
 }
+
+func TestAJobThatCameIntoLineWhileItsDayRestedGoesFirstToo(t *testing.T) {
+	w := withOldDays(t, `queues: [{name: q, limit: 0}]
+tasks:
+  - {name: a, schedule: "0 1 1,2 * *", overlap: wait, queue: q}
+  - {name: b, schedule: "0 1 4 * *", queue: q}`)
+	w.hold("a@01T01:00")
+	w.Exec(`UPDATE schedule_queue SET job_limit = 1 WHERE name = 'q'`)
+	w.rounds()
+	w.equal(w.runningNames(), "[a@02T01:00]")
+}
