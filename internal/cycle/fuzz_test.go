@@ -37,7 +37,7 @@ func FuzzCron(f *testing.F) {
 
 // FuzzTimes holds that an accepted day, time, window, duration or offset is written as text that reads back the same.
 func FuzzTimes(f *testing.F) {
-	for _, seed := range []string{"2027/3/1", "yesterday", "2027-03-01 2:00", "8:00-18:30", "1d12h", "-90m", "Mon", "UTC"} {
+	for _, seed := range []string{"2027/3/1", "yesterday", "2027-03-01 2:00", "8:00-18:30", "1d12h", "-90m", "Mon", "0 "} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

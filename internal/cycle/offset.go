@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -57,8 +58,8 @@ func (o Offset) String() string {
 	return text
 }
 
-// MarshalText writes what String does.
-func (o Offset) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+// MarshalText writes what String does, and 0s for no offset.
+func (o Offset) MarshalText() ([]byte, error) { return []byte(cmp.Or(o.String(), "0s")), nil }
 
 // IsZero reports whether there is no offset.
 func (o Offset) IsZero() bool { return o == Offset{} }

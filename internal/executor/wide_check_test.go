@@ -14,7 +14,7 @@ func TestTriesThatEndDuringAPauseShareOneCheck(t *testing.T) {
 		check := func() []damagedInput {
 			checks++
 			time.Sleep(100 * time.Millisecond)
-			return nil
+			return make([]damagedInput, checks)
 		}
 		c.since(time.Now(), true, check)
 		first := c.lastResult().began
@@ -23,7 +23,9 @@ func TestTriesThatEndDuringAPauseShareOneCheck(t *testing.T) {
 		synctest.Wait()
 		ended := time.Now()
 		tries.Wait()
-		c.since(ended, true, check)
+		if found := c.since(ended, true, check); len(found) != 2 {
+			t.Errorf("it got the result of check %d", len(found))
+		}
 		if gap := c.lastResult().began.Sub(first); checks != 2 || gap != 500*time.Millisecond {
 			t.Errorf("there were %d checks, %s apart", checks, gap)
 		}

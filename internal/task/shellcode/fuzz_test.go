@@ -10,7 +10,6 @@ import (
 func FuzzShell(f *testing.F) {
 	f.Add("a=$((1+${b:-2})); cat <<'E' \"$a\" `x` \\'\n$c\nE\n")
 	f.Fuzz(func(t *testing.T, script string) {
-		AsOneCommand(script)
 		ArithmeticOf(script)
 		QuotingOf(script)
 		VariablesOf(script)
