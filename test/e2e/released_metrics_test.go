@@ -38,6 +38,9 @@ func (s surface) addMetrics(n *node) {
 		}
 		for _, label := range metricLabel.FindAllStringSubmatch(line, -1) {
 			name := label[1] + "==" + label[2]
+			if label[1] == "taierd_cluster" { // each cluster has a value of its own
+				name = label[1]
+			}
 			if !slices.Contains(s[metric], name) {
 				s[metric] = append(s[metric], name)
 			}
