@@ -17,7 +17,8 @@ func (s *site) passDays(count int) {
 		s.setClock(0)
 	}
 	await(func() bool {
-		return query[bool](s, `SELECT NOT EXISTS (SELECT FROM schedule_job WHERE day < $1 AND (due_at IS NOT NULL OR status = 'running'))`, s.day)
+		return query[bool](s, `
+			SELECT NOT EXISTS (SELECT FROM schedule_job WHERE day < $1 AND (due_at IS NOT NULL OR status = 'running'))`, s.day)
 	})
 }
 
@@ -88,7 +89,8 @@ func (s *site) delays(name string) []figure {
 		waits = append(waits, 1000*timed(func() { s.exec(`SELECT ` + takeDealLock) }))
 	}
 	worst := query[float64](s, `
-		SELECT 1000 * extract(epoch FROM max(started_at - scheduled_at)) FROM report.jobs WHERE day = $1 AND task = 't0' HAVING count(started_at) = 20`, s.day)
+		SELECT 1000 * extract(epoch FROM max(started_at - scheduled_at)) FROM report.jobs
+		WHERE day = $1 AND task = 't0' HAVING count(started_at) = 20`, s.day)
 	return []figure{{name, worst}, {"  the longest round: ms (under 100)", slices.Max(waits)}}
 }
 
@@ -105,7 +107,8 @@ func failingParent(s *site) []figure {
 		case 0:
 			return unrelated
 		case 1: // it fails just before an unrelated job is due
-			return `schedule: "* * * * *", overlap: allow, catchup: all, shell: '[ $TAIER_SCHEDULED_AT != ` + s.date() + `T12:00:00Z ] || { sleep 0.97; false; }'`
+			failsAtNoon := `[ $TAIER_SCHEDULED_AT != ` + s.date() + `T12:00:00Z ] || { sleep 0.97; false; }`
+			return `schedule: "* * * * *", overlap: allow, catchup: all, shell: '` + failsAtNoon + `'`
 		}
 		return `schedule: "59 23 * * *", virtual: true, depends: {task: t1, match: same_day}`
 	})
@@ -141,7 +144,8 @@ func manyParents(s *site) []figure {
 	})
 	figures := s.delays("a child of 44,640 parents: ms late (under 100)")
 	own := query[float64](s, `
-		SELECT extract(epoch FROM started_at - scheduled_at) FROM report.jobs WHERE day = $1 AND task = 't1' AND status = 'succeeded'`, s.day)
+		SELECT extract(epoch FROM started_at - scheduled_at) FROM report.jobs
+		WHERE day = $1 AND task = 't1' AND status = 'succeeded'`, s.day)
 	s.removeTasks("tasks")
 	return append(figures, figure{"  its own start: s late", own})
 }

@@ -47,7 +47,8 @@ type Candidate struct {
 	RestingSiblings bool
 	// SiblingsSetAside says that a due job of its task awaits a long look at its parents.
 	SiblingsSetAside bool
-	VeryManyEdges    bool
+	// VeryManyEdges says that it has too many for this round, and for the next too.
+	VeryManyEdges bool
 	// Edges is how many edges it has, up to one more than FewEdges.
 	Edges int
 	Gate  Gate

@@ -24,14 +24,14 @@ func (r *Round) Trim(excess []*Candidate) (aside []*Candidate, putOff bool) {
 	if len(excess) > 0 && !excess[0].VeryManyEdges && excess[0] == r.WithManyEdges()[0] { // or no round would ever read it
 		excess = excess[1:]
 	}
-	var first *Candidate
+	var firstPutOff *Candidate
 	tasksAside := map[TaskID]bool{}
 	for _, c := range excess {
 		switch {
 		case c.VeryManyEdges && !r.Early(c):
 			tasksAside[c.Task] = true
-		case !c.VeryManyEdges && first == nil:
-			first = c
+		case !c.VeryManyEdges && firstPutOff == nil:
+			firstPutOff = c
 		}
 	}
 
@@ -39,11 +39,11 @@ func (r *Round) Trim(excess []*Candidate) (aside []*Candidate, putOff bool) {
 	kept := make([]*Candidate, 0, len(r.Candidates))
 	for _, c := range r.Candidates {
 		followsItsTask := (c.SiblingsSetAside || tasksAside[c.Task]) && c.Overlap != OverlapAllow && c.Kind != Manual && r.NeedsParents(c)
-		putOff = putOff || c == first
+		putOff = putOff || c == firstPutOff
 		switch {
 		case c.VeryManyEdges || followsItsTask:
 			aside = append(aside, c)
-		case putOff && !c.Ready && (tasksPutOff[c.Task] || !r.passesBacklog(c, first)):
+		case putOff && !c.Ready && (tasksPutOff[c.Task] || !r.passesBacklog(c, firstPutOff)):
 			tasksPutOff[c.Task] = true
 		default:
 			kept = append(kept, c)

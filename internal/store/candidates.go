@@ -41,11 +41,13 @@ const selectCandidates = `
 	       ) IS TRUE AS parked,
 	       j.run_id IS NOT NULL AS in_run, t.on_failure, t.waits, j.wait_begun IS TRUE,
 	       COALESCE(t.team_id, 0), j.team_line IS NOT NULL,
-	       CASE WHEN (SELECT EXISTS (SELECT FROM schedule_hold)) THEN (SELECT true FROM schedule_hold WHERE job_id = j.id) END IS TRUE AS held,
+	       CASE WHEN (SELECT EXISTS (SELECT FROM schedule_hold))
+	            THEN (SELECT true FROM schedule_hold WHERE job_id = j.id) END IS TRUE AS held,
 	       CASE WHEN t.overlap <> 'allow' AND (SELECT resting <> '{}' FROM schedule_open_days)
 	            THEN (SELECT true FROM schedule_resting_line WHERE task_id = t.id LIMIT 1) END IS TRUE AS resting_siblings,
 	       t.overlap <> 'allow' AND t.id IN (
-	            SELECT task_id FROM schedule_awake_job WHERE due_at = @never AND scheduled_at <= (SELECT schedule_now())) AS siblings_set_aside,
+	            SELECT task_id FROM schedule_awake_job WHERE due_at = @never AND scheduled_at <= (SELECT schedule_now())
+	       ) AS siblings_set_aside,
 	       CASE WHEN j.status = 'waiting' THEN (
 	            SELECT count(*) FROM (SELECT FROM schedule_awake_edge WHERE job_id = j.id AND day = j.day LIMIT @few_edges + 1) e
 	       ) ELSE 0 END AS edges

@@ -35,10 +35,13 @@ const selectRestless = `
 	   OR EXISTS (
 	      SELECT FROM schedule_backfill_day turn, LATERAL (SELECT id, state FROM schedule_backfill WHERE id = turn.backfill_id OFFSET 0) b
 	      WHERE turn.day = d.day AND turn.state = 'open'
-	        AND NOT EXISTS (SELECT FROM schedule_job WHERE backfill_id = b.id AND backfill_id > 0 AND day = d.day AND status = 'queued' OFFSET 0)
+	        AND NOT EXISTS (
+	            SELECT FROM schedule_job WHERE backfill_id = b.id AND backfill_id > 0 AND day = d.day AND status = 'queued' OFFSET 0)
 	        -- A round has to close this day of the backfill, or may have to open one that it waits for.
-	        AND (NOT EXISTS (SELECT FROM schedule_job WHERE backfill_id = b.id AND backfill_id > 0 AND day = d.day AND status = 'waiting' OFFSET 0)
-	             OR b.state <> 'paused' AND EXISTS (SELECT FROM schedule_backfill_day WHERE backfill_id = b.id AND state = 'pending' OFFSET 0))
+	        AND (NOT EXISTS (SELECT FROM schedule_job
+	                         WHERE backfill_id = b.id AND backfill_id > 0 AND day = d.day AND status = 'waiting' OFFSET 0)
+	             OR b.state <> 'paused' AND EXISTS (
+	                SELECT FROM schedule_backfill_day WHERE backfill_id = b.id AND state = 'pending' OFFSET 0))
 	      OFFSET 0)`
 
 func (tx ReadTx) restless(ctx context.Context, view string, days []cycle.Day) ([]cycle.Day, error) {
@@ -106,7 +109,8 @@ func (tx DealTx) restDays(ctx context.Context, days []cycle.Day) error {
 		WITH watches AS (
 			INSERT INTO schedule_resting_watch (day, first_at, last_at)
 			SELECT d.day, w.* FROM unnest($1::date[]) d (day), LATERAL (
-				SELECT min(watch_at), max(watch_at) FROM schedule_awake_job WHERE day = d.day AND watch_task_id IS NOT NULL HAVING count(*) > 0
+				SELECT min(watch_at), max(watch_at) FROM schedule_awake_job
+				WHERE day = d.day AND watch_task_id IS NOT NULL HAVING count(*) > 0
 			) w
 		)
 		INSERT INTO schedule_resting_line (day, task_id, queue_id, stuck)
